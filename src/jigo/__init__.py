@@ -1,0 +1,1 @@
+"""Bayesian inference: exact where an exact answer exists, fast where none does."""

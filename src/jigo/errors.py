@@ -1,0 +1,19 @@
+"""The errors and warnings that users see."""
+
+from typing import Any
+
+
+class JigoError(Exception):
+    """A mistake in a model, its data or a call. The message names the cause and a remedy."""
+
+
+class ConvergenceError(JigoError):
+    """A fit that failed its checks. `posterior` holds the draws, for diagnosis only."""
+
+    def __init__(self, message: str, posterior: Any = None) -> None:
+        super().__init__(message)
+        self.posterior = posterior
+
+
+class JigoWarning(UserWarning):
+    """An answer that stands, with something that its reader should know."""
