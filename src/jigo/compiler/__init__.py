@@ -1,0 +1,1 @@
+"""Expressions to fused vector loops in LLVM, and the cache of kernels."""

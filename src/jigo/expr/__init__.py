@@ -1,0 +1,62 @@
+"""Immutable expressions over named axes: ops, simplification, gradients and NumPy evaluation."""
+
+from jigo.expr.algebra import cumulative, diagonal, identity, log_sum_exp, matmul, matvec, rename, transpose
+from jigo.expr.differentiation import gradient
+from jigo.expr.evaluation import align, array, evaluate, evaluate_all
+from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, shape_of, unknown, walk
+from jigo.expr.operand import Op, Operand, Value
+from jigo.expr.ops import (
+    CONDITIONS,
+    absolute,
+    add,
+    divide,
+    equal,
+    exp,
+    expm1,
+    floor,
+    less,
+    less_equal,
+    log,
+    log1mexp,
+    log1p,
+    logaddexp,
+    logical_and,
+    logical_not,
+    logical_or,
+    logistic,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    power,
+    softplus,
+    sqrt,
+    subtract,
+    weigh,
+    where,
+)
+from jigo.expr.simplify import (
+    ONE,
+    ZERO,
+    branch,
+    decided,
+    peak,
+    rebuild,
+    scatter,
+    substitute,
+    take,
+    total,
+    whiten,
+)
+from jigo.expr.special import (
+    LOG_SQRT_2PI,
+    digamma,
+    lgamma,
+    log1pmx,
+    log_beta_lower,
+    log_gamma_lower,
+    log_gamma_upper,
+    log_ndtr,
+    stirling,
+    stirling_slope,
+)

@@ -1,0 +1,45 @@
+"""Vector and matrix formulas built from the nodes. A matrix runs along (axis, axis.twin)."""
+
+import numpy as np
+
+from jigo.expr import ops
+from jigo.expr.graph import Axis, Expr
+from jigo.expr.operand import Value
+from jigo.expr.simplify import peak, take, total
+
+
+def rename(x: Value, old: Axis, new: Axis) -> Expr:
+    """x along `new` in place of `old`, which has the same size."""
+    return take(x, old, new.positions)
+
+
+def identity(axis: Axis) -> Expr:
+    return ops.equal(axis.positions, axis.twin.positions)
+
+
+def diagonal(matrix: Expr, axis: Axis) -> Expr:
+    return take(matrix, axis.twin, axis.positions)
+
+
+def transpose(matrix: Expr, axis: Axis) -> Expr:
+    spare = axis.twin.twin
+    return rename(rename(rename(matrix, axis, spare), axis.twin, axis), spare, axis.twin)
+
+
+def matmul(a: Expr, b: Expr, axis: Axis) -> Expr:
+    inner = axis.twin.twin
+    return total(rename(a, axis.twin, inner) * rename(b, axis, inner), inner)
+
+
+def matvec(matrix: Expr, vector: Value, axis: Axis) -> Expr:
+    return total(matrix * rename(vector, axis, axis.twin), axis.twin)
+
+
+def cumulative(x: Expr, axis: Axis) -> Expr:
+    """Running sums along `axis`."""
+    return total(ops.weigh(axis.twin.positions <= axis.positions, rename(x, axis, axis.twin)), axis.twin)
+
+
+def log_sum_exp(x: Expr, axis: Axis) -> Expr:
+    shift = ops.maximum(peak(x, axis), np.finfo(float).min)
+    return shift + ops.log(total(ops.exp(x - shift), axis))

@@ -1,0 +1,316 @@
+"""The constructors of nodes, which simplify as they build.
+
+Whatever depends on data alone is computed here, once. Every rule holds in floats, at infinities
+and NaN too, or differs only by being more accurate.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+
+from jigo.expr import ops
+from jigo.expr.evaluation import compute
+from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, node, walk
+from jigo.expr.operand import Op, Value
+
+ZERO, ONE = constant(0), constant(1)
+
+# Folded results, found again for as long as they live, so that equal formulas share one array.
+_folded: WeakKeyDictionary[Expr, dict[tuple, tuple[list[ref[Expr]], ref[Expr]]]] = WeakKeyDictionary()
+
+
+def _build(op: Op | str, args: tuple[Expr, ...], axes: Axes, detail: Axis | None = None) -> Expr:
+    if any(arg.unknowns for arg in args):
+        return node(op, args, axes, detail)
+    owner = next((arg for arg in args if arg.op == "known"), None)
+    key = (op, detail, axes, *(arg.detail if arg.op == "constant" else (id(arg),) for arg in args))
+    found = None if owner is None else _folded.setdefault(owner, {}).get(key)
+    if found and all(arg() is not None for arg in found[0]) and (result := found[1]()) is not None:
+        return result
+    with np.errstate(all="ignore"):
+        values = compute(Expr(op, args, axes, detail), [arg.detail for arg in args])
+    if owner is None:
+        return constant(float(values))
+    result = Expr("known", (), axes, values)
+    _folded[owner][key] = [ref(arg) for arg in args if arg.op == "known"], ref(result)
+    return result
+
+
+def elementwise(op: Op, *args: Expr) -> Expr:
+    rule = _RULES.get(op)
+    simpler = rule(*args) if rule else None
+    if simpler is not None:
+        return simpler
+    axes = args[0].axes
+    if any(arg.axes != axes for arg in args):
+        axes = in_order(axis for arg in args for axis in arg.axes)
+    taken = next((arg for arg in args if arg.op == "take"), None)
+    if taken is not None and _commutes_with(taken, args):
+        inside = elementwise(op, *(arg.args[0] if arg.axes else arg for arg in args))
+        return take(inside, taken.detail, taken.args[1])
+    return _build(op, args, axes)
+
+
+Expr.elementwise = staticmethod(elementwise)
+
+
+def _commutes_with(taken: Expr, args: Sequence[Expr]) -> bool:
+    """Whether f(a[key], b[key]) can be f(a, b)[key]: done once for each label, not for each row."""
+    index = taken.args[1]
+    return bool(index.axes) and all(
+        not arg.axes or (arg.op == "take" and arg.args[1] is index and arg.args[0].axes == (taken.detail,))
+        for arg in args
+    )
+
+
+def total(x: Value, *axes: Axis) -> Expr:
+    """The sum of x over `axes`."""
+    x = as_expr(x)
+    for axis in axes:
+        x = _total(x, axis)
+    return x
+
+
+def _total(x: Expr, axis: Axis) -> Expr:
+    if axis.size == 0:
+        return ZERO
+    if axis not in x.axes:
+        return x if x is ZERO else x * known(axis.size)
+    if x.op is ops.negative:
+        return -_total(x.args[0], axis)
+    if x.op is ops.multiply:
+        for outer, inner in (x.args, x.args[::-1]):
+            if axis not in outer.axes:
+                return outer * _total(inner, axis)
+    return _build("total", (x,), _without(x.axes, axis), axis)
+
+
+def peak(x: Expr, axis: Axis) -> Expr:
+    """The largest x along `axis`, for use as a shift: gradients treat it as a constant."""
+    return _build("peak", (x,), _without(x.axes, axis), axis) if axis in x.axes else x
+
+
+def take(x: Value, axis: Axis, index: Value) -> Expr:
+    """x with its place along `axis` chosen by `index`, which depends on no unknown."""
+    x, index = as_expr(x), as_expr(index)
+    if axis not in x.axes or index is axis.positions:
+        return x
+    if x.op == "take" and axis not in _without(x.args[0].axes, x.detail) and not _shares(index, x, axis):
+        return take(x.args[0], x.detail, take(x.args[1], axis, index))
+    if isinstance(x.op, Op) and not index.axes:
+        # One element of f(a) is f of one element, which later rules can see through.
+        done: dict[Expr, Expr] = {}
+        for y in walk([x], lambda y: y.args if isinstance(y.op, Op) and axis in y.axes else ()):
+            inner = isinstance(y.op, Op) and axis in y.axes
+            done[y] = rebuild(y, [done[arg] for arg in y.args]) if inner else take(y, axis, index)
+        return done[x]
+    return _build("take", (x, index), in_order(_without(x.axes, axis) + index.axes), axis)
+
+
+def _shares(index: Expr, x: Expr, axis: Axis) -> bool:
+    """Whether composing two indices would make one axis stand for two different things."""
+    return x.detail in index.axes and x.detail is not axis
+
+
+def scatter(x: Value, axis: Axis, index: Value, axes: Iterable[Axis]) -> Expr:
+    """An array along `axes`, with each element of x added at the place along `axis` that `index` gives."""
+    x, index, axes = as_expr(x), as_expr(index), in_order(axes)
+    return ZERO if x is ZERO else _build("scatter", (x, index), axes, axis)
+
+
+def whiten(matrix: Expr, axis: Axis) -> Expr:
+    """W with W·matrix·Wᵀ = I, lower triangular along (axis, axis.twin); NaN unless positive definite."""
+    if not {axis, axis.twin} <= set(matrix.axes):
+        matrix = matrix + known(np.zeros((axis.size, axis.size)), (axis, axis.twin))
+    return _build("whiten", (matrix,), matrix.axes, axis)
+
+
+def rebuild(x: Expr, args: Sequence[Expr]) -> Expr:
+    """The node x on other arguments."""
+    if isinstance(x.op, Op):
+        return elementwise(x.op, *args)
+    if x.op == "take":
+        return take(args[0], x.detail, args[1])
+    if x.op == "scatter":
+        return scatter(args[0], x.detail, args[1], x.axes)
+    return {"total": _total, "peak": peak, "whiten": whiten}[x.op](args[0], x.detail)
+
+
+def substitute(roots: Sequence[Expr], replacements: Mapping[Expr, Expr]) -> list[Expr]:
+    """The expressions with some unknowns replaced."""
+    replaced = frozenset(replacements)
+    done = dict(replacements)
+    for x in walk(roots, lambda x: () if replaced.isdisjoint(x.unknowns) else x.args):
+        if x not in done:
+            done[x] = x if replaced.isdisjoint(x.unknowns) else rebuild(x, [done[arg] for arg in x.args])
+    return [done[x] for x in roots]
+
+
+def decided(condition: Value) -> bool | None:
+    """True or False where a condition is already known to be that everywhere, else None."""
+    if isinstance(condition, Expr):
+        if condition.unknowns:
+            return None
+        condition = condition.detail
+    elif not isinstance(condition, bool | float | np.ndarray | np.generic):
+        return None
+    holds = np.count_nonzero(condition)
+    return True if holds == np.size(condition) else False if holds == 0 else None
+
+
+def branch(condition: Value, if_true: Callable[[], Value], if_false: Callable[[], Value]) -> Value:
+    """`where`, but a side that the data rule out is never built. Its shape is not kept either."""
+    verdict = decided(condition)
+    if verdict is None:
+        return ops.where(condition, if_true(), if_false())
+    return if_true() if verdict else if_false()
+
+
+def _without(axes: Axes, axis: Axis) -> Axes:
+    return tuple(each for each in axes if each is not axis)
+
+
+def _is(x: Expr, value: float) -> bool:
+    return x.op == "constant" and x.detail == value
+
+
+def _one_plus(x: Expr) -> Expr | None:
+    """a, if x is 1 + a."""
+    if x.op is ops.add:
+        a, b = x.args
+        return b if a is ONE else a if b is ONE else None
+    return -x.args[1] if x.op is ops.subtract and x.args[0] is ONE else None
+
+
+def _add(a: Expr, b: Expr) -> Expr | None:
+    if a is ZERO or b is ZERO:
+        return b if a is ZERO else a
+    return a - b.args[0] if b.op is ops.negative else None
+
+
+def _subtract(a: Expr, b: Expr) -> Expr | None:
+    if a is ZERO or b is ZERO:
+        return a if b is ZERO else -b
+    if a is ONE and b.op is ops.logistic:
+        return ops.logistic(-b.args[0])
+    return a + b.args[0] if b.op is ops.negative else None
+
+
+def _multiply(a: Expr, b: Expr) -> Expr | None:
+    for first, second in ((a, b), (b, a)):
+        if first is ONE:
+            return second
+        if _is(first, -1):
+            return -second
+        if first.op is ops.negative:
+            return -(first.args[0] * second)
+    return None
+
+
+def _divide(a: Expr, b: Expr) -> Expr | None:
+    if b is ONE:
+        return a
+    rest = _one_plus(b)
+    if rest is not None and rest.op is ops.exp:
+        return ops.logistic(rest.args[0]) if a is rest else a * ops.logistic(-rest.args[0])
+    if a is not ONE and a.unknowns | b.unknowns and (b.op == "take" or len(b.axes) < len(a.axes)):
+        return a * (1 / b)  # one division, in place of one for each row
+    return None
+
+
+def _power(a: Expr, b: Expr) -> Expr | None:
+    if b.op != "constant" or not a.unknowns:
+        return None
+    k = b.detail
+    if k < 0 and (k == -0.5 or k.is_integer()):
+        return 1 / a**-k
+    if k == 0.5:
+        return ops.sqrt(a)
+    if k.is_integer():
+        half = a ** (k // 2) if k else ONE
+        return half * half * (a if k % 2 else 1)
+    return None
+
+
+def _log(a: Expr) -> Expr | None:
+    if a.op is ops.exp:
+        return a.args[0]
+    if a.op is ops.logistic:
+        return -ops.softplus(-a.args[0])
+    if a.op is ops.sqrt:
+        return 0.5 * ops.log(a.args[0])
+    if a.op in (ops.multiply, ops.divide) and any(map(_is_positive, a.args)):
+        first, second = map(ops.log, a.args)
+        return first + second if a.op is ops.multiply else first - second
+    rest = _one_plus(a)
+    return None if rest is None else ops.log1p(rest)
+
+
+def _is_positive(x: Expr) -> bool:
+    if not x.unknowns:
+        return bool(np.all((x.detail > 0) & np.isfinite(x.detail)))
+    if x.op == "take":
+        return _is_positive(x.args[0])
+    return x.op in (ops.exp, ops.logistic) or (x.op is ops.multiply and all(map(_is_positive, x.args)))
+
+
+def _log1p(a: Expr) -> Expr | None:
+    if a.op is ops.exp:
+        return ops.softplus(a.args[0])
+    if a.op is ops.negative and a.args[0].op is ops.logistic:
+        return -ops.softplus(a.args[0].args[0])
+    return None
+
+
+def _where(condition: Expr, a: Expr, b: Expr) -> Expr | None:
+    verdict = decided(condition)
+    return a if verdict or a is b else None if verdict is None else b
+
+
+def _weigh(weight: Expr, x: Expr) -> Expr | None:
+    verdict = decided(weight)
+    if verdict is False:
+        return ZERO
+    return weight * x if verdict or _is_finite(x) else None
+
+
+def _is_finite(x: Expr) -> bool:
+    """Whether x is finite whenever its unknowns are."""
+    if not x.unknowns:
+        return bool(np.isfinite(x.detail).all())
+    if x.op in (ops.negative, ops.softplus, ops.add, ops.subtract, ops.multiply, "take", "total"):
+        return all(y.op in _FINITE or (not y.args and _is_finite(y)) for y in walk([x]) if y.op != "unknown")
+    return x.op == "unknown" or x.op in ops.CONDITIONS
+
+
+_FINITE = {ops.negative, ops.softplus, ops.logistic, ops.add, ops.subtract, ops.multiply, "take", "total"}
+
+
+def _logical(absorbing: bool) -> Callable[[Expr, Expr], Expr | None]:
+    def rule(a: Expr, b: Expr) -> Expr | None:
+        for first, second in ((a, b), (b, a)):
+            if second.unknowns and (verdict := decided(first)) is not None:
+                if verdict == absorbing:
+                    return constant(absorbing)
+                if second.op in ops.CONDITIONS:
+                    return second
+        return None
+
+    return rule
+
+
+_RULES: dict[Op, Callable[..., Expr | None]] = {
+    ops.add: _add,
+    ops.subtract: _subtract,
+    ops.multiply: _multiply,
+    ops.divide: _divide,
+    ops.power: _power,
+    ops.negative: lambda a: a.args[0] if a.op is ops.negative else None,
+    ops.log: _log,
+    ops.log1p: _log1p,
+    ops.where: _where,
+    ops.weigh: _weigh,
+    ops.logical_and: _logical(absorbing=False),
+    ops.logical_or: _logical(absorbing=True),
+}
