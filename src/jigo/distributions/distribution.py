@@ -30,9 +30,7 @@ class Distribution:
     axis: Axis | None = None
 
     def __init__(self, **given: Value) -> None:
-        self.given: dict[str, Value] = {
-            name: _stored(value) for name, value in given.items() if value is not None
-        }
+        self.given: dict[str, Value] = {name: _stored(value) for name, value in given.items() if value is not None}
         if not checks_are_deferred.get():
             self._check()
 

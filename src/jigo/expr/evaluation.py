@@ -126,32 +126,23 @@ def _contract(a: np.ndarray, a_axes: Axes, b: np.ndarray, b_axes: Axes, axes: Ax
 def _coordinates(axes: Axes, axis: Axis, index: np.ndarray, index_axes: Axes, over: Axes) -> list[np.ndarray]:
     """For each element of `over`, its place in an array along `axes`, with `index` standing for `axis`."""
     return [
-        align(index.astype(np.intp), index_axes, over)
-        if each is axis
-        else align(np.arange(each.size), (each,), over)
+        align(index.astype(np.intp), index_axes, over) if each is axis else align(np.arange(each.size), (each,), over)
         for each in axes
     ]
 
 
-def _take(
-    values: np.ndarray, axes: Axes, axis: Axis, index: np.ndarray, index_axes: Axes, to: Axes
-) -> np.ndarray:
+def _take(values: np.ndarray, axes: Axes, axis: Axis, index: np.ndarray, index_axes: Axes, to: Axes) -> np.ndarray:
     if len(axes) == 1:
         return np.take(values, index.astype(np.intp), axis=-1)
-    return values[(..., *_coordinates(axes, axis, index, index_axes, to))]
+    places: tuple = (..., *_coordinates(axes, axis, index, index_axes, to))
+    return values[places]
 
 
-def _scatter(
-    values: np.ndarray, axes: Axes, axis: Axis, index: np.ndarray, index_axes: Axes, to: Axes
-) -> np.ndarray:
+def _scatter(values: np.ndarray, axes: Axes, axis: Axis, index: np.ndarray, index_axes: Axes, to: Axes) -> np.ndarray:
     over = in_order((*axes, *index_axes, *(each for each in to if each is not axis)))
     batch = values.shape[: values.ndim - len(axes)]
     members, size = int(np.prod(batch)), int(np.prod(shape_of(to)))
     places = np.ravel_multi_index(_coordinates(to, axis, index, index_axes, over), shape_of(to))
     places = np.add.outer(size * np.arange(members), np.broadcast_to(places, shape_of(over)))
     weights = np.broadcast_to(align(values, axes, over), batch + shape_of(over))
-    return (
-        np.bincount(places.ravel(), weights.ravel(), members * size)
-        .reshape(batch + shape_of(to))
-        .astype(float)
-    )
+    return np.bincount(places.ravel(), weights.ravel(), members * size).reshape(batch + shape_of(to)).astype(float)

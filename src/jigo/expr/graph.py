@@ -94,11 +94,7 @@ class Expr(Operand):
     def __repr__(self) -> str:
         if self.op in ("constant", "unknown"):
             return str(self.detail)
-        return (
-            f"known{list(self.axes)}"
-            if self.op == "known"
-            else f"{self.op}({', '.join(map(repr, self.args))})"
-        )
+        return f"known{list(self.axes)}" if self.op == "known" else f"{self.op}({', '.join(map(repr, self.args))})"
 
 
 _NONE: frozenset[Expr] = frozenset()

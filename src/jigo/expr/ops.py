@@ -19,12 +19,10 @@ minimum = Op("minimum", np.minimum, lambda y, a, b: (a <= b, b < a))
 
 exp = Op("exp", np.exp, lambda y, a: (y,))
 expm1 = Op("expm1", np.expm1, lambda y, a: (exp(a),))
-log = Op("log", np.log, lambda y, a: (1 / a,))
+log: Op = Op("log", np.log, lambda y, a: (1 / a,))
 log1p = Op("log1p", np.log1p, lambda y, a: (1 / (1 + a),))
 logistic: Op = Op("logistic", special.expit, lambda y, a: (y * logistic(-a),))
-softplus = Op(
-    "softplus", lambda a: np.maximum(a, 0) + np.log1p(np.exp(-np.abs(a))), lambda y, a: (logistic(a),)
-)
+softplus = Op("softplus", lambda a: np.maximum(a, 0) + np.log1p(np.exp(-np.abs(a))), lambda y, a: (logistic(a),))
 logaddexp = Op("logaddexp", np.logaddexp, lambda y, a, b: (logistic(a - b), logistic(-(a - b))))
 
 less = Op("less", np.less)

@@ -96,7 +96,9 @@ def take(x: Value, axis: Axis, index: Value) -> Expr:
     x, index = as_expr(x), as_expr(index)
     if axis not in x.axes or index is axis.positions:
         return x
-    if x.op == "take" and axis not in _without(x.args[0].axes, x.detail) and not _shares(index, x, axis):
+    if x is axis.positions:
+        return index
+    if x.op == "take" and axis not in _without(x.args[0].axes, x.detail):
         return take(x.args[0], x.detail, take(x.args[1], axis, index))
     if isinstance(x.op, Op) and not index.axes:
         # One element of f(a) is f of one element, which later rules can see through.
@@ -106,11 +108,6 @@ def take(x: Value, axis: Axis, index: Value) -> Expr:
             done[y] = rebuild(y, [done[arg] for arg in y.args]) if inner else take(y, axis, index)
         return done[x]
     return _build("take", (x, index), in_order(_without(x.axes, axis) + index.axes), axis)
-
-
-def _shares(index: Expr, x: Expr, axis: Axis) -> bool:
-    """Whether composing two indices would make one axis stand for two different things."""
-    return x.detail in index.axes and x.detail is not axis
 
 
 def scatter(x: Value, axis: Axis, index: Value, axes: Iterable[Axis]) -> Expr:
