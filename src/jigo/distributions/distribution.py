@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from jigo.distributions.parameters import Parameter, checks_are_deferred
+from jigo.distributions.parameters import Parameter, checks_are_deferred, numbers, written
 from jigo.errors import JigoError
 from jigo.expr import Axis, Operand, Value
 
@@ -18,10 +18,15 @@ class Distribution:
 
     The parameters are arrays in a plain value, symbols in a traced model and expressions in a
     bound one. The formulas (`log_density`, `support`, `conditions`) serve arrays and expressions.
+    Arrays broadcast against each other, and make a batch of distributions.
     """
 
     # Every keyword that the family accepts. `given` holds those that were passed.
     PARAMETERS: ClassVar[Sequence[Parameter]] = ()
+    # The parameters that a call must name, where the rest go by position.
+    KEYWORDS: ClassVar[Sequence[str]] = ()
+    # The attributes that define a member whichever keywords were given. By default, the parameters.
+    CANONICAL: ClassVar[Sequence[str]] = ()
     # Dimensions of one draw: 0 for a number, 1 for a vector, 2 for a matrix.
     rank = 0
     discrete = False
@@ -30,9 +35,27 @@ class Distribution:
     axis: Axis | None = None
 
     def __init__(self, **given: Value) -> None:
-        self.given: dict[str, Value] = {name: _stored(value) for name, value in given.items() if value is not None}
+        self.given: dict[str, Value] = {
+            each.name: self._stored(each, given[each.name])
+            for each in self.PARAMETERS
+            if given.get(each.name) is not None
+        }
         if not checks_are_deferred.get():
             self._check()
+
+    @classmethod
+    def unchecked(cls, **given: Value) -> Self:
+        """A member from parameters that are known to be valid, which are neither checked nor copied."""
+        member = cls.__new__(cls)
+        member.given = {
+            name: value if isinstance(value, Operand) else np.asarray(value, dtype=float)
+            for name, value in given.items()
+        }
+        return member
+
+    @property
+    def family(self) -> str:
+        return type(self).__name__
 
     def parameters(self) -> Iterator[tuple[Parameter, Value]]:
         """Its own parameters as they were given, without those of its components."""
@@ -60,13 +83,124 @@ class Distribution:
         """The normalised log density, for valid parameters and x inside the support."""
         raise NotImplementedError
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether every parameter is numbers, those of its components too."""
+        return all(map(_is_plain, self.given.values())) and all(each.is_plain for each in self.components())
+
+    def require_plain(self, method: str) -> None:
+        if not self.is_plain:
+            raise JigoError(
+                f"{self.family}.{method} needs parameters that are plain numbers. Where they are a model's "
+                "unknowns, columns or values by label, fit the model and ask its posterior instead."
+            )
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        """The shape of the batch that the parameters make: () for one distribution."""
+        self.require_plain("batch_shape")
+        own = (np.shape(value)[: max(np.ndim(value) - each.rank, 0)] for each, value in self.parameters())
+        return np.broadcast_shapes(*own, *(each.batch_shape for each in self.components()))
+
+    def members(self, shape: tuple[int, ...], index: Any) -> Self:
+        """The members at `index` of the batch, once that is broadcast to `shape`."""
+
+        def pick(_: Distribution, parameter: Parameter, value: np.ndarray) -> np.ndarray:
+            own = np.shape(value)[max(np.ndim(value) - parameter.rank, 0) :]
+            places = (*np.index_exp[index], *(slice(None) for _ in own))
+            return np.asarray(np.broadcast_to(value, shape + own)[places])
+
+        return self.map(pick)
+
+    def __getitem__(self, index: Any) -> Self:
+        if not self.batch_shape:
+            raise JigoError(f"{self} is one distribution, not a batch, so it has no members to index.")
+        return self.members(self.batch_shape, index)
+
+    # Without this, Python would iterate by indexing, and NumPy would take a distribution for a list.
+    __iter__ = None
+
+    def canonical(self) -> tuple[Value, ...]:
+        """The values that define this member of its family."""
+        if not self.CANONICAL:
+            return tuple(self.given.get(each.name) for each in self.PARAMETERS)
+        with np.errstate(all="ignore"):
+            return tuple(getattr(self, name) for name in self.CANONICAL)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Distribution):
+            return NotImplemented
+        if type(self) is not type(other) or tuple(self.components()) != tuple(other.components()):
+            return False
+        if self.is_plain and other.is_plain:
+            pairs = zip(self.canonical(), other.canonical(), strict=True)
+            return self.batch_shape == other.batch_shape and all(_same(a, b) for a, b in pairs)
+        return self.given.keys() == other.given.keys() and all(_same(a, other.given[k]) for k, a in self.given.items())
+
+    def __hash__(self) -> int:
+        scalars = self.is_plain and not self.batch_shape
+        values = (tuple(np.ravel(value).tolist()) for value in self.canonical()) if scalars else ()
+        return hash((type(self), *values, *self.components()))
+
+    def __repr__(self) -> str:
+        arguments = (f"{name}=" * (name in self.KEYWORDS) + written(value) for name, value in self.given.items())
+        return f"{self.family}({', '.join([*map(repr, self.components()), *arguments])})"
+
+    def _require(self, usage: str, *alternatives: Sequence[Value], extra: Sequence[Value] = ()) -> None:
+        """Refuses a call unless it gives exactly one of each set of alternatives, and nothing `extra`."""
+        if extra or any(sum(value is not None for value in values) != 1 for values in alternatives):
+            raise JigoError(f"This call of {self.family} is incomplete or ambiguous. Write {usage}.")
+
+    def _stored(self, parameter: Parameter, value: Any) -> Value:
+        if isinstance(value, Operand | dict):
+            return value
+        if parameter.rank and isinstance(value, list | tuple) and any(isinstance(each, Operand) for each in value):
+            return list(value)
+        if isinstance(value, Distribution):
+            raise JigoError(
+                f"{self.family}'s {parameter.name} is a distribution, {value}. To make it an unknown, declare it "
+                f'in a model, as jg.prior("{parameter.name}", jg.{value}), and pass the result.'
+            )
+        return numbers(value, f"{self.family}'s {parameter.name}")
+
     def _check(self) -> None:
-        values = [value for _, value in self.parameters()]
-        if all(isinstance(value, np.ndarray) for value in values):
-            for each, value in self.parameters():
-                if not np.all(each.domain.contains(value)):
-                    raise JigoError(f"{type(self).__name__}'s {each.name} must be {each.domain.words}.")
+        for each, value in self.parameters():
+            if _is_plain(value) and not np.all(valid := each.domain.contains(value)):
+                place = _first_failure(valid)
+                raise JigoError(
+                    f"{self.family}'s {each.name} is {written(value[place])}{_at(place)}, "
+                    f"but must be {each.domain.words}."
+                )
+        if not self.is_plain:
+            return
+        try:
+            shape = self.batch_shape
+        except ValueError:
+            shapes = ", ".join(f"{name} has shape {np.shape(value)}" for name, value in self.given.items())
+            raise JigoError(f"{self.family}'s parameters do not match: {shapes}. Give them one shape.") from None
+        with np.errstate(all="ignore"):
+            conditions = self.conditions()
+        for holds, words in conditions:
+            if not np.all(holds):
+                place = _first_failure(holds) if np.shape(holds) == shape else ()
+                raise JigoError(f"{self[place] if place else self}{_at(place)} is not valid: {words}.")
 
 
-def _stored(value: Any) -> Value:
-    return value if isinstance(value, Operand | dict) else np.array(value, dtype=float)
+def _is_plain(value: Value) -> bool:
+    return isinstance(value, np.ndarray | float | int)
+
+
+def _same(a: Value, b: Value) -> bool:
+    if _is_plain(a) and _is_plain(b):
+        return np.array_equal(a, b) if np.ndim(a) == np.ndim(b) > 0 else bool(np.all(a == b))
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_same(a[label], b[label]) for label in a)
+    return a is b
+
+
+def _first_failure(holds: Value) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(np.argmin(holds), np.shape(holds))))
+
+
+def _at(place: tuple[int, ...]) -> str:
+    return f" at index {', '.join(map(str, place))}" if place else ""

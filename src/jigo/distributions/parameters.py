@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import math
+import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from jigo import expr as ex
-from jigo.expr import Value
+from jigo.errors import JigoError
+from jigo.expr import Operand, Value
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,46 @@ class Parameter:
     name: str
     domain: Domain
     rank: int = 0
+
+
+class Given:
+    """An attribute that reads the parameter of the same name, as it was given."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, distribution: Any, owner: type) -> Value:
+        return self if distribution is None else unwrapped(distribution.given[self.name])
+
+
+def unwrapped(value: Value) -> Value:
+    """A number in place of an array with no dimensions."""
+    return value[()] if isinstance(value, np.ndarray) else value
+
+
+def numbers(value: Any, subject: str) -> np.ndarray:
+    """`value` as a new array of floats. `subject` names it in the error."""
+    try:
+        array = np.asarray(value)
+        # NumPy would read text, dates and None as floats.
+        is_numeric = array.dtype.kind in "biuf" or (
+            array.dtype.kind == "O" and not any(each is None or isinstance(each, str | Operand) for each in array.flat)
+        )
+        if is_numeric:
+            return array.astype(float)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise JigoError(f"{subject} must be a number or an array of numbers, not {reprlib.repr(value)}.")
+
+
+def written(value: Value) -> str:
+    """A parameter as one would type it: 4 for 4.0, and a long array cut short."""
+    if not isinstance(value, np.ndarray | float):
+        return repr(value)
+    if np.ndim(value) == 0:
+        return repr(float(value)).removesuffix(".0")
+    text = np.array2string(np.asarray(value), separator=", ", threshold=12, formatter={"float": written})
+    return " ".join(text.split())
 
 
 checks_are_deferred: ContextVar[bool] = ContextVar("checks_are_deferred", default=False)

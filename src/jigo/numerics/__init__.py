@@ -1,0 +1,1 @@
+"""Numerical methods for plain functions of arrays."""
