@@ -29,6 +29,16 @@ def _absolute(a: Lanes) -> Lanes:
     return a.code.available.get(("negated", a.name), a).real.intrinsic("fabs")
 
 
+def _extreme(comparison: str) -> Callable[[Lanes, Lanes], Lanes]:
+    """A maximum or minimum that passes NaN on. llvm.maximum also orders the zeros, which is slow on x86."""
+
+    def rule(a: Lanes, b: Lanes) -> Lanes:
+        a, b = a.real, b.real
+        return select(ex.equal(a, a), select(a.binary(f"fcmp {comparison}", b, "i1"), a, b), a)
+
+    return rule
+
+
 Lanes.rules |= {
     ex.add: _instruction("fadd contract"),
     ex.subtract: _instruction("fsub contract"),
@@ -38,8 +48,8 @@ Lanes.rules |= {
     ex.absolute: _absolute,
     ex.sqrt: lambda a: a.real.intrinsic("sqrt"),
     ex.floor: lambda a: a.real.intrinsic("floor"),
-    ex.maximum: lambda a, b: a.real.intrinsic("maximum", b.real),
-    ex.minimum: lambda a, b: a.real.intrinsic("minimum", b.real),
+    ex.maximum: _extreme("ogt"),
+    ex.minimum: _extreme("olt"),
     ex.less: _instruction("fcmp olt", "i1"),
     ex.less_equal: _instruction("fcmp ole", "i1"),
     ex.equal: _instruction("fcmp oeq", "i1"),
