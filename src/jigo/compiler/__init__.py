@@ -1,1 +1,3 @@
 """Expressions to fused vector loops in LLVM, and the cache of kernels."""
+
+from jigo.compiler.kernel import Kernel, compile_kernel

@@ -28,7 +28,7 @@ class Lanes(Operand):
 
     @property
     def type(self) -> str:
-        return f"<{self.width} x {self.kind}>"
+        return f"<{self.width} x {self.kind}>" if self.width else self.kind  # width 0 is a loop counter
 
     def __str__(self) -> str:
         return f"{self.type} {self.name}"

@@ -31,7 +31,7 @@ def _build(op: Op | str, args: tuple[Expr, ...], axes: Axes, detail: Axis | None
     with np.errstate(all="ignore"):
         values = compute(Expr(op, args, axes, detail), [arg.detail for arg in args])
     if owner is None:
-        return constant(float(values))
+        return known(values, axes) if axes else constant(float(values))
     result = Expr("known", (), axes, values)
     _folded[owner][key] = [ref(arg) for arg in args if arg.op == "known"], ref(result)
     return result

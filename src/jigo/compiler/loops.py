@@ -1,0 +1,199 @@
+"""A value and its gradient as one function of fused vector loops."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+import jigo.compiler.special  # noqa: F401  (its rules)
+from jigo import expr as ex
+from jigo.compiler.indexing import Indexed, fold
+from jigo.compiler.ir import Function, Lanes
+from jigo.compiler.layout import LONG_AXIS, Layout
+from jigo.compiler.memory import Block, Integer, Memory, Place
+from jigo.compiler.schedule import Stage, by_length, domain, is_reduction, main_axis, schedule
+from jigo.compiler.whitening import whiten
+from jigo.expr import Axis, Expr, Op
+
+NAME = "kernel"
+SIGNATURE = f"double @{NAME}(ptr noalias %position, ptr noalias %gradient, ptr noalias %data, ptr noalias %scratch)"
+
+# How each reduction combines two values, and the value that changes nothing.
+_REDUCTIONS: dict[Op | str, tuple[Op, float]] = {"total": (ex.add, 0.0), "peak": (ex.maximum, -np.inf)}
+
+
+def generate(layout: Layout) -> str:
+    """The text of the module."""
+    return _Generator(layout).module()
+
+
+class _Generator:
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.code = layout, Function()
+        self.memory = Memory(self.code, layout)
+        self.stored: set[Expr] = set()  # sinks that earlier stages have finished
+
+    def module(self) -> str:
+        for x in self.layout.unknowns:
+            self._exchange(x, x, inwards=True)
+        for stage in schedule(self.layout.sinks):
+            if stage.axis:
+                self._loop(stage, stage.axis)
+            else:
+                for x in stage.sinks:
+                    if x.op == "whiten":
+                        whiten(self.memory, x)
+                    elif x.op == "scatter":
+                        self._clear(x)
+                        self._write(x, {}, None)
+                    else:
+                        self._value(x, {})
+                    self.stored.add(x)
+            self.stored.update(stage.sinks)
+        value, *gradients = self.layout.outputs
+        for x, gradient in zip(self.layout.unknowns, gradients, strict=True):
+            self._exchange(x, gradient, inwards=False)
+        self.code.effect(f"ret double {self._value(value, {}).real.lane(0)}")
+        return self.code.module(SIGNATURE)
+
+    def _exchange(self, unknown: Expr, x: Expr, inwards: bool) -> None:
+        """Copy an unknown from the flat position into its padded array, or its gradient x out."""
+        memory = self.memory
+        flat = memory.at("%position" if inwards else "%gradient", memory.position(unknown))
+
+        def ends(place: Place) -> Sequence[str]:
+            pair = memory.address(x, place), memory.at(flat, memory.flat(x.axes, place)[0])
+            return pair if inwards else pair[::-1]
+
+        if not x.axes and inwards:
+            self.code.available[x, ()] = memory.load(flat)
+        elif not x.axes:
+            memory.store(flat, self._value(x, {}))
+        elif len(x.axes) == 1:
+            to, source = ends({x.axes[0]: 0})
+            memory.copy(to, source, memory.size(x.axes[0]))
+        else:
+            memory.each(x.axes, {}, lambda place: memory.store(ends(place)[0], memory.load(ends(place)[1])))
+
+    def _loop(self, stage: Stage, axis: Axis) -> None:
+        lanes, size = self.layout.lanes(axis), self.memory.size(axis)
+        for x in stage.sinks:
+            self._clear(x)
+
+        def body(start: str, masked: bool) -> None:
+            place = {axis: Block(start)}
+            live = self._live(self.code.pure(f"sub i64 {size}, {start}"), lanes) if masked else None
+            for x in stage.sinks:
+                inner = by_length(domain(x))[1:]
+                self._hoist([x.args[0]] if is_reduction(x) or x.op == "scatter" else [x], place, inner)
+                self.memory.each(inner, place, partial(self._write, x, live=live))
+
+        tail: Integer = 0
+        if axis.size >= LONG_AXIS:
+            tail = self.code.pure(f"and i64 {size}, {-lanes}")
+            self.memory.count(0, tail, partial(body, masked=False), step=lanes)
+        self.memory.count(tail, size, partial(body, masked=True), step=lanes)
+        for x in filter(is_reduction, stage.sinks):
+            self.memory.each(x.axes, {}, partial(self._finish, x))
+
+    def _live(self, remaining: str, lanes: int) -> Lanes:
+        """Which lanes hold rows, when `remaining` rows are left."""
+        numbers = Lanes(self.code, f"<{', '.join(f'i64 {lane}' for lane in range(lanes))}>", lanes, "i64")
+        return numbers.binary("icmp slt", self.code.scalar(remaining, "i64"), "i1")
+
+    def _partial(self, x: Expr, place: Place) -> str:
+        """Where a reduction keeps one running result for each lane."""
+        offset = self.memory.times(self.memory.flat(x.axes, place)[0], self.layout.width)
+        return self.memory.at(self.memory.start["partial", x], offset)
+
+    def _clear(self, x: Expr) -> None:
+        memory = self.memory
+        if is_reduction(x):
+            neutral = self.code.lanes(_REDUCTIONS[x.op][1], self.layout.width)
+            memory.each(x.axes, {}, lambda place: memory.store(self._partial(x, place), neutral))
+        elif x.op == "scatter":
+            main, *inner = by_length(x.axes)
+            zeros = self.code.lanes(0, self.layout.lanes(main))
+
+            def block(start: str) -> None:
+                memory.each(inner, {main: Block(start)}, lambda place: memory.store(memory.address(x, place), zeros))
+
+            memory.count(0, memory.size(main), block, step=zeros.width)
+
+    def _write(self, x: Expr, place: Place, live: Lanes | None) -> None:
+        """One vector's part in the sink x."""
+        along = main_axis(domain(x))
+        width = self.layout.lanes(along) if along else 1
+
+        def operand(y: Expr, neutral: float | None) -> Lanes:
+            values = self.code.lanes(self._value(y, place).real, width)
+            return values if live is None or neutral is None else ex.where(live, values, neutral)
+
+        if is_reduction(x):
+            combine, neutral = _REDUCTIONS[x.op]
+            part, pointer = fold(operand(x.args[0], neutral), self.layout.width, combine), self._partial(x, place)
+            self.memory.store(pointer, combine(self.memory.load(pointer, part.width), part))
+        elif x.op == "scatter":
+            Indexed(self.memory, x, x.detail, x.args[1], place).add(operand(x.args[0], 0))
+        else:
+            self.memory.store(self.memory.address(x, place), operand(x, None))
+
+    def _finish(self, x: Expr, place: Place) -> None:
+        result = fold(self.memory.load(self._partial(x, place), self.layout.width), 1, _REDUCTIONS[x.op][0])
+        if x.axes:
+            self.memory.store(self.memory.address(x, place), result)
+        else:
+            self.code.available[x, ()] = result
+
+    def _inputs(self, x: Expr) -> Sequence[Expr]:
+        return () if x in self.stored or x.op == "take" else x.args
+
+    def _hoist(self, roots: Sequence[Expr], place: Place, inner: Sequence[Axis]) -> None:
+        """Compute, ahead of a loop along `inner`, whatever is the same in all its turns."""
+        if not self.layout.unrolled.issuperset(inner):
+            for x in ex.walk(roots, self._inputs):
+                if all(axis in place and axis not in inner for axis in x.axes):
+                    self._value(x, place)
+
+    def _value(self, root: Expr, place: Place) -> Lanes:
+        def key(x: Expr) -> tuple:
+            return x, tuple(place[axis] for axis in x.axes)
+
+        def inputs(x: Expr) -> Sequence[Expr]:
+            return self._inputs(x) if isinstance(x.op, Op) and key(x) not in self.code.available else ()
+
+        for x in ex.walk([root], inputs):
+            if key(x) not in self.code.available:
+                value = self._compute(x, place, lambda arg: self.code.available[key(arg)])
+                self.code.available[key(x)] = value
+        return self.code.available[key(root)]
+
+    def _compute(self, x: Expr, place: Place, computed: Callable[[Expr], Lanes]) -> Lanes:
+        if x.op == "constant":
+            return self.code.lanes(x.detail, 1)
+        if not x.args or x in self.stored:
+            main = main_axis(x.axes)
+            width = self.layout.lanes(main) if main and isinstance(place[main], Block) else 1
+            return self.memory.load(self.memory.address(x, place), width)
+        if isinstance(x.op, Op):
+            return x.op(*map(computed, x.args))
+        if x.op == "take":
+            return Indexed(self.memory, x.args[0], x.detail, x.args[1], place).read()
+        return self._reduce_inner(x, place)
+
+    def _reduce_inner(self, x: Expr, place: Place) -> Lanes:
+        """A sum or maximum along an inner axis, lane by lane."""
+        (combine, neutral), axis = _REDUCTIONS[x.op], x.detail
+        main = main_axis(x.axes)
+        assert main is not None
+
+        def step(i: Integer, result: Lanes) -> list[Lanes]:
+            return [combine(result, self._value(x.args[0], {**place, axis: i}))]
+
+        result = self.code.lanes(neutral, self.layout.lanes(main))
+        if axis not in self.layout.unrolled:
+            self._hoist(x.args, place, [axis])
+            return self.memory.count(0, self.memory.size(axis), step, [result])[0]
+        for i in range(axis.size):
+            [result] = step(i, result)
+        return result

@@ -1,0 +1,81 @@
+"""Which nodes are kept in memory, and which of those share a loop.
+
+Every node is computed in vectors along its longest axis, its *main* axis. A *sink* is a node that
+a loop leaves behind: a sum along the main axis, a scatter, or values that another loop reads. All
+else stays in registers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jigo.expr import Axes, Axis, Expr, in_order, walk
+
+
+def by_length(axes: Sequence[Axis]) -> Axes:
+    return tuple(sorted(axes, key=lambda axis: (-axis.size, axis.serial)))
+
+
+def main_axis(axes: Sequence[Axis]) -> Axis | None:
+    return (axes[0] if len(axes) == 1 else by_length(axes)[0]) if axes else None
+
+
+def is_reduction(x: Expr) -> bool:
+    """Whether x sums or maximises across the lanes of its argument."""
+    return x.op in ("total", "peak") and x.detail is main_axis(x.args[0].axes)
+
+
+def domain(x: Expr) -> Axes:
+    """The axes over which the loop that computes the sink x runs."""
+    if x.op == "scatter":
+        return in_order((*x.args[0].axes, *x.args[1].axes, *(axis for axis in x.axes if axis is not x.detail)))
+    return () if x.op == "whiten" else x.args[0].axes if is_reduction(x) else x.axes
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One loop along `axis` for all the sinks or, with no axis, scalar code."""
+
+    axis: Axis | None
+    sinks: list[Expr]
+
+
+def find_sinks(nodes: Sequence[Expr], outputs: Sequence[Expr]) -> list[Expr]:
+    """The sinks among `nodes`, in their order."""
+    kept = set(outputs)
+    for x in nodes:
+        if not x.axes or is_reduction(x) or x.op in ("scatter", "whiten"):
+            kept.add(x)
+        if x.op in ("take", "whiten"):
+            kept.add(x.args[0])
+        elif x.args:
+            along = main_axis(domain(x))
+            kept.update(arg for arg in x.args if main_axis(arg.axes) is not along)
+    return [x for x in nodes if x in kept and x.args]
+
+
+def schedule(sinks: Sequence[Expr]) -> list[Stage]:
+    """Short loops first: a long one waits until nothing else can run, so that it runs the fewest times."""
+    along = {x: main_axis(domain(x)) for x in sinks}
+    needs = {x: [y for y in walk(x.args, lambda y: () if y in along else y.args) if y in along] for x in sinks}
+    done: set[Expr] = set()
+    stages, waiting = [], list(sinks)
+    while waiting:
+        ready = [along[x] for x in waiting if done.issuperset(needs[x])]
+        axis = None if None in ready else by_length([each for each in ready if each])[-1]
+        stage: dict[Expr, None] = {}
+        for x in waiting:
+            # Within a loop, a sink may use another that is computed element by element beside it.
+            if along[x] is axis and all(y in done or (y in stage and _beside(x, y, axis)) for y in needs[x]):
+                stage[x] = None
+        done.update(stage)
+        waiting = [x for x in waiting if x not in stage]
+        stages.append(Stage(axis, list(stage)))
+    return stages
+
+
+def _beside(user: Expr, used: Expr, axis: Axis | None) -> bool:
+    if axis is None:
+        return True
+    if is_reduction(used) or used.op == "scatter":
+        return False
+    return not any(y.op == "take" and y.args[0] is used for y in walk([user], lambda y: () if y is used else y.args))
