@@ -80,6 +80,9 @@ class Univariate(Distribution):
     def _variance(self) -> Value:
         raise NotImplementedError
 
+    def _sd(self) -> Value:
+        return np.sqrt(self._variance())
+
     def _mode(self) -> Value:
         raise NotImplementedError
 
@@ -96,13 +99,12 @@ class Univariate(Distribution):
 
     def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         """Where the search starts. Any guess gives the right answer, and a good one gives it sooner."""
-        return self._mean() + np.sqrt(self._variance()) * normal_quantile(p, q) if self.discrete else self._some_point()
+        return self._mean() + self._sd() * normal_quantile(p, q) if self.discrete else self._some_point()
 
     def _search(self, log_tail: np.ndarray, is_upper: bool, start: np.ndarray) -> np.ndarray:
         """For a flat batch, where the log of one tail's probability reaches `log_tail`."""
         lower, upper = (np.broadcast_to(np.asarray(end, dtype=float), start.shape) for end in self.support())
-        # Rounding in a cdf must not push a tie, as in cdf(k) = ½, on to the next value.
-        slack = 2e-14 * (1 - log_tail)
+        slack = tie_slack(log_tail)
 
         def excess(members: Univariate, x: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             reached = members.guarded_log_sf(x) if is_upper else members.guarded_log_cdf(x)
@@ -171,9 +173,7 @@ class Univariate(Distribution):
         return self._summary("variance", self._variance, "has no variance: its tails are too heavy. Use interval().")
 
     def sd(self) -> Answer:
-        return self._summary(
-            "sd", lambda: np.sqrt(self._variance()), "has no sd: its tails are too heavy. Use interval()."
-        )
+        return self._summary("sd", self._sd, "has no sd: its tails are too heavy. Use interval().")
 
     def mode(self) -> Answer:
         """The most probable value. Of two neighbouring whole numbers that tie, it is the greater."""
@@ -199,7 +199,10 @@ class Univariate(Distribution):
     def _require_answerable(self, method: str) -> None:
         self.require_plain(method)
         if not self.proper and method not in ("logpdf", "pdf"):
-            raise JigoError(f"{self} is improper, so it has no {method}. Use a proper one, such as a wide Normal.")
+            raise self._improper(method)
+
+    def _improper(self, what: str) -> JigoError:
+        return JigoError(f"{self} is improper, so it has no {what}. Use a proper one, such as a wide Normal.")
 
     def _at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
         self._require_answerable(method)
@@ -239,6 +242,20 @@ class Univariate(Distribution):
 def normal_quantile(p: Value, q: Value) -> Value:
     """The standard Normal's quantile, with probability p below it and q above."""
     return np.copysign(special.ndtri(np.minimum(p, q)), p - q)
+
+
+def by_smaller_tail(p: Value, q: Value, below: np.ufunc, above: np.ufunc, *parameters: Value) -> np.ndarray:
+    """below(*parameters, p) where p ≤ q, and above(*parameters, q) elsewhere."""
+    p, q, *arrays = np.broadcast_arrays(p, q, *parameters)
+    result = np.empty(p.shape)
+    for side, tail, inverse in ((p <= q, p, below), (p > q, q, above)):
+        result[side] = inverse(*(each[side] for each in arrays), tail[side])
+    return result
+
+
+def tie_slack(log_tail: np.ndarray) -> np.ndarray:
+    """The rounding allowed in a log cdf, lest it push a tie such as cdf(k) = ½ on to the next value."""
+    return 2e-14 * (1 - log_tail)
 
 
 def _at_most(a: Value, b: Value) -> Value:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 _NEWTON_STEPS = 30
-_LARGEST = np.finfo(float).max
+_LEAST, _LARGEST = np.finfo(float).smallest_subnormal, np.finfo(float).max
 
 
 def find_roots(
@@ -43,12 +43,14 @@ def find_roots(
             polished = np.where((low < newton) & (newton <= high), newton, x)
             roots[unsolved[done]] = np.where(close, polished, high)[done]
 
-            newton = np.where(newton == x, np.nextafter(x, np.where(past, low, high)), newton)
+            # A start that has rounded on to a bound is often one float from the root, as is a null step.
+            is_stuck = (newton == x) | (np.isinf(value) & (steps == 0))
+            newton = np.where(is_stuck, np.nextafter(x, np.where(past, low, high)), newton)
             trusted = (low < newton) & (newton < high) & (np.abs(value) <= best / 2) & (steps < _NEWTON_STEPS)
             x, best = np.where(trusted, newton, middle), np.fmin(best, np.abs(value))
             unsolved, x, low, high, best = (each[~done] for each in (unsolved, x, low, high, best))
             steps += 1
-    return roots
+    return np.where(roots == _LEAST, 0.0, roots)  # a root below the least float rounds to 0
 
 
 def first_whole(

@@ -1,0 +1,60 @@
+"""Gamma(shape, rate=): rate^shape x^(shape − 1) exp(−rate x) / Γ(shape)."""
+
+import numpy as np
+from scipy import special
+
+from jigo import expr as ex
+from jigo.distributions.formulas import LARGE, log_poisson, usually
+from jigo.distributions.parameters import POSITIVE, Given, Parameter, unwrapped
+from jigo.distributions.univariate import Univariate, by_smaller_tail
+from jigo.expr import Value
+
+
+class Gamma(Univariate):
+    """The Gamma distribution, with mean shape / rate. Give `rate=`, or `scale=`, which is 1 / rate."""
+
+    PARAMETERS = (Parameter("shape", POSITIVE), Parameter("rate", POSITIVE), Parameter("scale", POSITIVE))
+    KEYWORDS = ("rate", "scale")
+    CANONICAL = ("shape", "rate")
+    shape = Given()
+
+    def __init__(self, shape: Value = None, *extra: Value, rate: Value = None, scale: Value = None) -> None:
+        usage = "Gamma(shape, rate=...) or Gamma(shape, scale=...), where scale is 1 / rate"
+        self._require(usage, [shape], [rate, scale], extra=extra)
+        super().__init__(shape=shape, rate=rate, scale=scale)
+
+    @property
+    def rate(self) -> Value:
+        return unwrapped(self.given["rate"]) if "rate" in self.given else 1 / self.given["scale"]
+
+    def support(self) -> tuple[Value, Value]:
+        return 0.0, np.inf
+
+    def log_density(self, x: Value) -> Value:
+        a, rate = self.shape, self.rate
+        return usually(
+            a < LARGE,
+            lambda: ex.weigh(a - 1, ex.log(x)) - rate * x + (a * ex.log(rate) - ex.lgamma(a)),
+            lambda: log_poisson(a - 1, rate * x, ex.log(rate) + ex.log(x)) + ex.log(rate),
+        )
+
+    def log_cdf(self, x: Value) -> Value:
+        return ex.log_gamma_lower(self.shape, self.rate * x)
+
+    def log_sf(self, x: Value) -> Value:
+        return ex.log_gamma_upper(self.shape, self.rate * x)
+
+    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+        return by_smaller_tail(p, q, special.gammaincinv, special.gammainccinv, self.shape) / self.rate
+
+    def _mean(self) -> Value:
+        return self.shape / self.rate
+
+    def _variance(self) -> Value:
+        return self._mean() / self.rate
+
+    def _mode(self) -> Value:
+        return np.maximum(self.shape - 1, 0) / self.rate
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        return rng.standard_gamma(self.shape, shape) / self.rate

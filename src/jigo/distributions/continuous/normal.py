@@ -1,0 +1,63 @@
+"""Normal(mean, sd): exp(−z²/2) / (sd √2π), with z = (x − mean) / sd."""
+
+import numpy as np
+from scipy import special
+
+from jigo import expr as ex
+from jigo.distributions.continuous.symmetric import Symmetric
+from jigo.distributions.parameters import POSITIVE, REAL, Parameter, unwrapped
+from jigo.expr import Value
+
+
+class Normal(Symmetric):
+    """The Normal distribution. Its spread is given as one of `sd`, `precision=` and `variance=`."""
+
+    PARAMETERS = (
+        Parameter("mean", REAL),
+        Parameter("sd", POSITIVE),
+        Parameter("precision", POSITIVE),
+        Parameter("variance", POSITIVE),
+    )
+    KEYWORDS = ("precision", "variance")
+    CANONICAL = ("loc", "scale")
+
+    def __init__(
+        self, mean: Value = None, sd: Value = None, *extra: Value, precision: Value = None, variance: Value = None
+    ) -> None:
+        usage = "Normal(mean, sd), Normal(mean, precision=...) or Normal(mean, variance=...)"
+        self._require(usage, [mean], [sd, precision, variance], extra=extra)
+        super().__init__(mean=mean, sd=sd, precision=precision, variance=variance)
+
+    @property
+    def loc(self) -> Value:
+        return unwrapped(self.given["mean"])
+
+    @property
+    def scale(self) -> Value:
+        if "sd" in self.given:
+            return unwrapped(self.given["sd"])
+        return ex.sqrt(self.given["variance"]) if "variance" in self.given else 1 / ex.sqrt(self.given["precision"])
+
+    @property
+    def precision(self) -> Value:
+        return unwrapped(self.given["precision"]) if "precision" in self.given else 1 / self._variance()
+
+    def standard_log_density(self, z: Value) -> Value:
+        return -0.5 * (z * z) - ex.LOG_SQRT_2PI
+
+    def standard_log_sf(self, z: Value) -> Value:
+        return ex.log_ndtr(-z)
+
+    def standard_isf(self, tail: np.ndarray) -> Value:
+        return -special.ndtri(tail)
+
+    def _variance(self) -> Value:
+        if "sd" in self.given:
+            return self.scale * self.scale
+        return self.given["variance"] if "variance" in self.given else 1 / self.given["precision"]
+
+    def _sd(self) -> Value:
+        return self.scale
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        return self.loc + self.scale * rng.standard_normal(shape)

@@ -1,0 +1,64 @@
+"""NegativeBinomial(mean=, dispersion=): a Poisson whose rate is Gamma(dispersion, rate=dispersion / mean)."""
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.distributions.draws import poisson_draws
+from jigo.distributions.formulas import LARGE, log_beta_tail, log_binomial, log_rising_ratio, usually
+from jigo.distributions.parameters import NON_NEGATIVE, POSITIVE, Given, Parameter, unwrapped
+from jigo.distributions.univariate import Univariate
+from jigo.expr import Value
+
+
+class NegativeBinomial(Univariate):
+    """A count with variance mean + mean² / dispersion, which tends to a Poisson as dispersion grows."""
+
+    PARAMETERS = (Parameter("mean", NON_NEGATIVE), Parameter("dispersion", POSITIVE))
+    KEYWORDS = ("mean", "dispersion")
+    discrete = True
+    dispersion = Given()
+
+    def __init__(self, *extra: Value, mean: Value = None, dispersion: Value = None) -> None:
+        usage = "NegativeBinomial(mean=..., dispersion=...), whose variance is mean + mean² / dispersion"
+        self._require(usage, [mean], [dispersion], extra=extra)
+        super().__init__(mean=mean, dispersion=dispersion)
+
+    @property
+    def mu(self) -> Value:
+        """The parameter `mean`."""
+        return unwrapped(self.given["mean"])
+
+    def support(self) -> tuple[Value, Value]:
+        return 0.0, np.inf
+
+    def log_density(self, x: Value) -> Value:
+        mu, phi = self.mu, self.dispersion
+        log_odds = ex.log(mu) - ex.log(phi)
+
+        def plain() -> Value:
+            counted = log_rising_ratio(phi, x) - ex.lgamma(x + 1)
+            return ex.weigh(x, ex.log(mu)) - (x + phi) * ex.softplus(log_odds) + counted
+
+        def careful() -> Value:
+            p, q = mu / (mu + phi), phi / (mu + phi)
+            return log_binomial(x, phi, p, q, -ex.softplus(-log_odds), -ex.softplus(log_odds)) - ex.log1p(x / phi)
+
+        return usually(x < LARGE, plain, careful)
+
+    def log_cdf(self, x: Value) -> Value:
+        return log_beta_tail(self.dispersion, x + 1, self.dispersion / self.mu)
+
+    def log_sf(self, x: Value) -> Value:
+        return log_beta_tail(x + 1, self.dispersion, self.mu / self.dispersion)
+
+    def _mean(self) -> Value:
+        return self.mu
+
+    def _variance(self) -> Value:
+        return self.mu + self.mu**2 / self.dispersion
+
+    def _mode(self) -> Value:
+        return np.floor(self.mu * np.maximum(self.dispersion - 1, 0) / self.dispersion)
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        return poisson_draws(rng, rng.standard_gamma(self.dispersion, shape) / self.dispersion * self.mu, shape)
