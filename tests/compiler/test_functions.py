@@ -11,6 +11,8 @@ import pytest
 from jigo import expr as ex
 from jigo.compiler import machine, special  # noqa: F401
 from jigo.compiler.ir import Function, Lanes
+from jigo.expr.incomplete import BETA_OPS, GAMMA_OPS
+from jigo.expr.special import log_ndtr_slope
 
 WIDTHS = (1, 2, 4, 8)
 EDGES = [0.0, -0.0, 5e-324, -5e-324, 1e-310, 2.3e-308, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 709.78, 709.79, -745.1, -745.2]
@@ -126,3 +128,72 @@ def test_the_logistic_family_shares_one_exponential():
 
     text, _ = emit(family, 2, 4)
     assert (text.count(" shl "), text.count(" fdiv ")) == (1, 2)
+
+
+def stirling(a):
+    return mp.loggamma(a) - (a - 0.5) * mp.log(a) + a - mp.log(2 * mp.pi) / 2
+
+
+def stirling_slope(a):
+    return mp.digamma(a) - mp.log(a) + 0.5 / a
+
+
+POSITIVE = np.r_[decades(-300, 300), between(0, 10), between(0.9, 2.1), decades(0, 4)]
+NORMAL = np.r_[between(-40, 37), between(-3, 3), -decades(0, 12)]
+# The op, its function, the points, the error allowed, and the size below which that error is absolute.
+SPECIAL = [
+    (ex.lgamma, mp.loggamma, POSITIVE, 4, 0),
+    (ex.digamma, mp.digamma, POSITIVE, 4, 0),
+    (ex.stirling, stirling, 8 * decades(0, 14), 3, 0),
+    (ex.stirling, stirling, np.r_[decades(-9, 0), between(0, 8)], 3, 8),
+    (ex.stirling_slope, stirling_slope, 8 * decades(0, 14), 4, 0),
+    (ex.stirling_slope, stirling_slope, np.r_[decades(-9, 0), between(0, 8)], 4, 2),
+    (ex.log1pmx, lambda a: mp.log1p(a) - a, np.r_[between(-1, 3), decades(-20, 9), -decades(-20, 0)], 4, 0),
+    (ex.log_ndtr, lambda a: mp.log(mp.ncdf(a)) if a < 0 else mp.log1p(-mp.ncdf(-a)), NORMAL, 4, 0),
+    (log_ndtr_slope, lambda a: mp.npdf(a) / mp.ncdf(a), NORMAL, 4, 0),
+]
+
+
+@cache
+def special_reference(case):
+    return exact(*SPECIAL[case][1:3])
+
+
+@pytest.mark.parametrize("case", range(len(SPECIAL)), ids=[repr(op) for op, *_ in SPECIAL])
+def test_special_functions_are_accurate_and_follow_numpy_at_the_edges(case, width):
+    op, _, points, allowed, floor = SPECIAL[case]
+    edges = np.array([0, 1, 2, 1e308, np.inf, np.nan])
+    if op in (ex.log1pmx, ex.log_ndtr, log_ndtr_slope):
+        edges = np.r_[edges, -edges]
+    inside, at_edges = np.split(run(lambda x: [op(x)], width, np.r_[points, edges])[0], [len(points)])
+    assert ulps(inside, special_reference(case), floor) <= allowed
+    np.testing.assert_allclose(at_edges, op(edges), rtol=1e-13)
+
+
+def tail_arguments(ops):
+    """Shapes of every size, from the mean out to the far tails, mixed in each register with the edges."""
+    random = np.random.default_rng(0)
+    a, b = 10 ** random.uniform(-3, 7, (2, 500))
+    z = random.normal(size=500) * random.choice([1, 3, 30], 500)
+    if ops is GAMMA_OPS:
+        inside = [a, a * np.exp(z / np.sqrt(a + 1))]
+        edges = list(itertools.product([0, 2, -1, np.inf, np.nan], repeat=2))
+    else:
+        logit = np.log(a / b) + z * np.minimum(np.sqrt(1 / a + 1 / b), 1)
+        inside = [a, b, ex.logistic(logit), ex.logistic(-logit)]
+        edges = [(a, b, x, 1 - x) for a, b, x in itertools.product([0, 0.5, 1, -1, np.inf, np.nan], repeat=3)]
+    return random.permutation(np.c_[inside, np.transpose(edges)], axis=1)
+
+
+@pytest.mark.parametrize("ops", [GAMMA_OPS, BETA_OPS], ids=["gamma", "beta"])
+def test_incomplete_functions_and_their_derivatives_match_numpy(ops, width):
+    # tests/expr/test_special.py holds the NumPy side to mpmath.
+    args = tail_arguments(ops)
+    actual = run(lambda *x: [op(*x) for op in ops], width, *args)
+    np.testing.assert_allclose(actual, [op(*args) for op in ops], rtol=1e-10, atol=1e-290)
+
+
+def test_a_tail_and_its_derivatives_share_their_loops():
+    alone, _ = emit(lambda *x: [ex.log_beta_lower(*x)], 4, 4)
+    together, _ = emit(lambda *x: [op(*x) for op in BETA_OPS], 4, 4)
+    assert together.count(" phi ") == alone.count(" phi ")

@@ -11,7 +11,7 @@ from jigo import expr as ex
 from jigo.compiler import arithmetic  # noqa: F401  (the rules that these are written in)
 from jigo.compiler.ir import Lanes
 from jigo.expr import Value
-from jigo.expr.series import polynomial
+from jigo.expr.series import atanh_excess, polynomial
 
 # (eʳ − 1 − r)/r² on [−0.3467, 0.3467].
 _EXP = (
@@ -23,12 +23,6 @@ _EXP = (
 _ATANH = (
     0.666666666666667, 0.3999999999989819, 0.28571428626570206, 0.2222221103781659,
     0.18182896183483085, 0.15331487235865734, 0.14619343453512615,
-)  # fmt: skip
-# The same on [0, 1/9].
-_ATANH_WIDE = (
-    0.6666666666666666, 0.40000000000014585, 0.2857142856710876, 0.22222222717427864,
-    0.18181789436132859, 0.15385570064958623, 0.13314144209654935, 0.12001072809590713,
-    0.08800738486144674, 0.1616404561194353,
 )  # fmt: skip
 # (2 atanh s − 2s − ⅔s³)/s⁵, in z = s² on [0, 0.0295].
 _ATANH_TAIL = (
@@ -72,7 +66,7 @@ def _at_least(x: Lanes, bound: float) -> Lanes:
     return ex.where(x < bound, bound, x)
 
 
-def _at_most(x: Lanes, bound: float) -> Lanes:
+def at_most(x: Lanes, bound: float) -> Lanes:
     return ex.where(x > bound, bound, x)
 
 
@@ -83,40 +77,47 @@ def _reduce(x: Lanes, bias: int) -> tuple[Lanes, Lanes]:
     return k.intrinsic("fmuladd", -_LOG_2_LOW, k.intrinsic("fmuladd", -_LOG_2_HIGH, x)), _bits(rounded)
 
 
-def _exp_parts(x: Lanes, low: Lanes | None = None) -> tuple[Lanes, Lanes, Lanes]:
-    """exp(x + low) = (1 + p)·u·v, as p, u and v. Two powers of 2 reach the subnormals and overflow."""
-    r, biased = _reduce(_at_most(_at_least(x, _UNDERFLOW), _OVERFLOW), 2 * 1023)
+def _exp_parts(x: Lanes, low: Lanes | None = None) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """exp(x + low) = (1 + r + r²p)·u·v, as r, p, u and v. Two powers of 2 reach the subnormals and overflow."""
+    r, biased = _reduce(at_most(_at_least(x, _UNDERFLOW), _OVERFLOW), 2 * 1023)
     if low is not None:
         r = r + low
     half = biased.binary("lshr", 1)
-    return r + r * r * polynomial(r, _EXP), _two_to(half), _two_to(biased.binary("sub", half))
+    return r, polynomial(r, _EXP), _two_to(half), _two_to(biased.binary("sub", half))
 
 
-def _exp(x: Lanes, low: Lanes | None = None) -> Lanes:
-    p, u, v = _exp_parts(x, low)
+def exp_of_sum(x: Lanes, low: Lanes | None = None) -> Lanes:
+    """exp(x + low), for |low| < 10⁻⁴."""
+    r, p, u, v = _exp_parts(x, low)
     # Not contractible: a fused sum would see the product before it overflows.
-    return p.intrinsic("fmuladd", u, u).binary("fmul", v)
+    return (r + r * r * p).intrinsic("fmuladd", u, u).binary("fmul", v)
 
 
 def _expm1(x: Lanes) -> Lanes:
-    p, u, v = _exp_parts(x)
+    r, p, u, v = _exp_parts(x)
     scale = u.binary("fmul", v)
-    return ex.where(x > 40, _exp(x), p.intrinsic("fmuladd", scale, scale - 1))
+    return ex.where(x > 40, exp_of_sum(x), r.intrinsic("fmuladd", scale, scale - 1) + scale * (r * r) * p)
 
 
 def _decay(x: Lanes) -> Lanes:
     """exp(−|x|). With the polynomial scaled by 2⁻⁶⁴, one power of 2 reaches the subnormals."""
-    r, biased = _reduce(-_at_most(abs(x), -_UNDERFLOW), 1023 + 64)
+    r, biased = _reduce(-at_most(abs(x), -_UNDERFLOW), 1023 + 64)
     scale = 2.0**-64
     scaled = r.intrinsic("fmuladd", scale, scale) + r * r * polynomial(r, [scale * c for c in _EXP])
     return scaled.binary("fmul", _two_to(biased))
 
 
-def _log1p_near(f: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    """log(1 + f) = 2 atanh s for s = f/(2 + f). As 2s = f − sf, the leading term is exact."""
+def _log1p_near(f: Lanes) -> Lanes:
+    """log(1 + f) = 2 atanh s for s = f/(2 + f) and √½ ≤ 1 + f ≤ √2. As 2s = f − sf, the leading term is exact."""
     s = f / (2 + f)
     z = s * s
-    return f - s * (f - z * polynomial(z, coefficients))
+    return f - s * (f - z * polynomial(z, _ATANH))
+
+
+def _log1p_unit(f: Lanes) -> Lanes:
+    """The same for 0 ≤ f ≤ 1, where a longer polynomial is cheaper than reducing the range."""
+    s = f / (2 + f)
+    return f - s * (f - atanh_excess(s))
 
 
 def _split(x: Lanes) -> tuple[Lanes, Lanes]:
@@ -141,7 +142,7 @@ def _log_parts(x: Lanes) -> tuple[Lanes, Lanes]:
 
 def _log(x: Lanes) -> Lanes:
     k, f = _log_parts(x)
-    return k.intrinsic("fmuladd", _LOG_2, _log1p_near(f, _ATANH))
+    return k.intrinsic("fmuladd", _LOG_2, _log1p_near(f))
 
 
 def _log1p(x: Lanes) -> Lanes:
@@ -151,7 +152,7 @@ def _log1p(x: Lanes) -> Lanes:
     scale = _two_to(biased.like(2 * 1023 + 2).binary("sub", biased))
     f = (x * scale).intrinsic("fmuladd", 0.25, scale.intrinsic("fmuladd", 0.25, -1))
     k = _exponent(biased, 2.0**52 + 1023, rounded)
-    return ex.where(abs(k) < inf, k.intrinsic("fmuladd", _LOG_2, _log1p_near(f, _ATANH)), k)
+    return ex.where(abs(k) < inf, k.intrinsic("fmuladd", _LOG_2, _log1p_near(f)), k)
 
 
 def _logistic(x: Lanes) -> Lanes:
@@ -160,12 +161,12 @@ def _logistic(x: Lanes) -> Lanes:
 
 
 def _softplus(x: Lanes) -> Lanes:
-    return _at_least(x, 0) + _log1p_near(_decay(x), _ATANH_WIDE)
+    return _at_least(x, 0) + _log1p_unit(_decay(x))
 
 
 def _logaddexp(a: Lanes, b: Lanes) -> Lanes:
     # Equal infinities have no difference.
-    return ex.where(a > b, a, b) + ex.where(ex.equal(a, b), _LOG_2, _log1p_near(_decay(a - b), _ATANH_WIDE))
+    return ex.where(a > b, a, b) + ex.where(ex.equal(a, b), _LOG_2, _log1p_unit(_decay(a - b)))
 
 
 def _long_log(x: Lanes) -> tuple[Lanes, Lanes]:
@@ -189,7 +190,7 @@ def _power(a: Lanes, b: Lanes) -> Lanes:
     b_high = leading(b, 26)
     rough = b * _log(abs(a))
     in_range = abs(rough) < -_UNDERFLOW
-    size = _exp(ex.where(in_range, b_high * high, rough), ex.where(in_range, (b - b_high) * high + b * low, 0))
+    size = exp_of_sum(ex.where(in_range, b_high * high, rough), ex.where(in_range, (b - b_high) * high + b * low, 0))
     size = ex.where(ex.equal(b, 0) | ex.equal(a, 1) | (ex.equal(a, -1) & (abs(b) > 0)), 1, size)
     whole = ex.equal(ex.floor(b), b)
     odd = whole & (2 * ex.floor(0.5 * b) < b)
@@ -197,7 +198,7 @@ def _power(a: Lanes, b: Lanes) -> Lanes:
 
 
 Lanes.rules |= {
-    ex.exp: lambda x: _exp(x.real),
+    ex.exp: lambda x: exp_of_sum(x.real),
     ex.expm1: lambda x: _expm1(x.real),
     ex.log: lambda x: _log(x.real),
     ex.log1p: lambda x: _log1p(x.real),

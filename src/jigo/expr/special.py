@@ -1,33 +1,77 @@
-"""The special functions of the densities, as ops."""
+"""The special functions of the densities, as ops.
+
+Each table of coefficients is `mpmath.chebyfit` of the function, on the interval, that its comment gives.
+"""
+
+from math import inf
 
 import numpy as np
 from scipy import special
 
-from jigo.expr.operand import Op
-from jigo.expr.ops import exp
+from jigo.expr.operand import Op, Value
+from jigo.expr.ops import equal, log, log1p, where
+from jigo.expr.series import atanh_excess, polynomial, quietly
 
 LOG_SQRT_2PI = 0.9189385332046727
+
+# Where Stirling's series takes over.
+STIRLING_FROM = 8
+# a·stirling(a), in 1/a² on [0, 1/64].
+_STIRLING = (
+    0.08333333333333333, -0.002777777777773988, 0.0007936507897524059, -0.0005952365845057042,
+    0.0008414700852502405, -0.0018903829938839239, 0.005065905360081594,
+)  # fmt: skip
+# a²·stirling_slope(a), likewise.
+_STIRLING_SLOPE = (
+    -0.08333333333333333, 0.008333333333278636, -0.0039682539119537084, 0.00416664482304969,
+    -0.007571689620282833, 0.020697987372315912, -0.06362150587527063,
+)  # fmt: skip
+
+
+def stirling_series(a: Value) -> Value:
+    inverse = 1 / a
+    return inverse * polynomial(inverse * inverse, _STIRLING)
+
+
+def stirling_slope_series(a: Value) -> Value:
+    inverse = 1 / a
+    square = inverse * inverse
+    return square * polynomial(square, _STIRLING_SLOPE)
+
+
+def _stirling(a: Value) -> Value:
+    difference = lgamma(a) - (a - 0.5) * log(a) + a - LOG_SQRT_2PI
+    return where(a >= STIRLING_FROM, stirling_series(a), where(equal(a, 0), inf, difference))
+
+
+def _stirling_slope(a: Value) -> Value:
+    difference = digamma(a) - log(a) + 0.5 / a
+    return where(a >= STIRLING_FROM, stirling_slope_series(a), where(equal(abs(1 / a), inf), -inf, difference))
+
+
+def _log1pmx(a: Value) -> Value:
+    # log(1 + a) = 2 atanh s for s = a/(2 + a), and 2s − a = −sa.
+    s = a / (2 + a)
+    return where((a > -0.5) & (a < 1), s * (atanh_excess(s) - a), where(equal(a, inf), -inf, log1p(a) - a))
+
 
 digamma = Op("digamma", special.digamma)
 lgamma = Op("lgamma", special.gammaln, lambda y, a: (digamma(a),))
 
 # Stirling's remainder, lgamma(a) − (a − ½) log a + a − ½ log 2π, and its derivative.
-stirling_slope = Op("stirling_slope", lambda a: special.digamma(a) - np.log(a) + 0.5 / a)
-stirling = Op(
-    "stirling",
-    lambda a: special.gammaln(a) - (a - 0.5) * np.log(a) + a - LOG_SQRT_2PI,
-    lambda y, a: (stirling_slope(a),),
-)
+stirling_slope = Op("stirling_slope", quietly(_stirling_slope))
+stirling = Op("stirling", quietly(_stirling), lambda y, a: (stirling_slope(a),))
 
 # log(1 + a) − a, which cancels near 0.
-log1pmx = Op("log1pmx", lambda a: np.log1p(a) - a, lambda y, a: (-a / (1 + a),))
+log1pmx = Op("log1pmx", quietly(_log1pmx), lambda y, a: (-a / (1 + a),))
 
-# log Φ(a), for the standard Normal cdf Φ.
-log_ndtr = Op("log_ndtr", special.log_ndtr, lambda y, a: (exp(-0.5 * a * a - LOG_SQRT_2PI - y),))
+# The ops that are written in other ops, so that the compiler needs no code of its own for them.
+FORMULAS = {stirling: _stirling, stirling_slope: _stirling_slope, log1pmx: _log1pmx}
 
-# The logs of the regularised incomplete gamma functions P(a, x) and Q(a, x).
-log_gamma_lower = Op("log_gamma_lower", lambda a, x: np.log(special.gammainc(a, x)))
-log_gamma_upper = Op("log_gamma_upper", lambda a, x: np.log(special.gammaincc(a, x)))
-
-# log Iₓ(a, b), given x and y = 1 − x, each to full precision. The upper tail is (b, a, y, x).
-log_beta_lower = Op("log_beta_lower", lambda a, b, x, y: np.log(special.betainc(a, b, x)))
+# log Φ(a), for the standard Normal cdf Φ, and its derivative φ(a)/Φ(a).
+log_ndtr_slope = Op(
+    "log_ndtr_slope",
+    quietly(lambda a: np.sqrt(2 / np.pi) / special.erfcx(-np.sqrt(0.5) * a)),
+    lambda y, a: (-y * (a + y),),
+)
+log_ndtr = Op("log_ndtr", special.log_ndtr, lambda y, a: (log_ndtr_slope(a),))
