@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
@@ -33,6 +34,15 @@ class Distribution:
     proper = True
     # In a bound model, the axis along which vector parameters and draws run.
     axis: Axis | None = None
+
+    def __new__(cls, *_: Any, **keywords: Any) -> Self:
+        # Other libraries have other names (mu=, loc=), so the error lists this family's own.
+        if keywords and cls.__init__ is not Distribution.__init__:
+            names = [name for name in inspect.signature(cls.__init__).parameters if name not in ("self", "extra")]
+            if wrong := next((name for name in keywords if name not in names), None):
+                listed = f"Its parameters are {', '.join(names)}." if names else "It takes none."
+                raise JigoError(f"{cls.__name__} has no parameter called {wrong}. {listed}")
+        return super().__new__(cls)
 
     def __init__(self, **given: Value) -> None:
         self.given: dict[str, Value] = {
@@ -134,8 +144,13 @@ class Distribution:
             return False
         if self.is_plain and other.is_plain:
             pairs = zip(self.canonical(), other.canonical(), strict=True)
-            return self.batch_shape == other.batch_shape and all(_same(a, b) for a, b in pairs)
+            return self._shapes() == other._shapes() and all(_same(a, b) for a, b in pairs)
         return self.given.keys() == other.given.keys() and all(_same(a, other.given[k]) for k, a in self.given.items())
+
+    def _shapes(self) -> tuple[tuple[int, ...], int]:
+        """The batch's shape, and the length of vector parameters."""
+        lengths = (np.shape(value)[-1] for each, value in self.parameters() if each.rank and np.ndim(value))
+        return self.batch_shape, max(lengths, default=0)
 
     def __hash__(self) -> int:
         scalars = self.is_plain and not self.batch_shape
@@ -192,7 +207,7 @@ def _is_plain(value: Value) -> bool:
 
 def _same(a: Value, b: Value) -> bool:
     if _is_plain(a) and _is_plain(b):
-        return np.array_equal(a, b) if np.ndim(a) == np.ndim(b) > 0 else bool(np.all(a == b))
+        return bool(np.all(a == b))
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(_same(a[label], b[label]) for label in a)
     return a is b
