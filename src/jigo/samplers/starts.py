@@ -1,0 +1,72 @@
+"""Finds dispersed starting points of finite density, whatever the scale of each coordinate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jigo.errors import JigoError
+from jigo.samplers.chain import Chain
+
+WIDTH = 1.5  # of the box of starts, on each side of the centre, where the density allows it
+ROUNDS = 30  # of narrowing the box
+ATTEMPTS = 300  # at one finite point
+
+
+class NoStartingPoint(JigoError):
+    """The density or its gradient was not finite anywhere tried, such as at `position`."""
+
+    def __init__(self, position: np.ndarray) -> None:
+        super().__init__(
+            "No starting point has a finite density. Check that the priors allow the data that was observed."
+        )
+        self.position = position
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
+        return NoStartingPoint, (self.position,)
+
+
+def scatter(chains: Sequence[Chain], centre: np.ndarray) -> np.ndarray:
+    """Put each chain at its own random point of a box about the centre. Returns the box's half-widths.
+
+    The box narrows along each coordinate that would cost more log density than the centre itself lacks:
+    a coefficient of 1 on a timestamp overflows, or lands where the density has no curvature to follow.
+    """
+    height = chains[0].move_to(centre)
+    if height == -np.inf:
+        centre, height = _finite_point(chains[0], centre)
+    allowed = abs(height) + 10.0 * len(centre) + 100.0
+    width = np.full(len(centre), WIDTH)
+    for _ in range(ROUNDS):
+        heights, reaches = zip(*(_place(chain, centre, width) for chain in chains), strict=True)
+        if min(heights) > height - 10 * allowed and max(reaches) > 1e-2:
+            break
+        width *= max(reaches)
+        slope = np.max([np.abs(chain.gradient) for chain in chains], axis=0)
+        # Halfway, in logs, to the width at which the slope costs what is allowed: exact for a parabola.
+        with np.errstate(divide="ignore", over="ignore"):
+            width = np.minimum(WIDTH, width * np.sqrt(allowed / slope / width).clip(1e-4, 1e3))
+    return width
+
+
+def _place(chain: Chain, centre: np.ndarray, width: np.ndarray) -> tuple[float, float]:
+    """Move to a finite point of the box, shrunk if need be. Returns its log density, and the shrinkage."""
+    reach = 1.0
+    for attempt in range(ATTEMPTS):
+        height = chain.move_to(centre + reach * width * chain.random.uniform(-1, 1, len(centre)))
+        if height > -np.inf:
+            return height, reach
+        reach *= 0.5 if attempt < 4 else 0.1
+    return chain.move_to(centre), 1.0
+
+
+def _finite_point(chain: Chain, centre: np.ndarray) -> tuple[np.ndarray, float]:
+    """Search about a centre that is not finite itself: at the usual width, and ever wider and narrower."""
+    for attempt in range(ATTEMPTS):
+        reach = 10.0 ** (attempt / 20 * (attempt % 3 - 1))
+        offset = chain.random.uniform(-1, 1, len(centre))
+        if attempt % 2:  # many walls at once are passed only by moving every coordinate the same way
+            offset = np.abs(offset) * np.sign(offset[0])
+        position = centre + WIDTH * reach * offset
+        if (height := chain.move_to(position)) > -np.inf:
+            return position, height
+    raise NoStartingPoint(centre)
