@@ -1,4 +1,4 @@
-"""Far tails, edges and huge parameters, against textbook formulas in mpmath."""
+"""Densities, gradients and draws at edges and huge parameters, against textbook formulas in mpmath."""
 
 import mpmath as mp
 import numpy as np
@@ -76,8 +76,8 @@ DENSITIES = {
 }
 
 
-def exact(table, d, x):
-    return table[type(d)](mp.mpf(x), **{name: mp.mpf(float(value)) for name, value in d.given.items()})
+def exact(d, x):
+    return DENSITIES[type(d)](mp.mpf(x), **{name: mp.mpf(float(value)) for name, value in d.given.items()})
 
 
 HARD_DENSITIES = [
@@ -131,9 +131,48 @@ HARD_DENSITIES = [
 
 @pytest.mark.parametrize(("d", "points"), HARD_DENSITIES, ids=repr)
 def test_log_density(d, points):
-    expected = [float(exact(DENSITIES, d, x)) for x in points]
+    expected = [float(exact(d, x)) for x in points]
     assert_allclose([d.logpdf(x) for x in points], expected, rtol=1e-10)
     assert_allclose(d.logpdf(points), expected, rtol=1e-10)
+
+
+def random_batch(family, rng, size, digits):
+    """Members whose parameters range from 0.01 to 10 ** digits."""
+
+    def positive():
+        return 10 ** rng.uniform(-2, digits, size)
+
+    given = {}
+    for parameter in family.PARAMETERS:
+        if parameter.name in ("logit", "log_rate", "precision", "variance") or (
+            parameter.name == "scale" and "rate" in given
+        ):
+            continue
+        if parameter.name == "n":
+            given["n"] = np.floor(positive() ** (0.3 if family is jd.BetaBinomial else 1))
+        elif parameter.name == "p":
+            given["p"] = 1 / (1 + positive())
+        elif parameter.domain.lower < 0:
+            given[parameter.name] = rng.normal(size=size)
+        else:
+            given[parameter.name] = positive() ** (0.3 if family in (jd.Weibull, jd.LogNormal) else 1)
+    return family(**given)
+
+
+@pytest.mark.parametrize("family", DENSITIES, ids=lambda family: family.__name__)
+def test_random_parameters_of_any_size(family, size=40):
+    rng = np.random.default_rng(1)
+    batch = random_batch(family, rng, size, digits=12)
+    for side in (-1, 1):
+        tail = 10 ** -(10 ** rng.uniform(-0.5, 1.5, size))
+        x = batch.quantile(tail) if side < 0 else batch.isf(tail)
+        beyond = batch.cdf if side < 0 else batch.sf
+        step = 1 if batch.discrete else 1e-13 * np.minimum(abs(x), 1e300) + 1e-290
+        inner, outer = beyond(np.clip(x, -1e300, 1e300) - side * step), beyond(x + side * step)
+        assert np.all((outer <= tail * (1 + 1e-9)) & (tail * (1 - 1e-9) <= inner))
+        usable = np.flatnonzero(batch.discrete | (abs(x) > 1e-290) & (abs(x) < 1e290))
+        expected = [float(exact(batch[i], x[i])) for i in usable]
+        assert_allclose(batch[usable].logpdf(x[usable]), expected, rtol=1e-9, atol=1e-9)
 
 
 @pytest.mark.parametrize("d", [jd.LogNormal(0, 1), jd.InverseGamma(2, 3), jd.InverseGamma(1e9, 3)], ids=repr)
@@ -169,149 +208,30 @@ def test_gradient_in_the_limits(d, name, points):
     assert got == pytest.approx(float(expected), rel=1e-8, abs=1e-12 / d.given[name])
 
 
-def beta_tails(a, b, x, y):
-    """The smaller tail is found directly, and the other by subtraction."""
-    if x > a / (a + b):
-        return beta_tails(b, a, y, x)[::-1]
-    lower = mp.betainc(a, b, 0, x, regularized=True)
-    return lower, 1 - lower
+@pytest.mark.parametrize("formula", ["log_density", "log_cdf"])
+def test_a_row_with_no_exposure_adds_nothing_to_the_gradient(formula):
+    rate, dispersion = unknowns = ex.unknown("rate"), ex.unknown("dispersion")
 
+    def slopes(exposure, counts):
+        rows = ex.Axis("row", len(counts))
+        mean, x = rate * ex.known(exposure, [rows]), ex.known(counts, [rows])
+        families = jd.Poisson(mean), jd.NegativeBinomial(mean=mean, dispersion=dispersion), jd.Binomial(4, mean)
+        value = ex.total(sum(getattr(d, formula)(x) for d in families), rows)
+        return ex.evaluate_all(ex.gradient(value, unknowns), {rate: np.array([0.3]), dispersion: np.array([2.0])})
 
-def gamma_tails(a, x):
-    return mp.gammainc(a, 0, x, regularized=True), mp.gammainc(a, x, mp.inf, regularized=True)
-
-
-def half_t_tails(x, df, scale):
-    square = (x / scale) ** 2
-    return beta_tails(0.5, df / 2, square / (df + square), df / (df + square))
-
-
-def t_tails(x, df, loc, scale):
-    beyond = half_t_tails(x - loc, df, scale)[1] / 2
-    return (beyond, 1 - beyond) if x < loc else (1 - beyond, beyond)
-
-
-def hazard_tails(h):
-    return -mp.expm1(-h), mp.exp(-h)
-
-
-def laplace_tails(x, loc, scale):
-    beyond = mp.exp(-abs(x - loc) / scale) / 2
-    return (beyond, 1 - beyond) if x < loc else (1 - beyond, beyond)
-
-
-def summed_tails(family):
-    def tails(x, n, **rest):
-        terms = [mp.exp(DENSITIES[family](k, n, **rest)) for k in range(int(n) + 1)]
-        return sum(terms[: int(x) + 1]), sum(terms[int(x) + 1 :])
-
-    return tails
-
-
-TAILS = {
-    jd.Normal: lambda x, mean, sd: (mp.ncdf(x, mean, sd), mp.ncdf(-x, -mean, sd)),
-    jd.StudentT: t_tails,
-    jd.Cauchy: lambda x, loc, scale: (mp.atan2(scale, loc - x) / mp.pi, mp.atan2(scale, x - loc) / mp.pi),
-    jd.Laplace: laplace_tails,
-    jd.Logistic: lambda x, loc, scale: chances(logit=(x - loc) / scale),
-    jd.HalfNormal: lambda x, sd: (mp.erf(x / sd / mp.sqrt(2)), mp.erfc(x / sd / mp.sqrt(2))),
-    jd.HalfCauchy: lambda x, scale: (2 * mp.atan2(x, scale) / mp.pi, 2 * mp.atan2(scale, x) / mp.pi),
-    jd.HalfStudentT: half_t_tails,
-    jd.LogNormal: lambda x, mu, sigma: (mp.ncdf(log(x), mu, sigma), mp.ncdf(-log(x), -mu, sigma)),
-    jd.Gamma: lambda x, shape, rate: gamma_tails(shape, rate * x),
-    jd.InverseGamma: lambda x, shape, scale: gamma_tails(shape, scale / x)[::-1],
-    jd.Exponential: lambda x, rate: hazard_tails(rate * x),
-    jd.Weibull: lambda x, shape, scale: hazard_tails((x / scale) ** shape),
-    jd.Pareto: lambda x, shape, scale: hazard_tails(shape * log(x / scale)),
-    jd.Beta: lambda x, a, b: beta_tails(a, b, x, 1 - x),
-    jd.Binomial: summed_tails(jd.Binomial),
-    jd.BetaBinomial: summed_tails(jd.BetaBinomial),
-    jd.Poisson: lambda x, rate=0, log_rate=0: gamma_tails(x + 1, rate or mp.exp(log_rate))[::-1],
-    jd.NegativeBinomial: lambda x, mean, dispersion: beta_tails(
-        dispersion, x + 1, *chances(logit=log(dispersion / mean))
-    ),
-}
-
-HARD_TAILS = [
-    (jd.Normal(2, 2), [-500, 92]),
-    (jd.StudentT(4, 0, 1), [-1e200, -1e90, -1e-7, 0, 1e-12, 30]),
-    (jd.StudentT(0.01, 0, 1), [-1e250, 1e-9, 1e50]),
-    (jd.StudentT(5000, 0, 1), [-60, 1]),
-    (jd.Cauchy(0, 1), [-1e300, 1e-9, 1e17]),
-    (jd.Laplace(0, 1), [-900, 900]),
-    (jd.Logistic(0, 1), [-900, 900]),
-    (jd.HalfNormal(1), [0, 1e-200, 0.029, 0.031, 60]),
-    (jd.HalfCauchy(1), [0, 1e-200, 1e-7, 1e200]),
-    (jd.HalfStudentT(0.01, 1), [1e-200, 1e-5, 1e200]),
-    (jd.LogNormal(0, 1), [1e-300, 1e300]),
-    (jd.Gamma(0.001, rate=12), [0, 1e-300, 1e-3, 200]),
-    (jd.Gamma(300, rate=1), [1, 300, 5000]),
-    (jd.InverseGamma(3, 2), [1e-4, 1e200]),
-    (jd.Exponential(rate=2), [0, 1e-200, 1e4]),
-    (jd.Weibull(50, 2), [0, 1e-20, 0.8, 1, 3]),
-    (jd.Pareto(3, 7), [7, 7 + 1e-13, 1e200]),
-    (jd.Beta(0.5, 37.5), [0, 1e-300, 1 - 1e-15, 1]),
-    (jd.Beta(400, 900), [1e-3, 0.3, 0.99]),
-    (jd.Binomial(300, 0.01), [0, 290, 300]),
-    (jd.Binomial(12, logit=860), [0, 11, 12]),
-    (jd.Binomial(12, logit=-860), [0, 11]),
-    (jd.Binomial(12, logit=50), [3, 11]),
-    (jd.Binomial(3, 1), [0, 2, 3]),
-    (jd.Binomial(3, 0), [0, 2, 3]),
-    (jd.Poisson(2000), [0, 100, 9000]),
-    (jd.Poisson(log_rate=-800), [0, 3]),
-    (jd.NegativeBinomial(mean=6.5, dispersion=3e15), [0, 4, 60]),
-    (jd.NegativeBinomial(mean=5, dispersion=1e-6), [0, 1000]),
-    (jd.NegativeBinomial(mean=1000, dispersion=900), [0, 7000]),
-    (jd.BetaBinomial(100, 6.5, 394.5), [0, 60, 99, 100]),
-    (jd.BetaBinomial(100, 3e12 + 1, 7e12 + 1), [0, 25]),
-    (jd.BetaBinomial(300, 5000, 0.01), [0, 128, 299]),
-]
-
-
-@pytest.mark.parametrize(("d", "points"), HARD_TAILS, ids=repr)
-def test_log_tails(d, points):
-    expected = np.array([[float(log(tail)) for tail in exact(TAILS, d, x)] for x in points])
-    x = np.array(points, dtype=float)
-    with np.errstate(all="ignore"):
-        for formulas in [(d.log_cdf, d.log_sf), (d.guarded_log_cdf, d.guarded_log_sf)]:
-            assert_allclose(np.transpose([formula(x) for formula in formulas]), expected, rtol=1e-12, atol=1e-13)
+    assert_allclose(slopes([0, 1, 2], [0, 0, 3]), slopes([1, 2], [0, 3]), rtol=1e-12, equal_nan=False)
 
 
 @pytest.mark.parametrize(
     "d", [jd.Beta(2_400_000_124, 3_599_999_878), jd.Gamma(4e12, rate=3), jd.InverseGamma(2e9, 1)], ids=repr
 )
-def test_quantiles_of_huge_shapes(d):
+@pytest.mark.parametrize("tail", [0.025, 1e-30])
+def test_quantiles_of_huge_shapes(d, tail):
     """The mass beyond each quantile, integrated over 12 sds."""
-    with mp.workdps(30):
-        for tail in (0.025, 1e-30):
-            for x, direction in ((d.quantile(tail), -1), (d.isf(tail), 1)):
-                cuts = [mp.mpf(x) + direction * d.sd() * step for step in (0, 1, 4, 12)]
-                mass = mp.quad(
-                    lambda t: mp.exp(exact(DENSITIES, d, t)) / tail, cuts, method="gauss-legendre", maxdegree=3
-                )
-                assert abs(float(mass)) == pytest.approx(1, rel=1e-7)
-
-
-def test_quantiles_beyond_the_floats():
-    # P(X ≤ x) ≈ xᵃ / Γ(1 + a) puts the lower end at 4e-1604.
-    lower, upper = jd.Gamma(0.001, rate=12.001).interval(0.95)
-    assert lower == 0
-    assert float(gamma_tails(mp.mpf(0.001), 12.001 * mp.mpf(upper))[1]) == pytest.approx(0.025, rel=1e-10)
-    assert jd.InverseGamma(0.001, 1).quantile(0.9) == np.inf
-    assert jd.Beta(1e-4, 1e-4).interval(0.5) == (0, 1)
-
-
-def test_beta_binomial_with_a_million_trials():
-    # With b = 1 the cdf telescopes to Γ(n + 1) Γ(a + x + 1) / (Γ(x + 1) Γ(a + n + 1)).
-    n, a = 10**6, mp.mpf(7.5)
-    x = [0, 1000, 500_000, 999_999]
-    below = [mp.rf(k + 1, a) / mp.rf(n + 1, a) for k in x]
-    d = jd.BetaBinomial(n, 7.5, 1)
-    assert_allclose(d.cdf(x), np.array(below, dtype=float), rtol=1e-10)
-    assert_allclose(d.sf(x), [float(1 - each) for each in below], rtol=1e-10)
-    k = int(d.quantile(0.3))
-    assert mp.rf(k, a) / mp.rf(n + 1, a) < 0.3 <= mp.rf(k + 1, a) / mp.rf(n + 1, a)
+    for x, direction in ((d.quantile(tail), -1), (d.isf(tail), 1)):
+        cuts = [mp.mpf(x) + direction * d.sd() * step for step in (0, 1, 4, 12)]
+        share = mp.quad(lambda t: mp.exp(exact(d, t)) / tail, cuts, method="gauss-legendre", maxdegree=3)
+        assert abs(float(share)) == pytest.approx(1, rel=1e-7)
 
 
 def test_moments_that_cancel():

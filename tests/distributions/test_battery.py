@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
+from jigo import distributions
 from jigo import expr as ex
 from jigo.compiler import compile_kernel
 from jigo.distributions import Univariate
@@ -19,9 +20,10 @@ LEVELS = np.array([0.002, 0.07, 0.31, 0.62, 0.88, 0.997])
 
 
 def families(parent=Univariate):
-    """The classes with no subclass: one that has some only holds what they share."""
+    """Every subclass but those that only hold what their own subclasses share."""
     children = [child for child in parent.__subclasses__() if child.__module__.startswith("jigo.")]
-    return set().union(*map(families, children)) if children else {parent}
+    is_family = not children or ("PARAMETERS" in vars(parent) and hasattr(distributions, parent.__name__))
+    return set().union(*map(families, children), [parent] if is_family else [])
 
 
 def atoms(d):

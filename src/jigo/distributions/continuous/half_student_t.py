@@ -37,6 +37,10 @@ class HalfStudentT(Univariate):
     def log_sf(self, x: Value) -> Value:
         return log_half_t_sf(self.df, x / self.scale)
 
+    def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
+        # The search is in z, where an overflow of x / scale cannot pass for the root.
+        return self.scale * Univariate.inverse_cdf(self.unchecked(df=self.df, scale=1), p, q)
+
     def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.scale * np.maximum(-special.stdtrit(self.df, q / 2), p)
 

@@ -1,12 +1,13 @@
 """NegativeBinomial(mean=, dispersion=): a Poisson whose rate is Gamma(dispersion, rate=dispersion / mean)."""
 
 import numpy as np
+from scipy import special
 
 from jigo import expr as ex
 from jigo.distributions.draws import poisson_draws
 from jigo.distributions.formulas import LARGE, log_beta_tail, log_binomial, log_rising_ratio, usually
 from jigo.distributions.parameters import NON_NEGATIVE, POSITIVE, Given, Parameter, unwrapped
-from jigo.distributions.univariate import Univariate
+from jigo.distributions.univariate import Univariate, by_smaller_tail
 from jigo.expr import Value
 
 
@@ -46,10 +47,18 @@ class NegativeBinomial(Univariate):
         return usually(x < LARGE, plain, careful)
 
     def log_cdf(self, x: Value) -> Value:
-        return log_beta_tail(self.dispersion, x + 1, self.dispersion / self.mu)
+        # A mean of 0, as from no exposure, would make the gradient NaN.
+        mu, phi = self.mu, self.dispersion
+        return ex.branch(mu > 0, lambda: log_beta_tail(phi, x + 1, phi / mu), lambda: 0.0)
 
     def log_sf(self, x: Value) -> Value:
-        return log_beta_tail(x + 1, self.dispersion, self.mu / self.dispersion)
+        mu, phi = self.mu, self.dispersion
+        return ex.branch(mu > 0, lambda: log_beta_tail(x + 1, phi, mu / phi), lambda: -np.inf)
+
+    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+        # The Gamma with the same mean and variance.
+        scale = 1 + self.mu / self.dispersion
+        return scale * by_smaller_tail(p, q, special.gammaincinv, special.gammainccinv, self.mu / scale)
 
     def _mean(self) -> Value:
         return self.mu
