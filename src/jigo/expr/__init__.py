@@ -4,6 +4,7 @@ from jigo.expr.algebra import cumulative, diagonal, identity, log_sum_exp, matmu
 from jigo.expr.differentiation import gradient
 from jigo.expr.evaluation import align, array, evaluate, evaluate_all
 from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, shape_of, unknown, walk
+from jigo.expr.incomplete import log_beta_lower, log_gamma_lower, log_gamma_upper
 from jigo.expr.operand import Op, Operand, Value
 from jigo.expr.ops import (
     CONDITIONS,
@@ -35,13 +36,16 @@ from jigo.expr.ops import (
     weigh,
     where,
 )
+from jigo.expr.ranges import Range, value_range
 from jigo.expr.simplify import (
     ONE,
     ZERO,
+    along,
     branch,
     decided,
     peak,
     rebuild,
+    restrict,
     scatter,
     substitute,
     take,
@@ -53,9 +57,6 @@ from jigo.expr.special import (
     digamma,
     lgamma,
     log1pmx,
-    log_beta_lower,
-    log_gamma_lower,
-    log_gamma_upper,
     log_ndtr,
     stirling,
     stirling_slope,

@@ -101,13 +101,31 @@ def take(x: Value, axis: Axis, index: Value) -> Expr:
     if x.op == "take" and axis not in _without(x.args[0].axes, x.detail):
         return take(x.args[0], x.detail, take(x.args[1], axis, index))
     if isinstance(x.op, Op) and not index.axes:
-        # One element of f(a) is f of one element, which later rules can see through.
-        done: dict[Expr, Expr] = {}
-        for y in walk([x], lambda y: y.args if isinstance(y.op, Op) and axis in y.axes else ()):
-            inner = isinstance(y.op, Op) and axis in y.axes
-            done[y] = rebuild(y, [done[arg] for arg in y.args]) if inner else take(y, axis, index)
-        return done[x]
+        return restrict([x], axis, index)[0]  # later rules can see through f(a[0]), but not f(a)[0]
     return _build("take", (x, index), in_order(_without(x.axes, axis) + index.axes), axis)
+
+
+def restrict(roots: Sequence[Expr], axis: Axis, index: Expr) -> list[Expr]:
+    """`take`, done on the leaves, so that nothing is computed for the places that are not taken."""
+
+    def inputs_of(x: Expr) -> Sequence[Expr]:
+        # Below a sum or a take along one of the index's own axes, that axis means something else.
+        return () if x.args and x.detail in index.axes else along(x, axis)
+
+    done: dict[Expr, Expr] = {}
+    for x in walk(roots, inputs_of):
+        if inputs := inputs_of(x):
+            done[x] = rebuild(x, [done[arg] if arg in inputs else arg for arg in x.args])
+        else:
+            done[x] = take(x, axis, index)
+    return [done[x] for x in roots]
+
+
+def along(x: Expr, axis: Axis) -> Sequence[Expr]:
+    """The arguments from which x is computed place by place along `axis`."""
+    if axis not in x.axes or x.op in ("scatter", "whiten"):
+        return ()
+    return [arg for arg in (x.args[1:] if x.detail is axis else x.args) if axis in arg.axes]
 
 
 def scatter(x: Value, axis: Axis, index: Value, axes: Iterable[Axis]) -> Expr:
@@ -307,6 +325,8 @@ _RULES: dict[Op, Callable[..., Expr | None]] = {
     ops.log: _log,
     ops.log1p: _log1p,
     ops.where: _where,
+    ops.maximum: lambda a, b: b if _is(a, -np.inf) else a if _is(b, -np.inf) else None,
+    ops.minimum: lambda a, b: b if _is(a, np.inf) else a if _is(b, np.inf) else None,
     ops.weigh: _weigh,
     ops.logical_and: _logical(absorbing=False),
     ops.logical_or: _logical(absorbing=True),
