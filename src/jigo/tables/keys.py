@@ -1,0 +1,98 @@
+"""A column as labels, and the position of each row's label among them."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jigo.errors import JigoError
+from jigo.tables.cells import Label, as_label, identity, is_missing, kind_of, shown
+from jigo.tables.columns import Coded
+from jigo.tables.labels import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """Row i has the label `labels[codes[i]]`, or none where its code is -1.
+
+    The labels are sorted, unless `ordered`: then they are a categorical's, used or not, in its order.
+    """
+
+    codes: NDArray[np.intp]
+    labels: Labels
+    ordered: bool
+
+
+def to_keys(column: Coded | list[Any] | NDArray[Any], name: str) -> Keys:
+    """The keys of a column. Only its distinct cells are looked at one by one."""
+    if isinstance(column, list):
+        column = _code_cells(column)
+    elif isinstance(column, np.ndarray):
+        column = _code_array(column)
+    if set(map(type, column.categories)) in ({str}, {int}):
+        identities = column.categories
+        distinct = dict(zip(identities, identities, strict=True))
+    else:
+        found = _labels_of(column, name)
+        identities = [None if label is None else identity(label) for label in found]
+        distinct = dict(zip(identities, found, strict=True))
+        distinct.pop(None, None)
+    order = list(distinct) if column.ordered else sorted(distinct)
+    positions = dict(zip(order, range(len(order)), strict=True))
+    recode = np.array([*(positions.get(key, -1) for key in identities), -1], np.intp)
+    return Keys(recode[column.codes], Labels(map(distinct.__getitem__, order)), column.ordered)
+
+
+def _code_cells(cells: list[Any]) -> Coded:
+    try:
+        distinct = list(dict.fromkeys(cells))
+        types = set(map(type, distinct))
+        if not types <= {str, type(None)}:
+            types = set(map(type, cells))
+        # Equal cells may be different labels: True and 1, or the two 01:30s of a clock change.
+        merged = (len(types - {type(None)}) > 1 and bool(types & {bool, np.bool_})) or any(
+            getattr(cell, "tzinfo", None) not in (None, dt.UTC) for cell in distinct
+        )
+    except TypeError:  # A cell has no hash.
+        merged = True
+    if merged:
+        return Coded(np.arange(len(cells)), cells, ordered=False)
+    positions = dict(zip(distinct, range(len(distinct)), strict=True))
+    return Coded(np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells)), distinct, ordered=False)
+
+
+def _code_array(array: NDArray[Any]) -> Coded:
+    if array.dtype.kind in "iu" and len(array) and array.min() >= 0 and array.max() <= 2 * len(array):
+        small = array.astype(np.intp, copy=False)  # Counting is several times faster than sorting.
+        present = np.bincount(small) > 0
+        return Coded((present.cumsum() - 1)[small], np.flatnonzero(present).tolist(), ordered=False)
+    distinct, codes = np.unique(array, return_inverse=True)
+    return Coded(codes, distinct.tolist() if array.dtype.kind in "biu" else list(distinct), ordered=False)
+
+
+def _labels_of(column: Coded, name: str) -> list[Label | None]:
+    """The label of each category, all of one kind, with None for the missing."""
+
+    def place(code: int) -> str:
+        rows = np.flatnonzero(column.codes == code)
+        return f"row {rows[0]}" if len(rows) else "an unused category"
+
+    labels: list[Label | None] = []
+    examples: dict[str, int] = {}
+    for code, cell in enumerate(column.categories):
+        try:
+            label = None if is_missing(cell) else as_label(cell)
+        except JigoError as error:
+            raise JigoError(f"Column {name!r}, {place(code)}: {error}") from None
+        labels.append(label)
+        if label is not None:
+            examples.setdefault(kind_of(label), code)
+    if len(examples) > 1:
+        mixture = " and ".join(f"{kind} ({shown(labels[code])} in {place(code)})" for kind, code in examples.items())
+        raise JigoError(f"Column {name!r} mixes {mixture}. Convert its labels to one type.")
+    # pandas keeps dates as midnights, where Polars and Arrow keep dates.
+    if "dates" in examples and all(t.time() == dt.time() for t in labels if isinstance(t, dt.datetime)):
+        return [t.date() if isinstance(t, dt.datetime) else t for t in labels]
+    return labels

@@ -1,0 +1,62 @@
+"""A column as float64."""
+
+import datetime as dt
+import math
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jigo.errors import JigoError
+from jigo.tables.cells import is_missing, shown
+from jigo.tables.columns import Coded, missing_value
+
+_PLAIN = frozenset({float, int, bool, type(None), np.float64, np.int64})
+
+
+def to_floats(column: Coded | list[Any] | NDArray[Any], name: str) -> NDArray[np.float64]:
+    """A new array of the column's numbers, with NaN for the missing."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        return column.astype(np.float64, order="C")
+    if isinstance(column, Coded):
+        column = np.array([*column.categories, None], object)[column.codes].tolist()
+    if _PLAIN.issuperset(map(type, column)):
+        try:
+            return np.array(column, np.float64)
+        except OverflowError:
+            pass  # The loop below finds the row.
+    return np.array([_to_float(cell, name, row) for row, cell in enumerate(column)], np.float64)
+
+
+def check_values(values: NDArray[np.float64], name: str, missing: bool, infinite: bool) -> None:
+    """Raise at the first missing or infinite value, unless those are allowed."""
+    if np.isfinite(values).all():
+        return
+    bad = (np.isnan(values) & (not missing)) | (np.isinf(values) & (not infinite))
+    if bad.any():
+        row = int(bad.argmax())
+        if np.isnan(values[row]):
+            raise missing_value(name, row)
+        raise JigoError(f"Column {name!r} has an infinite value in row {row}. Give a finite number, or drop that row.")
+
+
+def _to_float(cell: Any, name: str, row: int) -> float:
+    if is_missing(cell):
+        return math.nan
+    if isinstance(cell, dt.timedelta | np.timedelta64):
+        found, remedy = "the duration", f"Divide it by a unit, as in {name} / np.timedelta64(1, 'D')."
+    elif isinstance(cell, Real | Decimal | np.bool_):
+        try:
+            return float(cell)
+        except OverflowError:
+            raise JigoError(f"Column {name!r} has a number past 1e308 in row {row}. Rescale it.") from None
+    elif isinstance(cell, dt.date | np.datetime64):
+        found = "the date"
+        remedy = f"Convert it to days since a start, as in ({name} - start) / np.timedelta64(1, 'D')."
+    elif isinstance(cell, str):
+        found, remedy = "the text", f"Convert the column to numbers, or use it as a key, as in a[{name}]."
+    else:
+        found, remedy = f"the {type(cell).__name__}", "Give one real number for each row."
+    raise JigoError(f"Column {name!r} must hold numbers, but row {row} has {found} {shown(cell)}. {remedy}")

@@ -1,0 +1,157 @@
+"""The named columns of a user's data, read as numbers, matrices or keys."""
+
+import datetime as dt
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jigo.errors import JigoError
+from jigo.tables.columns import (
+    Column,
+    Scalar,
+    Wide,
+    from_array,
+    from_cells,
+    lengths,
+    missing_value,
+    one_per_row,
+    part_name,
+)
+from jigo.tables.keys import Keys, to_keys
+from jigo.tables.labels import Labels, suggestion
+from jigo.tables.numbers import check_values, to_floats
+
+
+class Table:
+    """The columns `names` of a dict or a data frame, and those of `optional` that it has.
+
+    A scalar repeats on every row, and scalars alone are one row. No result shares the user's memory.
+    """
+
+    def __init__(self, data: Any, names: Sequence[str], optional: Sequence[str] = ()) -> None:
+        available, fetch = _open(data)
+        self._indexed: tuple[str, Any] | None = None
+        self._columns: dict[str, Column] = {}
+        for name in dict.fromkeys([*names, *optional]):
+            count = available.count(name)
+            if count > 1:
+                raise JigoError(f"The data has {count} columns named {name!r}. Rename or drop all but one.")
+            if count:
+                self._columns[name] = self._read(fetch(name), name)
+            elif name in names:
+                raise JigoError(f"The data has no column {name!r}. {suggestion(name, available, 'columns')}")
+        self.rows = self._count_rows()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def numbers(self, name: str, missing: bool = False, infinite: bool = False) -> NDArray[np.float64]:
+        """A column as floats. `missing` lets gaps through as NaN, and `infinite` lets ±inf through."""
+        values = to_floats(one_per_row(self._columns[name], name, self.rows), name)
+        check_values(values, name, missing, infinite)
+        return values
+
+    def matrix(self, name: str, missing: bool = False) -> tuple[NDArray[np.float64], Labels | None]:
+        """A matrix column as floats shaped (rows, k), and the labels of its columns if it has any."""
+        column = self._columns[name]
+        if isinstance(column, np.ndarray) and column.ndim == 2 and column.dtype.kind in "mM":
+            column = Wide(list(column.T), None)
+        if isinstance(column, Wide):
+            values, labels = np.empty((self.rows, len(column.columns))), column.labels
+            for position, inner in enumerate(column.columns):
+                part = part_name(name, labels, position)
+                values[:, position] = to_floats(one_per_row(inner, part, self.rows), part)
+        elif isinstance(column, np.ndarray) and column.ndim == 2:
+            values, labels = to_floats(column, name), None
+        else:
+            raise JigoError(
+                f"Column {name!r} has one value for each row, but the model uses it as a matrix. "
+                f"Give it two dimensions: np.reshape({name}, (-1, 1)) is one column, and [{name}] is one row."
+            )
+        bad = np.isinf(values) if missing else ~np.isfinite(values)
+        if bad.any():
+            position = int(bad.argmax()) % values.shape[1]
+            check_values(values[:, position], part_name(name, labels, position), missing, infinite=False)
+        return values, labels
+
+    def keys(self, name: str, missing: bool = False) -> Keys:
+        """A column as labels. `missing` lets gaps through, with the code -1."""
+        keys = to_keys(one_per_row(self._columns[name], name, self.rows), name)
+        if not missing and self.rows and keys.codes.min() < 0:
+            raise missing_value(name, int(keys.codes.argmin()))
+        return keys
+
+    def _read(self, value: Any, name: str) -> Column:
+        if isinstance(value, np.ndarray):
+            return from_array(value, name)
+        if isinstance(value, list | tuple | range):
+            return from_cells(list(value), name)
+        if value is None or isinstance(value, str | bytes | Number | np.generic | dt.date):
+            return Scalar(value)
+        if isinstance(value, Mapping):
+            return self._read_matrix(list(value), value.__getitem__, name)
+
+        from jigo.tables import frames
+
+        self._check_index(frames.pandas_index(value), name)
+        if (column := frames.from_series(value, name)) is not None:
+            return column
+        if frame := frames.open_frame(value):
+            return self._read_matrix(*frame, name)
+        if hasattr(value, "__array__"):
+            return from_array(np.asarray(value), name)
+        if isinstance(value, Sequence):
+            return from_cells(list(value), name)
+        if isinstance(value, Iterable):
+            raise JigoError(f"Column {name!r} is a {type(value).__name__}. Give a list, array or Series.")
+        return Scalar(value)
+
+    def _read_matrix(self, names: list[Any], fetch: Callable[[Any], Any], name: str) -> Wide:
+        try:
+            labels = Labels(names)
+        except JigoError as error:
+            raise JigoError(f"In the column names of {name!r}: {error}") from None
+        parts = [self._read(fetch(key), part_name(name, labels, at)) for at, key in enumerate(names)]
+        return Wide(parts, labels)
+
+    def _check_index(self, index: Any, name: str) -> None:
+        """pandas pairs rows by index and a table by position, so the two must agree."""
+        if index is None:
+            return
+        first, known = self._indexed = self._indexed or (name, index)
+        if len(index) == len(known) and not index.equals(known):
+            raise JigoError(
+                f"Columns {first!r} and {name!r} have different pandas indexes, so their rows could be "
+                "paired in two ways. Pass pd.DataFrame(data) to pair them by index, "
+                "or .to_numpy() of each to pair them by position."
+            )
+
+    def _count_rows(self) -> int:
+        examples: dict[int, str] = {}
+        for name, column in self._columns.items():
+            for part, length in lengths(column, name).items():
+                examples.setdefault(length, part)
+        if len(examples) > 1:
+            counts = ", ".join(f"{name!r} has {length}" for length, name in examples.items())
+            raise JigoError(
+                f"Columns differ in their number of rows: {counts}. "
+                "Give each the same length, or a scalar to repeat on every row."
+            )
+        return next(iter(examples), 1 if self._columns else 0)
+
+
+def _open(data: Any) -> tuple[list[Any], Callable[[Any], Any]]:
+    if isinstance(data, Mapping):
+        return list(data), data.__getitem__
+
+    from jigo.tables import frames
+
+    if frame := frames.open_frame(data):
+        return frame
+    raise JigoError(
+        f"The data is of type {type(data).__name__}. Give a dict of columns, such as "
+        "{'y': [1, 2, 3]}, or a pandas, Polars or Arrow table."
+    )
