@@ -1,0 +1,7 @@
+"""Tables, explanations and progress for terminals and notebooks, from plain text and numbers."""
+
+from jigo.display.bar import progress
+from jigo.display.blocks import Block, Document, Formula, Grid, Heading, Paragraph
+from jigo.display.digits import format_number
+
+__all__ = ["Block", "Document", "Formula", "Grid", "Heading", "Paragraph", "format_number", "progress"]

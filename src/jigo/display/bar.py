@@ -1,0 +1,58 @@
+"""A progress bar that appears only when a wait is long and someone is watching."""
+
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from jigo.display.text import visible
+
+_FIRST_DRAW_SECONDS = 1.0
+_REDRAW_SECONDS = 0.1
+_BAR_CELLS = 24
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield `report(phase, done, total)`, which any thread may call. The bar is erased on leaving."""
+    bar = _Bar()
+    try:
+        yield bar.report
+    finally:
+        bar.close()
+
+
+class _Bar:
+    """One line of stderr, redrawn after a carriage return, which terminals and notebooks both obey."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+        self._due = monotonic() + _FIRST_DRAW_SECONDS
+        self._cells = 0
+        self._lock = threading.Lock()
+
+    def report(self, phase: str, done: int, total: int) -> None:
+        if monotonic() < self._due:
+            return
+        with self._lock:
+            if monotonic() < self._due or not self._is_watched():
+                return
+            self._due = monotonic() + _REDRAW_SECONDS
+            share = min(done / total, 1) if total > 0 else 0
+            line = f"{visible(phase)} [{'#' * int(share * _BAR_CELLS):<{_BAR_CELLS}}] {share:.0%}"
+            # A line that wrapped could not be redrawn.
+            line = line[: shutil.get_terminal_size().columns - 1].ljust(self._cells)
+            self._cells = len(line)
+            print(f"\r{line}", end="", file=self._stream, flush=True)
+
+    def close(self) -> None:
+        with self._lock:
+            self._due = float("inf")
+            if self._cells:
+                print(f"\r{' ' * self._cells}\r", end="", file=self._stream, flush=True)
+
+    def _is_watched(self) -> bool:
+        in_notebook = type(self._stream).__module__.startswith("ipykernel.")
+        return in_notebook or (self._stream is not None and self._stream.isatty())

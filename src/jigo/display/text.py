@@ -1,0 +1,27 @@
+"""Users' text made safe to show, and its width in a terminal."""
+
+import html
+import re
+
+# Control characters, line separators, overrides of the writing direction, and lone surrogates.
+_DISRUPTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """The text on one line, with each character that could disturb a display spelt as an escape."""
+    return _DISRUPTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def escaped(text: str) -> str:
+    """The text as HTML."""
+    return html.escape(visible(text))
+
+
+def width(text: str) -> int:
+    """The number of terminal cells that the text takes."""
+    if text.isascii():
+        return len(text)
+
+    from rich.cells import cell_len
+
+    return cell_len(text)
