@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from jigo.expr import ops
 from jigo.expr.algebra import identity, matmul, transpose
-from jigo.expr.graph import Axis, Expr, as_expr, walk
+from jigo.expr.graph import Axis, Expr, as_expr, in_order, walk
 from jigo.expr.operand import Op
-from jigo.expr.simplify import ONE, ZERO, decided, scatter, total
+from jigo.expr.simplify import ONE, ZERO, decided, scatter, take, total
 
 # Below these, an adjoint of 0 marks a side that was not taken, whose derivative may be NaN.
-_SELECTING = frozenset({ops.where, ops.weigh, ops.maximum, ops.minimum})
+_SELECTING = frozenset({ops.where, ops.weigh, ops.maximum, ops.minimum, ops.logaddexp})
 
 
 def gradient(value: Expr, unknowns: Sequence[Expr]) -> list[Expr]:
@@ -42,10 +42,14 @@ def _pull_back(x: Expr, adjoint: Expr, guarded: bool, wanted: frozenset[Expr]) -
         return [_whiten_adjoint(x, adjoint, x.detail)]
     if x.op == "peak":
         return []
-    if not isinstance(x.op, Op):
-        raise NotImplementedError(f"{x.op} arises only in gradients, which are not differentiated again")
-    if x.op.partials is None:
+    if x.op == "scatter":
+        part = take(adjoint, x.detail, x.args[1])
+        over = in_order((*x.args[1].axes, *(axis for axis in x.axes if axis is not x.detail)))
+        return [total(part, *(axis for axis in over if axis not in x.args[0].axes))]
+    if x.op in ops.CONDITIONS or x.op is ops.floor:
         return []
+    if not isinstance(x.op, Op) or x.op.partials is None:
+        raise NotImplementedError(f"{x.op} arises only in gradients, which are not differentiated again")
     chain = ops.weigh if guarded else ops.multiply
     return [
         ZERO
