@@ -41,6 +41,21 @@ EXAMPLES = [
     jd.BetaBinomial(25, 2.5, 4),
     jd.BetaBinomial(200, 0.6, 3),
     jd.DiscreteUniform(-2, 7),
+    jd.Categorical([0.2, 0.45, 0.05, 0.3]),
+    jd.Categorical(logits=[0.5, -1, 2, 0, 1.1]),
+    jd.OrderedLogistic(0.4, [-1, 0.2, 1.5]),
+    jd.Mixture([0.25, 0.75], [jd.Normal(-2, 0.5), jd.StudentT(6, 1, 1)]),
+    jd.Mixture([0.5, 0.25, 0.25], [jd.Poisson(2.5), jd.Binomial(30, 0.7), jd.DiscreteUniform(3, 6)]),
+    jd.Truncated(jd.Normal(1, 2), lower=-0.5, upper=4),
+    jd.Truncated(jd.Cauchy(0.5, 2), lower=1),
+    jd.Truncated(jd.Poisson(4.5), lower=3, upper=8),
+    jd.Truncated(jd.Flat(), lower=-1, upper=3),
+    jd.Censored(jd.Gamma(3, rate=2), lower=0.5, upper=2.5),
+    jd.Censored(jd.NegativeBinomial(mean=5, dispersion=3), lower=2, upper=9),
+    jd.ZeroInflated(jd.Poisson(3.5), zero=0.25),
+    jd.ZeroInflated(jd.Gamma(2.5, rate=1), zero=0.6),
+    jd.Hurdle(jd.NegativeBinomial(mean=2, dispersion=1.5), zero=0.4),
+    jd.Hurdle(jd.LogNormal(0.5, 0.6), zero=0.25),
 ]
 
 

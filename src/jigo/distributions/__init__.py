@@ -1,5 +1,10 @@
 """Probability distributions, one family a file. Each is a plain value and a part of a model."""
 
+from jigo.distributions.composite.censored import Censored
+from jigo.distributions.composite.hurdle import Hurdle
+from jigo.distributions.composite.mixture import Mixture
+from jigo.distributions.composite.truncated import Truncated
+from jigo.distributions.composite.zero_inflated import ZeroInflated
 from jigo.distributions.continuous.beta import Beta
 from jigo.distributions.continuous.cauchy import Cauchy
 from jigo.distributions.continuous.exponential import Exponential
@@ -26,3 +31,9 @@ from jigo.distributions.discrete.poisson import Poisson
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import Domain, Parameter, deferring_checks
 from jigo.distributions.univariate import Univariate
+from jigo.distributions.vector.categorical import Categorical
+from jigo.distributions.vector.dirichlet import Dirichlet
+from jigo.distributions.vector.lkj import LKJ
+from jigo.distributions.vector.multinomial import Multinomial
+from jigo.distributions.vector.multivariate_normal import MultivariateNormal
+from jigo.distributions.vector.ordered_logistic import OrderedLogistic

@@ -1,0 +1,145 @@
+"""What the distributions built from others share: tails and summaries, worked out from their parts."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from jigo.distributions.composite import modes, moments
+from jigo.distributions.composite.parts import Atom, Part, Slice, Window, log_mass, within
+from jigo.distributions.distribution import Distribution
+from jigo.distributions.parameters import BOUND, Parameter, unwrapped
+from jigo.distributions.univariate import Univariate, tie_slack
+from jigo.distributions.vector.along_axis import AlongAxis
+from jigo.errors import JigoError
+from jigo.expr import Value
+
+
+class Composite(Univariate):
+    """A composite writes its density, its support, its `parts` and its draws."""
+
+    def __init__(self, components: Sequence[Any], **given: Value) -> None:
+        for each in components:
+            self._check_component(each)
+        self._components: tuple[Univariate, ...] = tuple(components)
+        self.discrete = self._components[0].discrete
+        super().__init__(**given)
+
+    def _check_component(self, component: Any) -> None:
+        if not isinstance(component, Univariate):
+            raise JigoError(
+                f"{self.family} is built from distributions of one number, such as jg.Normal(0, 1), not {component!r}."
+            )
+        if isinstance(component, AlongAxis) and component.is_labelled:
+            raise JigoError(f"{self.family} needs outcomes that are numbers. Give {component} a list, not a dict.")
+        if not component.proper:
+            self._check_improper(component)
+
+    def _check_improper(self, component: Univariate) -> None:
+        raise JigoError(f"{self.family} needs probabilities, and {component} is improper. Use a wide Normal.")
+
+    def components(self) -> Sequence[Univariate]:
+        return self._components
+
+    def with_components(self, components: Sequence[Any]) -> Self:
+        """An unchecked copy that is built in the same way from other distributions."""
+        changed = copy.copy(self)
+        changed._components, changed.discrete = tuple(components), components[0].discrete
+        return changed
+
+    def map(self, change: Callable[[Distribution, Parameter, Value], Value]) -> Self:
+        changed = super().map(change)
+        changed._components = tuple(each.map(change) for each in self._components)
+        return changed
+
+    @property
+    def has_atoms(self) -> bool:
+        return any(each.has_atoms for each in self._components)
+
+    def parts(self) -> list[Part]:
+        """Slices and atoms whose probabilities add up to this distribution."""
+        raise NotImplementedError
+
+    def log_cdf(self, x: Value) -> Value:
+        return log_mass(within(self.parts(), Window(upper=x)))
+
+    def log_sf(self, x: Value) -> Value:
+        return log_mass(within(self.parts(), Window(lower=x, strict=True)))
+
+    def _mean(self) -> Value:
+        return moments.of_parts(self.parts(), self.batch_shape)[0]
+
+    def _variance(self) -> Value:
+        return moments.of_parts(self.parts(), self.batch_shape)[1]
+
+    def _mode(self) -> Value:
+        return modes.of_parts(self.parts(), self.batch_shape, self.discrete)
+
+    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+        slices = (part for part in self.parts() if isinstance(part, Slice))
+        return np.clip(next(slices).family.inverse_cdf(p, q), *self.support())
+
+    def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
+        if self.discrete:
+            return super().inverse_cdf(p, q)
+        return self._completed(self._quantile_at_break(p, q), p, q)
+
+    def _completed(self, found: Value, p: np.ndarray, q: np.ndarray) -> np.ndarray:
+        """The quantiles in `found`, with a search for those that are NaN."""
+        shape = np.broadcast_shapes(self.batch_shape, np.shape(p))
+        found, p, q = (np.array(np.broadcast_to(each, shape or 1)) for each in (found, p, q))
+        if (missing := np.isnan(found)).any():
+            found[missing] = Univariate.inverse_cdf(self.members(found.shape, missing), p[missing], q[missing])
+        return found.reshape(shape)
+
+    def _quantile_at_break(self, p: np.ndarray, q: np.ndarray) -> Value:
+        """The quantiles that fall on an atom or at the start of a gap, where Newton's method is blind."""
+        parts, found = self.parts(), np.nan
+        log_tail = np.log(np.minimum(p, q))
+        slack = tie_slack(log_tail)
+
+        def excess(below: Window, above: Window) -> np.ndarray:
+            return np.where(
+                p <= q, log_mass(within(parts, below)) - log_tail, log_tail - log_mass(within(parts, above))
+            )
+
+        for part in parts:
+            x = part.at if isinstance(part, Atom) else part.ends()[1]
+            if np.isfinite(x).any():
+                reaches = excess(Window(upper=x), Window(lower=x, strict=True)) >= -slack
+                starts_short = excess(Window(upper=x, strict=True), Window(lower=x)) <= slack
+                found = np.fmin(found, np.where(reaches & starts_short & (part.log_mass() > -np.inf), x, np.nan))
+        return found
+
+
+class Modified(Composite):
+    """A composite that changes one distribution, its `base`."""
+
+    @property
+    def base(self) -> Univariate:
+        return self._components[0]
+
+
+class Bounded(Modified):
+    """A change to `base` at inclusive bounds, which may be infinite or left out."""
+
+    PARAMETERS = (Parameter("lower", BOUND), Parameter("upper", BOUND))
+    KEYWORDS = CANONICAL = ("lower", "upper")
+
+    def __init__(self, base: Univariate, lower: Value = None, upper: Value = None) -> None:
+        super().__init__([base], lower=lower, upper=upper)
+
+    @property
+    def lower(self) -> Value:
+        return unwrapped(self.given.get("lower", -np.inf))
+
+    @property
+    def upper(self) -> Value:
+        return unwrapped(self.given.get("upper", np.inf))
+
+
+def parts_of(distribution: Univariate) -> list[Part]:
+    return distribution.parts() if isinstance(distribution, Composite) else [Slice(0.0, distribution)]

@@ -1,0 +1,1 @@
+"""Families whose parameters or draws are vectors or matrices."""

@@ -1,0 +1,131 @@
+"""Categorical(p): P(X = k) = pₖ. With logits, p is their softmax."""
+
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from jigo import expr as ex
+from jigo.distributions.parameters import PROBABILITY, Domain, Parameter
+from jigo.distributions.univariate import Answer
+from jigo.distributions.vector.categories import Categories
+from jigo.errors import JigoError
+from jigo.expr import Expr, Value
+
+_LOGIT = Domain("a finite number, or -inf for an impossible category", closed_below=True)
+
+
+class Categorical(Categories):
+    """One of p's labels: a dict's keys, or 0, 1, 2, … for a list.
+
+    The public methods take and give labels. The formulas and `draw` use their positions.
+    """
+
+    PARAMETERS = (Parameter("p", PROBABILITY, rank=1), Parameter("logits", _LOGIT, rank=1))
+    KEYWORDS = ("logits",)
+
+    def __init__(self, p: Value = None, *, logits: Value = None) -> None:
+        self._require("Categorical(p) or Categorical(logits=...)", (p, logits))
+        super().__init__(p=p, logits=logits)
+
+    @property
+    def count(self) -> int:
+        return self.size
+
+    @property
+    def p(self) -> Value:
+        return self._vector if "p" in self.given else ex.exp(self._log_p)
+
+    @property
+    def _vector(self) -> Value:
+        ((name, value),) = self.given.items()
+        return self.in_order(value, f"Categorical's {name}")
+
+    @property
+    def _log_p(self) -> Value:
+        vector = self._vector
+        if "p" in self.given:
+            return ex.log(vector)
+        if isinstance(vector, Expr):
+            return vector - ex.log_sum_exp(vector, self.along)
+        return special.log_softmax(np.broadcast_to(vector, (*np.shape(vector)[:-1], self.size)), -1)
+
+    def conditions(self) -> Sequence[tuple[Value, str]]:
+        if "p" in self.given:
+            return [(self.sums_to_one(self._vector), "p must sum to 1")]
+        return [(self.total(self._vector > -np.inf) > 0, "at least one logit must be finite")]
+
+    def log_density(self, x: Value) -> Value:
+        vector = self._vector
+        if "p" in self.given:
+            return ex.log(self.pick(vector, x))
+        if isinstance(vector, Expr):
+            return self.pick(vector, x) - ex.log_sum_exp(vector, self.along)
+        return self.pick(self._log_p, x)
+
+    def log_cdf(self, x: Value) -> Value:
+        if isinstance(self._vector, Expr):
+            return self._log_total(self.along.positions <= x)
+        return self.pick(np.logaddexp.accumulate(self._log_p, -1), x)
+
+    def log_sf(self, x: Value) -> Value:
+        if isinstance(self._vector, Expr):
+            return self._log_total(self.along.positions > x)
+        from_the_end = np.logaddexp.accumulate(self._log_p[..., ::-1], -1)
+        return np.where(x < self.count - 1, self.pick(from_the_end, self.count - 2 - x), -np.inf)
+
+    def _log_total(self, chosen: Expr) -> Expr:
+        return ex.log_sum_exp(ex.where(chosen, self._log_p, -np.inf), self.along)
+
+    # Labels in, and labels out.
+
+    @property
+    def labels(self) -> list[Any]:
+        """The outcomes in order: numbers by their size, and other labels as they were given."""
+        labels = super().labels
+        return sorted(labels) if _are_numbers(labels) else labels
+
+    def mode(self) -> Answer:
+        return self._labels_at(super().mode())
+
+    def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
+        return self._labels_at(super().sample(size, seed))
+
+    def _values(self) -> np.ndarray:
+        if not _are_numbers(self.labels):
+            raise JigoError(f"{self} has labels that are not numbers, so it has no mean or variance. Use mode().")
+        return np.array(self.labels, dtype=float)
+
+    def _at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
+        return self._labels_at(super()._at_probabilities(method, formula, probabilities))
+
+    def _at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
+        if not self.is_labelled or method not in ("logpdf", "pdf", "cdf", "sf"):
+            return super()._at_points(method, formula, points)
+        if _are_numbers(self.labels):
+            # A number that is no label falls halfway between the positions of its neighbours.
+            def at_number(x: np.ndarray) -> Value:
+                values = self._values()
+                return formula((values.searchsorted(x, "left") + values.searchsorted(x, "right") - 1) / 2)
+
+            return super()._at_points(method, at_number, points)
+        positions = {label: position for position, label in enumerate(self.labels)}
+        try:
+            found = np.vectorize(positions.__getitem__, otypes=[float])(np.asarray(points, dtype=object))
+        except (KeyError, TypeError) as error:
+            raise JigoError(f"Categorical.{method} takes one of the labels {self.labels}, not {error}.") from None
+        return super()._at_points(method, formula, found)
+
+    def _labels_at(self, positions: Answer) -> Answer:
+        if not self.is_labelled:
+            return positions
+        if np.ndim(positions) == 0:
+            return self.labels[int(positions)]
+        labels = np.array(self.labels) if _are_numbers(self.labels) else np.fromiter(self.labels, dtype=object)
+        return labels[positions.astype(np.intp)]
+
+
+def _are_numbers(labels: Sequence[Any]) -> bool:
+    return all(isinstance(label, Real) for label in labels)
