@@ -1,0 +1,167 @@
+"""Piecewise polynomials of many log densities, split until their integrals settle."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from jigo.numerics.quadrature import lobatto
+from jigo.numerics.quadrature.density import Lines
+from jigo.numerics.quadrature.survey import HIDDEN_RISE, NEGLIGIBLE, Survey, both_ways, ladder
+
+ROUGH = 1e-2  # the misfit above which a polynomial says nothing
+_EDGES = both_ways(np.concatenate([[1.2, 2.8, 5.5, 12], ladder((30, 1e20, 3))]))
+_QUARTERS = np.linspace(0, 1, 5)
+_ROUNDS = 40
+_MOST_PANELS = 600
+_EPSILON = np.finfo(float).eps
+
+
+class Panels:
+    """Each member's panels from left to right. Places are offsets from its mode, and values are less its top."""
+
+    _COLUMNS = ("members", "left", "right", "values", "misfit", "top", "log_mass", "slack", "is_final")
+
+    def __init__(self, lines: Lines, survey: Survey, members: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+        self.lines, self.survey = lines, survey
+        self.members, self.left, self.right = members, left, right
+        width, mode, base = right - left, survey.summit.mode[members, None], survey.summit.top[members]
+        wanted = left[:, None] + width[:, None] * lobatto.NODES
+        points = mode + wanted
+        self.values = values = lines(members, points) - base[:, None]
+        grain = _EPSILON * (np.abs(mode[:, 0] + left) + width) / width
+        if (far := np.flatnonzero((grain > 1e-12) & (grain < 2e-3))).size:
+            values[far] = _unrounded(values[far], (wanted[far] - (points[far] - mode[far])) / width[far, None])
+
+        self.top = values.max(1)
+        is_empty = self.top == -np.inf
+        level = values - np.where(is_empty, 0, self.top)[:, None]
+        density = np.exp(level)
+        mean = density @ lobatto.WEIGHTS
+        self.log_mass = self.top + np.log(mean * width)
+        self.misfit = np.where(is_empty, 0, np.fmin(lobatto.misfit(level), np.inf))
+        # The relative error of the mass. The rule has twice the degree of the polynomial, hence the square.
+        of_rule = np.where(is_empty, 0, lobatto.misfit(density) / mean) ** 2
+        self.slack = np.where(self.misfit < ROUGH, self.misfit + of_rule, 1 / np.maximum(mean, 1e-3))
+        self.is_final = (grain > 0.1) | (self.slack < 8 * _EPSILON * np.abs(base + self.top))
+
+    @classmethod
+    def across(cls, lines: Lines, survey: Survey, depth: float) -> Panels:
+        """Panels that widen away from each mode, as far as the mass above e^−depth, with edges at other peaks."""
+        low, high = survey.reach(depth)
+        scale = survey.summit.scale
+        first, last = np.searchsorted(_EDGES, [np.nanmin(low / scale), np.nanmax(high / scale)])
+        table = np.clip(scale[:, None] * _EDGES[max(first - 1, 0) : last + 1], low[:, None], high[:, None])
+        members, edges = np.repeat(np.arange(len(table)), table.shape[1]), table.ravel()
+        if len(survey.peak_members):
+            members, edges = np.append(members, survey.peak_members.repeat(3)), np.append(edges, survey.peak_places)
+            order = np.lexsort((edges, members))
+            members, edges = members[order], edges[order]
+        keep = (members[1:] == members[:-1]) & (edges[1:] > edges[:-1])
+        return cls(lines, survey, members[1:][keep], edges[:-1][keep], edges[1:][keep])
+
+    @property
+    def size(self) -> int:
+        return len(self.survey.heights)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.members, values, self.size)
+
+    def weigh(self) -> None:
+        """Sets each member's log total, and each panel's share and error as parts of it."""
+        largest = np.full(self.size, -1e300)
+        np.maximum.at(largest, self.members, self.log_mass)
+        self.log_total = largest + np.log(self.total(np.exp(self.log_mass - largest[self.members])))
+        log_share = self.log_mass - self.log_total[self.members]
+        self.share = np.exp(log_share)
+        self.error = self.share * self.slack
+        # An unresolved peak may be the flank of another mode.
+        if (rough := np.flatnonzero(self.misfit >= ROUGH)).size:
+            may_rise = log_share[rough] + HIDDEN_RISE * self.misfit[rough] > -NEGLIGIBLE
+            self.error[rough[may_rise & self._has_peak(rough) & ~self.is_final[rough]]] = 1
+
+    def _has_peak(self, which: np.ndarray) -> np.ndarray:
+        before, after = np.maximum(which - 1, 0), np.minimum(which + 1, len(self.members) - 1)
+        f = np.column_stack([self.values[before, -2], self.values[which], self.values[after, 1]])
+        f[(before == which) | (self.members[before] != self.members[which]), 0] = np.inf
+        f[(after == which) | (self.members[after] != self.members[which]), -1] = np.inf
+        is_peak = (f[:, 1:-1] > f[:, :-2]) & (f[:, 1:-1] > f[:, 2:])
+        # Beside an edge or a jump, a top that is level with one neighbour hides nothing.
+        return (is_peak & (f[:, 1:-1] - np.maximum(f[:, :-2], f[:, 2:]) > 1e-3)).any(1)
+
+    def refine(self, is_wanting: Callable[[Panels], np.ndarray], rounds: int = _ROUNDS) -> Panels:
+        """Splits the panels that are wanting, within a bound on their number."""
+        self.weigh()
+        for _ in range(rounds):
+            which = np.flatnonzero(is_wanting(self) & ~self.is_final)
+            if len(which):
+                which = which[np.bincount(self.members)[self.members[which]] < _MOST_PANELS]
+            if not len(which):
+                break
+            self._split(which)
+            self.weigh()
+        return self
+
+    def _split(self, which: np.ndarray) -> None:
+        cuts = _cuts(self.values[which])
+        edges = self.left[which, None] * (1 - cuts) + self.right[which, None] * cuts
+        parts = Panels(
+            self.lines, self.survey, self.members[which].repeat(4), edges[:, :-1].ravel(), edges[:, 1:].ravel()
+        )
+        # A small misfit that splitting leaves in three parts of the four is noise in the density.
+        misfits = np.sort(parts.misfit.reshape(-1, 4))
+        is_noise = (misfits[:, 1] > self.misfit[which] / 10) & (misfits[:, 3] < ROUGH)
+        parts.is_final |= is_noise.repeat(4) & (parts.slack < 2 * parts.misfit)
+
+        counts = np.ones(len(self.members), dtype=int)
+        counts[which] = 4
+        is_new = (counts > 1).repeat(counts)
+        for name in self._COLUMNS:
+            column = getattr(self, name).repeat(counts, 0)
+            column[is_new] = getattr(parts, name)
+            setattr(self, name, column)
+
+    def errors(self) -> np.ndarray:
+        """Each member's relative error, from its panels and from the rounding of its values."""
+        return self.total(self.error) + _EPSILON * (50 + 2 * np.abs(self.survey.summit.top + self.log_total))
+
+    def edges(self) -> np.ndarray:
+        """The panels in which a density that is not negligible stops dead."""
+        rough = np.flatnonzero(self.misfit == np.inf)
+        members = self.members[rough]
+        height = self.top[rough] + np.log(self.survey.summit.scale[members]) - self.log_total[members]
+        return rough[height > -NEGLIGIBLE / 2]
+
+    def smoothed(self) -> np.ndarray:
+        """The normalised log density at the nodes, with each rough panel levelled."""
+        level = (self.log_mass - np.log(self.right - self.left))[:, None]
+        values = np.where((self.misfit < ROUGH)[:, None], self.values, level)
+        return values - self.log_total[self.members, None]
+
+
+def settled(lines: Lines, survey: Survey, tolerance: float, rounds: int = _ROUNDS) -> Panels:
+    """Panels of which none adds more than `tolerance` to the relative error."""
+    return Panels.across(lines, survey, NEGLIGIBLE).refine(lambda panels: panels.error > tolerance, rounds)
+
+
+def _cuts(values: np.ndarray) -> np.ndarray:
+    """Quarters, unless one gap between nodes holds an edge or a jump, which is then cut out and halved."""
+    floored = np.maximum(values, -1e300)
+    steps = np.abs(floored[:, 1:] - floored[:, :-1])
+    gap = steps.argmax(1)
+    is_jump = (steps.max(1) > 0.9 * steps.sum(1)) | (steps.max(1) > 1e299)
+    # A jump in the gap at either end is left in the narrow part there.
+    first, last = np.clip(gap, 1, lobatto.SIZE - 3), np.clip(gap, 1, lobatto.SIZE - 3) + 1
+    low, high = lobatto.NODES[first], lobatto.NODES[last]
+    around = np.column_stack([0 * low, low, (low + high) / 2, high, 0 * low + 1])
+    return np.where(is_jump[:, None], around, _QUARTERS)
+
+
+def _unrounded(values: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The values at the nodes, from those at the floats nearest to them. It matters far from 0."""
+    moved = values
+    for _ in range(3):
+        slopes = (moved - moved[:, :1]) @ lobatto.TO_SLOPES
+        moved = values + shifts * (slopes - shifts * (slopes @ lobatto.TO_SLOPES) / 2)
+    return np.where(lobatto.misfit(moved)[:, None] < ROUGH, moved, values)
