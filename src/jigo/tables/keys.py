@@ -1,7 +1,9 @@
 """A column as labels, and the position of each row's label among them."""
 
 import datetime as dt
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -46,8 +48,10 @@ def to_keys(column: Coded | list[Any] | NDArray[Any], name: str) -> Keys:
 
 
 def _code_cells(cells: list[Any]) -> Coded:
+    positions: dict[Any, int] = defaultdict(count().__next__)  # Numbers each cell as it first appears.
     try:
-        distinct = list(dict.fromkeys(cells))
+        codes = np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))
+        distinct = list(positions)
         types = set(map(type, distinct))
         if not types <= {str, type(None)}:
             types = set(map(type, cells))
@@ -59,8 +63,7 @@ def _code_cells(cells: list[Any]) -> Coded:
         merged = True
     if merged:
         return Coded(np.arange(len(cells)), cells, ordered=False)
-    positions = dict(zip(distinct, range(len(distinct)), strict=True))
-    return Coded(np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells)), distinct, ordered=False)
+    return Coded(codes, distinct, ordered=False)
 
 
 def _code_array(array: NDArray[Any]) -> Coded:
