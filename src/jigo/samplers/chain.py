@@ -8,22 +8,22 @@ from jigo.samplers import climbing, trajectory
 from jigo.samplers.kernel import Target, evaluate
 from jigo.samplers.leapfrog import PARTS
 from jigo.samplers.metric import Metric
-from jigo.samplers.trajectory import DRAWS, GRADIENTS, LOG_DENSITY, STEP
+from jigo.samplers.trajectory import DRAWS, GRADIENTS, LOG_DENSITY, MAX_DEPTH, RECORD, STEP, Tuning
 from jigo.samplers.vectors import aligned_zeros
 
 
 class Chain:
     def __init__(self, target: Target, random: np.random.Generator) -> None:
         self.random = random
-        self.seconds_per_draw = np.inf  # of late
-        self._size = target.dimension
+        self.size = target.dimension
+        self.metric = Metric.diagonal(np.ones(self.size))
+        self.seconds_per_draw = np.inf  # a guess, which only decides whether threads are worth waking
         self._scratch = aligned_zeros(1, target.scratch)
         self._kernel = (int(target.address), int(target.data), self._scratch.ctypes.data)
-        memory = aligned_zeros(2 + trajectory.SLOTS * PARTS, self._size)
-        self._point, self._pool = memory[:2], memory[2:]
-        self.position, self.gradient = self._point[:, : self._size]
-        self._tally = aligned_zeros(1, 4)[0]
-        self._stack = np.zeros(trajectory.MAX_DEPTH + 2, trajectory.SUBTREE)
+        memory = aligned_zeros(3 + trajectory.SLOTS * PARTS, self.size)
+        self._tally, self._point, self._pool = memory[0], memory[1:3], memory[3:]
+        self.position, self.gradient = self._point[:, : self.size]
+        self._stack = np.zeros(MAX_DEPTH + 2, trajectory.SUBTREE)
         self.step = 1.0
 
     @property
@@ -45,29 +45,29 @@ class Chain:
     def move_to(self, position: np.ndarray) -> float:
         """Returns the log density there, or -inf if it or its gradient is not finite."""
         self.position[:] = position
-        self._tally[LOG_DENSITY] = log_density = evaluate(self._kernel, self._point)
+        began = time.perf_counter()
+        log_density = evaluate(self._kernel, self._point)
+        self.seconds_per_draw = 8 * (time.perf_counter() - began)
+        self._tally[LOG_DENSITY] = log_density
         self._tally[GRADIENTS] += 1
         return log_density if abs(log_density) < np.inf and np.isfinite(self.gradient).all() else -np.inf
 
-    def climb(self, metric: Metric, stop: np.ndarray) -> None:
-        heights = np.empty(climbing.PATIENCE + 1 + climbing.MEMORY)
-        climbing.climb(
-            *(self._kernel, self._point, self._tally, self._pool),
-            *(metric.packed, metric.dense, stop, self._size, climbing.far(self._size), heights),
-        )
+    def climb(self, stop: np.ndarray) -> None:
+        factor, dense, enough = self.metric.packed, self.metric.dense, climbing.far(self.size)
+        climbing.climb(self._kernel, self._point, self._tally, self._pool, factor, dense, stop, self.size, enough)
 
     def advance(
-        self,
-        metric: Metric,
-        stop: np.ndarray,
-        tuning: tuple[int, float, float],
-        out: tuple[np.ndarray, np.ndarray, np.ndarray],
+        self, stop: np.ndarray, tuning: Tuning, positions: np.ndarray, gradients: np.ndarray, records: np.ndarray
     ) -> None:
-        """`tuning` and `out` are the last six arguments of `trajectory.advance`."""
-        began = time.perf_counter()
-        trajectory.advance(
-            *(self._kernel, self._point, self._tally, self._pool, self._stack, self.random),
-            *(metric.packed, metric.dense, stop, *tuning, *out),
-        )
-        if len(out[0]):
-            self.seconds_per_draw = (time.perf_counter() - began) / len(out[0])
+        began = time.thread_time()
+        memory = (self._point, self._tally, self._pool, self._stack)
+        metric = (self.metric.packed, self.metric.dense)
+        trajectory.advance(self._kernel, *memory, *metric, self.random, stop, *tuning, positions, gradients, records)
+        if len(records):
+            self.seconds_per_draw = (time.thread_time() - began) / len(records)
+
+    def compile(self) -> None:
+        """Compile on this thread, without moving. On a worker, Ctrl-C would have to wait for it."""
+        stop, nothing = np.ones(1, np.int64), np.empty((0, self.size))
+        self.climb(stop)
+        self.advance(stop, Tuning(), nothing, nothing, np.empty(0, RECORD))

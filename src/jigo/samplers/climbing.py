@@ -61,16 +61,17 @@ def climb(
     stop: np.ndarray,
     size: int,
     enough: float,
-    heights: np.ndarray,
 ) -> None:
-    """Move `point` uphill while PATIENCE iterations gain `enough`. `heights` is room to work in."""
+    """Move `point` uphill while PATIENCE iterations gain `enough`."""
     system = system_of(kernel, size, point, factor, dense)
     width = system.width
     stride, ring = PARTS * width, PATIENCE + 1
-    # The pool holds the latest states, then the direction, then the steps and the changes of force.
+    # The pool holds the latest states, the direction, the steps and changes of force, and some numbers.
     states = start_of(pool)
     direction = shifted(states, ring * stride)
-    pairs, weights = shifted(direction, width), shifted(start_of(heights), ring)
+    pairs = shifted(direction, width)
+    heights = shifted(pairs, 2 * MEMORY * width)
+    weights = shifted(heights, ring)
     start_at_origin(system, states)
     heights[0] = tally[LOG_DENSITY]
     force = shifted(states, FORCE * width)

@@ -13,8 +13,7 @@ from jigo.samplers.matrices import dots, orthonormalised, product, singular
 from jigo.samplers.vectors import aligned_zeros
 
 SMALL = 32  # a dimension up to which a dense metric costs next to nothing
-FIRST_RANK, MAX_RANK = 16, 256  # of the subspace searched
-DRAWS_PER_RANK = 3
+FIRST_RANK, MAX_RANK = 8, 256  # of the subspace searched
 MAX_STRETCH = 1e10  # of one direction against the rest; rounding would swamp a longer one
 
 
@@ -25,6 +24,7 @@ class Metric:
     scale: np.ndarray
     left: np.ndarray
     right: np.ndarray
+    starved: bool = False  # whether more draws would reveal more directions
 
     @staticmethod
     def diagonal(scale: np.ndarray) -> "Metric":
@@ -69,7 +69,7 @@ def estimate(positions: np.ndarray, gradients: np.ndarray, previous: Metric) -> 
         unit = np.where(informed, g_squares**-0.5, previous.spread)
         x /= unit
         g *= unit
-        stretch, directions = _stretches(x, g)
+        stretch, directions, starved = _stretches(x, g)
         if len(stretch) < len(unit):
             if len(stretch):
                 x += product(dots(x, directions) * (1 / stretch - 1), directions)
@@ -77,7 +77,7 @@ def estimate(positions: np.ndarray, gradients: np.ndarray, previous: Metric) -> 
             rest = np.where(informed, (_squares(x) / _squares(g)) ** 0.25, 1.0)
         else:
             rest = np.ones_like(unit)
-        metric = Metric(unit * rest, (stretch - 1)[:, None] * directions * unit, directions * rest)
+        metric = Metric(unit * rest, (stretch - 1)[:, None] * directions * unit, directions * rest, starved)
         return metric if np.all((metric.spread > 1e-140) & (metric.spread < 1e140)) else previous
 
 
@@ -102,37 +102,51 @@ def _pooled(positions: np.ndarray, gradients: np.ndarray) -> tuple[np.ndarray, n
     return x.reshape(-1, size), g.reshape(-1, size)
 
 
-def _stretches(x: np.ndarray, g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The factors, and the orthonormal directions, by which the draws are clearly not round."""
+def _stretches(x: np.ndarray, g: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The factors and orthonormal directions by which the draws are not round, and whether more are likely."""
     draws, size = x.shape
-    most = min(size, draws // DRAWS_PER_RANK, MAX_RANK)
-    if most == size <= SMALL:
+    if size <= SMALL and 2 * size <= draws:
         stretch, directions = _fisher(x.T, g.T)
-        if stretch.max() < 1.1 * stretch.min() or size == 1:
-            return stretch[:0], directions[:0]
-        return stretch, directions
+        factor = np.abs(product(directions.T * stretch, directions))
+        if np.all(factor.sum(1) < 1.1 * factor.diagonal()):
+            return stretch[:0], directions[:0], False
+        return stretch, directions, False
+
+    # Directions found in one half of the draws are judged on the other, where noise does not repeat.
+    residuals, half = x + g, draws // 2
+    most = min(size, half // 2, MAX_RANK)
     rank = min(most, FIRST_RANK)
     while True:
-        basis = np.eye(size) if rank == size else _worst_subspace(x + g, rank)
-        stretch, directions = _fisher(dots(basis, x), dots(basis, g))
-        clear = np.abs(np.log(stretch)) > np.log(2) / 2
-        if rank == most or clear.sum() <= 0.6 * rank:
-            if rank == size and clear.sum() > size / 2:
-                return stretch, directions
-            return stretch[clear], product(directions[clear], basis)
-        rank = min(most, 2 * rank)
+        basis = residuals[np.linspace(0, half - 1, rank).astype(int)]
+        basis = _leading(residuals[:half], _leading(residuals[:half], basis))
+        stretch, directions = _fisher(dots(basis, x[half:]), dots(basis, g[half:]))
+        clear = _clear(stretch)
+        crowded = clear.sum() > 0.4 * rank
+        if not crowded or rank == most:
+            break
+        rank = min(most, 3 * rank)
+    if crowded and rank > FIRST_RANK and size <= min(0.7 * draws, MAX_RANK):
+        return *_fisher(x.T, g.T), False
+    if not clear.any():
+        return stretch[:0], basis[:0], False
+    basis = _leading(residuals, product(directions[clear], basis))
+    stretch, directions = _fisher(dots(basis, x), dots(basis, g))
+    clear = _clear(stretch)
+    return stretch[clear], product(directions[clear], basis), bool(crowded) and rank < min(size, MAX_RANK)
 
 
-def _worst_subspace(residuals: np.ndarray, rank: int) -> np.ndarray:
-    """The leading principal components of x + g, roughly, by subspace iteration.
+def _clear(stretch: np.ndarray) -> np.ndarray:
+    """Which stretches repay the cost of a rank: those that change a variance by a factor of two."""
+    return np.abs(np.log(stretch)) > np.log(2) / 2
+
+
+def _leading(residuals: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """One round of subspace iteration towards the leading principal components of x + g.
 
     Where a Gaussian has variance v, x + g has variance v + 1/v - 2: the Fisher divergence left to gain.
     """
-    basis = orthonormalised(residuals[np.linspace(0, len(residuals) - 1, rank).astype(int)])[0]
-    for _ in range(2):
-        scores = orthonormalised(dots(residuals, basis).T)[0]
-        basis = orthonormalised(product(scores, residuals))[0]
-    return basis
+    scores = orthonormalised(dots(residuals, orthonormalised(basis)[0]).T)[0]
+    return orthonormalised(product(scores, residuals))[0]
 
 
 def _fisher(x: np.ndarray, g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -141,7 +155,7 @@ def _fisher(x: np.ndarray, g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     With Cov(x) = XᵀX, Cov(g) = GᵀG and G·Xᵀ = U·Σ·Vᵀ, a factor of S is Xᵀ·V·Σ^(-1/2).
     """
     # The ridge keeps a direction in which nothing was seen at its present length.
-    ridge = np.eye(len(x)) / MAX_STRETCH
+    ridge = np.eye(len(x)) * (0.01 / MAX_STRETCH)
     x_root = orthonormalised(np.concatenate([x, ridge], axis=1))[1]
     g_root = orthonormalised(np.concatenate([g, ridge], axis=1))[1]
     values, vectors = singular(dots(g_root, x_root))

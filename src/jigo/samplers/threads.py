@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import numpy as np
 
 REPORT_EVERY = 0.1  # seconds
-WORTH_THREADS = 5e-4  # seconds of work, below which waking a thread costs more than it saves
+WORTH_THREADS = 1e-3  # seconds of work, below which waking a thread costs more than it saves
 
 
 def usable_cores() -> int:

@@ -5,7 +5,7 @@ finished subtrees wait on a stack, and name their states by slot in a pool, so t
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -49,8 +49,19 @@ RECORD = np.dtype(
 LOG_DENSITY, STEP, GRADIENTS, DRAWS = range(4)
 
 
+class Tuning(NamedTuple):
+    """With a positive `gain`, the log of the step follows the acceptance to `target` (Robbins-Monro).
+
+    A gain of 1 says that the step may be wrong by orders of magnitude.
+    """
+
+    max_depth: int = MAX_DEPTH
+    target: float = 0.0
+    gain: float = 0.0
+
+
 @inner
-def _set_leaf(tree: Any, slot: int, weight: float, log_density: float, energy: float) -> None:
+def _set_leaf(tree: Any, slot: Any, weight: float, log_density: float, energy: float) -> None:
     tree.first = tree.last = tree.pick = slot
     tree.weight, tree.log_density, tree.energy = weight, log_density, energy
 
@@ -148,9 +159,9 @@ def advance(
     tally: np.ndarray,
     pool: np.ndarray,
     stack: np.ndarray,
-    random: np.random.Generator,
     factor: np.ndarray,
     dense: bool,
+    random: np.random.Generator,
     stop: np.ndarray,
     max_depth: int,
     target: float,
@@ -159,10 +170,7 @@ def advance(
     gradients: np.ndarray,
     records: np.ndarray,
 ) -> None:
-    """Fill `positions`, `records` and (if it has rows) `gradients` with one chain's next draws.
-
-    With a positive `gain`, the log of the step follows the acceptance towards `target` (Robbins-Monro).
-    """
+    """Fill `positions`, `records` and (if it has rows) `gradients` with one chain's next draws."""
     size = positions.shape[1]
     system = system_of(kernel, size, point, factor, dense)
     draw = retries = 0
@@ -173,14 +181,14 @@ def advance(
         _transition(system, start_of(pool), stack, tally[LOG_DENSITY], step, max_depth, random, start_of(stop), record)
         tally[LOG_DENSITY] = record.log_density
         tally[GRADIENTS] += record.steps
-        if gain > 0.0:
-            if record.steps == 1 and record.acceptance < 1e-20 and retries < RETRIES and gain >= 1.0:
+        if gain == 1.0:
+            if record.steps == 1 and record.acceptance < 1e-20 and retries < RETRIES:
                 tally[STEP] *= 0.5
                 retries += 1
                 continue
-            if record.ending == Ending.MAX_DEPTH.value and record.acceptance > 0.99 and gain >= 1.0:
+            if record.ending == Ending.MAX_DEPTH.value and record.acceptance > 0.99:
                 tally[STEP] *= 2.0
-            tally[STEP] *= math.exp(gain * (record.acceptance - target))
+        tally[STEP] *= math.exp(gain * (record.acceptance - target))
         copy(shifted(start_of(positions), draw * size), system.origin, size)
         if len(gradients):
             copy(shifted(start_of(gradients), draw * size), shifted(system.origin, system.width), size)

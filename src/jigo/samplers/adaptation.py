@@ -1,0 +1,92 @@
+"""Warm-up: windows of draws, after each of which the chains pool what they saw, until the metric settles."""
+
+import numpy as np
+
+from jigo.samplers.climbing import far
+from jigo.samplers.ensemble import Ensemble, Window
+from jigo.samplers.metric import estimate
+from jigo.samplers.trajectory import MAX_DEPTH, Tuning
+from jigo.samplers.transitions import Ending
+
+FIRST_WINDOW, LONGEST_WINDOW = 12, 192  # draws of each chain
+WINDOWS = 80  # an improper density never settles
+# Changes in the log of the spread of a coordinate, from one metric to the next.
+SETTLED, UPHEAVAL = 0.4, 1.2
+DISAGREEMENT = 30.0  # a ratio of two chains' gradients, past which no one metric serves both
+NO_DEEP_FUNNEL = 12  # a dimension up to which a chain soon leaves any funnel that it climbed into
+NEARLY_GAUSSIAN = 0.3  # in `departure`
+
+
+def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) -> float:
+    """Set each chain's metric, starting with windows of `draws` and trees of `depth`.
+
+    Returns the target's `departure` from a Gaussian.
+    """
+    chains, size = ensemble.chains, ensemble.size
+    earlier = None
+    stragglers = np.zeros(len(chains), int)  # for how many windows each has been on its way up
+    for _ in range(WINDOWS):
+        rough = earlier is None and depth < MAX_DEPTH
+        window = ensemble.advance(draws, Tuning(depth, acceptance, 1.0 if rough else 0.5), keep_gradients=True)
+        seen = window
+        if earlier is not None:
+            seen = Window(*(np.concatenate(pair, axis=1) for pair in zip(earlier, window, strict=True)))
+
+        change, starved = 0.0, False
+        for group in _agreeing(window.gradients):
+            before = chains[group[0]].metric
+            rows = group if len(group) < len(chains) else slice(None)  # a slice copies nothing
+            metric = estimate(seen.positions[rows], seen.gradients[rows], before)
+            moved = np.abs(np.log(metric.spread / before.spread)).max()
+            change, starved = max(change, moved), starved or metric.starved
+            for i in group:
+                if moved > UPHEAVAL or rough or chains[i].metric is not before:
+                    chains[i].step = size**-0.25
+                chains[i].metric = metric
+
+        heights = window.records["log_density"]
+        # A chain escapes from a wide funnel only slowly, so it climbs only where sampling fails to arrive.
+        rising = heights[:, -1] - heights[:, 0] > far(size)
+        late = heights[:, -1] - heights[:, draws // 2] > far(size) / 2
+        stragglers = np.where(rising & late, stragglers + 1, 0)
+        patience = 1 if size <= NO_DEEP_FUNNEL else 3
+        ensemble.climb([chain for chain, count in zip(chains, stragglers, strict=True) if count >= patience])
+        if np.count_nonzero(window.records["ending"] == Ending.MAX_DEPTH) > heights.size / 2:
+            depth = min(depth + 1, MAX_DEPTH)
+
+        if change > UPHEAVAL or rising.any():
+            earlier = None
+            if starved and len(chains) * draws < 2 * size:
+                draws = min(draws + FIRST_WINDOW, LONGEST_WINDOW)
+            continue
+        if draws >= LONGEST_WINDOW:
+            break
+        # The estimate is exact for a Gaussian. Elsewhere it is noisy, and needs more draws.
+        if change < SETTLED and not starved and earlier is not None:
+            shape = departure(window)
+            if shape < NEARLY_GAUSSIAN or draws >= 4 * FIRST_WINDOW:
+                return shape
+        earlier, draws = window, min(2 * draws, LONGEST_WINDOW)
+    return departure(window)
+
+
+def departure(window: Window) -> float:
+    """The sd of what a quadratic leaves of the log density. It is zero for any Gaussian."""
+    with np.errstate(all="ignore"):
+        x = window.positions - window.positions.mean(1, keepdims=True)
+        slope = window.gradients + window.gradients.mean(1, keepdims=True)
+        rest = window.records["log_density"] - np.einsum("cij,cij->ci", x, slope) / 2
+        return float(np.sqrt(rest.var(1).mean()))
+
+
+def _agreeing(gradients: np.ndarray) -> list[list[int]]:
+    """Groups of chains whose gradients vary on like scales."""
+    ranges = np.ptp(gradients, axis=1)
+    narrowed = ranges / DISAGREEMENT
+    groups: list[list[int]] = []
+    left = np.arange(len(ranges))
+    while len(left):
+        apart = ((narrowed[left] > ranges[left[0]]) | (narrowed[left[0]] > ranges[left])).any(1)
+        groups.append(left[~apart].tolist())
+        left = left[apart]
+    return groups
