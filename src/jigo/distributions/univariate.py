@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import special
@@ -14,6 +14,9 @@ from jigo.distributions.parameters import numbers, written
 from jigo.errors import JigoError
 from jigo.expr import Value
 from jigo.numerics.roots import find_roots, first_whole
+
+if TYPE_CHECKING:
+    from jigo.distributions.summaries.expectation import Average
 
 Answer = Any  # a float for one distribution at one point, and otherwise an array
 
@@ -126,6 +129,26 @@ class Univariate(Distribution):
         """Independent draws, as floats, in a `shape` to which the batch broadcasts."""
         p = (rng.integers(2**52, size=shape) + 0.5) / 2**52
         return np.asarray(self.inverse_cdf(p, 1 - p))
+
+    def rough_quantiles(self, p: np.ndarray) -> Value:
+        """Quantiles that need only be near, to place a grid."""
+        return self.inverse_cdf(p, 1 - p)
+
+    def flattened(self, shape: tuple[int, ...] | None = None) -> Self:
+        """The members in one row, once the batch is broadcast to `shape`."""
+        shape = (self.batch_shape if shape is None else shape) or (1,)
+        return self.members(shape, np.ones(shape, dtype=bool))
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether the formulas work on positions, which `_labels_at` turns into the values that users see."""
+        return bool(getattr(self, "is_labelled", False))
+
+    def average(self, quick: bool = False) -> Average:
+        """For a flat batch, what takes expectations. A `quick` one is for a search, and may give up some digits."""
+        from jigo.distributions.summaries.expectation import average_of
+
+        return average_of(self)
 
     # The public questions.
 

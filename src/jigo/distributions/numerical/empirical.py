@@ -1,0 +1,242 @@
+"""Empirical(draws): the law that a sample stands for."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from jigo.distributions.numerical import smoothing
+from jigo.distributions.numerical.law import Law
+from jigo.distributions.numerical.tail_index import is_too_heavy
+from jigo.distributions.summaries.averages import Task
+from jigo.distributions.summaries.expectation import Average, blocks, over_points
+from jigo.distributions.univariate import Answer
+from jigo.errors import JigoError
+from jigo.expr import Value
+
+
+class Empirical(Law):
+    """Draws shaped (count, *batch), inside a support. With `labels`, they are positions among those."""
+
+    def __init__(
+        self,
+        draws: Any,
+        lower: Any = -np.inf,
+        upper: Any = np.inf,
+        discrete: bool = False,
+        labels: Sequence[Any] | None = None,
+    ) -> None:
+        draws = np.asarray(draws, dtype=float)
+        if not draws.ndim or not len(draws):
+            raise JigoError("Empirical needs at least one draw, in an array shaped (count, *batch).")
+        super().__init__(draws.shape[1:])
+        self.labels = None if labels is None else list(labels)
+        self.discrete = discrete or labels is not None
+        if self.labels is not None:
+            lower, upper = 0, len(self.labels) - 1
+            if self._has_numbers:
+                # Numbers are ordered by their size, so that a quantile means what it says.
+                draws = np.argsort(np.argsort(self.labels)).astype(float)[draws.astype(np.intp)]
+                self.labels.sort()
+        self.count = len(draws)
+        self._sample = _Sample(draws.reshape(self.count, self.size))
+        self._columns = np.arange(self.size)
+        self._lower, self._upper = (np.broadcast_to(end, self.shape).astype(float).ravel() for end in (lower, upper))
+
+    def take(self, positions: np.ndarray) -> Self:
+        taken, flat = copy.copy(self), positions.ravel()
+        taken.shape, taken._columns = positions.shape, self._columns[flat]
+        taken._lower, taken._upper = self._lower[flat], self._upper[flat]
+        if 2 * len(flat) <= self._sample.draws.shape[1]:
+            # A few members should not pay for sorting them all.
+            taken._sample, taken._columns = _Sample(self._sample.draws[:, taken._columns]), np.arange(len(flat))
+        return taken
+
+    def support(self) -> tuple[Value, Value]:
+        return self._lower.reshape(self.shape), self._upper.reshape(self.shape)
+
+    @property
+    def has_atoms(self) -> bool:
+        return True
+
+    def _by_block(self, summary: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+        """summary(sorted draws by member, lower, upper) for every member."""
+        found = np.empty(self.size)
+        for which in blocks(self.size, self.count):
+            found[which] = summary(self._sample.ordered[self._columns[which]], self._lower[which], self._upper[which])
+        return found.reshape(self.shape)
+
+    def _at_most(self, which: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """How many draws do not exceed x, by bisection on every member at once."""
+        ordered, rows, found = self._sample.ordered, self._columns[which], np.zeros(len(x), dtype=np.intp)
+        for bit in reversed(range(self.count.bit_length())):
+            trial = np.minimum(found + (1 << bit), self.count)
+            found = np.where(ordered[rows, trial - 1] <= x, trial, found)
+        return found
+
+    def log_cdf(self, x: Value) -> Value:
+        return np.log(self.pointwise(self._at_most, x) / self.count)
+
+    def log_sf(self, x: Value) -> Value:
+        return np.log((self.count - self.pointwise(self._at_most, x)) / self.count)
+
+    def log_density(self, x: Value) -> Value:
+        def share(which: np.ndarray, x: np.ndarray) -> np.ndarray:
+            return (self._at_most(which, x) - self._at_most(which, np.nextafter(x, -np.inf))) / self.count
+
+        def smoothed(which: np.ndarray, x: np.ndarray) -> np.ndarray:
+            found = np.empty(len(x))
+            for block in blocks(len(x), self.count):
+                mine = which[block]
+                ordered = self._sample.ordered[self._columns[mine]]
+                found[block] = smoothing.density(ordered, self._lower[mine], self._upper[mine], x[block])
+            return found
+
+        return np.log(self.pointwise(share if self.discrete else smoothed, x))
+
+    def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
+        def quantile(which: np.ndarray, p: np.ndarray) -> np.ndarray:
+            ordered, rows = self._sample.ordered, self._columns[which]
+            if self.discrete:
+                return ordered[rows, np.clip(np.ceil(p * self.count - 1e-9) - 1, 0, self.count - 1).astype(np.intp)]
+            rank, part = np.divmod(p * (self.count - 1), 1)
+            below, above = (ordered[rows, np.minimum(rank + k, self.count - 1).astype(np.intp)] for k in (0, 1))
+            return np.where(np.isfinite(above - below), below + part * (above - below), np.where(part, above, below))
+
+        return self.pointwise(quantile, p)
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        return self._sample.draws[rng.integers(self.count, size=shape), self._columns[self.positions(shape)]]
+
+    # Moments.
+
+    def _values(self) -> np.ndarray:
+        """The draws as the numbers that they stand for, shaped (count, members)."""
+        draws = self._sample.draws
+        draws = draws if np.array_equal(self._columns, np.arange(draws.shape[1])) else draws[:, self._columns]
+        if self.labels is None:
+            return draws
+        if not self._has_numbers:
+            raise JigoError(f"The labels {self.labels} are not numbers, so they have no average. Use mode().")
+        return np.array(self.labels, dtype=float)[draws.astype(np.intp)]
+
+    def _moments(self, order: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The mean, the variance, and whether each tail is too heavy for the moment of this order."""
+        values = self._values()
+        mean, variance, reach = self._sample.moments[:, self._columns] if self.labels is None else _moments(values)
+        is_open = np.isinf([self._lower, self._upper])
+        return mean, variance, is_too_heavy(values, reach, is_open, order)
+
+    def _mean(self) -> Value:
+        mean, _, (below, above) = self._moments(1)
+        return (mean + np.where(below, -np.inf, 0) + np.where(above, np.inf, 0)).reshape(self.shape)
+
+    def _variance(self) -> Value:
+        mean, variance, is_heavy = self._moments(2)
+        return np.where(is_heavy.any(0) | np.isinf(mean), np.inf, variance).reshape(self.shape)
+
+    def average(self, quick: bool = False) -> Average:
+        values = self._values()
+        plain, is_open = over_points(values), np.isinf([self._lower, self._upper]).any(0)
+
+        def checked(task: Task) -> np.ndarray:
+            heavy = np.zeros((2, len(task.members)), dtype=bool)
+
+            def watched(x: np.ndarray, which: np.ndarray) -> np.ndarray:
+                found = task.function(x, which)
+                heavy[:, which] = is_too_heavy(found, _moments(found)[2], is_open[task.members[which]], 1)
+                return found
+
+            mean = plain(replace(task, function=watched))
+            return mean + np.where(heavy[0], -np.inf, 0) + np.where(heavy[1], np.inf, 0)
+
+        return plain if quick else checked
+
+    def _mode(self) -> Value:
+        return self._by_block(smoothing.most_frequent if self.discrete else smoothing.mode)
+
+    # Labels in, and labels out.
+
+    @property
+    def has_labels(self) -> bool:
+        return self.labels is not None
+
+    @property
+    def _has_numbers(self) -> bool:
+        return all(isinstance(label, Real) for label in self.labels or ())
+
+    def mode(self) -> Answer:
+        return self._labels_at(super().mode())
+
+    def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
+        return self._labels_at(super().sample(size, seed))
+
+    def _at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
+        return self._labels_at(super()._at_probabilities(method, formula, probabilities))
+
+    def _at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
+        if self.labels is None or method not in ("logpdf", "pdf", "cdf", "sf"):
+            return super()._at_points(method, formula, points)
+        if self._has_numbers:
+            # A number that is no label falls halfway between the positions of its neighbours.
+            values = np.array(self.labels, dtype=float)
+            return super()._at_points(
+                method, lambda x: formula((values.searchsorted(x) + values.searchsorted(x, "right") - 1) / 2), points
+            )
+        positions = {label: position for position, label in enumerate(self.labels)}
+        try:
+            found = np.vectorize(positions.__getitem__, otypes=[float])(np.asarray(points, dtype=object))
+        except (KeyError, TypeError) as error:
+            raise JigoError(f"{method} takes one of the labels {self.labels}, not {error}.") from None
+        return super()._at_points(method, formula, found)
+
+    def _labels_at(self, positions: Answer) -> Answer:
+        if self.labels is None:
+            return positions
+        if np.ndim(positions) == 0:
+            return self.labels[int(positions)]
+        labels = np.array(self.labels) if self._has_numbers else np.fromiter(self.labels, dtype=object)
+        return labels[positions.astype(np.intp)]
+
+
+class _Sample:
+    """Draws shaped (count, members), with what is worked out from them once."""
+
+    def __init__(self, draws: np.ndarray) -> None:
+        self.draws = draws
+
+    @functools.cached_property
+    def ordered(self) -> np.ndarray:
+        """Each member's draws in a sorted row."""
+        ordered = self.draws.T.copy()
+        ordered.sort()
+        if np.isnan(ordered[:, -1]).any():
+            raise _missing()
+        return ordered
+
+    @functools.cached_property
+    def moments(self) -> np.ndarray:
+        moments = _moments(self.draws)
+        if np.isnan(self.draws[:, np.isnan(moments[0])]).any():
+            raise _missing()
+        return moments
+
+
+def _missing() -> JigoError:
+    return JigoError("Some draws are NaN, as from the log of a negative number. Keep the formula inside its domain.")
+
+
+def _moments(values: np.ndarray) -> np.ndarray:
+    """Each column's mean, its variance, and how many standard deviations away its farthest value is."""
+    mean, squares, farthest = values.mean(0), np.zeros(values.shape[1]), np.zeros(values.shape[1])
+    for rows in blocks(len(values), max(values.shape[1], 1), cells=1 << 17):
+        gaps = np.square(values[rows[0] : rows[-1] + 1] - mean)
+        squares, farthest = squares + gaps.sum(0), np.maximum(farthest, gaps.max(0))
+    variance = squares / max(len(values) - 1, 1)
+    return np.stack([mean, variance, np.sqrt(farthest / variance)])

@@ -1,0 +1,71 @@
+"""What the numerical laws share: they are plain values with a batch, but no parameters."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from jigo.distributions.distribution import Distribution
+from jigo.distributions.parameters import Parameter
+from jigo.distributions.univariate import Univariate
+from jigo.errors import JigoError
+from jigo.expr import Value
+
+
+class Law(Univariate):
+    """A law keeps its members in a flat row, and writes `take` in place of `members`."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.given = {}
+        self.shape = shape
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        return self.shape
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def take(self, positions: np.ndarray) -> Self:
+        """The members at these flat positions, as a batch of their shape."""
+        raise NotImplementedError
+
+    def members(self, shape: tuple[int, ...], index: Any) -> Self:
+        if shape == self.shape and len(shape) == 1 and isinstance(index, np.ndarray) and index.dtype.kind == "i":
+            return self.take(np.where(index < 0, index + shape[0], index))
+        return self.take(np.asarray(self.positions(shape)[index]))
+
+    def positions(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Each member's flat position, broadcast to `shape`."""
+        return np.broadcast_to(np.arange(self.size).reshape(self.shape), shape)
+
+    def pointwise(self, formula: Callable[..., np.ndarray], *arrays: Value) -> np.ndarray:
+        """formula(which, *arrays) on flat arrays, where `which` is the position of each element's member."""
+        shape = np.broadcast_shapes(self.shape, *map(np.shape, arrays))
+        if not math.prod(shape):
+            return np.empty(shape)
+        flat = (np.broadcast_to(np.asarray(each, dtype=float), shape).ravel() for each in arrays)
+        with np.errstate(all="ignore"):
+            return formula(self.positions(shape).ravel(), *flat).reshape(shape)
+
+    def map(self, change: Callable[[Distribution, Parameter, Value], Value]) -> Self:
+        raise JigoError(f"{self} is a numerical result, not a family. Use a family that resembles it.")
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __repr__(self) -> str:
+        return f"{self.family}({f'batch of shape {self.shape}' if self.shape else ''})"
+
+
+def flat_support(law: Univariate) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of each member's support, in a row."""
+    lower, upper = (np.broadcast_to(np.asarray(end, dtype=float), law.batch_shape).ravel() for end in law.support())
+    return lower, upper

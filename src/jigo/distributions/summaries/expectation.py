@@ -1,0 +1,83 @@
+"""The `Average` of a flat batch, put together from its atoms and its slices."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from jigo.distributions.composite.composite import parts_of
+from jigo.distributions.composite.parts import Atom, Slice
+from jigo.distributions.composite.truncated import Truncated
+from jigo.distributions.summaries.averages import Integrals, Sums, Task
+from jigo.distributions.univariate import Univariate
+from jigo.distributions.vector.categories import Categories
+
+Average = Callable[[Task], np.ndarray]
+
+_ONE_SD = np.array([0.16, 0.5, 0.84])[:, None]
+_CELLS = 1 << 20
+
+
+def average_of(law: Univariate) -> Average:
+    """For any family or composite."""
+    shape = law.batch_shape
+    terms = []
+    for part in parts_of(law):
+        log_mass = np.broadcast_to(part.log_mass(), shape)
+        if len(present := np.flatnonzero(log_mass > -np.inf)):
+            if isinstance(part, Atom):
+                average = over_points(np.broadcast_to(part.at, shape)[None, present])
+            else:
+                average = _over_slice(part, shape, present)
+            terms.append((np.exp(log_mass), present, average))
+    return lambda task: _added(terms, task)
+
+
+def _added(terms: Sequence[tuple[np.ndarray, np.ndarray, Average]], task: Task) -> np.ndarray:
+    total = np.zeros(len(task.members))
+    for mass, present, average in terms:
+        if len(kept := np.flatnonzero(np.isin(task.members, present))):
+            members = task.members[kept]
+            total[kept] += weighted(mass[members], average(task.part(kept, np.searchsorted(present, members))))
+    return total
+
+
+def weighted(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Their products. An expectation that diverges does so under any weight, even one that has underflowed."""
+    return np.where(np.isfinite(values), weights * values, values)
+
+
+def _over_slice(part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Average:
+    family, size = part.family.members(shape, present), (len(present),)
+    lower, upper, log_mass = (
+        np.broadcast_to(np.asarray(each, dtype=float), shape)[present]
+        for each in (*part.ends(), Slice(0.0, part.family, part.lower, part.upper).log_mass())
+    )
+    if isinstance(family, Categories):
+        outcomes = np.arange(family.count, dtype=float)[:, None]
+        weights = np.exp(family.log_density(outcomes) - log_mass) * ((lower <= outcomes) & (outcomes <= upper))
+        return over_points(np.broadcast_to(family._values()[:, None], weights.shape), weights)
+    kept = Truncated(family, lower, upper) if log_mass.any() else family
+    if family.discrete:
+        half = np.full(size, 0.5)
+        return Sums(family, lower, upper, np.broadcast_to(kept.inverse_cdf(half, half), size), log_mass)
+    return Integrals(family, lower, upper, np.broadcast_to(kept.rough_quantiles(_ONE_SD), (3, *size)), log_mass)
+
+
+def over_points(points: np.ndarray, weights: np.ndarray | None = None) -> Average:
+    """For values shaped (count, members), which by default are equally likely."""
+
+    def block(task: Task, which: np.ndarray) -> np.ndarray:
+        members = task.members[which]
+        if weights is None:
+            return task.function(points[:, members], which).mean(0)
+        x, w = points[:, members], weights[:, members]
+        likeliest = np.take_along_axis(x, w.argmax(0)[None], 0)
+        return np.where(w > 0, w * task.function(np.where(w > 0, x, likeliest), which), 0).sum(0)
+
+    return lambda task: np.concatenate([block(task, which) for which in blocks(len(task.members), len(points))])
+
+
+def blocks(count: int, cost: int, cells: int = _CELLS) -> list[np.ndarray]:
+    """The indices below `count`, in runs that take bounded memory at `cost` cells for each."""
+    step = max(cells // cost, 1)
+    return [np.arange(start, min(start + step, count)) for start in range(0, count, step)]
