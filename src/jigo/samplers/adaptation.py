@@ -32,8 +32,8 @@ def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) 
         if earlier is not None:
             seen = Window(*(np.concatenate(pair, axis=1) for pair in zip(earlier, window, strict=True)))
 
-        change, starved = 0.0, False
-        for group in _agreeing(window.gradients):
+        change, starved, groups = 0.0, False, _agreeing(window.gradients)
+        for group in groups:
             before = chains[group[0]].metric
             rows = group if len(group) < len(chains) else slice(None)  # a slice copies nothing
             metric = estimate(seen.positions[rows], seen.gradients[rows], before)
@@ -62,7 +62,7 @@ def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) 
         if draws >= LONGEST_WINDOW:
             break
         # The estimate is exact for a Gaussian. Elsewhere it is noisy, and needs more draws.
-        if change < SETTLED and not starved and earlier is not None:
+        if change < SETTLED and not starved and len(groups) == 1 and earlier is not None:
             shape = departure(window)
             if shape < NEARLY_GAUSSIAN or draws >= 4 * FIRST_WINDOW:
                 return shape

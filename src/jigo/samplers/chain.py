@@ -35,6 +35,10 @@ class Chain:
         self._tally[STEP] = step
 
     @property
+    def log_density(self) -> float:
+        return float(self._tally[LOG_DENSITY])
+
+    @property
     def gradients(self) -> int:
         return int(self._tally[GRADIENTS])
 
@@ -62,7 +66,9 @@ class Chain:
         began = time.thread_time()
         memory = (self._point, self._tally, self._pool, self._stack)
         metric = (self.metric.packed, self.metric.dense)
-        trajectory.advance(self._kernel, *memory, *metric, self.random, stop, *tuning, positions, gradients, records)
+        out = (positions, gradients, records)
+        depth, target, gain = tuning
+        trajectory.advance(self._kernel, *memory, *metric, self.random, stop, depth, target, gain, *out)
         if len(records):
             self.seconds_per_draw = (time.thread_time() - began) / len(records)
 

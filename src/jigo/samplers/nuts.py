@@ -8,6 +8,7 @@ import numpy as np
 
 from jigo.samplers.adaptation import FIRST_WINDOW, LONGEST_WINDOW, NO_DEEP_FUNNEL, learn_metric
 from jigo.samplers.chain import Chain
+from jigo.samplers.climbing import far
 from jigo.samplers.ensemble import Ensemble
 from jigo.samplers.kernel import Target
 from jigo.samplers.metric import Metric
@@ -19,6 +20,7 @@ from jigo.samplers.trajectory import MAX_DEPTH, Tuning
 from jigo.samplers.transitions import Transitions
 
 FIRST_DEPTH = 4  # under a poor metric, a new metric is worth more than a longer trajectory
+ATTEMPTS = 3  # at warming up, since a chain may leave a plateau only after the metric has settled
 
 
 class Nuts:
@@ -67,7 +69,13 @@ class Nuts:
         with self._phase("warm-up", 10 * FIRST_WINDOW) as ensemble:
             if ensemble.size <= NO_DEEP_FUNNEL:
                 ensemble.climb(self._chains)
-            choose_step(ensemble, learn_metric(ensemble, ACCEPTANCE, FIRST_WINDOW, FIRST_DEPTH))
+            for _ in range(ATTEMPTS):
+                departure = learn_metric(ensemble, ACCEPTANCE, FIRST_WINDOW, FIRST_DEPTH)
+                before = [chain.log_density for chain in self._chains]
+                choose_step(ensemble, departure)
+                moved = np.subtract([chain.log_density for chain in self._chains], before)
+                if np.abs(moved).max() < far(ensemble.size):
+                    break
 
     def retune(self, target_acceptance: float) -> None:
         """Adapt again, at length, from where the chains stand. A higher target gives a shorter step."""
