@@ -1,1 +1,46 @@
 """Bayesian inference: exact where an exact answer exists, fast where none does."""
+
+from jigo.distributions import (
+    LKJ,
+    Bernoulli,
+    Beta,
+    BetaBinomial,
+    Binomial,
+    Categorical,
+    Cauchy,
+    Censored,
+    Dirichlet,
+    DiscreteUniform,
+    Distribution,
+    Exponential,
+    Flat,
+    Gamma,
+    HalfCauchy,
+    HalfNormal,
+    HalfStudentT,
+    Hurdle,
+    InverseGamma,
+    Laplace,
+    Logistic,
+    LogNormal,
+    Mixture,
+    Multinomial,
+    MultivariateNormal,
+    NegativeBinomial,
+    Normal,
+    OrderedLogistic,
+    Pareto,
+    Poisson,
+    StudentT,
+    Truncated,
+    Uniform,
+    Weibull,
+    ZeroInflated,
+)
+from jigo.errors import ConvergenceError, JigoError, JigoWarning
+from jigo.expr import exp, log, logistic, maximum, minimum, sqrt, where
+from jigo.model import ROWS as rows
+from jigo.model import Model, derived, factor, model, observe, plate, prior
+from jigo.posterior import Posterior, Prediction, Quantity, fit, plan, prob
+
+__version__ = "0.1.0"

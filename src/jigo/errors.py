@@ -17,3 +17,7 @@ class ConvergenceError(JigoError):
 
 class JigoWarning(UserWarning):
     """An answer that stands, with something that its reader should know."""
+
+
+class MissingColumn(JigoError):
+    """The data lacks a column that the model reads."""

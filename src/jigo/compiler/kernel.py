@@ -40,12 +40,20 @@ class Kernel:
         value = _C_SIGNATURE(self.address)(position.ctypes.data, gradient.ctypes.data, self.data, scratch.ctypes.data)
         return value, gradient
 
+    def values(self, positions: np.ndarray) -> np.ndarray:
+        """The value at each row of `positions`."""
+        positions = np.ascontiguousarray(positions, dtype=float).reshape(-1, self.dimension)
+        gradient, scratch = np.empty(self.dimension), aligned_zeros(self.scratch)
+        function, rest = _C_SIGNATURE(self.address), (gradient.ctypes.data, self.data, scratch.ctypes.data)
+        start, step = positions.ctypes.data, 8 * self.dimension
+        return np.array([function(start + step * row, *rest) for row in range(len(positions))])
 
-def compile_kernel(value: Expr, unknowns: Sequence[Expr], width: int | None = None) -> Kernel:
+
+def compile_kernel(value: Expr, unknowns: Sequence[Expr], width: int | None = None, gradient: bool = True) -> Kernel:
     """Machine code for a scalar and its gradient, by default on the host's full vector width."""
     gradients = [
-        gradient if gradient.axes == x.axes else gradient + ex.known(np.zeros(ex.shape_of(x.axes)), x.axes)
-        for x, gradient in zip(unknowns, ex.gradient(value, unknowns), strict=True)
+        slope if slope.axes == x.axes else slope + ex.known(np.zeros(ex.shape_of(x.axes)), x.axes)
+        for x, slope in zip(unknowns, ex.gradient(value, unknowns) if gradient else (), strict=False)
     ]
     layout = Layout([value, *gradients], unknowns, width or _default_width())
     signature = layout.signature()

@@ -51,7 +51,7 @@ class _Generator:
                     self.stored.add(x)
             self.stored.update(stage.sinks)
         value, *gradients = self.layout.outputs
-        for x, gradient in zip(self.layout.unknowns, gradients, strict=True):
+        for x, gradient in zip(self.layout.unknowns, gradients, strict=False):
             self._exchange(x, gradient, inwards=False)
         self.code.effect(f"ret double {self._value(value, {}).real.lane(0)}")
         return self.code.module(SIGNATURE)

@@ -1,10 +1,11 @@
 """Immutable expressions over named axes: ops, simplification, gradients and NumPy evaluation."""
 
-from jigo.expr.algebra import cumulative, diagonal, identity, log_sum_exp, matmul, matvec, rename, transpose
+from jigo.expr.algebra import cholesky, cumulative, diagonal, identity, log_sum_exp, matmul, matvec, rename, transpose
 from jigo.expr.differentiation import gradient
 from jigo.expr.evaluation import align, array, evaluate, evaluate_all
 from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, shape_of, unknown, walk
 from jigo.expr.incomplete import log_beta_lower, log_gamma_lower, log_gamma_upper
+from jigo.expr.linear import Linear, Term, element_of, linear_form, placed
 from jigo.expr.operand import Op, Operand, Value
 from jigo.expr.ops import (
     CONDITIONS,
@@ -36,6 +37,7 @@ from jigo.expr.ops import (
     weigh,
     where,
 )
+from jigo.expr.powers import Powers, powers_of
 from jigo.expr.ranges import Range, value_range
 from jigo.expr.simplify import (
     ONE,
@@ -43,6 +45,7 @@ from jigo.expr.simplify import (
     along,
     branch,
     decided,
+    dot,
     peak,
     rebuild,
     restrict,

@@ -5,7 +5,7 @@ import numpy as np
 from jigo.expr import ops
 from jigo.expr.graph import Axis, Expr
 from jigo.expr.operand import Value
-from jigo.expr.simplify import peak, take, total
+from jigo.expr.simplify import dot, peak, take, total, whiten
 
 
 def rename(x: Value, old: Axis, new: Axis) -> Expr:
@@ -28,11 +28,16 @@ def transpose(matrix: Expr, axis: Axis) -> Expr:
 
 def matmul(a: Expr, b: Expr, axis: Axis) -> Expr:
     inner = axis.twin.twin
-    return total(rename(a, axis.twin, inner) * rename(b, axis, inner), inner)
+    return dot(rename(a, axis.twin, inner), rename(b, axis, inner), inner)
 
 
 def matvec(matrix: Expr, vector: Value, axis: Axis) -> Expr:
-    return total(matrix * rename(vector, axis, axis.twin), axis.twin)
+    return dot(matrix, rename(vector, axis, axis.twin), axis.twin)
+
+
+def cholesky(matrix: Expr, axis: Axis) -> Expr:
+    """The lower triangular L with L·Lᵀ = matrix, which is matrix·Wᵀ."""
+    return matmul(matrix, transpose(whiten(matrix, axis), axis), axis)
 
 
 def cumulative(x: Expr, axis: Axis) -> Expr:

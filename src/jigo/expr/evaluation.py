@@ -26,7 +26,7 @@ def evaluate_all(
 ) -> list[np.ndarray]:
     """As `evaluate`, for several expressions that share their work."""
     batch = max(map(len, values.values()), default=1)
-    order = walk(roots, _inputs)
+    order = walk(roots, operands)
     step = max(CHUNK // max([1, *(x.size for x in order if x.args)]), 1)
     if step >= batch or not any(x.args for x in roots):
         results = _run(order, roots, values)
@@ -61,13 +61,13 @@ def align(values: np.ndarray, axes: Sequence[Axis], to: Sequence[Axis]) -> np.nd
     return moved[(..., *(slice(None) if axis in axes else None for axis in to))]
 
 
-def _is_contraction(x: Expr) -> bool:
+def is_contraction(x: Expr) -> bool:
     return x.op == "total" and x.args[0].op is ops.multiply
 
 
-def _inputs(x: Expr) -> Sequence[Expr]:
+def operands(x: Expr) -> Sequence[Expr]:
     """A sum of products is one matrix product: the products themselves are never held."""
-    return x.args[0].args if _is_contraction(x) else x.args
+    return x.args[0].args if is_contraction(x) else x.args
 
 
 def _run(order: list[Expr], roots: Sequence[Expr], values: Mapping[Expr, np.ndarray]) -> list[np.ndarray]:
@@ -78,9 +78,9 @@ def _run(order: list[Expr], roots: Sequence[Expr], values: Mapping[Expr, np.ndar
                 done[x] = values[x]
             elif not x.args:
                 done[x] = x.detail
-            elif _is_contraction(x):
+            elif is_contraction(x):
                 a, b = x.args[0].args
-                done[x] = _contract(done[a], a.axes, done[b], b.axes, x.axes)
+                done[x] = contract(done[a], a.axes, done[b], b.axes, x.axes)
             else:
                 done[x] = compute(x, [done[arg] for arg in x.args])
     return [np.asarray(done[x]) for x in roots]
@@ -116,7 +116,7 @@ def whitener(matrices: np.ndarray) -> np.ndarray:
         return np.stack([whitener(matrix) for matrix in matrices])
 
 
-def _contract(a: np.ndarray, a_axes: Axes, b: np.ndarray, b_axes: Axes, axes: Axes) -> np.ndarray:
+def contract(a: np.ndarray, a_axes: Axes, b: np.ndarray, b_axes: Axes, axes: Axes) -> np.ndarray:
     letters = dict(zip(in_order(a_axes + b_axes), string.ascii_letters, strict=False))
     left, right, result = ("..." + "".join(map(letters.__getitem__, each)) for each in (a_axes, b_axes, axes))
     # BLAS repays the search for a route to it only where the two sides have different axes.

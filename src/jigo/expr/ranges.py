@@ -52,7 +52,9 @@ def _range_of(x: Expr, args: Sequence[Range], coarse: bool) -> Range:
     tight = all(arg.tight for arg in args) and sum(len(arg.unknowns) for arg in x.args) == len(x.unknowns)
     if isinstance(x.op, Op):
         spans = [
-            (each.lower, each.upper) if coarse else (align(each.lower, arg.axes, x.axes), align(each.upper, arg.axes, x.axes))
+            (each.lower, each.upper)
+            if coarse
+            else (align(each.lower, arg.axes, x.axes), align(each.upper, arg.axes, x.axes))
             for each, arg in zip(args, x.args, strict=True)
         ]
         if x.op is ops.multiply and x.args[0] is x.args[1]:

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 
 from jigo.expr import ops
-from jigo.expr.evaluation import compute
+from jigo.expr.evaluation import compute, contract
 from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, node, walk
 from jigo.expr.operand import Op, Value
 
@@ -84,6 +84,14 @@ def _total(x: Expr, axis: Axis) -> Expr:
             if axis not in outer.axes:
                 return outer * _total(inner, axis)
     return _build("total", (x,), _without(x.axes, axis), axis)
+
+
+def dot(a: Expr, b: Expr, axis: Axis) -> Expr:
+    """`total(a * b, axis)`, without holding the products where both are data."""
+    if a.unknowns or b.unknowns or axis not in a.axes or axis not in b.axes:
+        return total(a * b, axis)
+    axes = _without(in_order(a.axes + b.axes), axis)
+    return known(contract(a.detail, a.axes, b.detail, b.axes, axes), axes)
 
 
 def peak(x: Expr, axis: Axis) -> Expr:

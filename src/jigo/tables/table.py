@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jigo.errors import JigoError
+from jigo.errors import JigoError, MissingColumn
 from jigo.tables.columns import (
     Column,
     Scalar,
@@ -42,7 +42,7 @@ class Table:
             if count:
                 self._columns[name] = self._read(fetch(name), name)
             elif name in names:
-                raise JigoError(f"The data has no column {name!r}. {suggestion(name, available, 'columns')}")
+                raise MissingColumn(f"The data has no column {name!r}. {suggestion(name, available, 'columns')}")
         self.rows = self._count_rows()
 
     def __contains__(self, name: object) -> bool:

@@ -1,0 +1,208 @@
+"""A model's statements, bound to a table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.distributions import Categorical, Distribution, OrderedLogistic, Parameter
+from jigo.errors import JigoError
+from jigo.expr import Axes, Axis, Expr, Op
+from jigo.model.bound import Factor, Joint, Variable
+from jigo.model.checks import Checks
+from jigo.model.formulas import Formulas
+from jigo.model.frame import Frame, Layout
+from jigo.model.labelled import Labelled, is_rows, mixed_plates, per
+from jigo.model.symbols import Symbol
+from jigo.model.tracing import Model, Statement, family_tree
+from jigo.tables import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class BoundModel:
+    """`reported` holds the unknowns and derived quantities; `missing` counts each response's gaps."""
+
+    model: Model
+    layout: Layout
+    joint: Joint
+    reported: dict[str, Labelled]
+    missing: dict[str, int]
+
+
+def bind(model: Model, data: Any) -> BoundModel:
+    """The model on a table, with everything checked that can be before a fit."""
+    if not isinstance(model, Model):
+        raise JigoError(f"The model is a {type(model).__name__}. Decorate its function with @jg.model.")
+    binder = Binder(Frame(model, data))
+    checks, reported, missing = Checks(), {}, {}
+    unknowns, observations, factors = [], [], []
+    for statement in model.statements:
+        name = statement.name
+        if statement.kind == "prior":
+            unknowns.append(binder.unknown(statement))
+            factors += checks.prior(unknowns[-1])
+            reported[name] = binder.values[name] = Labelled(unknowns[-1].value, unknowns[-1].axes, name)
+        elif statement.kind == "observe":
+            observation = binder.observation(statement)
+            factors += checks.observation(observation)
+            observations.append(observation)
+            missing[name] = binder.frame.rows.size - observation.axes[0].size
+        elif statement.kind == "derived":
+            reported[name] = binder.formula(statement)
+        else:
+            term = binder.formula(statement)
+            factors.append(Factor(name, term.expr, term.axes))
+    joint = Joint(tuple(unknowns), tuple(observations), tuple(factors))
+    return BoundModel(model, binder.frame.layout, joint, reported, missing)
+
+
+class Binder:
+    def __init__(self, frame: Frame) -> None:
+        self.frame, self.formulas = frame, Formulas(frame, self.named)
+        self.values: dict[str, Labelled] = {}
+
+    def named(self, name: str) -> Labelled:
+        return self.values[name]
+
+    def formula(self, statement: Statement) -> Labelled:
+        assert statement.formula is not None
+        with _naming(statement):
+            return replace(self.formulas.value(statement.formula), name=statement.name)
+
+    def unknown(self, statement: Statement) -> Variable:
+        """A prior or, for an observation, a response that is yet to be seen."""
+        plates = tuple(map(self.frame.axis, statement.per)) if statement.kind == "prior" else (self.frame.rows,)
+        with _naming(statement):
+            distribution, axes = self._distribution(statement, plates)
+        return Variable(statement.name, ex.unknown(statement.name, axes), axes, distribution, statement.ordered)
+
+    def observation(self, statement: Statement) -> Variable:
+        """The observation on the rows where it is not missing."""
+        variable, rows = self.unknown(statement), self.frame.rows
+        value = self.response(variable)
+        gaps = np.isnan(ex.array(value, variable.axes))
+        if not gaps.any():
+            return replace(variable, value=value)
+        gaps = gaps.reshape(rows.size, -1)
+        if (partly := gaps.any(1) & ~gaps.all(1)).any():
+            raise JigoError(f"{variable.name} is partly missing in row {partly.argmax()}. Fill it in, or clear it all.")
+        kept = np.flatnonzero(~gaps[:, 0])
+        fewer = Axis(rows.name, len(kept), kept)
+        index = ex.known(kept, [fewer])
+        variable = variable.map(lambda x: ex.restrict([x], rows, index)[0])
+        return replace(variable, value=ex.take(value, rows, index), axes=(fewer, *variable.axes[1:]))
+
+    def response(self, variable: Variable) -> Expr:
+        """A response's column, NaN where it is missing. Labelled outcomes are their positions."""
+        name, distribution = variable.name, variable.distribution
+        if distribution.rank == 2:
+            raise JigoError(f"{name} cannot be observed as {distribution.family}, which serves only as a prior.")
+        if distribution.rank:
+            return self.frame.matrix(name, variable.axes[-1], missing=True).expr
+        if (axis := self.outcomes(variable)) is not None:
+            return self.frame.codes(name, axis, missing=True).expr
+        return self.frame.numbers(name, missing=True).expr
+
+    def outcomes(self, variable: Variable) -> Axis | None:
+        """The labels in which a variable is valued, where it is not a number."""
+        distribution, frame = variable.distribution, self.frame
+        if isinstance(distribution, Categorical):
+            return distribution.axis
+        if not isinstance(distribution, OrderedLogistic) or distribution.axis is None:
+            return None
+        name = f"{variable.name}_level"
+        if frame.earlier:
+            return frame.earlier.axes.get(name)
+        keys = frame.keys(variable.name, missing=True) if variable.name in frame.model.responses else None
+        if keys is None or not keys.ordered:
+            return None
+        if len(keys.labels) != distribution.axis.size + 1:
+            raise JigoError(
+                f"{variable.name} has {len(keys.labels)} ordered categories but {distribution.axis.size} cutpoints. "
+                "Give one cutpoint fewer than there are categories."
+            )
+        return frame.own_axis(name, keys.labels)
+
+    def _distribution(self, statement: Statement, plates: Axes) -> tuple[Distribution, Axes]:
+        """The distribution on expressions, and the axes of a variable that has it on `plates`."""
+        symbolic = statement.distribution
+        assert symbolic is not None
+        own = {id(each): self._own_axis(statement, each, plates, i) for i, each in enumerate(family_tree(symbolic))}
+        top = own[id(symbolic)]
+        batch = tuple(axis for axis in plates if not (symbolic.rank and axis is top))
+
+        def bound(owner: Distribution, parameter: Parameter, symbol: Symbol) -> Expr:
+            axis = own[id(owner)]
+            event = (axis, axis.twin)[: parameter.rank] if axis else ()
+            if symbol.op == "column" and parameter.domain.contains(np.inf):
+                value = self.frame.numbers(symbol.detail, infinite=True)
+            elif symbol.op == "column" and parameter.rank == 1 and axis:
+                value = self.frame.matrix(symbol.detail, axis)
+            else:
+                value = self.formulas.value(symbol, batch + event)
+            if any(each not in batch + event for each in value.axes):
+                raise _misplaced(value, Labelled(ex.ZERO, batch + event, statement.name))
+            return value.expr
+
+        distribution = symbolic.map(bound)
+        for before, after in zip(family_tree(symbolic), family_tree(distribution), strict=True):
+            after.axis = own[id(before)]
+        return distribution, batch + ((top, top.twin)[: symbolic.rank] if top else ())
+
+    def _own_axis(self, statement: Statement, family: Distribution, plates: Axes, number: int) -> Axis | None:
+        """The axis along which a family's vector parameters and draws run."""
+        vectors = [symbol for parameter, symbol in family.parameters() if parameter.rank]
+        if not vectors and not family.rank:
+            return None
+        frame, model_plates = self.frame, self.frame.model.plates.values()
+        last = plates[-1] if family.rank and plates and not is_rows(plates[-1]) else None
+        parts = ex.walk(vectors, lambda x: x.args if x.is_loose and isinstance(x.op, Op) else ())
+        for part in (x for x in parts if not x.is_loose):
+            if part.op == "column" and not any(plate.matrix == part.detail for plate in model_plates):
+                return last or frame.axis(part.columns)
+            found = [a for a in self.formulas.value(part).axes if not is_rows(a) and (a is last or a not in plates)]
+            if found:
+                return last or frame.layout.axes.get(found[-1].name.rstrip("′"), found[-1])
+        listed = next((x for x in parts if x.op in ("listed", "array")), None)
+        if listed is None:
+            if last is None and family.rank and statement.kind == "observe":
+                return frame.axis(Symbol("column", detail=statement.name).columns)
+            if last is None:
+                raise JigoError(
+                    f"{family.family} needs labels to run along. Give it a list or dict, or a parameter or "
+                    'per= with a plate, such as jg.plate("name", 3).'
+                )
+            return last
+        if isinstance(listed.detail, Labels):
+            labels, fits = listed.detail, last and any(label in last.labels for label in listed.detail)
+        else:
+            labels = Labels(range(len(listed.detail if listed.op == "array" else listed.args)))
+            fits = last in frame.layout.ordered
+        if fits:
+            return last
+        if family.rank and statement.kind == "observe" and listed.detail is not labels:
+            return frame.axis(Symbol("column", detail=statement.name).columns)
+        return frame.own_axis(f"{statement.name}_label{number or ''}", labels)
+
+
+def _misplaced(value: Labelled, variable: Labelled) -> JigoError:
+    if not any(map(is_rows, value.axes)) or any(map(is_rows, variable.axes)):
+        return mixed_plates(value, variable)
+    problem = f"{value.name} is {per(value.axes)} and {variable.name} is {per(variable.axes)}"
+    if not variable.axes:
+        return JigoError(f"{problem}. Use a summary such as {value.name}.mean(), or declare it with per=jg.rows.")
+    plate = variable.axes[0].name
+    return JigoError(f"{problem}. If a column is constant within each {plate}, write column.per({plate}).")
+
+
+@contextmanager
+def _naming(statement: Statement) -> Iterator[None]:
+    try:
+        yield
+    except JigoError as error:
+        raise type(error)(f"In {statement.name}: {error}") from None

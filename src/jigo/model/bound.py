@@ -1,0 +1,125 @@
+"""A model bound to data: its unknowns, observations and factors, as expressions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from jigo import expr as ex
+from jigo.distributions import Dirichlet, Distribution
+from jigo.expr import Axes, Expr
+from jigo.model.tracing import family_tree
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """`value` ~ `distribution`, where the value is an unknown or, for an observation, the data.
+
+    `axes` are its plates in the user's order, ending in those along which one draw runs.
+    """
+
+    name: str
+    value: Expr
+    axes: Axes
+    distribution: Distribution
+    ordered: bool = False
+
+    @property
+    def batch(self) -> Axes:
+        """The axes along which its draws are independent, given its parents."""
+        return self.axes[: len(self.axes) - self.distribution.rank]
+
+    @property
+    def dimension(self) -> int:
+        """How many numbers in it are free: shares sum to 1, and a correlation matrix is fixed by one triangle."""
+        size = self.axes[-1].size if self.axes else 1
+        if isinstance(self.distribution, Dirichlet):
+            return self.value.size // size * (size - 1)
+        return self.value.size // size * (size - 1) // 2 if self.distribution.rank == 2 else self.value.size
+
+    @cached_property
+    def parents(self) -> frozenset[Expr]:
+        return frozenset().union(*(value.unknowns for value in parameters_of(self.distribution)))
+
+    def term(self) -> Factor:
+        """Its part in the log joint density."""
+        density = ex.as_expr(self.distribution.log_density(self.value))
+        if self.ordered:  # sorting K draws folds K! regions into one
+            density = density + math.lgamma(self.axes[-1].size + 1) / self.axes[-1].size
+        return Factor(self.name, density, self.batch)
+
+    def map(self, change: Callable[[Expr], Expr]) -> Self:
+        return replace(self, distribution=self.distribution.map(lambda _, __, value: change(value)))
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A term of the log joint density, to be summed over `axes`.
+
+    A *guard* is 0 where its variable is well defined, −inf outside its support, and NaN where a
+    parameter is invalid.
+    """
+
+    name: str
+    log_density: Expr
+    axes: Axes = ()
+    is_guard: bool = False
+
+    @property
+    def parents(self) -> frozenset[Expr]:
+        return self.log_density.unknowns
+
+    def term(self) -> Factor:
+        return self
+
+    def map(self, change: Callable[[Expr], Expr]) -> Self:
+        return replace(self, log_density=change(self.log_density))
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """A joint density. Each unknown comes after those on which its prior depends."""
+
+    unknowns: tuple[Variable, ...] = ()
+    observations: tuple[Variable, ...] = ()
+    factors: tuple[Factor, ...] = ()
+
+    def __iter__(self) -> Iterator[Variable | Factor]:
+        return iter((*self.unknowns, *self.observations, *self.factors))
+
+    def children(self, variable: Variable) -> list[Variable | Factor]:
+        return [each for each in self if variable.value in each.parents]
+
+    def log_density(self) -> Expr:
+        terms = (each.term() for each in self)
+        return sum((ex.total(term.log_density, *term.axes[::-1]) for term in terms), ex.ZERO)
+
+    def without(self, removed: Sequence[Variable | Factor]) -> Joint:
+        gone = set(removed)
+        return Joint(
+            tuple(each for each in self.unknowns if each not in gone),
+            tuple(each for each in self.observations if each not in gone),
+            tuple(each for each in self.factors if each not in gone),
+        )
+
+    def adding(self, *factors: Factor) -> Joint:
+        return replace(self, factors=self.factors + factors)
+
+    def substitute(self, replacements: Mapping[Expr, Expr]) -> Joint:
+        """With some unknowns replaced wherever they are a parent."""
+
+        def change(x: Expr) -> Expr:
+            return ex.substitute([x], replacements)[0]
+
+        return Joint(
+            tuple(each if each.parents.isdisjoint(replacements) else each.map(change) for each in self.unknowns),
+            tuple(each if each.parents.isdisjoint(replacements) else each.map(change) for each in self.observations),
+            tuple(each.map(change) for each in self.factors),
+        )
+
+
+def parameters_of(distribution: Distribution) -> list[Expr]:
+    return [value for each in family_tree(distribution) for value in each.given.values()]

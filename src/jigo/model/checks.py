@@ -1,0 +1,189 @@
+"""What is checked before a fit: parameters against their domains, and responses against their supports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.distributions import Domain
+from jigo.errors import JigoError
+from jigo.expr import Expr, Range
+from jigo.model.bound import Factor, Joint, Variable, parameters_of
+from jigo.model.constraints import scattered_points, support_of
+from jigo.model.labelled import first_place
+from jigo.model.tracing import family_tree
+
+PROBES = 16
+
+
+class Checks:
+    """Takes a model's variables in order. What it cannot settle, it leaves to guards in the density."""
+
+    def __init__(self, unknowns: Sequence[Variable] = ()) -> None:
+        self._unknowns: list[Variable] = []
+        self._supports: dict[Expr, Range] = {}
+        for variable in unknowns:
+            self._admit(variable)
+
+    def prior(self, variable: Variable) -> list[Factor]:
+        distribution = variable.distribution
+        if not distribution.discrete and getattr(distribution, "has_atoms", False):
+            raise JigoError(
+                f"{variable.name} cannot have a {distribution.family} prior, which mixes points with a density. "
+                "Use Truncated to bound an unknown, or a Mixture of continuous parts."
+            )
+        if variable.ordered and (
+            distribution.discrete
+            or distribution.rank
+            or any(variable.axes[-1] in x.axes for x in parameters_of(distribution))
+        ):
+            raise JigoError(
+                f"{variable.name} is ordered, so it needs one continuous distribution for every "
+                f"{variable.axes[-1].name}. Give them all the same parameters."
+            )
+        return self.future(variable)
+
+    def future(self, variable: Variable) -> list[Factor]:
+        """For any variable that is yet to be drawn."""
+        guards = self._parameters(variable)
+        self._admit(variable)
+        return guards
+
+    def observation(self, variable: Variable) -> list[Factor]:
+        if not variable.distribution.proper:
+            raise JigoError(f"{variable.name} is observed with an improper distribution. Use a proper one.")
+        guards = self._parameters(variable)
+        for part in conjuncts(ex.as_expr(variable.distribution.contains(variable.value))):
+            if part.unknowns:
+                guards.append(Factor(variable.name, ex.where(part, 0, -np.inf), part.axes, is_guard=True))
+            elif not ex.decided(part):
+                raise self._outside_support(variable, ex.array(part, variable.batch) == 0)
+        return guards
+
+    def _admit(self, variable: Variable) -> None:
+        self._supports[variable.value] = support_of(variable, self._supports)
+        self._unknowns.append(variable)
+
+    def _parameters(self, variable: Variable) -> list[Factor]:
+        undecided = []
+        for family in family_tree(variable.distribution):
+            for parameter, value in family.parameters():
+                if not self._stays_in(
+                    parameter.domain, value, f"In {variable.name}, {family.family}'s {parameter.name}"
+                ):
+                    undecided.append(ex.as_expr(parameter.domain.contains(value)))
+            for condition, words in family.conditions():
+                if not self._holds(ex.as_expr(condition), f"In {variable.name}, {family.family} is not valid", words):
+                    undecided.append(condition)
+        return [Factor(variable.name, ex.where(valid, 0, np.nan), valid.axes, is_guard=True) for valid in undecided]
+
+    def _stays_in(self, domain: Domain, value: Expr, subject: str) -> bool:
+        """True if it provably does; an error if it provably does not."""
+        if not value.unknowns:
+            if not np.all(valid := domain.contains(np.asarray(value.detail))):
+                index, place = first_place(~np.asarray(valid), value.axes)
+                raise JigoError(
+                    f"{subject} is {np.asarray(value.detail)[index]:.15g}{place}, but must be {domain.words}. "
+                    f"Correct {'the data or the formula' if value.axes else 'that value'}."
+                )
+            return True
+        if domain.whole and not all(each.distribution.discrete for each in self._ancestors(value, direct=True)):
+            raise JigoError(f"{subject} must be {domain.words}, but depends on a continuous unknown.")
+        if value.size == 0 or domain.contains(np.inf):
+            return True
+        for coarse in (True, False):
+            lower, upper, tight = ex.value_range(value, self._supports, coarse)
+            # A bound that is not the only value is merely approached, so it may lie on an open end.
+            inside = np.where(lower == upper, domain.contains(lower), (lower >= domain.lower) & (upper <= domain.upper))
+            if inside.all():
+                return True
+        never = (lower == upper) | (upper < domain.lower) | (lower > domain.upper) | self._on_bad_data(value, lower)
+        if not tight and not (never & ~inside).any():
+            return False
+        index, place = first_place(~inside if tight else never & ~inside, value.axes)
+        raise _leaves_domain(subject, domain, place, lower[index], upper[index], value)
+
+    def _on_bad_data(self, value: Expr, lower: np.ndarray) -> np.ndarray:
+        """Where a formula is undefined at every probe, as it is on the log of a negative column."""
+        if not np.isnan(lower).any():
+            return np.asarray(False)
+        return ~np.isfinite(ex.evaluate(value, scattered_points(self._ancestors(value), PROBES))).any(0)
+
+    def _holds(self, condition: Expr, subject: str, words: str) -> bool:
+        """An identity that holds at scattered points holds everywhere; past an inequality the density is NaN."""
+        points = scattered_points(self._ancestors(condition), PROBES) if condition.unknowns else {}
+        holds = ex.evaluate(condition, points) != 0
+        if (never := ~holds.any(0)).any():
+            raise JigoError(f"{subject}{first_place(never, condition.axes)[1]}: {words}.")
+        return bool(holds.all())
+
+    def _ancestors(self, x: Expr, direct: bool = False) -> list[Variable]:
+        needed = set(x.unknowns)
+        for variable in reversed(self._unknowns):
+            if variable.value in needed and not direct:
+                needed |= variable.parents
+        return [variable for variable in self._unknowns if variable.value in needed]
+
+    def _outside_support(self, variable: Variable, bad: np.ndarray) -> JigoError:
+        distribution = variable.distribution
+        index, place = first_place(bad, variable.batch)
+        value = ex.array(variable.value, variable.axes)[index]
+        ends = [ex.as_expr(end) for end in distribution.support()]
+        lower, upper = (
+            "an unknown" if end.unknowns else f"{ex.array(end, variable.axes)[index].flat[0]:.15g}" for end in ends
+        )
+        if distribution.rank:
+            allowed = f"{'counts that sum to n' if distribution.discrete else 'shares that sum to 1'}"
+        else:
+            allowed = f"{'whole ' * distribution.discrete}numbers from {lower} to {upper}"
+        shown = value.tolist() if distribution.rank else f"{value:.15g}"
+        return JigoError(
+            f"{variable.name} is {shown}{place}, which its {distribution.family} distribution cannot give: "
+            f"that takes {allowed}. Correct the data, or choose a family that allows the value."
+        )
+
+
+def conjuncts(condition: Expr) -> Iterator[Expr]:
+    """The conditions that must all hold for this one to."""
+    parts = ex.walk([condition], lambda x: x.args if x.op is ex.logical_and else ())
+    return (x for x in parts if x.op is not ex.logical_and and not _is_finiteness(x))
+
+
+def _is_finiteness(x: Expr) -> bool:
+    return x.op is ex.less and x.args[1].op == "constant" and x.args[1].detail == np.inf
+
+
+def _leaves_domain(subject: str, domain: Domain, place: str, lower: float, upper: float, value: Expr) -> JigoError:
+    names = ", ".join(sorted(x.detail for x in value.unknowns))
+    if np.isnan(lower) or np.isnan(upper):
+        return JigoError(
+            f"{subject} can be undefined{place}: it takes the log or root of something that is not positive, or "
+            f"divides by 0. Check the data there, and the prior of {names}."
+        )
+    if lower == upper:
+        return JigoError(f"{subject} is {lower:g}{place}, but must be {domain.words}. Correct the data or the formula.")
+    remedy = (
+        "jg.logistic(…), or a prior such as Beta" if domain.upper == 1 else "jg.exp(…), or a prior such as HalfNormal"
+    )
+    return JigoError(
+        f"{subject} must be {domain.words}, but{place} it ranges from {lower:g} to {upper:g} under the prior of "
+        f"{names}. Use {remedy}."
+    )
+
+
+def no_finite_density(joint: Joint, point: Mapping[Expr, np.ndarray]) -> JigoError:
+    """The error for a joint density that is nowhere finite, from the first term that is not at `point`."""
+    problem = "There is no finite starting point"
+    for each in joint:
+        term = each.term()
+        values = ex.evaluate(term.log_density, point, term.axes)[0]
+        if not np.isfinite(values).all():
+            index, place = first_place(~np.isfinite(values), term.axes)
+            return JigoError(
+                f"{problem}: the log density of {term.name} is {values[index]}{place}. Check that the model can "
+                "give that value: a rate or an exposure of 0 allows no events, and LogNormal or Gamma allows no 0."
+            )
+    names = ", ".join(each.name for each in joint.unknowns)
+    return JigoError(f"{problem}: the gradient in {names} is not finite. Look for a root or a power of 0.")

@@ -1,0 +1,175 @@
+"""A table as a model sees it: an axis for each plate, and columns as expressions along them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.errors import JigoError
+from jigo.expr import Axis
+from jigo.model.labelled import Labelled, first_place, labels_of
+from jigo.model.symbols import ROWS, Plate, Symbol
+from jigo.model.tracing import Model
+from jigo.tables import Keys, Labels, Table
+
+
+class Layout:
+    """What a fit fixes for good: its plates' labels, and the summaries taken of its data."""
+
+    def __init__(self) -> None:
+        self.axes: dict[str, Axis] = {}
+        # Those whose order is the user's own, so that a list can be matched with them.
+        self.ordered: set[Axis] = set()
+        self.frozen: dict[Symbol, Labelled] = {}
+
+
+class Frame:
+    """With `earlier`, the layout of a fit, these are new rows: each column is needed only if it is used."""
+
+    def __init__(self, model: Model, data: Any, earlier: Layout | None = None) -> None:
+        self.model, self.earlier, self.layout = model, earlier, Layout()
+        self._data = data
+        self.table = Table(data, (), model.columns) if earlier else Table(data, model.columns)
+        self._read: dict[tuple, Any] = {}
+        is_bare = earlier and not any(name in self.table for name in model.columns)
+        self.rows = self.layout.axes[ROWS.name] = Axis(ROWS.name, 1 if is_bare else self.table.rows)
+        if earlier:
+            self.layout.ordered |= earlier.ordered
+
+    def axis(self, plate: Plate) -> Axis:
+        if plate.name not in self.layout.axes:
+            before = self.earlier.axes.get(plate.name) if self.earlier else None
+            self.layout.axes[plate.name] = self._extended(plate, before) if before else self._first(plate)
+        return self.layout.axes[plate.name]
+
+    def own_axis(self, name: str, labels: Labels) -> Axis:
+        """The axis of a list or dict that belongs to no plate."""
+        return self.axis(Plate(name, labels))
+
+    def _first(self, plate: Plate) -> Axis:
+        labels, is_ordered = plate.labels, True
+        if plate.matrix:
+            values, labels = self._matrix(plate.matrix)
+            labels = labels or Labels(range(values.shape[1]))
+        elif labels is None:
+            keys = [self.keys(column, missing=column in self.model.responses) for column in plate.columns]
+            is_ordered = all(each.ordered and each.labels == keys[0].labels for each in keys)
+            labels = keys[0].labels
+            if len(keys) > 1 and not is_ordered:
+                labels = Labels.union(*(each.labels for each in keys), plate=plate.name)
+            named = self._named_outcomes.get(plate.name)
+            if named and all(label in named for label in labels):
+                labels, is_ordered = named, True
+        axis = Axis(plate.name, len(labels), labels)
+        if is_ordered:
+            self.layout.ordered.add(axis)
+        return axis
+
+    @cached_property
+    def _named_outcomes(self) -> dict[str, Labels]:
+        """A vector prior's dict names all of its outcomes, those too that no row shows."""
+        return {
+            statement.per[-1].name: value.detail
+            for statement in self.model.statements
+            if statement.distribution and statement.distribution.rank and statement.per
+            for value in statement.distribution.given.values()
+            if value.op == "listed" and value.detail
+        }
+
+    def _extended(self, plate: Plate, before: Axis) -> Axis:
+        labels = before.labels
+        for column in plate.columns:
+            if column in self.table and column not in self.model.responses:
+                found = self.keys(column).labels
+                before.labels.check_new(found, column)
+                if new := [label for label, at in zip(found, labels.positions(found), strict=True) if at < 0]:
+                    labels = Labels([*labels, *new])
+        return before if labels is before.labels else Axis(plate.name, len(labels), labels)
+
+    def keys(self, name: str, missing: bool = False) -> Keys:
+        return self._once(self.table.keys, name, missing)
+
+    def codes(self, name: str, axis: Axis, missing: bool = False) -> Labelled:
+        """Each row's position along `axis`, or NaN where it is missing."""
+        key = ("codes", name, axis, missing)
+        if key not in self._read:
+            keys = self.keys(name, missing)
+            positions = np.arange(axis.size) if keys.labels is axis.labels else labels_of(axis).positions(keys.labels)
+            codes = np.append(positions, np.nan)[keys.codes]
+            if (codes < 0).any():
+                row = int(np.argmax(codes < 0))
+                try:
+                    labels_of(axis).locate(keys.labels[keys.codes[row]], axis.name)
+                except JigoError as error:
+                    raise JigoError(f"In row {row} of column {name!r}: {error}") from None
+                codes = np.append([labels_of(axis).position(label) for label in keys.labels], np.nan)[keys.codes]
+            self._read[key] = self._column(name, codes)
+        return self._read[key]
+
+    def numbers(self, name: str, missing: bool = False, infinite: bool = False) -> Labelled:
+        key = ("known", name, missing, infinite)
+        if key not in self._read:
+            self._read[key] = self._column(name, self._once(self.table.numbers, name, missing, infinite))
+        return self._read[key]
+
+    def matrix(self, name: str, axis: Axis, missing: bool = False) -> Labelled:
+        """A matrix whose columns run along `axis`: matched by label where it has labels."""
+        key = ("known", name, axis, missing)
+        if key not in self._read:
+            values, labels = self._matrix(name, missing)
+            if labels is not None and labels != axis.labels:
+                order = labels.positions(axis.labels)
+                if len(labels) != axis.size or (order < 0).any():
+                    raise JigoError(
+                        f"The columns of {name!r} are {list(labels)}, but the labels of {axis.name} are "
+                        f"{list(axis.labels)}. Give it exactly those columns."
+                    )
+                values = values[:, order]
+            elif labels is None and (values.shape[1] != axis.size or axis not in self.layout.ordered):
+                raise JigoError(
+                    f"The {values.shape[1]} unnamed columns of {name!r} cannot be matched with the {axis.size} "
+                    f"labels of {axis.name}. Give it one column for each, as a dict or data frame by label."
+                )
+            self._read[key] = Labelled(ex.known(values, (self.rows, axis)), (self.rows, axis), name)
+        return self._read[key]
+
+    def grouped(self, x: Labelled, plate: Plate, before: Labelled | None) -> Labelled:
+        """x, which is per row and constant within each label of `plate`, per label."""
+        if len(plate.columns) != 1 or self.rows not in x.axes or x.expr.unknowns:
+            raise JigoError(f"{x.name}.per({plate.name}) needs data that is per row, and one key column.")
+        axis, rest = self.axis(plate), x.axes[1:]
+        codes = self.codes(plate.columns[0], axis).expr.detail.astype(np.intp)
+        values = ex.array(x.expr, x.axes)
+        result = np.full((axis.size, *ex.shape_of(rest)), np.nan)
+        result[codes[::-1]] = values[::-1]
+        if before:
+            result[: before.axes[0].size] = ex.array(before.expr, before.axes)
+        if (differs := result[codes] != values).any():
+            (row, *_), place = first_place(differs, x.axes)
+            raise JigoError(
+                f"{x.name} must be constant within each {plate.name}, but{place} it differs from "
+                f"{'the fit or ' * bool(before)}an earlier row of {axis.labels[codes[row]]!r}. "
+                f"Correct that row, or use {x.name} per row."
+            )
+        if np.isnan(result).any():
+            _, place = first_place(np.isnan(result), (axis, *rest))
+            raise JigoError(f"{x.name} has no value{place}, which has no rows. Add a row, or drop the label.")
+        return Labelled(ex.known(result, (axis, *rest)), (axis, *rest), x.name)
+
+    def _matrix(self, name: str, missing: bool = False) -> tuple[np.ndarray, Labels | None]:
+        return self._once(self.table.matrix, name, missing or name in self.model.responses)
+
+    def _column(self, name: str, values: np.ndarray) -> Labelled:
+        return Labelled(ex.known(values, (self.rows,)), (self.rows,), name)
+
+    def _once(self, read: Callable[..., Any], name: str, *options: bool) -> Any:
+        key = (read.__name__, name, *options)
+        if key not in self._read:
+            if name not in self.table:
+                Table(self._data, [name])  # raises, with the nearest name
+            self._read[key] = read(name, *options)
+        return self._read[key]

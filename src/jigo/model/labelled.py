@@ -1,0 +1,101 @@
+"""An expression with the plates that it is for, and the rule that nothing broadcasts by position."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.errors import JigoError
+from jigo.expr import Axes, Axis, Expr, Op
+from jigo.tables import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """`axes` are in the user's order, and may be more than `expr` varies along. `name` is for messages."""
+
+    expr: Expr
+    axes: Axes = ()
+    name: str = ""
+
+    def at(self, position: int, index: Labelled) -> Labelled:
+        """With `index` choosing the place along its plate number `position`."""
+        before, after = self.axes[:position], self.axes[position + 1 :]
+        axes = tuple(dict.fromkeys(before + index.axes + after))
+        return Labelled(ex.take(self.expr, self.axes[position], index.expr), rows_first(axes), self.name)
+
+
+def combine(op: Op, args: Sequence[Labelled]) -> Labelled:
+    widest = widest_of(args)
+    return Labelled(op(*(arg.expr for arg in args)), widest.axes, widest.name)
+
+
+def widest_of(args: Sequence[Labelled]) -> Labelled:
+    """The one whose plates include those of all the others."""
+    widest = max(args, key=lambda arg: (len(arg.axes), bool(arg.name)))
+    for arg in args:
+        if any(axis not in widest.axes for axis in arg.axes):
+            raise mixed_plates(arg, widest) if args[0] is arg else mixed_plates(widest, arg)
+    return widest
+
+
+def mixed_plates(a: Labelled, b: Labelled) -> JigoError:
+    problem = f"{a.name} is {per(a.axes)} and {b.name} is {per(b.axes)}"
+    for grouped, other in ((a, b), (b, a)):
+        strays = [axis for axis in grouped.axes if axis not in other.axes and not is_rows(axis)]
+        if strays and any(map(is_rows, other.axes)):
+            plate = strays[0].name
+            if plate.endswith(".columns"):
+                return JigoError(f"{problem}: did you mean {plate.removesuffix('.columns')} @ …?")
+            return JigoError(f"{problem}: did you mean {grouped.name}[{plate}]?")
+    return JigoError(
+        f"{problem}, and plates are never matched by position. Index each by a key column or a label, "
+        "or declare both per one plate."
+    )
+
+
+def per(axes: Sequence[Axis]) -> str:
+    return f"per {' × '.join(axis.name.rstrip('′') for axis in axes)}" if axes else "a single number"
+
+
+def is_rows(axis: Axis) -> bool:
+    """Rows have no labels, or only their numbers in the table if some were dropped."""
+    return not isinstance(axis.labels, Labels)
+
+
+def rows_first(axes: Sequence[Axis]) -> Axes:
+    return tuple(sorted(axes, key=lambda axis: not is_rows(axis)))
+
+
+def labels_of(axis: Axis) -> Labels:
+    if is_rows(axis):
+        return Labels(range(axis.size) if axis.labels is None else axis.labels.tolist())
+    return axis.labels
+
+
+def locate(axis: Axis, label: Any) -> int:
+    if axis.labels is not None:
+        return labels_of(axis).locate(label, axis.name.rstrip("′"))
+    if isinstance(label, int | np.integer) and 0 <= label < axis.size:
+        return int(label)
+    raise JigoError(f"There is no row {label!r}: the {axis.size} rows are numbered from 0.")
+
+
+def element_name(name: str, axes: Sequence[Axis], index: Sequence[int]) -> str:
+    labels = ", ".join(repr(labels_of(axis)[at]) for axis, at in zip(axes, index, strict=True))
+    return f"{name}[{labels}]" if labels else name
+
+
+def first_place(bad: np.ndarray, axes: Sequence[Axis]) -> tuple[tuple[int, ...], str]:
+    """The first element for which `bad` holds, and words for where it is, such as " in row 3"."""
+    shape = ex.shape_of(axes)
+    index = tuple(map(int, np.unravel_index(np.argmax(np.broadcast_to(bad, shape)), shape)))
+    words = [
+        f" in row {labels_of(axis)[at]}" if is_rows(axis) else f" for {axis.name.rstrip('′')} {axis.labels[at]!r}"
+        for axis, at in zip(axes, index, strict=True)
+    ]
+    return index, "".join(words)

@@ -1,0 +1,186 @@
+"""The model language: running a function once, on symbols, to record its statements."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+from jigo import expr as ex
+from jigo.distributions import Distribution, deferring_checks
+from jigo.errors import JigoError
+from jigo.expr import Value
+from jigo.model.symbols import ROWS, Plate, Symbol, as_plate, as_symbol
+from jigo.tables import Labels
+
+MOST_LABELS = 10**8
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """One line of a model. `kind` is "prior", "observe", "derived" or "factor"."""
+
+    kind: str
+    name: str
+    distribution: Distribution | None = None
+    formula: Symbol | None = None
+    per: tuple[Plate, ...] = ()
+    ordered: bool = False
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        """Every symbol of its formula or its distribution's parameters."""
+        roots = [value for each in family_tree(self.distribution) for value in each.given.values()]
+        return ex.walk(roots if self.formula is None else [self.formula])
+
+    def __str__(self) -> str:
+        if self.distribution is None:
+            return f"{self.name} = {self.formula}" if self.kind == "derived" else f"{self.name}: {self.formula}"
+        per = f", per {' × '.join(plate.name for plate in self.per)}" if self.per else ""
+        return f"{self.name} ~ {self.distribution}{per}{', ordered' * self.ordered}"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Priors, observations, derived quantities and factors over named columns. It holds no data."""
+
+    name: str
+    statements: tuple[Statement, ...]
+
+    @cached_property
+    def plates(self) -> dict[str, Plate]:
+        found = [plate for statement in self.statements for plate in statement.per]
+        for x in self._symbols():
+            plate = x.detail[1] if x.op == "summary" else x.detail
+            found += [plate] if isinstance(plate, Plate) else []
+        plates: dict[str, Plate] = {}
+        for plate in (ROWS, *found):
+            if plates.setdefault(plate.name, plate) != plate:
+                raise JigoError(f"Two different plates are named {plate.name!r}. Give each plate its own name.")
+        return plates
+
+    @cached_property
+    def responses(self) -> list[str]:
+        return [statement.name for statement in self.statements if statement.kind == "observe"]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The columns that the model reads."""
+        names = [x.detail for x in self._symbols() if x.op == "column"]
+        for plate in self.plates.values():
+            names += [*plate.columns, plate.matrix]
+        return [name for name in dict.fromkeys(names + self.responses) if name]
+
+    def _symbols(self) -> Iterator[Symbol]:
+        return (x for statement in self.statements for x in statement.symbols)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        raise JigoError(f"{self.name} is a model, which is not called. Fit it with jg.fit({self.name}, data).")
+
+    def __repr__(self) -> str:
+        return "\n    ".join([f"model {self.name}({', '.join(self.columns)}):", *map(str, self.statements)])
+
+
+def family_tree(distribution: Distribution | None) -> Iterator[Distribution]:
+    """A distribution, and all those from which it is built."""
+    if distribution is not None:
+        yield distribution
+        for component in distribution.components():
+            yield from family_tree(component)
+
+
+_recording: ContextVar[dict[str, Statement] | None] = ContextVar("recording", default=None)
+
+
+def model(function: Callable[..., Any]) -> Model:
+    """Make a model of a function whose arguments are columns. The function runs once, now."""
+    columns = inspect.signature(function).parameters.values()
+    if any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in columns):
+        raise JigoError(f"The model {function.__name__} takes *args or **kwargs. Name each column as an argument.")
+    # An argument with a default is a setting of the function, and no column.
+    symbols = [(each, Symbol("column", detail=each.name)) for each in columns if each.default is each.empty]
+    statements: dict[str, Statement] = {}
+    token = _recording.set(statements)
+    try:
+        with deferring_checks():
+            function(
+                *(symbol for each, symbol in symbols if each.kind != each.KEYWORD_ONLY),
+                **{each.name: symbol for each, symbol in symbols if each.kind == each.KEYWORD_ONLY},
+            )
+    finally:
+        _recording.reset(token)
+    if not statements:
+        raise JigoError(f"The model {function.__name__} is empty. Call jg.prior or jg.observe inside it.")
+    return Model(function.__name__, tuple(statements.values()))
+
+
+def prior(name: str, distribution: Distribution, per: Any = None, ordered: bool = False) -> Symbol:
+    """Declare an unknown: one, or one for each label of `per`. If `ordered`, they increase along its last plate."""
+    plates = () if per is None else tuple(map(as_plate, per if isinstance(per, tuple) else (per,)))
+    if len(set(plates)) < len(plates):
+        raise JigoError(f"The prior {name} names one plate twice. Make a second one with jg.plate.")
+    if ordered and not plates:
+        raise JigoError(f'The prior {name} is ordered, but is one number. Add per=jg.plate("name", size).')
+    _record(Statement("prior", name, _symbolic(distribution, name), per=plates, ordered=ordered))
+    return Symbol("prior", detail=name)
+
+
+def observe(column: Symbol, distribution: Distribution) -> None:
+    """State the likelihood of a column."""
+    if not (isinstance(column, Symbol) and column.op == "column"):
+        what = repr(column) if isinstance(column, Symbol | str) else f"a {type(column).__name__}"
+        raise JigoError(
+            f"jg.observe takes one of the model's arguments, not {what}. "
+            "To model a transformed response, add it to the data as a column of its own."
+        )
+    _record(Statement("observe", column.detail, _symbolic(distribution, column.detail)))
+
+
+def derived(name: str, expression: Value) -> Symbol:
+    """Report a function of the unknowns beside them."""
+    formula = as_symbol(expression)
+    _record(Statement("derived", name, formula=formula))
+    return formula
+
+
+def factor(name: str, log_density: Value) -> None:
+    """Add a term to the log likelihood, summed over its rows or labels."""
+    _record(Statement("factor", name, formula=as_symbol(log_density)))
+
+
+def plate(name: str, *labels: int | Iterable[Any] | Symbol) -> Plate:
+    """A plate of the integers 0 to n − 1, of the given labels, or of all the labels in some key columns."""
+    if isinstance(name, str) and labels and all(isinstance(each, Symbol) for each in labels):
+        return Plate(name, columns=tuple(as_plate(each).name for each in labels))
+    if isinstance(name, str) and len(labels) == 1:
+        [given] = labels
+        if isinstance(given, Integral) and 0 < int(given) <= MOST_LABELS:
+            return Plate(name, Labels(range(int(given))))
+        if isinstance(given, Iterable) and not isinstance(given, str | set | frozenset) and (found := Labels(given)):
+            return Plate(name, found)
+    raise JigoError(
+        f"jg.plate({name!r}, …) takes a name, then a size from 1 to {MOST_LABELS:,}, a list of labels, or key columns."
+    )
+
+
+def _symbolic(distribution: Any, name: str) -> Distribution:
+    if not isinstance(distribution, Distribution):
+        raise JigoError(f"{name} needs a distribution, such as jg.Normal(0, 1), but was given {distribution!r}.")
+    return distribution.map(lambda _, __, value: as_symbol(value))
+
+
+def _record(statement: Statement) -> None:
+    statements = _recording.get()
+    if statements is None:
+        raise JigoError(f"jg.{statement.kind} works only inside a function that is decorated with @jg.model.")
+    if not isinstance(statement.name, str) or not statement.name:
+        raise JigoError(f"jg.{statement.kind} takes a name first, as text, but was given {statement.name!r}.")
+    if statements.setdefault(statement.name, statement) is not statement:
+        raise JigoError(f"The name {statement.name!r} is repeated in this model. Give each variable its own name.")
+    for x in statement.symbols:
+        if x.op == "prior" and x.detail not in statements:
+            raise JigoError(f"{statement.name} uses {x}, an unknown of another model. Declare it in this one.")

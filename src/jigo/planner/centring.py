@@ -1,0 +1,152 @@
+"""Coordinates for group effects, between centred and non-centred as each group's data suggests.
+
+With weight w, an effect x ~ D(μ, σ) is x = μ + σ^(1−w)·(z − w·μ), where z ~ D(w·μ, σ^w). A group
+with much data is best as written (w = 1), and one with little as a multiple of σ (w = 0). See
+Gorinova, Moore and Hoffman, "Automatic reparameterisation of probabilistic programs" (2020).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.distributions import Distribution, Flat, LogNormal, MultivariateNormal, Normal
+from jigo.distributions.continuous.symmetric import Symmetric
+from jigo.expr import Expr
+from jigo.model import Factor, Joint, Variable
+
+_STANDARD = Normal(0, 1)
+
+# Weights are chosen for a spread this low in its posterior, since that is where a funnel narrows.
+NARROW = 0.1
+NEWTON_STEPS = 30
+
+
+def has_location(distribution: Distribution) -> bool:
+    return isinstance(distribution, Symmetric | LogNormal)
+
+
+def location_and_scale(distribution: Any) -> tuple[Expr, Expr]:
+    if isinstance(distribution, MultivariateNormal):
+        assert distribution.axis
+        return distribution.given["mean"], ex.sqrt(ex.diagonal(distribution.covariance, distribution.axis))
+    return (
+        (distribution.mu, distribution.sigma)
+        if type(distribution) is LogNormal
+        else (distribution.loc, distribution.scale)
+    )
+
+
+def group_effects(joint: Joint) -> list[Variable]:
+    """The unknowns whose spread is itself unknown."""
+    return [
+        each
+        for each in joint.unknowns
+        if (has_location(each.distribution) or isinstance(each.distribution, MultivariateNormal))
+        and not each.ordered
+        and location_and_scale(each.distribution)[1].unknowns
+    ]
+
+
+def centring_weights(joint: Joint, points: Mapping[Expr, np.ndarray]) -> dict[Expr, Expr]:
+    """w = q·σ²/(1 + q·σ²) for each effect, where q is the precision that its children give it at `points`."""
+    weights = {}
+    for effect in group_effects(joint):
+        x = effect.value
+        scale = ex.evaluate(location_and_scale(effect.distribution)[1], points, x.axes)
+        _, precision = _Likelihood(joint, effect, points).around(points[x], 0.1 * scale)
+        with np.errstate(all="ignore"):
+            ratio = np.nan_to_num(np.median(precision, axis=0) * np.quantile(scale, NARROW, axis=0) ** 2)
+        weights[x] = ex.known(ratio / (1 + ratio), x.axes)
+    return weights
+
+
+def data_estimate(joint: Joint, effect: Variable, point: Mapping[Expr, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each element's maximum-likelihood value, with all else held at `point`, and the data's precision at `point`.
+
+    The value is NaN where there is no data, and infinite where the likelihood has no peak.
+    """
+    likelihood, start = _Likelihood(joint, effect, point), point[effect.value]
+    size = np.abs(np.log(start) if likelihood.is_log else start)
+    step = np.maximum(1e-3 * np.std(size), 1e-6 * np.maximum(size, 1e-3))
+    precision = likelihood.around(start, step)[1]
+    values, moves = start.copy(), np.zeros_like(start)
+    with np.errstate(all="ignore"):
+        for _ in range(NEWTON_STEPS):
+            slope, curvature = likelihood.around(values, step)
+            reach = 4 / np.sqrt(precision) + np.abs(moves)
+            moves = np.where(curvature > 0, slope / curvature, np.sign(slope) * reach).clip(-reach, reach)
+            moves = np.nan_to_num(moves, posinf=0, neginf=0)
+            values = likelihood.moved(values, moves)
+            if (is_settled := np.abs(moves) * np.sqrt(precision) < 1e-6).all():
+                break
+        is_settled &= curvature > 1e-6 * precision
+        values = np.where(is_settled, values, likelihood.moved(start, np.sign(values - start) * np.inf))
+    return np.where(precision > 0, values, np.nan)[0], precision[0]
+
+
+class _Likelihood:
+    """What an effect's children say of each of its elements, on the scale of its location."""
+
+    def __init__(self, joint: Joint, effect: Variable, points: Mapping[Expr, np.ndarray]) -> None:
+        self.x, self.points, self.is_log = effect.value, points, isinstance(effect.distribution, LogNormal)
+        terms = [child.term() for child in joint.children(effect)]
+        [slope] = ex.gradient(Joint(factors=tuple(terms)).log_density(), [self.x])
+        self.slope = slope * self.x if self.is_log else slope
+
+    def moved(self, values: np.ndarray, step: np.ndarray) -> np.ndarray:
+        return values * np.exp(step) if self.is_log else values + step
+
+    def around(self, values: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The slope and the precision. Labels do not share rows, so all can move at once; terms do, so each in turn."""
+        slope, precision = np.zeros(values.shape), np.zeros(values.shape)
+        inner = int(np.argmin(values.shape[1:])) + 1 if values.ndim > 2 else None
+        for mask in np.eye(values.shape[inner]) if inner else [np.ones(())]:
+            chosen = mask.reshape([-1 if dim == inner else 1 for dim in range(values.ndim)])
+            with np.errstate(all="ignore"):
+                before, after = (
+                    ex.evaluate(
+                        self.slope, {**self.points, self.x: self.moved(values, sign * chosen * step)}, self.x.axes
+                    )
+                    for sign in (-1, 1)
+                )
+                slope += chosen * (before + after) / 2
+                precision += chosen * np.nan_to_num((before - after) / (2 * step)).clip(0)
+        return slope, precision
+
+
+def recentred(joint: Joint, weights: Mapping[Expr, Expr]) -> tuple[Joint, dict[Expr, Expr]]:
+    """The joint in the new coordinates, and each old unknown in terms of them."""
+    definitions: dict[Expr, Expr] = {}
+    for x, weight in weights.items():
+        effect = next(each for each in joint.unknowns if each.value is x)
+        z = ex.unknown(effect.name, effect.axes)
+        form = _correlated if isinstance(effect.distribution, MultivariateNormal) else _independent
+        definitions[x], prior = form(effect.distribution, z, weight)
+        stand_in = Variable(effect.name, z, effect.axes, Flat())
+        joint = replace(joint, unknowns=tuple(stand_in if each is effect else each for each in joint.unknowns))
+        joint = joint.substitute({x: definitions[x]}).adding(Factor(effect.name, prior, effect.batch))
+    return joint, definitions
+
+
+def _independent(family: Any, z: Expr, weight: Expr) -> tuple[Expr, Expr]:
+    """The effect in terms of z, and the log density of z."""
+    location, scale = location_and_scale(family)
+    log_kept = weight * ex.log(scale)
+    standardised = (z - weight * location) * ex.exp(-log_kept)
+    value = location + scale * standardised
+    if isinstance(family, LogNormal):
+        value, family = ex.exp(value), _STANDARD
+    return value, family.standard_log_density(standardised) - log_kept
+
+
+def _correlated(family: Any, z: Expr, weight: Expr) -> tuple[Expr, Expr]:
+    """Each group is wholly centred or wholly not, with x = μ + L·z for the Cholesky factor L."""
+    axis, mean, covariance = family.axis, family.given["mean"], family.covariance
+    is_centred = ex.total(weight, axis) > axis.size / 2
+    value = ex.where(is_centred, z, mean + ex.matvec(ex.cholesky(covariance, axis), z, axis))
+    return value, ex.where(is_centred, family.log_density(z), ex.total(_STANDARD.standard_log_density(z), axis))

@@ -1,0 +1,164 @@
+"""What each likelihood says of an unknown v: the statistics of a form, row by row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from jigo import expr as ex
+from jigo.distributions import Bernoulli, Binomial, Categorical, Exponential, Gamma, Multinomial, Normal, Poisson
+from jigo.distributions.formulas import log_choose
+from jigo.expr import Axes, Expr, Term
+from jigo.model import Factor, Variable
+from jigo.planner.conjugacy.forms import CHANCE, INVERSE_RATE, MEAN, RATE, SHARES, Form
+from jigo.planner.rewrite import Squares, kind_of
+
+
+class Mismatch(Exception):
+    """Why a pair is not conjugate, as a clause."""
+
+
+@dataclass(frozen=True)
+class Message:
+    """Along `axes`, the log likelihood is the log of the form in `element` of v, plus `constant`.
+
+    The constant is None for a form that is 1 at its peak: it is then the log likelihood there.
+    """
+
+    element: Term
+    axes: Axes
+    statistics: tuple[Expr, ...]
+    constant: Expr | None
+
+
+def message(child: Variable | Factor, v: Expr, form: Form) -> Message:
+    family = type(child.distribution if isinstance(child, Variable) else child)
+    if (family, form) not in LIKELIHOODS:
+        raise Mismatch(f"{kind_of(child)}, which does not match it")
+    return LIKELIHOODS[family, form](child, v)
+
+
+# How a parameter may depend on v.
+
+
+def _alone(child: Variable | Factor, v: Expr, *others: Expr) -> None:
+    if any(v in ex.as_expr(each).unknowns for each in others):
+        raise Mismatch(f"it enters another parameter of {child.name}")
+
+
+def _affine(child: Variable, v: Expr, parameter: Expr) -> tuple[Term, Expr]:
+    """The parameter as c·v + offset, for one element of v."""
+    form = ex.linear_form(parameter, [v])
+    if form is None or len(form.terms) != 1 or form.terms[0].summed:
+        raise Mismatch(f"{child.name} does not depend on it in the simple way that the pair needs")
+    return form.terms[0], form.offset
+
+
+def _multiple(child: Variable | Factor, v: Expr, parameter: Expr, power: int) -> Term:
+    """The parameter as c·v^power, for one element of v."""
+    powers = ex.powers_of(parameter)
+    bases = [base for base in powers.exponents if v in base.unknowns]
+    if len(bases) != 1 or powers.exponents[bases[0]] != power or (element := ex.element_of(bases[0])) is None:
+        raise Mismatch(
+            f"the rate or precision of {child.name} is not proportional to {'it' if power > 0 else 'its inverse'}"
+        )
+    return replace(element, coefficient=powers.coefficient * powers.product(skipping=bases[0]))
+
+
+def _is(x: Expr, value: Expr | float) -> bool:
+    return not x.unknowns and bool(ex.decided(ex.equal(x, value)))
+
+
+# The likelihoods.
+
+
+def _trials(child: Variable, v: Expr) -> Message:
+    family: Any = child.distribution
+    _alone(child, v, family.n)
+    element, offset = _affine(child, v, family.p)
+    counts = (child.value, family.n - child.value)
+    if _is(offset, 1) and _is(element.coefficient, -1):
+        counts = counts[::-1]
+    elif not (_is(offset, 0) and _is(element.coefficient, 1)):
+        raise Mismatch(f"the chance in {child.name} is not the unknown itself")
+    constant = log_choose(family.n, child.value) if isinstance(family, Binomial) else ex.ZERO
+    return Message(element, child.axes, counts, constant)
+
+
+def _poisson(power: int) -> Callable[[Variable, Expr], Message]:
+    def read(child: Variable, v: Expr) -> Message:
+        family: Any = child.distribution
+        element, y = _multiple(child, v, family.rate, power), child.value
+        c = element.coefficient
+        return Message(element, child.axes, (y, c), ex.weigh(y, ex.log(c)) - ex.lgamma(y + 1))
+
+    return read
+
+
+def _waiting(power: int) -> Callable[[Variable, Expr], Message]:
+    def read(child: Variable, v: Expr) -> Message:
+        family: Any = child.distribution
+        shape, y = family.shape if isinstance(family, Gamma) else ex.ONE, child.value
+        _alone(child, v, shape)
+        element = _multiple(child, v, family.rate, power)
+        c = element.coefficient
+        return Message(
+            element, child.axes, (shape, c * y), shape * ex.log(c) + ex.weigh(shape - 1, ex.log(y)) - ex.lgamma(shape)
+        )
+
+    return read
+
+
+def _spread(power: int) -> Callable[[Variable | Squares, Expr], Message]:
+    def read(child: Variable | Squares, v: Expr) -> Message:
+        if isinstance(child, Variable):
+            family: Any = child.distribution
+            child = Squares.of(child.name, ex.ONE, (child.value - family.loc) ** 2, family.precision, child.axes)
+        _alone(child, v, child.squares)
+        element = _multiple(child, v, child.precision, power)
+        c = element.coefficient
+        constant = child.count * (0.5 * ex.log(c) - ex.LOG_SQRT_2PI)
+        return Message(element, child.axes, (child.count / 2, c * child.squares / 2), constant)
+
+    return read
+
+
+def _location(child: Variable, v: Expr) -> Message:
+    family: Any = child.distribution
+    _alone(child, v, family.precision)
+    element, offset = _affine(child, v, family.loc)
+    weight = family.precision * element.coefficient
+    return Message(element, child.axes, (weight * element.coefficient, weight * (child.value - offset)), None)
+
+
+def _outcomes(child: Variable, v: Expr) -> Message:
+    family: Any = child.distribution
+    axis, y = family.axis, child.value
+    element = ex.element_of(family.given["p"]) if "p" in family.given else None
+    if element is None or axis not in v.axes or element.places[v.axes.index(axis)] is not axis.positions:
+        raise Mismatch(f"the chances in {child.name} are not the unknown itself")
+    if isinstance(family, Categorical):
+        return Message(element.map(lambda x: ex.take(x, axis, y)), child.axes, (ex.ONE,), ex.ZERO)
+    _alone(child, v, family.n)
+    return Message(element, child.axes, (y,), ex.lgamma(family.n + 1) / axis.size - ex.lgamma(y + 1))
+
+
+LIKELIHOODS: dict[tuple[type, Form], Callable[[Any, Expr], Message]] = {
+    (Bernoulli, CHANCE): _trials,
+    (Binomial, CHANCE): _trials,
+    (Categorical, SHARES): _outcomes,
+    (Multinomial, SHARES): _outcomes,
+    (Normal, MEAN): _location,
+    **{
+        (family, form): read(power)
+        for family, read in (
+            (Poisson, _poisson),
+            (Exponential, _waiting),
+            (Gamma, _waiting),
+            (Normal, _spread),
+            (Squares, _spread),
+        )
+        for form, power in ((RATE, 1), (INVERSE_RATE, -1))
+    },
+}

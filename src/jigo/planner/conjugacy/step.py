@@ -1,0 +1,131 @@
+"""An unknown whose every child matches its prior, integrated out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from jigo import expr as ex
+from jigo.display import Formula
+from jigo.distributions import Beta, Distribution, Flat, HalfNormal, Mixture, Normal, Truncated, Uniform
+from jigo.expr import Expr
+from jigo.model import Factor, Joint, Variable
+from jigo.planner.conjugacy.forms import MEAN, PRIORS, Form, Update, mean_of
+from jigo.planner.conjugacy.likelihoods import Mismatch, message
+from jigo.planner.rewrite import Note, Pooling, Rewrite, kind_of, listed
+
+STEP = "Conjugate update"
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """An unknown given its children, and their density with it integrated out."""
+
+    variable: Variable
+    marginal: Sequence[Factor]
+    form: Form
+    pooling: Pooling | None
+
+
+def eliminate_pairs(joint: Joint) -> Rewrite:
+    result = Rewrite(joint)
+    for variable in reversed(joint.unknowns):
+        result = result.then(_eliminated(result.joint, variable))
+    return result
+
+
+def _eliminated(joint: Joint, variable: Variable) -> Rewrite:
+    children, name = joint.children(variable), variable.name
+    try:
+        if child := next((each for each in children if each in joint.unknowns), None):
+            raise Mismatch(f"{child.name} depends on it, and stays in the model")
+        found = conditional(variable, children)
+    except Mismatch as reason:
+        return Rewrite(joint, [Note(STEP, f"{name}: {reason}.", taken=False, about=variable.value)])
+    given = [each.name for each in joint.unknowns if each.value in found.variable.parents]
+    note = Note(
+        STEP,
+        f"{name} has a {variable.distribution.family} prior, which is conjugate to "
+        f"{listed(each.name for each in children)}. So {f'given {listed(given)} ' if given else ''}its posterior "
+        f"is exactly {found.variable.distribution.family}{', label by label' * bool(variable.batch)}:",
+        detail=lambda: [Formula(found.form.rule)],
+        about=variable.value,
+    )
+    smaller = joint.without([variable, *children]).adding(*found.marginal)
+    return Rewrite(smaller, [note], [found.variable], pooling={variable.value: found.pooling} if found.pooling else {})
+
+
+def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> Conditional:
+    """Raises Mismatch unless the prior is conjugate to every child."""
+    if variable.ordered:
+        raise Mismatch(kind_of(variable))
+    v, name = variable.value, listed(each.name for each in children)
+    is_mean = any(isinstance(each, Variable) and isinstance(each.distribution, Normal) for each in children)
+    prior = _respelled(variable.distribution, is_mean)
+    form = _form_of(prior)
+    messages = [message(child, v, form) for child in children]
+    statistics = [
+        sum(
+            (ex.placed(x, each.axes, v.axes, each.element.places) for x, each in zip(column, messages, strict=True)),
+            ex.ZERO,
+        )
+        for column in zip(*(each.statistics for each in messages), strict=True)
+    ]
+    if form is MEAN and not _is_normal(prior) and not ex.decided(statistics[0] > 0):
+        raise Mismatch("its flat prior may be all that some label has")
+    update = _updated(prior, form, statistics)
+    marginal = [Factor(name, update.log_expectation, variable.batch)]
+    for child, each in zip(children, messages, strict=True):
+        if each.constant is None:
+            marginal.append(child.term().map(lambda x: ex.substitute([x], {v: mean_of(*statistics)})[0]))
+        else:
+            marginal.append(Factor(child.name, each.constant, each.axes))
+    return Conditional(replace(variable, distribution=update.posterior), marginal, form, update.pooling)
+
+
+def _respelled(prior: Distribution, is_mean: bool) -> Distribution:
+    """The same prior, as a member or a truncation of a family in the table, where it is one."""
+    if isinstance(prior, HalfNormal):
+        return _truncated(Normal.unchecked(mean=ex.ZERO, sd=prior.scale), {"lower": ex.ZERO})
+    if isinstance(prior, Uniform) and is_mean:
+        return _truncated(Flat(), prior.given)
+    if isinstance(prior, Uniform) and ex.decided((prior.lower >= 0) & (prior.upper <= 1)):
+        flat = Beta.unchecked(a=ex.ONE, b=ex.ONE)
+        return flat if ex.decided((prior.lower <= 0) & (prior.upper >= 1)) else _truncated(flat, prior.given)
+    if isinstance(prior, Mixture | Truncated):
+        return prior.with_components([_respelled(each, is_mean) for each in prior.components()])
+    return prior
+
+
+def _truncated(base: Distribution, bounds: dict[str, Expr]) -> Truncated:
+    return Truncated.unchecked(**bounds).with_components([base])
+
+
+def _is_normal(prior: Distribution) -> bool:
+    return all(map(_is_normal, prior.components())) and not isinstance(prior, Flat)
+
+
+def _form_of(prior: Distribution) -> Form:
+    if isinstance(prior, Mixture | Truncated) and len(forms := set(map(_form_of, prior.components()))) == 1:
+        return forms.pop()
+    if type(prior) not in PRIORS:
+        raise Mismatch(f"no likelihood is conjugate to its {prior.family} prior")
+    return PRIORS[type(prior)]
+
+
+def _updated(prior: Distribution, form: Form, statistics: Sequence[Expr]) -> Update:
+    if not isinstance(prior, Mixture | Truncated):
+        return form.update(prior, *statistics)
+    updates = [_updated(each, form, statistics) for each in prior.components()]
+    posterior = prior.with_components([each.posterior for each in updates])
+    if isinstance(prior, Truncated) and isinstance(posterior, Truncated):
+        return Update(posterior, updates[0].log_expectation + posterior.log_kept() - prior.log_kept())
+    # Each component's weight grows with how well it foresaw the data.
+    assert isinstance(prior, Mixture)
+    axis = prior.along
+    logs = [ex.log(prior.pick(prior.weights, k)) + each.log_expectation for k, each in enumerate(updates)]
+    log_sum = reduce(ex.logaddexp, logs)
+    shares = (ex.where(ex.equal(axis.positions, k), ex.exp(each - log_sum), 0) for k, each in enumerate(logs))
+    posterior.given = {"weights": sum(shares, ex.ZERO)}
+    return Update(posterior, log_sum)

@@ -1,0 +1,244 @@
+"""A block of Normal unknowns that enter linearly, integrated out together.
+
+Their priors and likelihoods are weighted equations. The integral is then a least-squares fit: its
+residual sum of squares and its determinant. What is left is an affine map of standard Normals.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.display import Formula
+from jigo.distributions import Flat, MultivariateNormal, Normal
+from jigo.expr import Axis, Expr
+from jigo.model import Factor, Joint, Variable, scattered_points
+from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
+from jigo.planner.rewrite import Note, Rewrite, Squares, kind_of, listed
+from jigo.planner.split import connected, links
+
+# Operations that the integral may take: once, if it folds to numbers; else in every evaluation, where
+# it may also take a few for each unknown that it removes.
+MOST_WORK_ONCE, MOST_WORK, WORK_PER_UNKNOWN = 10**11, 100_000, 60
+MOST_ELEMENTS = 5 * 10**7
+
+STEP = "Integrate out"
+_STANDARD = Normal.unchecked(mean=ex.ZERO, sd=ex.ONE)
+
+
+@dataclass(frozen=True)
+class _Residual:
+    """A Normal variable as `value` ~ N(0, 1/precision) in each element, with the log Jacobian that this took."""
+
+    value: Expr
+    precision: Expr
+    log_jacobian: Expr = ex.ZERO
+
+
+def eliminate_gaussians(joint: Joint) -> Rewrite:
+    chosen = [v for v in joint.unknowns if _is_normal(v) or (isinstance(v.distribution, Flat) and not v.ordered)]
+    notes: list[Note] = []
+    while True:
+        blocks, obstacle = [], _obstacle(joint, chosen)
+        if obstacle is None:
+            blocks = [_Block(joint, part) for part in connected(chosen, (links(each) for each in joint))]
+            obstacle = next(filter(None, (block.too_costly() for block in blocks)), None)
+        if obstacle is None:
+            break
+        chosen.remove(obstacle[0])
+        notes.append(Note(STEP, f"{obstacle[0].name}: {obstacle[1]}.", taken=False, about=obstacle[0].value))
+    result = Rewrite(joint, notes)
+    for block in blocks:
+        if not block.is_one_pair():
+            result = result.then(block.eliminated(result.joint))
+    return result
+
+
+def _is_normal(x: Variable | Factor) -> bool:
+    return isinstance(x, Variable) and isinstance(x.distribution, Normal | MultivariateNormal) and not x.ordered
+
+
+def _residual(variable: Variable) -> _Residual:
+    family = variable.distribution
+    if isinstance(family, Normal):
+        return _Residual(family.loc - variable.value, family.precision)
+    assert isinstance(family, MultivariateNormal)
+    axis, powers = family.along, ex.powers_of(family.covariance)
+    matrix, scale = (powers.coefficient, powers.product()) if powers.is_scalar else (family.covariance, ex.ONE)
+    w = ex.whiten(matrix, axis)
+    log_jacobian = ex.total(ex.log(ex.diagonal(w, axis)), *variable.axes[::-1])
+    return _Residual(ex.matvec(w, family.location - variable.value, axis), 1 / scale, log_jacobian)
+
+
+def _obstacle(joint: Joint, chosen: Sequence[Variable]) -> tuple[Variable, str] | None:
+    """One of the chosen that cannot be integrated out with the others, and why."""
+    by_value = {each.value: each for each in sorted(chosen, key=lambda each: each.value.size)}
+    for child in joint:
+        parents = [each for x, each in by_value.items() if x in child.parents]
+        if not parents:
+            continue
+        if isinstance(child, Factor) or not _is_normal(child):
+            return parents[0], f"{kind_of(child)}, not Normal"
+        if child in joint.unknowns and child not in chosen:
+            return parents[0], f"{child.name} depends on it, and stays in the model"
+        for parameter, value in child.distribution.parameters():
+            involved = [each for each in parents if each.value in value.unknowns]
+            if involved and parameter.name != "mean":
+                return involved[0], f"the spread of {child.name} depends on it"
+            if involved and ex.linear_form(value, by_value) is None:
+                alone = [each for each in involved if ex.linear_form(value, [each.value]) is None]
+                return (alone or involved)[0], f"the mean of {child.name} is not linear in it"
+    return None
+
+
+class _Block:
+    """Unknowns that share equations."""
+
+    def __init__(self, joint: Joint, unknowns: Sequence[Variable]) -> None:
+        self.unknowns, values = unknowns, {each.value for each in unknowns}
+        self.others = [each for each in joint.unknowns if each not in unknowns]
+        self.sources = [
+            each for each in joint if isinstance(each, Variable) and _is_normal(each) and links(each) & values
+        ]
+        self.residuals = [_residual(each) for each in self.sources]
+        self.forms = [form for each in self.residuals if (form := ex.linear_form(each.value, values))]
+        assert len(self.forms) == len(self.residuals)
+        self.columns = Columns(self.forms)
+        self.precisions = [ex.powers_of(each.precision) for each in self.residuals]
+        # The equations' numbers, by the unknown scalar that multiplies their weights.
+        self.classes: dict[frozenset, list[int]] = {}
+        for number, powers in enumerate(self.precisions):
+            self.classes.setdefault(frozenset(powers.exponents.items()), []).append(number)
+        is_scalar = all(powers.is_scalar for powers in self.precisions)
+        self.has_one_scale = is_scalar and len(self.classes) == 1
+        # With fixed columns and at most two scales, one basis makes the system diagonal for all scales.
+        is_fixed = is_scalar and not any(term.coefficient.unknowns for form in self.forms for term in form.terms)
+        self.is_diagonal = is_fixed and len(self.classes) <= (1 if self.columns.groups else 2)
+
+    def is_one_pair(self) -> bool:
+        """Whether it is a plain conjugate update, which the table of pairs explains better."""
+        terms = [term for form in self.forms for term in form.terms]
+        return (
+            len(self.unknowns) == 1
+            and all(each.distribution.rank == 0 and links(each) == {self.unknowns[0].value} for each in self.sources)
+            and len(terms) == len(self.forms)
+            and not any(term.summed for term in terms)
+        )
+
+    def too_costly(self) -> tuple[Variable, str] | None:
+        columns, size = self.columns, sum(each.value.size for each in self.unknowns)
+        rows = sum(math.prod(ex.shape_of(each.axes)) for each in self.sources)
+        width = columns.across.size + columns.within.size
+        work = rows * width**2 + 3 * columns.across.size**3
+        is_folded = self.has_one_scale and not any(form.offset.unknowns for form in self.forms)
+        if rows * width <= MOST_ELEMENTS and work <= MOST_WORK_ONCE and self.is_diagonal:
+            work = 0 if is_folded else rows * width
+        if work <= max(MOST_WORK, WORK_PER_UNKNOWN * size):
+            return None
+        shared = [each for each in self.unknowns if each.value in columns.shared]
+        largest = max(shared or self.unknowns, key=lambda each: each.value.size)
+        return largest, f"the integral would take about {work:,} operations each time, more than sampling it does"
+
+    def eliminated(self, joint: Joint) -> Rewrite:
+        columns, name = self.columns, listed(each.name for each in self.sources if each not in self.unknowns)
+        scale = self.precisions[0].product() if self.has_one_scale else ex.ONE
+        system = [
+            columns.equations(form, source.axes, powers.coefficient if self.has_one_scale else residual.precision)
+            for source, residual, form, powers in zip(
+                self.sources, self.residuals, self.forms, self.precisions, strict=True
+            )
+        ]
+        rest = sum((each.log_jacobian for each in self.residuals), ex.ZERO)
+        rest += 0.5 * sum(ex.total(ex.log(each.weight), *each.axes[::-1]) for each in system)
+        pivots, system = sweep(system, columns.groups)
+
+        noises: list[Variable] = []
+
+        def noise(axis: Axis) -> Expr:
+            noises.append(Variable("noise", ex.unknown("noise", [axis]), (axis,), _STANDARD))
+            return noises[-1].value / ex.sqrt(scale)
+
+        shared, residuals = ex.ZERO, [each.offset for each in system]
+        if columns.across.size:
+            shared, residuals, log_volume = self._solved(system, noise(columns.across))
+            rest += log_volume
+        local: list[Expr] = []
+        for pivot in reversed(pivots):
+            assert columns.groups
+            later = sum((c * u for c, u in zip(pivot.later, local, strict=True) if c is not ex.ZERO), ex.ZERO)
+            fitted = pivot.offset + later + ex.dot(pivot.shared, shared, columns.across)
+            local.insert(0, noise(columns.groups) / ex.sqrt(pivot.size) - fitted)
+            rest -= 0.5 * ex.total(ex.log(pivot.size), columns.groups)
+
+        squares = sum(
+            ex.total(each.weight * r * r, *each.axes[::-1]) for each, r in zip(system, residuals, strict=True)
+        )
+        count = sum(each.count for each in system) - sum(each.value.size for each in self.unknowns)
+        smaller = joint.without([*self.unknowns, *self.sources])
+        smaller = smaller.adding(Squares.of(name, ex.known(count), ex.as_expr(squares), scale), Factor(name, rest))
+        return Rewrite(smaller, [self._note(name)], noises, columns.atoms(local, shared))
+
+    def _solved(self, system: Sequence[Equations], noise: Expr) -> tuple[Expr, list[Expr], Expr]:
+        """The shared unknowns, the residuals at their mean, and −½ log det of their precision.
+
+        They are β₀ + T·h, where β₀ is the fit at one value of the other unknowns, and T makes the
+        normal equations in h the identity there. So those are well conditioned, whatever the columns are.
+        """
+        across, basis = self.columns.across, Axis("direction", self.columns.across.size)
+        needed = frozenset().union(*(x.unknowns for each in system for x in (each.weight, each.shared, each.offset)))
+        matrix, weights = stacked(system, across, scattered_points(self.others, 1) if needed else {})
+        r = triangular(matrix, weights)
+        t = np.linalg.inv(r[:-1, :-1])
+        start = ex.known(-t @ r[:-1, -1], [across])
+        if self.is_diagonal and len(self.classes) == 2:
+            owner = np.repeat(np.arange(len(system)), [each.count for each in system])
+            parts = [
+                (np.sqrt(weights)[:, None] * matrix[:, :-1])[np.isin(owner, each)] @ t for each in self.classes.values()
+            ]
+            t = t @ np.linalg.svd(np.linalg.qr(min(parts, key=np.linalg.norm), mode="r"))[2].T
+        transform = ex.known(t, [across, basis])
+        designs = [ex.ZERO if each.shared is ex.ZERO else ex.dot(each.shared, transform, across) for each in system]
+        offsets = [each.offset + ex.dot(each.shared, start, across) for each in system]
+
+        def inner(others: Sequence[Expr]) -> Expr:
+            """Σ weight·design·other, with an unknown scale kept outside the sum."""
+            result = ex.ZERO
+            for each, design, other in zip(system, designs, others, strict=True):
+                if design is not ex.ZERO:
+                    powers = ex.powers_of(each.weight)
+                    outer, weight = (
+                        (powers.product(), powers.coefficient) if powers.is_scalar else (ex.ONE, each.weight)
+                    )
+                    first, *later = each.axes or (Axis("one", 1),)
+                    result += outer * ex.total(ex.dot(weight * design, other, first), *later)
+            return result
+
+        noise = ex.rename(noise, across, basis)
+        if self.is_diagonal:
+            size = inner(designs)
+            mean, deviation = -inner(offsets) / size, noise / ex.sqrt(size)
+            log_volume = -0.5 * ex.total(ex.log(size), basis)
+        else:
+            w = ex.whiten(inner([ex.rename(each, basis, basis.twin) for each in designs]), basis)
+            w_t = ex.transpose(w, basis)
+            mean, deviation = -ex.matvec(w_t, ex.matvec(w, inner(offsets), basis), basis), ex.matvec(w_t, noise, basis)
+            log_volume = ex.total(ex.log(ex.diagonal(w, basis)), basis)
+        residuals = [o if d is ex.ZERO else o + ex.dot(d, mean, basis) for d, o in zip(designs, offsets, strict=True)]
+        log_volume -= ex.known(np.log(np.abs(np.diag(r)[:-1])).sum())
+        return start + ex.dot(transform, mean + deviation, basis), residuals, log_volume
+
+    def _note(self, observed: str) -> Note:
+        names, count = listed(each.name for each in self.unknowns), sum(each.value.size for each in self.unknowns)
+        given = {x for each in self.sources for x in each.parents}
+        rest = [each.name for each in self.others if each.value in given]
+        return Note(
+            STEP,
+            f"{names} ({count:,} in all) {'have' if len(self.unknowns) > 1 else 'has'} a Normal or flat prior, and "
+            f"{observed} is Normal with a mean that is linear in {'them' if count > 1 else 'it'}. So "
+            f"{f'given {listed(rest)} ' if rest else ''}the posterior is exactly Normal, and precisions add:",
+            detail=lambda: [Formula("posterior precision = prior precision + Xᵀ · noise precision · X")],
+        )

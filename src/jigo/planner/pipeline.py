@@ -1,0 +1,71 @@
+"""From a joint density to a plan: the steps in their order, and a solver for what they leave."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.errors import JigoError
+from jigo.model import Joint, no_finite_density, scattered_points
+from jigo.planner.compress import compress
+from jigo.planner.conjugacy import eliminate_pairs
+from jigo.planner.density import Density
+from jigo.planner.gaussian import eliminate_gaussians
+from jigo.planner.propriety import refuse_improper
+from jigo.planner.prune import prune
+from jigo.planner.rewrite import Note, Rewrite, listed
+from jigo.planner.separable import is_separable
+from jigo.planner.split import only, split
+
+Step = Callable[[Joint], Rewrite]
+
+STEPS: Sequence[Step] = (prune, refuse_improper, compress, eliminate_gaussians, eliminate_pairs)
+METHODS = ("auto", "nuts")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`integrated` are the parts for quadrature, and `sampled` is all the rest."""
+
+    method: str
+    rewrite: Rewrite
+    integrated: Sequence[Density]
+    sampled: Joint
+    notes: Sequence[Note]
+
+
+def make_plan(joint: Joint, method: str = "auto") -> Plan:
+    if method not in METHODS:
+        raise JigoError(f"method is {method!r}, but must be one of {', '.join(map(repr, METHODS))}.")
+    rewrite = Rewrite(joint)
+    for step in STEPS if method == "auto" else (_refuse_improper_only,):
+        rewrite = rewrite.then(step(rewrite.joint))
+    left = rewrite.joint
+    if not np.isfinite(ex.array(only(left, []).log_density())):
+        raise no_finite_density(joint, scattered_points(joint.unknowns, 1))
+    parts = split(left) if method == "auto" else []
+    integrated = [Density(part) for part in parts if _suits_quadrature(part)]
+    rest = [each for each in left.unknowns if not any(each in part.joint.unknowns for part in integrated)]
+
+    # Of the reasons given for not removing an unknown, the first is enough, and none if a later step did.
+    declined = {note.about: note for note in reversed(rewrite.notes) if not note.taken}
+    notes = [note for note in rewrite.notes if note.taken]
+    notes += [declined[each.value] for each in left.unknowns if each.value in declined]
+    if len(parts) > 1:
+        groups = "; ".join(listed(each.name for each in part.unknowns) for part in parts)
+        notes.append(Note("Split", f"What is left falls into {len(parts)} independent parts: {groups}."))
+    return Plan(method, rewrite, integrated, only(left, rest) if rest else Joint(), notes)
+
+
+def _refuse_improper_only(joint: Joint) -> Rewrite:
+    refuse_improper(prune(joint).joint)
+    return Rewrite(joint)
+
+
+def _suits_quadrature(part: Joint) -> bool:
+    if any(each.distribution.discrete for each in part.unknowns):
+        return False
+    return sum(each.dimension for each in part.unknowns) in (1, 2) or is_separable(part)

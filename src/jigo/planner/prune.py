@@ -1,0 +1,32 @@
+"""Unknowns on which no data depends keep their priors."""
+
+from dataclasses import replace
+
+from jigo.errors import JigoError
+from jigo.model import Joint, Variable
+from jigo.planner.rewrite import Note, Rewrite, listed
+
+
+def prune(joint: Joint) -> Rewrite:
+    joint = replace(
+        joint,
+        observations=tuple(each for each in joint.observations if each.axes[0].size),
+        factors=tuple(each for each in joint.factors if all(axis.size for axis in each.axes)),
+    )
+    needed = {x for each in (*joint.observations, *joint.factors) for x in each.parents}
+    unused: list[Variable] = []
+    for variable in reversed(joint.unknowns):
+        if variable.value in needed and variable.value.size:
+            needed |= variable.parents
+        elif variable.distribution.proper or not variable.value.size:
+            unused.insert(0, variable)
+        else:
+            raise JigoError(
+                f"The posterior of {variable.name} is improper: its prior is flat, and no data depends on it. "
+                "Give it a proper prior, such as a wide Normal."
+            )
+    if not unused:
+        return Rewrite(joint)
+    names = listed(each.name for each in unused)
+    note = Note("Prune", f"No data depends on {names}, so the prior stands as it is, and is drawn from directly.")
+    return Rewrite(joint.without(unused), [note], unused)

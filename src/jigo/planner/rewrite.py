@@ -1,0 +1,92 @@
+"""What a step of the planner gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from jigo import expr as ex
+from jigo.display import Block
+from jigo.expr import Axes, Expr
+from jigo.model import Factor, Joint, Variable
+
+
+@dataclass(frozen=True)
+class Note:
+    """A step that was taken or declined, in words. `detail` writes more, when someone asks.
+
+    `about` is the one unknown that it concerns, if there is just one.
+    """
+
+    step: str
+    text: str
+    taken: bool = True
+    detail: Callable[[], Sequence[Block]] = tuple
+    about: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """A posterior mean as the average of the prior's mean and the data's, weighted by their sizes in `unit`."""
+
+    prior_mean: Expr
+    prior_size: Expr
+    raw: Expr
+    data_size: Expr
+    unit: str
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A joint density p(removed, rest) as `joint`, which is p(rest), times p(removed | rest).
+
+    Each removed unknown is either drawn, as one of `recovered`, or is a function of those in `definitions`.
+    """
+
+    joint: Joint
+    notes: Sequence[Note] = ()
+    recovered: Sequence[Variable] = ()
+    definitions: Mapping[Expr, Expr] = field(default_factory=dict)
+    pooling: Mapping[Expr, Pooling] = field(default_factory=dict)
+
+    def then(self, later: Rewrite) -> Rewrite:
+        """This and then `later`, whose removed unknowns are the first to be recovered."""
+        return Rewrite(
+            later.joint,
+            (*self.notes, *later.notes),
+            (*later.recovered, *self.recovered),
+            {**self.definitions, **later.definitions},
+            {**self.pooling, **later.pooling},
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Squares(Factor):
+    """What `count` Normal residuals, whose squares add up to `squares`, say of their `precision`."""
+
+    count: Expr = ex.ZERO
+    squares: Expr = ex.ZERO
+    precision: Expr = ex.ONE
+
+    @staticmethod
+    def of(name: str, count: Expr, squares: Expr, precision: Expr, axes: Axes = ()) -> Squares:
+        log_density = count * (0.5 * ex.log(precision) - ex.LOG_SQRT_2PI) - 0.5 * precision * squares
+        return Squares(name, log_density, axes, count=count, squares=squares, precision=precision)
+
+    def map(self, change: Callable[[Expr], Expr]) -> Squares:
+        return Squares.of(self.name, self.count, change(self.squares), change(self.precision), self.axes)
+
+
+def listed(names: Iterable[str]) -> str:
+    """ "a", "a and b", or "a, b and c"."""
+    *first, last = dict.fromkeys(names)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def kind_of(child: Variable | Factor) -> str:
+    """A clause that says what a term of the density is."""
+    if isinstance(child, Variable):
+        return f"{child.name} is {'ordered' if child.ordered else child.distribution.family}"
+    if child.is_guard:
+        return f"it decides whether {child.name} is possible, which is a constraint"
+    return f"the term for {child.name} is a free factor"

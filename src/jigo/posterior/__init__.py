@@ -1,0 +1,6 @@
+"""Fitting, and all that is asked of the result."""
+
+from jigo.posterior.fitting import fit, plan
+from jigo.posterior.posterior import Posterior
+from jigo.posterior.prediction import Prediction
+from jigo.posterior.quantity import Quantity, prob

@@ -1,0 +1,59 @@
+"""An event that only asks where one quantity lies, whose probability its cdf therefore gives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.distributions import Univariate
+from jigo.expr import Axes, Expr
+
+_CONNECTIVES = {ex.logical_and, ex.logical_or, ex.logical_not}
+
+
+@dataclass(frozen=True)
+class Event:
+    """`formula` joins comparisons, each of which has been rewritten to set `subject` against a cut."""
+
+    formula: Expr
+    subject: Expr
+    stand_in: Expr
+    cuts: tuple[Expr, ...]
+
+    @staticmethod
+    def of(x: Expr) -> Event | None:
+        stand_in = ex.unknown("subject", x.axes)
+        subjects, cuts, done = set(), [], {}
+        for y in ex.walk([x], lambda y: y.args if y.op in _CONNECTIVES else ()):
+            if not y.unknowns:
+                done[y] = y
+            elif y.op in _CONNECTIVES:
+                done[y] = ex.rebuild(y, [done[arg] for arg in y.args])
+            elif y.op in ex.CONDITIONS:
+                sides = (y.args[0] - y.args[1], ex.ZERO) if all(arg.unknowns for arg in y.args) else y.args
+                subjects |= {side for side in sides if side.unknowns}
+                cuts += [side for side in sides if not side.unknowns]
+                done[y] = ex.rebuild(y, [stand_in if side.unknowns else side for side in sides])
+            else:
+                return None
+        return Event(done[x], subjects.pop(), stand_in, tuple(cuts)) if len(subjects) == 1 else None
+
+    def probability(self, law: Univariate, axes: Axes) -> np.ndarray:
+        """The sum over the stretches between cuts in which the event holds. A cut may be a stretch of its own."""
+        cuts = np.stack([ex.array(each, axes) for each in self.cuts])
+        ends = np.sort(np.concatenate([cuts, np.nextafter(cuts, -np.inf)]) if law.has_atoms else cuts, axis=0)
+        ones = np.ones_like(ends[:1])
+        inside = np.concatenate([ends if law.has_atoms else np.nextafter(ends, -np.inf), np.inf * ones])
+        holds = ex.evaluate(self.formula, {self.stand_in: _along(inside, axes, self.stand_in.axes)}, axes)
+        below = np.concatenate([0 * ones, law.cdf(ends), ones])
+        above = np.concatenate([ones, law.sf(ends), 0 * ones])
+        masses = np.where(below[1:] < above[:-1], np.diff(below, axis=0), -np.diff(above, axis=0))
+        return (holds * masses).sum(0).clip(0, 1)
+
+
+def _along(values: np.ndarray, axes: Axes, fewer: Axes) -> np.ndarray:
+    """Values that vary only along some of their axes, along just those."""
+    kept = values[(slice(None), *(slice(None) if axis in fewer else 0 for axis in axes))]
+    return ex.align(kept, [axis for axis in axes if axis in fewer], fewer)

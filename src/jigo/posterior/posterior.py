@@ -1,0 +1,74 @@
+"""What a fit gives back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from jigo.display import Document
+from jigo.engine import Solution
+from jigo.model import BoundModel, Model
+from jigo.planner import Plan
+from jigo.posterior.explanation import explanation, how_it_was_solved
+from jigo.posterior.export import data_tree
+from jigo.posterior.prediction import Prediction
+from jigo.posterior.quantity import Quantity
+from jigo.posterior.results import Results
+from jigo.posterior.seeds import seed_sequence
+from jigo.posterior.shrinkage import Shrinkage, shrinkage
+from jigo.posterior.world import World
+
+
+class Posterior(Results):
+    """`post[name]` is the Quantity of an unknown or of a derived quantity."""
+
+    def __init__(self, bound: BoundModel, plan: Plan, solution: Solution, world: World) -> None:
+        super().__init__(list(bound.reported))
+        self._bound, self._plan, self._solution, self._world = bound, plan, solution, world
+
+    @property
+    def model(self) -> Model:
+        return self._bound.model
+
+    @property
+    def missing(self) -> dict[str, int]:
+        """For each response, the rows in which it was missing, and so said nothing."""
+        return dict(self._bound.missing)
+
+    @property
+    def divergences(self) -> int:
+        sampled = self._solution.sampled
+        return int(sampled.verdict.divergent.sum()) if sampled else 0
+
+    def predict(self, data: Any = None, seed: Any = None) -> Prediction:
+        """The responses on new rows, which need only the predictors. Separate calls have separate noise."""
+        own_seed = self._world.seed.spawn(1)[0] if seed is None else seed_sequence(seed, purpose=1)
+        return Prediction(self._bound, self._world, {} if data is None else data, own_seed)
+
+    def explain(self) -> Document:
+        """Each step that was taken or declined, and how accurate the answer is."""
+        return explanation(self._bound, self._plan, self._solution, self)
+
+    def shrinkage(self, name: str) -> Shrinkage:
+        """For each group of a hierarchy: its raw estimate, its pooled one, and the weight on the population."""
+        return shrinkage(self, name)
+
+    def to_arviz(self) -> Any:
+        """An xarray.DataTree in ArviZ's layout."""
+        return data_tree(self)
+
+    def _quantity(self, name: str) -> Quantity:
+        if name in self.model.responses:
+            raise self._no_such(name, f'It was observed. For new values of it, use post.predict(rows)["{name}"].')
+        if name not in self._bound.reported:
+            raise self._no_such(name)
+        return Quantity(self._bound.reported[name], self._world)
+
+    def _about(self) -> tuple[str, list[str]]:
+        rows = self._bound.layout.axes["row"].size
+        notes = [
+            f"{name} is missing in {count:,} row{'s' * (count != 1)}, which add{'s' * (count == 1)} nothing about it."
+            for name, count in self.missing.items()
+            if count
+        ]
+        title = f"Posterior of {self.model.name}, from {rows:,} row{'s' * (rows != 1)}"
+        return title, [*how_it_was_solved(self._solution, self._world.shape), *notes]

@@ -1,0 +1,98 @@
+"""How far a hierarchy pulls each group from its own data towards the population."""
+
+from __future__ import annotations
+
+import itertools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.display import Block, Grid, format_number
+from jigo.errors import JigoError
+from jigo.model import Variable
+from jigo.model.labelled import labels_of
+from jigo.planner.centring import data_estimate, group_effects, has_location, location_and_scale
+from jigo.posterior.export import data_frame
+
+if TYPE_CHECKING:
+    from jigo.posterior.posterior import Posterior
+
+MOST_SHOWN = 24
+DRAWS = 400
+
+
+class Shrinkage(Block):
+    """By label: `raw` from the group's data alone, `pooled` (the posterior mean), and the population's `weight`."""
+
+    def __init__(self, plate: str, labels: list, raw: np.ndarray, pooled: np.ndarray, weight: np.ndarray) -> None:
+        self.plate, self.labels, self.raw, self.pooled, self.weight = plate, labels, raw, pooled, weight
+
+    def to_dict(self) -> dict[str, list]:
+        return {
+            "label": self.labels,
+            "raw": self.raw.tolist(),
+            "pooled": self.pooled.tolist(),
+            "weight": self.weight.tolist(),
+        }
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        return data_frame(self.to_dict(), backend)
+
+    def _grid(self) -> Grid:
+        rows = [
+            [str(label), "no data" if np.isnan(raw) else format_number(raw), format_number(pooled), f"{weight:.2f}"]
+            for label, raw, pooled, weight in zip(
+                self.labels[:MOST_SHOWN], self.raw, self.pooled, self.weight, strict=False
+            )
+        ]
+        notes = ["pooled ≈ weight × population + (1 − weight) × raw"]
+        if len(self.labels) > MOST_SHOWN:
+            notes.append(f"{len(self.labels) - MOST_SHOWN:,} more are in post.shrinkage(name).to_frame().")
+        return Grid([self.plate, "raw", "pooled", "weight"], rows, notes=notes)
+
+    def __str__(self) -> str:
+        return str(self._grid())
+
+    def _html(self) -> str:
+        return self._grid()._html()
+
+
+def is_hierarchy(posterior: Posterior, variable: Variable) -> bool:
+    return bool(variable.batch and variable.parents) and _has_population(posterior, variable)
+
+
+def _has_population(posterior: Posterior, variable: Variable) -> bool:
+    joint = posterior._bound.joint
+    is_effect = (has_location(variable.distribution) and not variable.ordered) or variable in group_effects(joint)
+    return variable.value in posterior._plan.rewrite.pooling or (is_effect and bool(joint.children(variable)))
+
+
+def shrinkage(posterior: Posterior, name: str) -> Shrinkage:
+    quantity, world, joint = posterior[name], posterior._world, posterior._bound.joint
+    variable = next((each for each in joint.unknowns if each.name == name), None)
+    if variable is None or not variable.axes or not _has_population(posterior, variable):
+        raise JigoError(
+            f"{name} is not pooled. Shrinkage needs an unknown per some plate, with a Normal, Beta or Gamma population."
+        )
+    axes = variable.axes
+
+    def average(x: ex.Expr) -> np.ndarray:
+        """The posterior mean of x: on the nodes of a quadrature if it depends on no more, else on draws."""
+        x = world.resolved(x)
+        [part, *others] = {world.sources[each].integrated for each in x.unknowns} or [None]
+        if part and not others and not part.is_plate:
+            nodes, weights = part.integral.coarse()
+            return np.tensordot(weights, ex.evaluate(x, part.values(nodes), axes), 1)
+        step = max(world.count // DRAWS, 1)
+        return ex.evaluate(x, {each: world.draws(each, each.axes)[::step] for each in x.unknowns}, axes).mean(0)
+
+    if pooling := posterior._plan.rewrite.pooling.get(variable.value):
+        raw, weight = average(pooling.raw), average(pooling.prior_size / (pooling.prior_size + pooling.data_size))
+    else:
+        needed = frozenset().union(*(child.parents | child.term().parents for child in joint.children(variable)))
+        point = {x: world.draws(x, x.axes).mean(0)[None] for x in needed}
+        raw, precision = (ex.align(each, variable.value.axes, axes) for each in data_estimate(joint, variable, point))
+        weight = average(1 / (1 + ex.known(precision, axes) * location_and_scale(variable.distribution)[1] ** 2))
+    labels = [label if len(axes) > 1 else label[0] for label in itertools.product(*map(labels_of, axes))]
+    return Shrinkage(" × ".join(quantity.plates), labels, raw.ravel(), np.ravel(quantity.mean()), weight.ravel())

@@ -1,0 +1,118 @@
+"""A table of quantities: for reading, and as a data frame."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jigo.diagnostics import diagnose, mcse_mean
+from jigo.display import Block, Grid, format_number
+from jigo.errors import JigoError
+from jigo.posterior.export import data_frame
+
+if TYPE_CHECKING:
+    from jigo.posterior.quantity import Quantity
+
+# A longer plate shows only its first and last few labels, and only those are computed.
+MOST_SHOWN, ENDS_SHOWN = 24, 6
+
+
+class Summary(Block):
+    """Each element's mean, sd and equal-tailed interval, and for draws their errors and diagnostics."""
+
+    def __init__(self, quantities: Sequence[Quantity], prob: float, title: str = "", notes: Sequence[str] = ()) -> None:
+        if not 0 < prob < 1:
+            raise JigoError(f"prob is {prob!r}, but must be strictly between 0 and 1. Write 0.95 for 95%.")
+        self._quantities, self._prob, self._title, self._notes = quantities, prob, title, notes
+
+    def to_dict(self) -> dict[str, list]:
+        """Every row, by column. `label` is None for a scalar, and a tuple where there are several plates."""
+        parts = [_figures(each, self._prob) for each in self._quantities]
+        return {name: [cell for part in parts for cell in part[name]] for name in (parts[0] if parts else ())}
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Every row, as a "pandas", "polars" or "pyarrow" table."""
+        return data_frame(self.to_dict(), backend)
+
+    @cached_property
+    def _grid(self) -> Grid:
+        rows: list[dict[str, Any] | str] = []
+        for quantity in self._quantities:
+            size, first = (
+                int(np.prod(quantity.shape)),
+                quantity.labels[0] if len(quantity.shape) > 1 else quantity.labels,
+            )
+            keep = max(ENDS_SHOWN * len(first) // max(size, 1), 1)
+            if size <= MOST_SHOWN or len(first) <= 2 * keep:
+                rows += _rows(quantity, quantity.name, self._prob)
+                continue
+            shown = _rows(quantity[[*first[:keep], *first[-keep:]]], quantity.name, self._prob)
+            rows += [*shown[: len(shown) // 2], f"… {size - len(shown):,} more", *shown[len(shown) // 2 :]]
+        is_sampled = any(row["method"] == "monte carlo" for row in rows if isinstance(row, dict))
+        tail = 50 * (1 - self._prob)
+        headers = ["", "mean", "sd", f"{tail:g}%", f"{100 - tail:g}%"]
+        headers += ["mcse", "ess bulk", "ess tail", "r-hat"] if is_sampled else ["method"]
+        cells = [_cells(row, is_sampled) if isinstance(row, dict) else [row] for row in rows]
+        return Grid(headers, [row + [""] * (len(headers) - len(row)) for row in cells], self._title, self._notes)
+
+    def __str__(self) -> str:
+        return str(self._grid)
+
+    def _html(self) -> str:
+        return self._grid._html()
+
+
+def _rows(quantity: Quantity, name: str, prob: float) -> list[dict[str, Any]]:
+    columns = _figures(quantity, prob)
+    return [dict(zip(columns, row, strict=True), variable=name) for row in zip(*columns.values(), strict=True)]
+
+
+def _figures(quantity: Quantity, prob: float) -> dict[str, list]:
+    if quantity._outcomes is not None:  # a label has no mean, but each outcome has a probability
+        parts = [_figures(quantity == outcome, prob) for outcome in quantity._outcomes]
+        return {name: [cell for part in parts for cell in part[name]] for name in parts[0]}
+    shape = quantity.shape
+    labels = list(itertools.product(*quantity.labels)) if len(shape) > 1 else list(quantity.labels) if shape else [None]
+    lower, upper = quantity.interval(prob)
+    figures = {"mean": _moment(quantity, type(quantity).mean), "sd": _moment(quantity, type(quantity).sd)}
+    figures |= {"lower": lower, "upper": upper}
+    figures |= dict.fromkeys(("mcse", "ess_bulk", "ess_tail", "rhat"), np.nan)
+    if quantity.method == "monte carlo":
+        found = diagnose(quantity.draws)
+        mcse = np.where(np.isfinite(figures["sd"]), mcse_mean(quantity.draws), np.nan)
+        figures |= {"mcse": mcse, "ess_bulk": found.ess_bulk, "ess_tail": found.ess_tail, "rhat": found.rhat}
+    columns = {name: np.broadcast_to(values, shape).ravel().tolist() for name, values in figures.items()}
+    return {
+        "variable": [quantity.name] * len(labels),
+        "label": labels,
+        **columns,
+        "method": [quantity.method] * len(labels),
+    }
+
+
+def _moment(quantity: Quantity, moment: Callable[[Quantity], Any]) -> Any:
+    """NaN for the elements in which it does not exist."""
+    try:
+        return moment(quantity)
+    except JigoError:
+        return np.array([_moment(each, moment) for each in quantity]) if quantity.shape else np.nan
+
+
+def _cells(row: dict[str, Any], is_sampled: bool) -> list[str]:
+    label = row["label"]
+    index = "" if label is None else f"[{', '.join(map(str, label if isinstance(label, tuple) else [label]))}]"
+    resolution = (row["upper"] - row["lower"]) / 4
+    cells = [row["variable"] + index]
+    cells += [_shown(row[name], None if name == "sd" else resolution) for name in ("mean", "sd", "lower", "upper")]
+    if row["method"] != "monte carlo" or not is_sampled:
+        return [*cells, row["method"]]
+    checks = (("mcse", "{:.2g}"), ("ess_bulk", "{:.0f}"), ("ess_tail", "{:.0f}"), ("rhat", "{:.3f}"))
+    return cells + ["–" if np.isnan(row[name]) else style.format(row[name]) for name, style in checks]
+
+
+def _shown(value: float, resolution: float | None) -> str:
+    return "none" if np.isnan(value) else format_number(value, resolution)
