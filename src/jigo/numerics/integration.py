@@ -12,7 +12,9 @@ LogFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 _PANELS = 128
-_HALVINGS = 9
+_HALVINGS = 40
+# Noise in f, unlike a kink or a pole, keeps every panel open: so many mean that no more can be had.
+_MOST_OPEN = 32
 _TOLERANCE = 1e-11
 _NEAREST, _FARTHEST = 1e-320, 1e300
 
@@ -56,6 +58,7 @@ def power_integrals(log_f: LogFunction, start: np.ndarray, stop: np.ndarray, pow
             halves = first + second
             scale = (integrals + by_problem(halves, which))[:, which]
             is_open = (np.abs(halves - whole) > _TOLERANCE * scale).any(0) & (halving < _HALVINGS)
+            is_open &= np.bincount(which, is_open)[which] <= _MOST_OPEN
             integrals += by_problem(halves[:, ~is_open], which[~is_open])
             if not is_open.any():
                 break

@@ -8,14 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from jigo.distributions.composite import modes, moments
-from jigo.distributions.composite.parts import Atom, Part, Slice, Window, log_mass, within
+from jigo.distributions.composite import modes, moments, quantiles
+from jigo.distributions.composite.parts import Part, Slice, Window, log_mass, within
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import BOUND, Parameter, unwrapped
-from jigo.distributions.univariate import Univariate, tie_slack
+from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.along_axis import AlongAxis
 from jigo.errors import JigoError
 from jigo.expr import Value
+from jigo.numerics.roots import find_roots
 
 
 class Composite(Univariate):
@@ -37,6 +38,14 @@ class Composite(Univariate):
             raise JigoError(f"{self.family} needs outcomes that are numbers. Give {component} a list, not a dict.")
         if not component.proper:
             self._check_improper(component)
+
+    def _check(self) -> None:
+        shapes = [each.batch_shape for each in self._components if each.is_plain]
+        try:
+            np.broadcast_shapes(*shapes)
+        except ValueError:
+            raise JigoError(f"{self.family}'s components have the shapes {shapes}. Give them one shape.") from None
+        super()._check()
 
     def _check_improper(self, component: Univariate) -> None:
         raise JigoError(f"{self.family} needs probabilities, and {component} is improper. Use a wide Normal.")
@@ -85,7 +94,7 @@ class Composite(Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         if self.discrete:
             return super().inverse_cdf(p, q)
-        return self._completed(self._quantile_at_break(p, q), p, q)
+        return self._completed(quantiles.at_breaks(self.parts(), p, q), p, q)
 
     def _completed(self, found: Value, p: np.ndarray, q: np.ndarray) -> np.ndarray:
         """The quantiles in `found`, with a search for those that are NaN."""
@@ -95,23 +104,20 @@ class Composite(Univariate):
             found[missing] = Univariate.inverse_cdf(self.members(found.shape, missing), p[missing], q[missing])
         return found.reshape(shape)
 
-    def _quantile_at_break(self, p: np.ndarray, q: np.ndarray) -> Value:
-        """The quantiles that fall on an atom or at the start of a gap, where Newton's method is blind."""
-        parts, found = self.parts(), np.nan
-        log_tail = np.log(np.minimum(p, q))
-        slack = tie_slack(log_tail)
+    def _search(self, log_tail: np.ndarray, is_upper: bool, start: np.ndarray) -> np.ndarray:
+        found = super()._search(log_tail, is_upper, start)
+        if self.discrete or sum(isinstance(part, Slice) for part in self.parts()) < 2:
+            return found
+        # Between distant components the cdf is flat to rounding, but their own tails still tell points apart.
+        surplus, deficit = quantiles.balance(self.parts(), found, log_tail, is_upper)
+        (flat,) = np.nonzero(np.maximum(surplus, deficit) < log_tail - 7)
 
-        def excess(below: Window, above: Window) -> np.ndarray:
-            return np.where(
-                p <= q, log_mass(within(parts, below)) - log_tail, log_tail - log_mass(within(parts, above))
-            )
+        def excess(x: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            parts = self.members(found.shape, flat[which]).parts()
+            surplus, deficit = quantiles.balance(parts, x, log_tail[flat[which]], is_upper)
+            return np.where(surplus == deficit, 0, surplus - deficit), np.full(len(x), np.nan)
 
-        for part in parts:
-            x = part.at if isinstance(part, Atom) else part.ends()[1]
-            if np.isfinite(x).any():
-                reaches = excess(Window(upper=x), Window(lower=x, strict=True)) >= -slack
-                starts_short = excess(Window(upper=x, strict=True), Window(lower=x)) <= slack
-                found = np.fmin(found, np.where(reaches & starts_short & (part.log_mass() > -np.inf), x, np.nan))
+        found[flat] = find_roots(excess, np.full(len(flat), -np.inf), np.full(len(flat), np.inf), found[flat])
         return found
 
 

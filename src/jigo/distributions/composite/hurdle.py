@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from jigo import expr as ex
+from jigo.distributions.composite.composite import parts_of
 from jigo.distributions.composite.extra_zeros import ExtraZeros
+from jigo.distributions.composite.parts import Window, log_mass, within
 from jigo.distributions.composite.truncated import Truncated
 from jigo.distributions.parameters import deferring_checks
 from jigo.distributions.univariate import Univariate
@@ -29,7 +31,7 @@ class Hurdle(ExtraZeros):
         ]
 
     def _log_positive(self) -> Value:
-        return self.base.guarded_log_sf(0.0) if self.base.has_atoms else 0.0
+        return log_mass(within(parts_of(self.base), Window(lower=0.0, strict=True))) if self.base.has_atoms else 0.0
 
     def log_density(self, x: Value) -> Value:
         def positive() -> Value:

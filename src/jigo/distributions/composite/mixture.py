@@ -72,7 +72,7 @@ class Mixture(Composite, AlongAxis):
         weights = np.broadcast_to(self.weights, (*np.shape(self.weights)[:-1], self.size))
         chosen = Categorical.unchecked(p=weights).draw(rng, draws.shape)
         for k, each in enumerate(self._components):
-            if count := np.count_nonzero(mine := chosen == k):
+            if count := int(np.count_nonzero(mine := chosen == k)):
                 draws[mine] = (each.members(draws.shape, mine) if each.batch_shape else each).draw(rng, (count,))
         return draws.reshape(shape)
 

@@ -13,7 +13,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions.formulas import LOG_2
+from jigo.distributions.discrete.negative_binomial import NegativeBinomial
+from jigo.distributions.discrete.poisson import Poisson
+from jigo.distributions.formulas import LOG_2, usually
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 
@@ -102,7 +104,8 @@ def log_sum(terms: Iterable[Value]) -> Value:
 
 
 def is_always(value: Value, number: float) -> bool:
-    return bool(ex.decided(ex.equal(value, number)))
+    """Whether the data show that `value` is `number` throughout. With no rows, they show nothing."""
+    return bool(getattr(value, "size", 1) and ex.decided(ex.equal(value, number)))
 
 
 def greater(a: Value, b: Value) -> Value:
@@ -121,6 +124,12 @@ def log_probability(family: Univariate, lower: Value, upper: Value) -> Value:
     to_end = is_always(upper, np.inf) or ex.decided(most <= upper)
     if from_start:
         return 0.0 if to_end else family.guarded_log_cdf(upper)
+    if to_end and isinstance(family, Poisson | NegativeBinomial) and is_always(lower, 1):
+        # Their log P(0) has all its digits, and a kernel finds 1 − P(0) far sooner than a general tail.
+        log_zero = family.log_density(0.0)
+        return usually(
+            log_zero < -1e-300, lambda: ex.log1mexp(ex.minimum(log_zero, -1e-300)), lambda: family.guarded_log_sf(0.0)
+        )
     if to_end:
         return family.guarded_log_sf(before)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jigo import expr as ex
+from jigo.distributions.composite import quantiles
 from jigo.distributions.composite.composite import Bounded, parts_of
 from jigo.distributions.composite.parts import Part, Slice, Window, is_always, log_mass, scaled, within
 from jigo.distributions.continuous.uniform import Uniform
@@ -69,11 +70,27 @@ class Truncated(Bounded):
         lower, upper = self.support()
         return [Slice(0.0, Uniform.unchecked(lower=lower, upper=upper))]
 
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        if not self.base.proper:
+            return super().draw(rng, shape)
+        # The base's own draws, for as long as a fair share of them land in the window. The rest are inverted.
+        draws = np.empty(shape or 1)
+        wanted, is_worthwhile = np.arange(draws.size), True
+        while len(wanted):
+            members = self.members(draws.shape, np.unravel_index(wanted, draws.shape)) if self.batch_shape else self
+            if not is_worthwhile:
+                draws.flat[wanted] = Univariate.draw(members, rng, wanted.shape)
+                break
+            draws.flat[wanted] = trials = members.base.draw(rng, wanted.shape)
+            missed = ~Window(members.lower, members.upper).holds(trials)
+            wanted, is_worthwhile = wanted[missed], bool(missed.mean() < 0.85)
+        return draws.reshape(shape)
+
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         if not self.base.proper or self.has_atoms:
             return super().inverse_cdf(p, q)
         x, is_accurate = self._through_base(p, q)
-        return self._completed(np.where(is_accurate, x, self._quantile_at_break(p, q)), p, q)
+        return self._completed(np.where(is_accurate, x, quantiles.at_breaks(self.parts(), p, q)), p, q)
 
     def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self._through_base(p, q)[0] if self.base.proper else super()._quantile_guess(p, q)

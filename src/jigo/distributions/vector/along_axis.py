@@ -125,7 +125,9 @@ class AlongAxis(Distribution):
         """A dict by label as an array in the labels' order. Anything else is returned as it is."""
         if not isinstance(vector, dict):
             return vector
-        if vector.keys() != set(self.labels) or not vector:
+        if not vector:
+            raise JigoError(f"{subject} is empty. Give one value for each label.")
+        if vector.keys() != set(self.labels):
             raise JigoError(f"{subject} has the labels {list(vector)}, but needs one value for each of {self.labels}.")
         return np.moveaxis(numbers([vector[label] for label in self.labels], subject), 0, -1)
 

@@ -113,6 +113,8 @@ class Categorical(Categories):
             return super()._at_points(method, at_number, points)
         positions = {label: position for position, label in enumerate(self.labels)}
         try:
+            if isinstance(points, tuple) and points in positions:  # one label, which NumPy would take for several
+                points = np.fromiter([points], dtype=object).reshape(())
             found = np.vectorize(positions.__getitem__, otypes=[float])(np.asarray(points, dtype=object))
         except (KeyError, TypeError) as error:
             raise JigoError(f"Categorical.{method} takes one of the labels {self.labels}, not {error}.") from None

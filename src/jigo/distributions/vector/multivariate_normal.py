@@ -26,7 +26,6 @@ class MultivariateNormal(Multivariate):
         Parameter("corr", REAL, rank=2),
     )
     KEYWORDS = ("cov", "sd", "corr")
-    CANONICAL = ("location", "covariance")
 
     def __init__(
         self, mean: Value = None, *extra: Value, cov: Value = None, sd: Value = None, corr: Value = None
@@ -60,6 +59,11 @@ class MultivariateNormal(Multivariate):
     @on_axes(result_rank=2)
     def covariance(self) -> Value:
         return self._scale * ex.rename(self._scale, self.along, self.along.twin) * self._matrix
+
+    def canonical(self) -> tuple[Value, ...]:
+        # A matrix has no labels of its own, so their order counts.
+        order = {label: position for position, label in enumerate(self.labels)} if self.is_labelled else 0
+        return self._spread(self.location), self.covariance, order
 
     def conditions(self) -> Sequence[tuple[Value, str]]:
         words = "cov must be symmetric and positive definite" if "cov" in self.given else _CORRELATION

@@ -39,10 +39,15 @@ class OrderedLogistic(Categories):
     def _cutpoint(self, k: Value) -> Value:
         return self.pick(self.cutpoints, ex.minimum(ex.maximum(k, 0), self.size - 1))
 
+    @on_axes(result_rank=1)
+    def _log_gaps(self) -> Value:
+        """log(1 − e^(a − b)) for each cutpoint b and the one before it, a."""
+        k = self.along.positions
+        return ex.where(k > 0, ex.log1mexp(self._cutpoint(k - 1) - self.cutpoints), 0.0)
+
     def log_density(self, x: Value) -> Value:
         # σ(b − η) − σ(a − η) = σ(b − η)·σ(η − a)·(1 − e^(a − b)), which cancels in neither tail.
-        is_inner = (x > 0) & (x < self.size)
-        gap = ex.branch(is_inner, lambda: ex.log1mexp(self._cutpoint(x - 1) - self._cutpoint(x)), lambda: 0.0)
+        gap = ex.where(x < self.size, self.pick(self._log_gaps(), ex.minimum(x, self.size - 1)), 0.0)
         return self.log_cdf(x) + ex.where(x > 0, -ex.softplus(self._cutpoint(x - 1) - self.eta), 0.0) + gap
 
     def log_cdf(self, x: Value) -> Value:
