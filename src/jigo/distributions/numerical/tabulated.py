@@ -7,7 +7,7 @@ import numpy as np
 from jigo.distributions.parameters import REAL, Parameter
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
-from jigo.numerics.quadrature import Marginal
+from jigo.numerics.quadrature import Marginal, integrate_each
 
 
 class Tabulated(Univariate):
@@ -25,7 +25,7 @@ class Tabulated(Univariate):
         return self.given["member"].astype(int)
 
     def canonical(self) -> tuple[Value, ...]:
-        return np.array(id(self.marginal)), self.given["member"]
+        return np.array(self.marginal.checksum), self.given["member"]
 
     def __repr__(self) -> str:
         return f"Tabulated(batch of shape {self.batch_shape})" if self.batch_shape else "Tabulated()"
@@ -57,6 +57,15 @@ class Tabulated(Univariate):
 
     def _mode(self) -> Value:
         return self.marginal.modes[self._members]
+
+    def log_exp_moment(self, k: float) -> Value:
+        """log E[exp(k·X)], which is inf where the tail falls no faster than exp(−k·x)."""
+        members = self._members.ravel()
+        is_finite = self.marginal.has_exp_moment(k)[members]
+        flat = self.members(self.batch_shape or (1,), np.full(self.batch_shape or (1,), True))
+        centre = flat._quantile_guess(np.array(0.5), np.array(0.5))
+        tilted = integrate_each(lambda x: flat.log_density(x) + k * is_finite * (x - centre), centre)
+        return np.where(is_finite, tilted.log_normaliser + k * centre, np.inf).reshape(self.batch_shape)[()]
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return self.marginal.draw(rng, np.broadcast_to(self._members, shape))

@@ -3,7 +3,7 @@
 import numpy as np
 
 _TOLERANCE = 2e-5
-_BLOCK = 512  # members at a time, to stay in cache
+_BLOCK = 128  # members at a time, to stay in cache
 _SHIFTS = np.array([-1.5, 0.3, 1.2])
 
 
@@ -11,15 +11,15 @@ def standardise(z: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndar
     """Each row's centre and scale, like its mean and sd, but with no say for heavy tails."""
     for _ in range(2):
         weights = weights / weights.sum(-1, keepdims=True)
-        centre = np.vecdot(weights, z)[..., None]
-        scale = np.vecdot(weights, np.abs(z - centre))[..., None] + 1e-300
+        centre = (weights * z).sum(-1, keepdims=True)
+        scale = (weights * np.abs(z - centre)).sum(-1, keepdims=True) + 1e-300
         weights = weights / (1 + ((z - centre) / (3 * scale)) ** 2)
     return centre, 1.5 * scale
 
 
 def gauss_rule(z: np.ndarray, weights: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of standardised z, the rule that is exact for polynomials in asinh(z/3), by Lanczos's method."""
-    t, mass = np.arcsinh(z / 3), weights.sum(1, keepdims=True)
+    """For each row of standardised z, the rule that is exact for polynomials in atan(z/5), by Lanczos's method."""
+    t, mass = np.arctan(z / 5), weights.sum(1, keepdims=True)
     jacobi = np.zeros((len(z), size + 1, size))
     vector, earlier = np.sqrt(weights / mass), 0.0
     for k in range(size):
@@ -29,32 +29,39 @@ def gauss_rule(z: np.ndarray, weights: np.ndarray, size: int) -> tuple[np.ndarra
         jacobi[:, k + 1, k] = beside = np.sqrt(np.vecdot(following, following)) + 1e-300
         vector, earlier = following / beside[:, None], beside[:, None] * vector
     nodes, vectors = np.linalg.eigh(jacobi[:, :-1])
-    return 3 * np.sinh(nodes), mass * vectors[:, 0] ** 2
+    return 5 * np.tan(nodes), mass * vectors[:, 0] ** 2
 
 
 def _probes(z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The expectations of some steps as wide as the distribution, and of its mean and spread short of far tails."""
-    tamed = np.tanh(z / 20) * 20
-    return np.array([np.vecdot(weights, each) for each in (*(np.tanh(z - a) for a in _SHIFTS), tamed, tamed**2 / 4)])
+    tamed = z / np.sqrt(1 + z * z / 25)
+    return np.array([(weights * each).sum(-1) for each in (*(np.tanh(z - a) for a in _SHIFTS), tamed, tamed**2 / 4)])
 
 
-def coarse_lines(z: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The smallest Gauss rule that serves every row, or else the rows as they are."""
-    centre, scale = standardise(z, weights)
-    sizes, rules = [16, 24, 32, 48, 64], []
+def coarse_lines(z: np.ndarray, weights: np.ndarray, bends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The smallest Gauss rule that serves every row, or else the rows as they are.
+
+    `bends` is the log density's curvature. A function of z is taken to turn where and as sharply as that does.
+    """
+    sizes, rules = [10, 16, 24, 32, 48, 64], []
     for start in range(0, len(z), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        standard = (z[block] - centre[block]) / scale[block]
-        wanted = _probes(standard, weights[block])
-        while np.abs(_probes(*(rule := gauss_rule(standard, weights[block], sizes[0]))) - wanted).max() > _TOLERANCE:
+        points, shares, bend = (each[start : start + _BLOCK] for each in (z, weights, bends))
+        centre, scale = standardise(points, shares)
+        corner, width = standardise(points, shares * (bend * scale**2 + 1e-3))
+        width = np.clip(width, scale / 20, scale)
+        frames = np.array([centre, corner]), np.array([scale, width])
+        wanted, unit = _probes((points - frames[0]) / frames[1], shares), np.sqrt(scale * width)
+        while True:
+            nodes, masses = gauss_rule((points - corner) / unit, shares, sizes[0])
+            nodes = corner + unit * nodes
+            if np.abs(_probes((nodes - frames[0]) / frames[1], masses) - wanted).max() < _TOLERANCE:
+                break
             del sizes[0]
             if not sizes:
                 return z, weights
-        rules.append(rule)
-    nodes, shares = np.concatenate(
-        [np.pad(each, ((0, 0), (0, 0), (0, sizes[0] - each[0].shape[1]))) for each in rules], 1
-    )
-    return centre + scale * nodes, shares
+        rules.append(np.array([nodes, masses]))
+    nodes, masses = np.concatenate([np.pad(each, ((0, 0), (0, 0), (0, sizes[0] - each.shape[2]))) for each in rules], 1)
+    return nodes, masses
 
 
 def coarse_plane(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -76,12 +83,12 @@ def coarse_plane(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.
         if len(rows) > 8 and np.abs(probes(rows, y[rows], weights[rows]) - wanted).max() < 2 * _TOLERANCE:
             break
     centres, scales = standardise(y[rows], weights[rows])
-    for size in (8, 12, 16, 24, 32):
+    for size in (8, 12, 16, 24):
         nodes, shares = gauss_rule((y[rows] - centres) / scales, weights[rows], size)
         nodes = centres + scales * nodes
         if np.abs(probes(rows, nodes, shares) - wanted).max() < 4 * _TOLERANCE:
             break
     else:
-        nodes, shares = y[rows], weights[rows]
+        nodes, shares = y[rows, ::2], weights[rows, ::2]  # the grid states the error of half its points
     keep = shares > 1e-8 * shares.sum()
     return x[rows].repeat(keep.sum(1)), nodes[keep], shares[keep] / shares[keep].sum()

@@ -58,8 +58,7 @@ class Grid:
         shares = self.column.shares[0]
         self.weights = shares[:, None] * self.rows.shares
         self.inner_error, self.outer_error = float(shares @ self.rows.error), float(self.column.error[0])
-        self.profile = self.weights.sum(0)
-        self.cut = _beyond(self.profile) + _beyond(shares)
+        self.cut = _beyond(self.weights.sum(0)) + _beyond(shares)
         self.error = self.inner_error + self.outer_error + self.cut
 
     def _column(self, log_masses: np.ndarray) -> Rows:
@@ -142,13 +141,16 @@ def grids(density: Density, outer: int, mode: np.ndarray, frame: np.ndarray) -> 
             if passes < 4:
                 middle, spread = (float(each[0]) for each in column.fit()[:2])
             step = _finer(axis.step, 0 if is_lost else 1e-2 if is_wobbly else grid.outer_error, passes)
-            low, high = np.clip(unstretch((ends - middle) / spread), -_WIDEST, _WIDEST)
+            low, high = np.clip(np.nan_to_num(unstretch((ends - middle) / spread)), -_WIDEST, _WIDEST)
             line = (middle, spread, Axis(min(low, -2), max(high, 2), step))
 
         # The rows' reach, in their new scales.
         centre, scale = spine.at(grid.x)
         t = unstretch((grid.y - centre[:, None]) / scale[:, None])[grid.weights > np.exp(-_DEPTH - 1) * inner.step]
-        reach = _ends(inner, grid.profile) - inner.t[[0, -1]]
+        if not np.isfinite(t.sum() + line[0] + line[1]):
+            return
+        is_steady = scale < 3 * grid.rows.scale  # the others reach farther by growing
+        reach = _ends(inner, is_steady @ grid.weights) - inner.t[[0, -1]] if is_steady.any() else (0, 0)
         low, high = t.min() + min(reach[0], 0) - inner.step / 2, t.max() + max(reach[1], 0) + inner.step / 2
         if is_lost:
             low, high = max(low, inner.t[0] - 2), min(high, inner.t[-1] + 2)
@@ -183,5 +185,5 @@ def _ends(axis: Axis, shares: np.ndarray) -> np.ndarray:
             ends.append(t[last] + sign * axis.step * min(2 * heights[last] / (heights[last] - heights[last - 1]), 1))
         else:
             fall = max((heights[1] - heights[0]) / axis.step, 1e-9)
-            ends.append(t[0] + sign * min(heights[0] / fall + axis.step, max(abs(t[0]), 4) if fall > 0.2 else 5))
+            ends.append(t[0] + sign * min(heights[0] / fall + axis.step, max(2 * abs(t[0]), 4) if fall > 0.2 else 5))
     return np.array(ends)

@@ -37,12 +37,13 @@ class LineIntegral(Integral):
             beyond = found.beyond()
             self._require(beyond < WORST_ERROR, NO_DECAY)
             self._panels = panels = settled(lines, found, _TOLERANCE)
-            if not len(panels.edges()):
+            overflowed, has_edges = _at_edges(panels)
+            self._require(overflowed < WORST_ERROR, OVERFLOWS)
+            if not has_edges:
                 break
-            self._require(~_overflows(panels), OVERFLOWS)
             if len(centre) > _MOST_WITH_ISLANDS:
                 raise Unreliable("the densities have hard edges, and are too many to search for mass beyond those")
-        errors = panels.errors() + beyond + 1e-11
+        errors = panels.errors() + beyond + overflowed + 1e-11
         self._require(errors < WORST_ERROR, TOO_ROUGH)
         log_normalisers = found.summit.top + panels.log_total
         self.log_normaliser = log_normalisers if is_plate else float(log_normalisers[0])
@@ -54,26 +55,34 @@ class LineIntegral(Integral):
 
     @cached_property
     @np.errstate(all="ignore")
-    def _offsets_and_weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """One row for each member."""
+    def _node_weights(self) -> np.ndarray:
         panels = self._panels
         width = (panels.right - panels.left)[:, None]
-        weights = np.exp(panels.values - panels.log_total[panels.members, None]) * width * lobatto.WEIGHTS
-        keep = weights > 1e-15
+        return np.exp(panels.values - panels.log_total[panels.members, None]) * width * lobatto.WEIGHTS
+
+    def _by_member(self, least: float, *others: np.ndarray) -> list[np.ndarray]:
+        """The offsets and weights of the nodes that weigh more than `least`, and others' values there."""
+        panels, keep = self._panels, self._node_weights > least
         members = panels.members.repeat(keep.sum(1))
-        offsets = panels.left[:, None] + width * lobatto.NODES
-        weights = by_member(members, weights[keep], 0.0)
-        return by_member(members, offsets[keep], 0.0), weights / weights.sum(1, keepdims=True)
+        offsets = panels.left[:, None] + (panels.right - panels.left)[:, None] * lobatto.NODES
+        tables = [by_member(members, each[keep], 0.0) for each in (offsets, self._node_weights, *others)]
+        tables[1] /= tables[1].sum(1, keepdims=True)
+        return tables
 
     def _arranged(self, offsets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return offsets.T + self._panels.survey.summit.mode, weights.T if self._is_plate else weights[0]
 
     @cached_property
     def _rule(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._arranged(*self._offsets_and_weights)
+        return self._arranged(*self._by_member(1e-15))
 
+    @np.errstate(all="ignore")
     def coarse(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._arranged(*coarse_lines(*self._offsets_and_weights))
+        panels = self._panels
+        bends = panels.smoothed() @ lobatto.TO_SLOPES @ lobatto.TO_SLOPES / (panels.right - panels.left)[:, None] ** 2
+        # The curvature of a panel with a kink or noise is not to be believed.
+        bends = np.where((panels.misfit < 1e-6)[:, None] & (panels.share > 1e-6)[:, None], np.abs(bends), 0)
+        return self._arranged(*coarse_lines(*self._by_member(1e-12, bends)))
 
     @cached_property
     def _draws(self) -> LineDraws:
@@ -93,12 +102,25 @@ class LineIntegral(Integral):
         return (self._marginal,)[i]
 
 
-def _overflows(panels: Panels) -> np.ndarray:
-    """Which members spread far, and stop dead about where exp(z) or exp(2z) overflows or expit(z) rounds to 1."""
-    edges = panels.edges()
-    members = panels.members[edges]
-    z = np.abs(panels.survey.summit.mode[members] + panels.left[edges])
-    middle = panels.survey.summit.mode + panels.total(panels.share * (panels.left + panels.right) / 2)
+def _at_edges(panels: Panels) -> tuple[np.ndarray, bool]:
+    """Each member's share that may be lost to overflow, and whether any has a true edge with mass beside it.
+
+    It is overflow if a density spreads far, and stops where exp(z) or exp(2z) does or where expit(z) rounds to 1.
+    """
+    edges = np.flatnonzero(panels.misfit == np.inf)
+    if not len(edges):
+        return np.zeros(panels.size), False
+    members, summit = panels.members[edges], panels.survey.summit
+    z = np.abs(summit.mode[members] + panels.left[edges])
+    middle = summit.mode + panels.total(panels.share * (panels.left + panels.right) / 2)
     spread = np.abs(z - np.abs(middle[members]))
-    is_overflow = ((330 < z) & (z < 750) & (spread > 100)) | ((36 < z) & (z < 37.5) & (spread > 10))
-    return np.bincount(members, is_overflow, panels.size) > 0
+    is_overflow = ((z > 330) & (z < 750) & (spread > 100)) | ((z > 36) & (z < 37.5) & (spread > 10))
+    shares = np.exp(panels.top[edges] - panels.log_total[members]) * spread
+    return np.bincount(members, is_overflow * shares, panels.size), bool((~is_overflow & _is_near(panels, edges)).any())
+
+
+def _is_near(panels: Panels, edges: np.ndarray) -> np.ndarray:
+    """Whether the density at an edge is not negligible, or it falls to 0 there within a few scales of its mode."""
+    members = panels.members[edges]
+    scale = panels.survey.summit.scale[members]
+    return (panels.top[edges] > -14) | (np.abs(panels.left[edges]) < 10 * scale)

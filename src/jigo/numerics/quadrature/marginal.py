@@ -1,5 +1,6 @@
 """Normalised densities of one variable as tables, with each tail right relative to itself."""
 
+import zlib
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +38,7 @@ class Marginal:
 
         self.shape = shape
         self._panels = panels = Panels.across(lines, survey, depth).refine(is_wanting)
+        del panels.lines  # so that the table neither holds the data nor fails to pickle
         self.log_normaliser = survey.summit.top + panels.log_total
         self._modes = survey.summit.mode
         self._everyone = everyone = np.arange(panels.size)
@@ -49,21 +51,26 @@ class Marginal:
         index = np.arange(len(log_share))
         keep = (first[panels.members] <= index) & (index <= last[panels.members])
         values, left, right = panels.smoothed(), panels.left, panels.right
+        # A density that falls to 0 at an edge is negligible just short of it.
+        outside = np.column_stack([left[first], right[last]]) + survey.summit.scale[:, None] * [-1e-3, 1e-3]
         is_cut = (panels.misfit >= ROUGH) | (panels.top > -20)
+        has_edge = np.array([is_cut[first], is_cut[last]]) | (
+            -np.inf == lines(everyone, self._modes[:, None] + outside).T
+        )
         self.tails = (
-            Tail.after(-right[first], -left[first], values[first, ::-1], is_cut[first]),
-            Tail.after(left[last], right[last], values[last], is_cut[last]),
+            Tail.after(-right[first], -left[first], values[first, ::-1], has_edge[0]),
+            Tail.after(left[last], right[last], values[last], has_edge[1]),
         )
         self._members, self._left, self._right = panels.members[keep], left[keep], right[keep]
         self._values = np.maximum(values[keep], -1e300)
-        self._is_level = np.ptp(self._values, axis=1) == 0
         self._coefficients = ((self._values - self._values[:, :1]) @ lobatto.TO_COEFFICIENTS).T
         self._last = np.bincount(self._members).cumsum() - 1
         self._first = np.append(0, self._last[:-1] + 1)
 
         # The log mass on each side of every panel, summed from the outside in.
-        index = np.arange(len(self._members))
-        masses = by_member(self._members, self._log_between(index, self._left, self._right), -np.inf)
+        blocks = np.array_split(np.arange(len(self._members)), len(self._members) // 2000 + 1)
+        masses = np.concatenate([self._log_between(each, self._left[each], self._right[each]) for each in blocks])
+        masses = by_member(self._members, masses, -np.inf)
         below, above = (tail.log_moment(everyone, tail.reach) for tail in self.tails)
         self._place = place = places(self._members)
         self._below = np.logaddexp.accumulate(np.column_stack([below, masses]), 1)[self._members, place]
@@ -72,6 +79,17 @@ class Marginal:
     def support(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = (np.where(tail.height > -np.inf, np.inf, tail.reach) for tail in self.tails)
         return self._modes - low, self._modes + high
+
+    def has_exp_moment(self, k: float) -> np.ndarray:
+        """For every member, whether E[exp(k·X)] is finite."""
+        tail = self.tails[k > 0]
+        is_steeper = (tail.power == 1) & (tail.decay / tail.reach > abs(k) * (1 + 1e-5))
+        return (tail.height == -np.inf) | (tail.power > 1) | is_steeper | (k == 0)
+
+    @cached_property
+    def checksum(self) -> int:
+        """Tells one table from another."""
+        return zlib.crc32(np.column_stack([self._modes[self._members] + self._left, self._values]).tobytes())
 
     def _search(self, members: np.ndarray, rising: np.ndarray, value: np.ndarray) -> np.ndarray:
         """Each member's last panel at which `rising` is at most the value, or else its first."""
@@ -85,7 +103,7 @@ class Marginal:
         return low
 
     def _inside(self, panel: np.ndarray, offset: np.ndarray) -> np.ndarray:
-        t = np.clip((offset - self._left[panel]) / (self._right - self._left)[panel], 0, 1)
+        t = np.clip((offset - self._left[panel]) / (self._right[panel] - self._left[panel]), 0, 1)
         value = self._values[panel, 0] + lobatto.polynomial(self._coefficients[:, panel], t)
         return np.where(value > -1e300, value, -np.inf)
 
@@ -168,8 +186,9 @@ class Marginal:
             t = np.clip(t - np.where(curvature < 0, lobatto.polynomial(first, t) / curvature, 0), 0, 1)
         offsets = self._left[panels] + t * (self._right - self._left)[panels]
         best = offsets[self._inside(panels, offsets).argmax(0), self._everyone]
-        is_level = self._is_level[panel] & (
-            self._right[panel] - self._left[panel] > 1e-3 * self._panels.survey.summit.scale
+        is_top = self._values.min(1) > self._values[panel].max(1)[self._members] - 1e-12
+        is_level = (
+            np.bincount(self._members, is_top * (self._right - self._left)) > self._panels.survey.summit.scale / 100
         )
         return np.where(is_level, np.nan, self._modes + best)
 

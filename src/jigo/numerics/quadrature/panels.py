@@ -77,18 +77,21 @@ class Panels:
         self.share = np.exp(log_share)
         self.error = self.share * self.slack
         # An unresolved peak may be the flank of another mode.
-        if (rough := np.flatnonzero(self.misfit >= ROUGH)).size:
-            may_rise = log_share[rough] + HIDDEN_RISE * self.misfit[rough] > -NEGLIGIBLE
-            self.error[rough[may_rise & self._has_peak(rough) & ~self.is_final[rough]]] = 1
+        if (rough := np.flatnonzero((self.slack >= ROUGH) & ~self.is_final)).size:
+            self.error[rough[self._hidden_rise(rough) + log_share[rough] > -NEGLIGIBLE]] = 1
 
-    def _has_peak(self, which: np.ndarray) -> np.ndarray:
+    def _hidden_rise(self, which: np.ndarray) -> np.ndarray:
+        """How far above its top each panel may rise between its nodes; −inf if it has no peak."""
         before, after = np.maximum(which - 1, 0), np.minimum(which + 1, len(self.members) - 1)
-        f = np.column_stack([self.values[before, -2], self.values[which], self.values[after, 1]])
+        f = np.concatenate([self.values[before, -2:-1], self.values[which], self.values[after, 1:2]], 1)
         f[(before == which) | (self.members[before] != self.members[which]), 0] = np.inf
         f[(after == which) | (self.members[after] != self.members[which]), -1] = np.inf
-        is_peak = (f[:, 1:-1] > f[:, :-2]) & (f[:, 1:-1] > f[:, 2:])
-        # Beside an edge or a jump, a top that is level with one neighbour hides nothing.
-        return (is_peak & (f[:, 1:-1] - np.maximum(f[:, :-2], f[:, 2:]) > 1e-3)).any(1)
+        left, middle, right = f[:, :-2], f[:, 1:-1], f[:, 2:]
+        # Beside an edge, a top that is nearly level with one neighbour hides nothing.
+        step = middle - np.minimum(left, right)
+        is_peak = middle - np.maximum(left, right) > np.where(step < np.inf, -1e-9, 1e-3)
+        is_peak &= step > 0.1
+        return np.where(is_peak, middle + HIDDEN_RISE * step, -np.inf).max(1) - self.top[which]
 
     def refine(self, is_wanting: Callable[[Panels], np.ndarray], rounds: int = _ROUNDS) -> Panels:
         """Splits the panels that are wanting, within a bound on their number."""
@@ -125,13 +128,6 @@ class Panels:
     def errors(self) -> np.ndarray:
         """Each member's relative error, from its panels and from the rounding of its values."""
         return self.total(self.error) + _EPSILON * (50 + 2 * np.abs(self.survey.summit.top + self.log_total))
-
-    def edges(self) -> np.ndarray:
-        """The panels in which a density that is not negligible stops dead."""
-        rough = np.flatnonzero(self.misfit == np.inf)
-        members = self.members[rough]
-        height = self.top[rough] + np.log(self.survey.summit.scale[members]) - self.log_total[members]
-        return rough[height > -NEGLIGIBLE / 2]
 
     def smoothed(self) -> np.ndarray:
         """The normalised log density at the nodes, with each rough panel levelled."""

@@ -9,12 +9,12 @@ from jigo.numerics.quadrature.climbing import climb
 from jigo.numerics.quadrature.coarse import coarse_plane
 from jigo.numerics.quadrature.density import Density, LogDensity
 from jigo.numerics.quadrature.grid import TARGET, Grid, grids
-from jigo.numerics.quadrature.integral import NO_DECAY, TOO_ROUGH, WORST_ERROR, Integral, Unreliable
+from jigo.numerics.quadrature.integral import NO_DECAY, OTHER_MODE, TOO_ROUGH, WORST_ERROR, Integral, Unreliable
 from jigo.numerics.quadrature.marginal import Marginal
 from jigo.numerics.quadrature.plane_draws import PlaneDraws
 from jigo.numerics.quadrature.plane_marginals import plane_marginal
 
-_HEAD_START = 4000  # points, for the grids whose rows run along the first coordinate
+_HEAD_START = 6000  # points, for the grids whose rows run along the first coordinate
 
 
 class PlaneIntegral(Integral):
@@ -24,11 +24,11 @@ class PlaneIntegral(Integral):
         point, frame, height, leads = rays.start(density, centre)
         (mode,), (frame,), _ = climb(density, point, frame, height)
         self._grid = grid = _best_grid(density, mode, frame)
-        rays.search(grid, mode, frame, leads)
+        outside = rays.search(grid, mode, frame, leads)
         self.log_normaliser, self.evaluations = grid.log_total, density.evaluations
-        self.error = grid.error + 1e-7 + 1e-15 * abs(grid.log_total)
+        self.error = grid.error + 3 * outside + 1e-7 + 1e-15 * abs(grid.log_total)
         if not self.error < WORST_ERROR:
-            raise Unreliable(TOO_ROUGH)
+            raise Unreliable(OTHER_MODE if outside > grid.error else TOO_ROUGH)
         self._marginals: dict[int, Marginal] = {}
 
     def _points(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from jigo.numerics.quadrature.density import Density
 from jigo.numerics.quadrature.grid import Grid, Spine
 from jigo.numerics.quadrature.integral import TOO_ROUGH, Unreliable
 from jigo.numerics.quadrature.marginal import Marginal
@@ -9,9 +10,10 @@ from jigo.numerics.quadrature.panels import settled
 from jigo.numerics.quadrature.rows import Axis, Rows
 from jigo.numerics.quadrature.survey import Summit, Survey, both_ways, ladder, survey
 
-_DEPTH = 60.0
+_DEPTH = 45.0
+_MOST_POINTS = 4_000_000
 _STEPS = both_ways(ladder((1, 1e2, 1.6), (1.5e2, 1e19, 4)))
-_AXES = Axis(-6.5, 6.5, 0.4), Axis(-9, 9, 0.25), Axis(-16, 16, 0.16)
+_AXES = Axis(-6.5, 6.5, 0.4), Axis(-8, 8, 0.22), Axis(-14, 14, 0.14)
 
 
 def plane_marginal(grid: Grid, axis: int) -> Marginal:
@@ -26,24 +28,20 @@ def plane_marginal(grid: Grid, axis: int) -> Marginal:
     scale = (high - low) / 2
     spine = grid.spine if axis == grid.outer else _straight(x, y, weights / (1 + ((x - mode) / scale) ** 2) ** 2)
     floor = grid.log_total - np.log(scale)
+    summit = Summit(np.array([mode]), np.array([floor]), np.array([scale]))
 
     for axes in (_AXES, ()):
-
-        def lines(_: np.ndarray, z: np.ndarray, axes: tuple[Axis, ...] = axes) -> np.ndarray:
-            return _log_masses(grid, axis, z.ravel(), spine, axes, floor).reshape(z.shape)
-
+        slices = _Slices(grid.density, axis, spine, axes, summit)
         # The scan goes outwards only while there is mass.
-        heights, is_near = np.full(len(_STEPS), -np.inf), np.abs(_STEPS) < 20
-        for limit in (1e3, np.inf, None):
-            heights[is_near] = lines(_STEPS, mode + scale * _STEPS[is_near])
-            done = np.flatnonzero(is_near)
-            sides = np.where(_STEPS < 0, heights[done[0]], heights[done[-1]]) > floor - _DEPTH - 10
-            is_near = sides & (heights == -np.inf) & (np.abs(_STEPS) < (limit or 0))
-            if not is_near.any():
-                break
-        summit = Summit(np.array([mode]), np.array([floor]), np.array([scale]))
+        heights = np.full(len(_STEPS), -np.inf)
+        for near, far in ((-1, 20), (20, 1e3), (1e3, 1e6), (1e6, 1e12), (1e12, np.inf)):
+            done = np.flatnonzero(np.abs(_STEPS) <= max(near, 0))
+            has_mass = np.where(_STEPS < 0, heights[done[0]], heights[done[-1]]) > floor - _DEPTH - 30
+            is_next = (has_mass | (near < 0)) & (np.abs(_STEPS) > near) & (np.abs(_STEPS) <= far)
+            if is_next.any():
+                heights[is_next] = slices(_STEPS, mode + scale * _STEPS[is_next])
         found = Survey(summit, _STEPS, heights[None], np.empty(0, dtype=int), np.empty((0, 3)))
-        marginal = Marginal(lines, found, (), 1e-7, _DEPTH)
+        marginal = Marginal(slices, found, (), max(grid.error / 10, 1e-7), _DEPTH)
         if abs(marginal.log_normaliser[0] - grid.log_total) < grid.error + 1e-6:
             return marginal
     raise Unreliable(TOO_ROUGH)
@@ -60,31 +58,56 @@ def _straight(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Spine:
     return Spine(a + steps, b + slope * steps, np.full(4, scale))
 
 
-def _log_masses(grid: Grid, axis: int, x: np.ndarray, spine: Spine, axes: tuple[Axis, ...], floor: float) -> np.ndarray:
-    """The integral along each line: by ever finer trapezoid rules, and by panels where those fail."""
-    log_masses = np.full(len(x), -np.inf)
-    unsolved = np.arange(len(x))
-    centre, scale = spine.at(x)
-    for inner in axes:
-        values = grid.density.across(axis, x[unsolved, None], centre[:, None] + scale[:, None] * inner.z)
-        rows = Rows(inner, centre, scale, values)
-        log_masses[unsolved] = rows.log_mass
-        centre, scale, is_lost, ceiling = rows.fit()
-        error = np.maximum(rows.error, 1e4 * (rows.shares[:, 0] + rows.shares[:, -1]))
-        is_open = (is_lost | (error > 1e-5)) & ~((ceiling < floor - 3 * _DEPTH) & ~is_lost)
-        unsolved, centre, scale = unsolved[is_open], centre[is_open], scale[is_open]
-        if not len(unsolved):
-            return log_masses
-    found = survey(grid.density.slices(axis, x[unsolved]), *_sound((centre, scale), spine.at(x[unsolved])))
-    log_masses[unsolved] = found.summit.top + np.log(2.5 * found.summit.scale)
-    if (found.summit.top > -np.inf).any():
-        panels = settled(grid.density.slices(axis, x[unsolved]), found, 1e-8, rounds=12)
-        log_masses[unsolved] = found.summit.top + panels.log_total
-    return np.where(np.isfinite(log_masses), log_masses, -np.inf)
+class _Slices:
+    """The log integral along each line on which one coordinate is fixed. Lines once done guide their neighbours."""
 
+    def __init__(self, density: Density, axis: int, spine: Spine, axes: tuple[Axis, ...], summit: Summit) -> None:
+        self._density, self._axis, self._spine, self._axes, self._floor = density, axis, spine, axes, summit.top
+        self._limit = density.evaluations + _MOST_POINTS
+        centre, scale = spine.at(summit.mode)
+        self._known = np.array([summit.mode, centre, np.log(scale)])
 
-def _sound(
-    fitted: tuple[np.ndarray, np.ndarray], guessed: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    is_sound = np.isfinite(fitted[0] + np.log(fitted[1]))
-    return np.where(is_sound, fitted[0], guessed[0]), np.where(is_sound, fitted[1], guessed[1])
+    def __call__(self, _: np.ndarray, points: np.ndarray) -> np.ndarray:
+        if self._density.evaluations > self._limit:
+            raise Unreliable(TOO_ROUGH)
+        x = points.ravel()
+        base, unit = self._spine.at(x)
+        known, centres, log_scales = self._known
+        bases, units = self._spine.at(known)
+        # The spine may be right far out, as for a Normal, or the nearest line may, as for a funnel.
+        guesses = np.array([base + np.interp(x, known, centres - bases), np.interp(x, known, centres)])
+        centre = guesses[0]
+        if len(far := np.flatnonzero((x < known[0]) | (x > known[-1]))):
+            centre[far] = guesses[self._density.across(self._axis, x[far], guesses[:, far]).argmax(0), far]
+        scale = unit * np.exp(np.interp(x, known, log_scales - np.log(units)))
+        log_masses = self._integrate(x, centre, scale)
+        found = np.array([x, centre, np.log(scale)])[:, log_masses > self._floor - 20 * _DEPTH]
+        lines = np.concatenate([self._known, found], 1)
+        self._known = lines[:, lines[0].argsort()]
+        return log_masses.reshape(points.shape)
+
+    def _integrate(self, x: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """By ever finer trapezoid rules, and by panels where those fail. It corrects the centres and scales."""
+        log_masses = np.full(len(x), -np.inf)
+        todo = np.arange(len(x))
+
+        def correct(new_centre: np.ndarray, new_scale: np.ndarray, is_sound: np.ndarray) -> None:
+            is_sound = is_sound & np.isfinite(new_centre + np.log(new_scale))
+            centre[todo[is_sound]], scale[todo[is_sound]] = new_centre[is_sound], new_scale[is_sound]
+
+        for inner in self._axes:
+            y = centre[todo, None] + scale[todo, None] * inner.z
+            rows = Rows(inner, centre[todo], scale[todo], self._density.across(self._axis, x[todo, None], y))
+            log_masses[todo] = rows.log_mass
+            new_centre, new_scale, is_lost, _ = rows.fit()
+            correct(new_centre, new_scale, ~is_lost & (rows.error < 0.1))
+            error = np.maximum(rows.error, 1e3 * (rows.shares[:, 0] + rows.shares[:, -1]))
+            todo = todo[is_lost | (error > np.where(rows.log_mass < self._floor - 3 * _DEPTH, 0.1, 1e-5))]
+            if not len(todo):
+                return log_masses
+        lines = self._density.slices(self._axis, x[todo])
+        found = survey(lines, centre[todo], scale[todo])
+        top = found.summit.top
+        correct(found.summit.mode, found.summit.scale, top > -np.inf)
+        log_masses[todo] = top + settled(lines, found, 1e-8, rounds=12).log_total if top.max() > -np.inf else top
+        return np.fmax(log_masses, -np.inf)

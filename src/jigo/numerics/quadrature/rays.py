@@ -10,7 +10,10 @@ from jigo.numerics.quadrature.survey import FIRST, ladder, peaks
 
 _DEPTH = 17.0
 _AXES = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
-_RADII = np.append(0, ladder((2, 3e2, 1.45), (4e2, 1e6, 1.9), (3e6, 1e13, 30)))
+_RADII = np.append(0, ladder((2, 3e2, 1.45), (4e2, 1e8, 1.9), (3e8, 1e14, 30)))
+_LOG_RINGS = np.log(_RADII * np.gradient(_RADII) + 1e-300)  # each radius's share of area, over 2π
+# A ray that passes another mode by 15° peaks about one step below its top. More allows for its shape.
+_RISE = 10.0
 _FINE = ladder((1e-6, 0.1, 2), (0.1, 100, 1.1), (100, 1e12, 2))
 
 
@@ -41,12 +44,16 @@ def start(density: Density, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray,
     bend = bend[[0, 1], first]
     scales = np.where(bend > 0.1, steps[first] / np.sqrt(np.where(bend < np.inf, bend, 100)), 1)
     scales = np.where(first > 0, np.maximum(scales, steps[first - 1] / np.sqrt(1 + 1e-9 * abs(level))), scales)
-    best = f.argmax() if f.max() < 1e300 and 0 < f.argmax() % len(FIRST) < len(FIRST) - 1 else middle
-    return points.reshape(1, -1, 2)[:, best], np.diag(scales)[None], f.ravel()[[best]], points[peaks(f, f.max() - 1e3)]
+    best = int(f.argmax()) if 0 < f.argmax() % len(FIRST) < len(FIRST) - 1 else middle
+    points, f, leads = points.reshape(-1, 2), f.ravel(), points[peaks(f, f.max() - 1e3)]
+    return points[[best]], np.diag(scales)[None], f[[best]], leads
 
 
-def search(grid: Grid, mode: np.ndarray, frame: np.ndarray, leads: np.ndarray) -> None:
-    """Refuses a density with mass outside the grid. Rays run round the compass, along the axes, and through leads."""
+def search(grid: Grid, mode: np.ndarray, frame: np.ndarray, leads: np.ndarray) -> float:
+    """The share of mass seen outside the grid. It refuses another mode there.
+
+    Rays run round the compass, along the axes, and through the leads.
+    """
     inverse = np.linalg.inv(frame)
     aims = np.concatenate([_COMPASS, _AXES @ inverse, (leads - mode) @ inverse])
     lengths = np.hypot(*aims.T)
@@ -65,16 +72,16 @@ def search(grid: Grid, mode: np.ndarray, frame: np.ndarray, leads: np.ndarray) -
 
     log_area = np.log(2 * np.pi * abs(np.linalg.det(frame)))
     floor = grid.log_total - log_area - _DEPTH
-    # Besides peaks, any point that stands for much mass, as on a broad low mode.
-    is_suspect = f + 2 * np.log(_RADII) > floor + 8
-    is_suspect[peaks(f, floor)] = True
-    points, heights = points[is_suspect], f[is_suspect]
-    is_out = ~grid.holds(points, heights)
-    if not is_out.any():
-        return
-    points, frames, heights = climb(
-        grid.density, points[is_out], np.tile(frame, (is_out.sum(), 1, 1)), heights[is_out], grid.holds
-    )
-    log_masses = heights + np.log(2 * np.pi * np.abs(np.linalg.det(frames)))
-    if (~grid.holds(points, heights) & (np.maximum(log_masses, heights + log_area) > grid.log_total - _DEPTH)).any():
-        raise Unreliable(OTHER_MODE)
+    shares = f + _LOG_RINGS + log_area - grid.log_total
+    is_peak = np.zeros(f.shape, dtype=bool)
+    is_peak[peaks(f, floor, _RISE)] = True
+    is_out = is_peak | (shares > -30)
+    is_out[is_out] = ~grid.holds(points[is_out], f[is_out])
+    if (is_peak := is_peak & is_out).any():
+        frames = np.tile(frame, (is_peak.sum(), 1, 1))
+        tops, frames, heights = climb(grid.density, points[is_peak], frames, f[is_peak], grid.holds)
+        widths = np.maximum(np.log(2 * np.pi * np.abs(np.linalg.det(frames))), log_area)
+        if (~grid.holds(tops, heights) & (heights + widths > grid.log_total - _DEPTH)).any():
+            raise Unreliable(OTHER_MODE)
+    # The other rays may follow a thin ridge, and so do not stand for their neighbourhood.
+    return float(np.exp(shares)[: len(_COMPASS)][is_out[: len(_COMPASS)]].sum() / len(_COMPASS))

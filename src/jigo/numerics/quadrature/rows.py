@@ -74,8 +74,8 @@ class Rows:
         information = 4 * (root[:, 1:] - root[:, :-1]) ** 2 / (z[1:] - z[:-1])
         total = information.sum(1)
         centre, scale = information @ (z[1:] + z[:-1]) / (2 * total), total**-0.5
-        best = self.values.argmax(1)
-        is_lost = (self.shares.max(1) > 0.75) | (best == 0) | (best == len(z) - 1)
+        best, top = self.values.argmax(1), self.values.max(1)
+        is_lost = (self.shares.max(1) > 0.75) | (np.maximum(self.values[:, 0], self.values[:, -1]) >= top - 0.5)
         ceiling = self.log_mass.copy()
         if len(lost := np.flatnonzero(is_lost)):
             around = np.clip(best[lost], 1, len(z) - 2) + np.arange(-1, 2)[:, None]

@@ -73,12 +73,12 @@ def vertex(*points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return b + step, fb + curvature * step * step / 2, curvature
 
 
-def peaks(f: np.ndarray, floor: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+def peaks(f: np.ndarray, floor: np.ndarray | float, rise: float = HIDDEN_RISE) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the local maxima that might rise above each row's floor."""
     rows, columns = np.nonzero((f[:, 1:-1] > f[:, :-2]) & (f[:, 1:-1] >= f[:, 2:]))
     height = f[rows, columns + 1]
     step = height - np.minimum(f[rows, columns], f[rows, columns + 2])
-    matters = height + HIDDEN_RISE * step > np.broadcast_to(floor, len(f))[rows]
+    matters = height + rise * step > np.broadcast_to(floor, len(f))[rows]
     return rows[matters], columns[matters] + 1
 
 
