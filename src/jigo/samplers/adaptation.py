@@ -23,10 +23,9 @@ def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) 
     Returns the target's `departure` from a Gaussian.
     """
     chains, size = ensemble.chains, ensemble.size
-    earlier = None
+    earlier, rough = None, depth < MAX_DEPTH  # whether the step may be far out
     stragglers = np.zeros(len(chains), int)  # for how many windows each has been on its way up
     for _ in range(WINDOWS):
-        rough = earlier is None and depth < MAX_DEPTH
         window = ensemble.advance(draws, Tuning(depth, acceptance, 1.0 if rough else 0.5), keep_gradients=True)
         seen = window
         if earlier is not None:
@@ -55,7 +54,7 @@ def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) 
             depth = min(depth + 1, MAX_DEPTH)
 
         if change > UPHEAVAL or rising.any():
-            earlier = None
+            earlier, rough = None, True
             if starved and len(chains) * draws < 2 * size:
                 draws = min(draws + FIRST_WINDOW, LONGEST_WINDOW)
             continue
@@ -66,7 +65,8 @@ def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) 
             shape = departure(window)
             if shape < NEARLY_GAUSSIAN or draws >= 4 * FIRST_WINDOW:
                 return shape
-        earlier, draws = window, min(2 * draws, LONGEST_WINDOW)
+        rough = False
+        earlier, draws, depth = window, min(2 * draws, LONGEST_WINDOW), min(depth + 1, MAX_DEPTH)
     return departure(window)
 
 

@@ -8,16 +8,17 @@ from jigo.samplers import climbing, trajectory
 from jigo.samplers.kernel import Target, evaluate
 from jigo.samplers.leapfrog import PARTS
 from jigo.samplers.metric import Metric
+from jigo.samplers.streams import new_stream
 from jigo.samplers.trajectory import DRAWS, GRADIENTS, LOG_DENSITY, MAX_DEPTH, RECORD, STEP, Tuning
 from jigo.samplers.vectors import aligned_zeros
 
 
 class Chain:
-    def __init__(self, target: Target, random: np.random.Generator) -> None:
-        self.random = random
+    def __init__(self, target: Target, seed: np.random.SeedSequence) -> None:
         self.size = target.dimension
         self.metric = Metric.diagonal(np.ones(self.size))
         self.seconds_per_draw = np.inf  # a guess, which only decides whether threads are worth waking
+        self._stream = new_stream(seed)
         self._scratch = aligned_zeros(1, target.scratch)
         self._kernel = (int(target.address), int(target.data), self._scratch.ctypes.data)
         memory = aligned_zeros(3 + trajectory.SLOTS * PARTS, self.size)
@@ -68,7 +69,7 @@ class Chain:
         metric = (self.metric.packed, self.metric.dense)
         out = (positions, gradients, records)
         depth, target, gain = tuning
-        trajectory.advance(self._kernel, *memory, *metric, self.random, stop, depth, target, gain, *out)
+        trajectory.advance(self._kernel, *memory, *metric, self._stream, stop, depth, target, gain, *out)
         if len(records):
             self.seconds_per_draw = (time.thread_time() - began) / len(records)
 

@@ -14,7 +14,7 @@ from jigo.samplers.kernel import Target
 from jigo.samplers.metric import Metric
 from jigo.samplers.starts import scatter
 from jigo.samplers.stepping import ACCEPTANCE, choose_step, tune_step
-from jigo.samplers.streams import streams
+from jigo.samplers.streams import seeds
 from jigo.samplers.threads import Threads
 from jigo.samplers.trajectory import MAX_DEPTH, Tuning
 from jigo.samplers.transitions import Transitions
@@ -40,8 +40,9 @@ class Nuts:
     ) -> None:
         self._progress = progress
         self._sampled = 0
-        self._chains = [Chain(target, random) for random in streams(seed, chains)]
-        metric = Metric.diagonal(scatter(self._chains, np.asarray(centre, float)))
+        for_starts, *for_chains = seeds(seed, 1 + chains)
+        self._chains = [Chain(target, child) for child in for_chains]
+        metric = Metric.diagonal(scatter(self._chains, np.asarray(centre, float), np.random.default_rng(for_starts)))
         for chain in self._chains:
             chain.metric = metric
         self._chains[0].compile()

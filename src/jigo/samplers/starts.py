@@ -25,7 +25,7 @@ class NoStartingPoint(JigoError):
         return NoStartingPoint, (self.position,)
 
 
-def scatter(chains: Sequence[Chain], centre: np.ndarray) -> np.ndarray:
+def scatter(chains: Sequence[Chain], centre: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Put each chain at its own random point of a box about the centre. Returns the box's half-widths.
 
     The box narrows along each coordinate that would cost more log density than the centre itself lacks:
@@ -33,11 +33,11 @@ def scatter(chains: Sequence[Chain], centre: np.ndarray) -> np.ndarray:
     """
     height = chains[0].move_to(centre)
     if height == -np.inf:
-        centre, height = _finite_point(chains[0], centre)
+        centre, height = _finite_point(chains[0], centre, random)
     allowed = abs(height) + 10.0 * len(centre) + 100.0
     width = np.full(len(centre), WIDTH)
     for _ in range(ROUNDS):
-        heights, reaches = zip(*(_place(chain, centre, width) for chain in chains), strict=True)
+        heights, reaches = zip(*(_place(chain, centre, width, random) for chain in chains), strict=True)
         if min(heights) > height - 10 * allowed and max(reaches) > 1e-2:
             break
         width *= max(reaches)
@@ -48,22 +48,22 @@ def scatter(chains: Sequence[Chain], centre: np.ndarray) -> np.ndarray:
     return width
 
 
-def _place(chain: Chain, centre: np.ndarray, width: np.ndarray) -> tuple[float, float]:
+def _place(chain: Chain, centre: np.ndarray, width: np.ndarray, random: np.random.Generator) -> tuple[float, float]:
     """Move to a finite point of the box, shrunk if need be. Returns its log density, and the shrinkage."""
     reach = 1.0
     for attempt in range(ATTEMPTS):
-        height = chain.move_to(centre + reach * width * chain.random.uniform(-1, 1, len(centre)))
+        height = chain.move_to(centre + reach * width * random.uniform(-1, 1, len(centre)))
         if height > -np.inf:
             return height, reach
         reach *= 0.5 if attempt < 4 else 0.1
     return chain.move_to(centre), 1.0
 
 
-def _finite_point(chain: Chain, centre: np.ndarray) -> tuple[np.ndarray, float]:
+def _finite_point(chain: Chain, centre: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, float]:
     """Search about a centre that is not finite itself: at the usual width, and ever wider and narrower."""
     for attempt in range(ATTEMPTS):
         reach = 10.0 ** (attempt / 20 * (attempt % 3 - 1))
-        offset = chain.random.uniform(-1, 1, len(centre))
+        offset = random.uniform(-1, 1, len(centre))
         if attempt % 2:  # many walls at once are passed only by moving every coordinate the same way
             offset = np.abs(offset) * np.sign(offset[0])
         position = centre + WIDTH * reach * offset

@@ -13,8 +13,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from jigo.samplers.compiling import compiled, inner
 from jigo.samplers.kernel import Kernel
 from jigo.samplers.leapfrog import MOMENTUM, PARTS, System, leapfrog, start_at_origin, system_of, turned
+from jigo.samplers.streams import fill_normal, uniform
 from jigo.samplers.transitions import Ending
-from jigo.samplers.vectors import Vector, copy, shifted, start_of
+from jigo.samplers.vectors import Vector, copy, dot, shifted, start_of
 
 MAX_DEPTH = 10
 SLOTS = 3 * (MAX_DEPTH + 2)  # each subtree on the stack holds three states
@@ -87,25 +88,23 @@ def _transition(
     log_density: float,
     step: float,
     max_depth: int,
-    random: np.random.Generator,
+    stream: Vector,
     stop: Vector,
     record: Any,
 ) -> None:
     """Move the system's origin by one transition, and describe it in `record`."""
     stride = PARTS * system.width
     start_at_origin(system, pool)
-    initial = -log_density
-    for i in range(system.size):
-        momentum = random.standard_normal()
-        pool[MOMENTUM * system.width + i] = momentum
-        initial += 0.5 * momentum * momentum
+    momentum = shifted(pool, MOMENTUM * system.width)
+    fill_normal(stream, momentum, system.size)
+    initial = 0.5 * dot(momentum, momentum, system.size) - log_density
 
     whole = stack[0]
     _set_leaf(whole, np.int64(0), 1.0, log_density, initial)
     whole.held = 1
     direction, accepted, steps, depth, ending = 1.0, 0.0, 0, 0, Ending.MAX_DEPTH
     while ending == Ending.MAX_DEPTH and depth < max_depth:
-        if random.random() < 0.5:
+        if uniform(stream) < 0.5:
             direction = -direction
             whole.first, whole.last = whole.last, whole.first
         top = 0
@@ -137,7 +136,7 @@ def _transition(
                         break
                 total = earlier.weight + later.weight
                 # Joining the whole favours the new half, which lies further from the start.
-                if random.random() * (total if top > 0 else earlier.weight) < later.weight:
+                if uniform(stream) * (total if top > 0 else earlier.weight) < later.weight:
                     earlier.pick, earlier.log_density, earlier.energy = later.pick, later.log_density, later.energy
                 earlier.last, earlier.weight = later.last, total
             if ending == Ending.TURNED:
@@ -161,7 +160,7 @@ def advance(
     stack: np.ndarray,
     factor: np.ndarray,
     dense: bool,
-    random: np.random.Generator,
+    random: np.ndarray,
     stop: np.ndarray,
     max_depth: int,
     target: float,
@@ -171,14 +170,14 @@ def advance(
     records: np.ndarray,
 ) -> None:
     """Fill `positions`, `records` and (if it has rows) `gradients` with one chain's next draws."""
-    size = positions.shape[1]
+    size, stream = positions.shape[1], start_of(random)
     system = system_of(kernel, size, point, factor, dense)
     draw = retries = 0
     while draw < len(records) and not stop[0]:
         record = records[draw]
         record.step = tally[STEP]
-        step = tally[STEP] * (1.0 + JITTER * (2.0 * random.random() - 1.0))
-        _transition(system, start_of(pool), stack, tally[LOG_DENSITY], step, max_depth, random, start_of(stop), record)
+        step = tally[STEP] * (1.0 + JITTER * (2.0 * uniform(stream) - 1.0))
+        _transition(system, start_of(pool), stack, tally[LOG_DENSITY], step, max_depth, stream, start_of(stop), record)
         tally[LOG_DENSITY] = record.log_density
         tally[GRADIENTS] += record.steps
         if gain == 1.0:
