@@ -9,11 +9,14 @@ _SHIFTS = np.array([-1.5, 0.3, 1.2])
 
 def standardise(z: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's centre and scale, like its mean and sd, but with no say for heavy tails."""
-    for _ in range(2):
-        weights = weights / weights.sum(-1, keepdims=True)
-        centre = (weights * z).sum(-1, keepdims=True)
-        scale = (weights * np.abs(z - centre)).sum(-1, keepdims=True) + 1e-300
-        weights = weights / (1 + ((z - centre) / (3 * scale)) ** 2)
+    tamed, scale = weights, np.array(np.inf)
+    for _ in range(12):
+        tamed = tamed / tamed.sum(-1, keepdims=True)
+        centre = (tamed * z).sum(-1, keepdims=True)
+        scale, last = (tamed * np.abs(z - centre)).sum(-1, keepdims=True) + 1e-300, scale
+        if (scale > 0.75 * last).all():
+            break
+        tamed = weights / (1 + ((z - centre) / (3 * scale)) ** 2)
     return centre, 1.5 * scale
 
 
@@ -50,7 +53,7 @@ def coarse_lines(z: np.ndarray, weights: np.ndarray, bends: np.ndarray) -> tuple
         corner, width = standardise(points, shares * (bend * scale**2 + 1e-3))
         width = np.clip(width, scale / 20, scale)
         frames = np.array([centre, corner]), np.array([scale, width])
-        wanted, unit = _probes((points - frames[0]) / frames[1], shares), np.sqrt(scale * width)
+        wanted, unit = _probes((points - frames[0]) / frames[1], shares), width**0.7 * scale**0.3
         while True:
             nodes, masses = gauss_rule((points - corner) / unit, shares, sizes[0])
             nodes = corner + unit * nodes
