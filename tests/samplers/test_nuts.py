@@ -126,3 +126,17 @@ def test_retuning_reaches_its_target(targets, fit, chains):
     run = sampler.sample(2000)
     assert run.acceptance.mean() == pytest.approx(0.99, abs=0.007)
     assert_mean(run.position, special.digamma(2))
+
+
+def test_modes_of_equal_mass_and_unlike_widths_keep_their_chains(targets, start):
+    def spike_and_slab(x, g, data, scratch):
+        mean, sd = (20.0, 1.0) if x[0] > 0 else (-20.0, 1e-3)
+        g[0] = (mean - x[0]) / sd**2
+        return -0.5 * ((x[0] - mean) / sd) ** 2 - np.log(sd)
+
+    sampler = start(targets.of(spike_and_slab, 1, 0))
+    for chain, x in zip(sampler._chains, [-20.0, 20, -20, 20], strict=True):
+        chain.move_to(np.array([x]))
+    sampler.warm_up()
+    x = sampler.sample(1000).position
+    assert_standard_normal(np.concatenate([(x[::2] + 20) / 1e-3, x[1::2] - 20]))

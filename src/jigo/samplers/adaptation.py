@@ -14,6 +14,7 @@ WINDOWS = 80  # an improper density never settles
 SETTLED, UPHEAVAL = 0.4, 1.2
 DISAGREEMENT = 30.0  # a ratio of two chains' gradients, past which no one metric serves both
 NO_DEEP_FUNNEL = 12  # a dimension up to which a chain soon leaves any funnel that it climbed into
+NEGLIGIBLE = 100.0  # a shortfall in log mass, far beyond the error of its estimate
 NEARLY_GAUSSIAN = 0.3  # in `departure`
 
 
@@ -53,7 +54,8 @@ def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) 
         if np.count_nonzero(window.records["ending"] == Ending.MAX_DEPTH) > heights.size / 2:
             depth = min(depth + 1, MAX_DEPTH)
 
-        if change > UPHEAVAL or rising.any():
+        rescued = draws >= LONGEST_WINDOW and len(groups) > 1 and _rescue(ensemble, window, groups)
+        if change > UPHEAVAL or rising.any() or rescued:
             earlier, rough = None, True
             if starved and len(chains) * draws < 2 * size:
                 draws = min(draws + FIRST_WINDOW, LONGEST_WINDOW)
@@ -77,6 +79,24 @@ def departure(window: Window) -> float:
         slope = window.gradients + window.gradients.mean(1, keepdims=True)
         rest = window.records["log_density"] - np.einsum("cij,cij->ci", x, slope) / 2
         return float(np.sqrt(rest.var(1).mean()))
+
+
+def _rescue(ensemble: Ensemble, window: Window, groups: list[list[int]]) -> bool:
+    """Restart from other chains' draws any group still trapped where there is no mass, as in a funnel's neck.
+
+    Returns whether there was one. A mode that might matter keeps its chains, for R-hat to find.
+    """
+    with np.errstate(all="ignore"):  # Laplace's approximation, from conditional spreads
+        log_mass = window.records["log_density"].mean(1) - np.log(window.gradients.std(1) + 1e-300).sum(1)
+    moving = (window.positions[:, 0] != window.positions[:, -1]).any(1)
+    best = int(np.where(moving, log_mass, -np.inf).argmax())
+    limit = log_mass[best] - NEGLIGIBLE - 2 * far(ensemble.size)
+    lost = [i for group in groups if log_mass[group].max() < limit and moving[best] for i in group]
+    for i in lost:
+        chain, guide = ensemble.chains[i], ensemble.chains[best]
+        chain.move_to(window.positions[best, i * LONGEST_WINDOW // len(ensemble.chains)])
+        chain.metric, chain.step = guide.metric, guide.step
+    return bool(lost)
 
 
 def _agreeing(gradients: np.ndarray) -> list[list[int]]:
