@@ -44,12 +44,12 @@ def emit(formula, inputs, width):
 
 def run(formula, width, *args):
     text, outputs = emit(formula, len(args), width)
-    loaded = machine.Loaded(machine.assemble(text), "f")
+    loaded = machine.Loaded(machine.assemble(text))
     size = len(args[0])
     x = np.array([np.resize(np.asarray(arg, float), size + -size % width) for arg in args])
     y = np.empty((outputs, x.shape[1]))
     signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
-    signature(loaded.address)(x.ctypes.data, y.ctypes.data, x.shape[1])
+    signature(loaded.address("f"))(x.ctypes.data, y.ctypes.data, x.shape[1])
     return y[:, :size]
 
 

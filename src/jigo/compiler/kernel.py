@@ -14,7 +14,7 @@ from jigo.compiler.loops import NAME, generate
 from jigo.errors import JigoError
 from jigo.expr import Expr
 
-_C_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 4)
+_BATCH_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, *[ctypes.c_int64] * 3)
 _MOST_LOADED = 256
 
 _loaded: dict[str, machine.Loaded] = {}
@@ -22,49 +22,53 @@ _loading = threading.Lock()
 
 
 class Kernel:
-    """`double kernel(position, gradient, data, scratch)` at `address`.
+    """`double kernel(position, output, data, scratch)` at `address`: it returns a scalar, and writes arrays.
 
-    The position is each unknown in turn, flattened row by row. Every caller brings its own
-    `scratch` doubles, zeroed and aligned to 64 bytes.
+    The position is each unknown in turn, flattened row by row, and so is the output for the arrays.
+    Every caller brings its own `scratch` doubles, zeroed and aligned to 64 bytes.
     """
 
-    def __init__(self, code: machine.Loaded, layout: Layout) -> None:
-        self._code = code
+    def __init__(self, value: Expr, arrays: Sequence[Expr], unknowns: Sequence[Expr], width: int | None = None) -> None:
+        layout = Layout([value, *arrays], unknowns, width or _default_width())
+        self._code = _code_for(layout)
         self._arena, self.scratch = layout.pack()
-        self.address, self.data = code.address, self._arena.ctypes.data
-        self.dimension = sum(x.size for x in layout.unknowns)
+        self.address, self.data = self._code.address(NAME), self._arena.ctypes.data
+        self.dimension, self.outputs = sum(x.size for x in unknowns), sum(x.size for x in arrays)
+        self._batch = _BATCH_SIGNATURE(self._code.address(f"{NAME}_batch"))
 
     def __call__(self, position: np.ndarray) -> tuple[float, np.ndarray]:
-        position = np.ascontiguousarray(position, dtype=float).reshape(self.dimension)
-        gradient, scratch = np.empty(self.dimension), aligned_zeros(self.scratch)
-        value = _C_SIGNATURE(self.address)(position.ctypes.data, gradient.ctypes.data, self.data, scratch.ctypes.data)
-        return value, gradient
+        [result] = self.each(np.reshape(position, (1, self.dimension)))
+        return float(result[-1]), result[:-1]
 
-    def values(self, positions: np.ndarray) -> np.ndarray:
-        """The value at each row of `positions`."""
-        positions = np.ascontiguousarray(positions, dtype=float).reshape(-1, self.dimension)
-        gradient, scratch = np.empty(self.dimension), aligned_zeros(self.scratch)
-        function, rest = _C_SIGNATURE(self.address), (gradient.ctypes.data, self.data, scratch.ctypes.data)
-        start, step = positions.ctypes.data, 8 * self.dimension
-        return np.array([function(start + step * row, *rest) for row in range(len(positions))])
+    def each(self, positions: np.ndarray) -> np.ndarray:
+        """For each row of `positions`, the arrays and then the scalar. Other threads run meanwhile."""
+        positions = np.ascontiguousarray(positions, dtype=float).reshape(len(positions), self.dimension)
+        results, scratch = np.empty((len(positions), self.outputs + 1)), aligned_zeros(self.scratch)
+        if len(positions):
+            pointers = positions.ctypes.data, results.ctypes.data, self.data, scratch.ctypes.data
+            self._batch(*pointers, len(positions), self.dimension, self.outputs + 1)
+        return results
 
 
-def compile_kernel(value: Expr, unknowns: Sequence[Expr], width: int | None = None, gradient: bool = True) -> Kernel:
+def compile_kernel(value: Expr, unknowns: Sequence[Expr], width: int | None = None) -> Kernel:
     """Machine code for a scalar and its gradient, by default on the host's full vector width."""
     gradients = [
         slope if slope.axes == x.axes else slope + ex.known(np.zeros(ex.shape_of(x.axes)), x.axes)
-        for x, slope in zip(unknowns, ex.gradient(value, unknowns) if gradient else (), strict=False)
+        for x, slope in zip(unknowns, ex.gradient(value, unknowns), strict=True)
     ]
-    layout = Layout([value, *gradients], unknowns, width or _default_width())
+    return Kernel(value, gradients, unknowns, width)
+
+
+def _code_for(layout: Layout) -> machine.Loaded:
     signature = layout.signature()
     with _loading:
         code = _loaded.pop(signature, None)
         if code is None:
-            code = machine.Loaded(cache.object_file(signature, lambda: machine.assemble(generate(layout))), NAME)
+            code = machine.Loaded(cache.object_file(signature, lambda: machine.assemble(generate(layout))))
         _loaded[signature] = code
         if len(_loaded) > _MOST_LOADED:
             del _loaded[next(iter(_loaded))]
-    return Kernel(code, layout)
+    return code
 
 
 def _default_width() -> int:

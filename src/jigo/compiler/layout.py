@@ -7,6 +7,7 @@ axis reads memory straight through, even for a matrix.
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ ALIGNMENT = 8  # doubles in a cache line
 
 
 class Layout:
-    """The nodes of a value and its gradient, with a slot in the table for each thing that can vary."""
+    """The nodes of a scalar and of some arrays, such as its gradient, with a slot in the table for each thing that can vary."""
 
     def __init__(self, outputs: Sequence[Expr], unknowns: Sequence[Expr], width: int) -> None:
         self.outputs, self.unknowns, self.width = outputs, unknowns, width
@@ -36,8 +37,9 @@ class Layout:
         indices = dict.fromkeys(x.args[1] for x in self.nodes if x.op in ("take", "scatter"))
         numbers = {arg for x in self.nodes for arg in (x.args[:1] if x.op in ("take", "scatter") else x.args)}
         numbers.update(outputs)
-        entries: list[tuple[str, Axis | Expr]] = [("size", axis) for axis in self.axes]
+        entries: list[tuple[str, Any]] = [("size", axis) for axis in self.axes]
         entries += [("position", x) for x in unknowns]
+        entries += [("output", number) for number in range(1, len(outputs))]
         entries += [("index", x) for x in indices if x.op == "known" and not is_positions(x)]
         entries += [("data", x) for x in self.nodes if x.op == "known" and x in numbers]
         entries += [("scratch", x) for x in (*unknowns, *self.sinks) if x.axes]
@@ -67,12 +69,14 @@ class Layout:
         """The table followed by the data, and the number of doubles of scratch."""
         table = np.zeros(len(self.slots), np.int64)
         arrays: list[tuple[int, str, Expr]] = []
-        end, scratch, position = _aligned(len(table)), 0, 0
+        end, scratch, position, output = _aligned(len(table)), 0, 0, 0
         for (kind, x), slot in self.slots.items():
             if isinstance(x, Axis):
                 table[slot] = x.size
             elif kind == "position":
                 table[slot], position = position, position + x.size
+            elif kind == "output":
+                table[slot], output = output, output + self.outputs[x].size
             elif kind in ("scratch", "partial"):
                 size = self._padded(x) if kind == "scratch" else x.size * self.width
                 table[slot], scratch = scratch, scratch + _aligned(size)

@@ -16,7 +16,27 @@ from jigo.compiler.whitening import whiten
 from jigo.expr import Axis, Expr, Op
 
 NAME = "kernel"
-SIGNATURE = f"double @{NAME}(ptr noalias %position, ptr noalias %gradient, ptr noalias %data, ptr noalias %scratch)"
+SIGNATURE = f"double @{NAME}(ptr noalias %position, ptr noalias %output, ptr noalias %data, ptr noalias %scratch)"
+# The kernel for each row of a batch. A row of the output is the arrays, and then the scalar.
+BATCH = f"""
+define void @{NAME}_batch(ptr %in, ptr %out, ptr %data, ptr %scratch, i64 %rows, i64 %reads, i64 %writes) nounwind {{
+entry:
+  br label %row
+row:
+  %i = phi i64 [0, %entry], [%next, %row]
+  %position = phi ptr [%in, %entry], [%next_position, %row]
+  %output = phi ptr [%out, %entry], [%next_output, %row]
+  %value = call double @{NAME}(ptr %position, ptr %output, ptr %data, ptr %scratch)
+  %next_position = getelementptr double, ptr %position, i64 %reads
+  %next_output = getelementptr double, ptr %output, i64 %writes
+  %last = getelementptr double, ptr %next_output, i64 -1
+  store double %value, ptr %last
+  %next = add i64 %i, 1
+  %goes_on = icmp slt i64 %next, %rows
+  br i1 %goes_on, label %row, label %end
+end:
+  ret void
+}}"""
 
 # How each reduction combines two values, and the value that changes nothing.
 _REDUCTIONS: dict[Op | str, tuple[Op, float]] = {"total": (ex.add, 0.0), "peak": (ex.maximum, -np.inf)}
@@ -24,7 +44,7 @@ _REDUCTIONS: dict[Op | str, tuple[Op, float]] = {"total": (ex.add, 0.0), "peak":
 
 def generate(layout: Layout) -> str:
     """The text of the module."""
-    return _Generator(layout).module()
+    return _Generator(layout).module() + BATCH
 
 
 class _Generator:
@@ -35,7 +55,7 @@ class _Generator:
 
     def module(self) -> str:
         for x in self.layout.unknowns:
-            self._exchange(x, x, inwards=True)
+            self._exchange(self.memory.input(x), x, inwards=True)
         for stage in schedule(self.layout.sinks):
             if stage.axis:
                 self._loop(stage, stage.axis)
@@ -50,16 +70,15 @@ class _Generator:
                         self._value(x, {})
                     self.stored.add(x)
             self.stored.update(stage.sinks)
-        value, *gradients = self.layout.outputs
-        for x, gradient in zip(self.layout.unknowns, gradients, strict=False):
-            self._exchange(x, gradient, inwards=False)
+        value, *arrays = self.layout.outputs
+        for number, x in enumerate(arrays, 1):
+            self._exchange(self.memory.output(number), x, inwards=False)
         self.code.effect(f"ret double {self._value(value, {}).real.lane(0)}")
         return self.code.module(SIGNATURE)
 
-    def _exchange(self, unknown: Expr, x: Expr, inwards: bool) -> None:
-        """Copy an unknown from the flat position into its padded array, or its gradient x out."""
+    def _exchange(self, flat: str, x: Expr, inwards: bool) -> None:
+        """Copy x between its padded array and the caller's flat one."""
         memory = self.memory
-        flat = memory.at("%position" if inwards else "%gradient", memory.position(unknown))
 
         def ends(place: Place) -> Sequence[str]:
             pair = memory.address(x, place), memory.at(flat, memory.flat(x.axes, place)[0])

@@ -37,9 +37,11 @@ def assemble(text: str) -> bytes:
 class Loaded:
     """An object file in executable memory, for as long as this lives."""
 
-    def __init__(self, object_file: bytes, name: str) -> None:
+    def __init__(self, object_file: bytes) -> None:
         machine = _target_machine()
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
         self._engine.finalize_object()
-        self.address: int = self._engine.get_function_address(name)
+
+    def address(self, name: str) -> int:
+        return self._engine.get_function_address(name)

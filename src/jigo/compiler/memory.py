@@ -31,8 +31,11 @@ class Memory:
     def size(self, axis: Axis) -> Integer:
         return axis.size if axis in self.layout.unrolled else self._entries["size", axis]
 
-    def position(self, unknown: Expr) -> str:
-        return self._entries["position", unknown]
+    def input(self, unknown: Expr) -> str:
+        return self.at("%position", self._entries["position", unknown])
+
+    def output(self, number: int) -> str:
+        return self.at("%output", self._entries["output", number])
 
     def add(self, a: Integer, b: Integer) -> Integer:
         if isinstance(a, int) and isinstance(b, int):

@@ -1,5 +1,6 @@
 """Runs a plan: the one place where the compiler meets the samplers. Both are imported only if needed."""
 
+from jigo.engine.batches import values_of
 from jigo.engine.integration import Integrated
-from jigo.engine.recovery import concrete, draws_of, values_of
+from jigo.engine.recovery import concrete, draws_of
 from jigo.engine.solving import Solution, solve

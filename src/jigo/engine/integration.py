@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jigo import expr as ex
+from jigo.engine.batches import Evaluator, in_pieces
 from jigo.expr import Expr
 from jigo.numerics.quadrature import Integral, integrate, integrate_each
 from jigo.planner import Density, by_label
 
-# Past this many operations for each point, machine code repays its compilation.
-MOST_WORK_IN_NUMPY = 3000
+# About how many points quadrature takes.
+POINTS_ON_A_LINE, POINTS_IN_A_PLANE = 400, 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +43,12 @@ def integrated(density: Density) -> Integrated:
 
 
 def _function(density: Density) -> Callable[[np.ndarray], np.ndarray]:
-    if density.dimension > 2:
-        [free] = density.free
-        each = by_label(density.terms, free)
-        return lambda points: ex.evaluate(each, {free: points}, free.axes)
-    if density.work <= MOST_WORK_IN_NUMPY:
-        return lambda points: ex.evaluate(density.log_density, density.split(points))
-    from jigo.compiler import compile_kernel
+    root = by_label(density.terms, density.free[0]) if density.dimension > 2 else density.log_density
+    evaluator = Evaluator([root], POINTS_IN_A_PLANE if density.dimension == 2 else POINTS_ON_A_LINE)
 
-    return compile_kernel(density.log_density, density.free, gradient=False).values
+    def function(points: np.ndarray) -> np.ndarray:
+        size = max(root.size, evaluator.work // 10)
+        [values] = in_pieces(lambda _, __, some: evaluator(some), density.split(points), len(points), [root], size)
+        return values if density.dimension <= 2 else np.broadcast_to(values.reshape(len(points), -1), points.shape)
+
+    return function

@@ -1,79 +1,50 @@
-"""Draws of a variable, and values of an expression, from draws of the unknowns that they depend on."""
+"""Draws of a variable, from draws of the unknowns that it depends on."""
 
 from __future__ import annotations
 
-import math
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Distribution, Parameter
+from jigo.engine.batches import Evaluator, Values, in_pieces
 from jigo.expr import Axis, Expr
-from jigo.model import Variable
-
-Values = Mapping[Expr, np.ndarray]
-
-# Numbers in one piece of work. Each piece has its own random stream, so the cores cannot matter.
-PIECE = 1 << 17
+from jigo.model import Variable, parameters_of
 
 
 def concrete(distribution: Distribution, values: Values, batch: Sequence[Axis]) -> Distribution:
     """A bound distribution as a plain one, whose batch is shaped (draw, *batch)."""
-    wanted: dict[tuple[Expr, tuple[Axis, ...]], None] = {}
-
-    def key(owner: Distribution, parameter: Parameter, x: Expr) -> tuple[Expr, tuple[Axis, ...]]:
-        own = (owner.axis, owner.axis.twin)[: parameter.rank] if owner.axis else ()
-        return ex.as_expr(x), (*batch, *own)
-
-    distribution.map(lambda *each: wanted.setdefault(key(*each)))
-    arrays = dict(
-        zip(wanted, ex.evaluate_all([x for x, _ in wanted], values, [axes for _, axes in wanted]), strict=True)
-    )
-    return distribution.map(lambda *each: arrays[key(*each)])
+    roots = _roots(distribution)
+    return _with_arrays(distribution, dict(zip(roots, ex.evaluate_all(roots, values), strict=True)), batch)
 
 
-def draws_of(variable: Variable, parents: Values, count: int, seed: np.random.SeedSequence) -> np.ndarray:
-    """`count` draws, shaped (count, *the axes of its value), one for each draw of its parents."""
-
-    def piece(number: int, rows: int, values: Values) -> np.ndarray:
-        rng = np.random.Generator(
-            np.random.SFC64(np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, number)))
-        )
-        with np.errstate(all="ignore"):
-            draws = concrete(variable.distribution, values, variable.batch).draw(
-                rng, (rows, *ex.shape_of(variable.batch))
-            )
-        return ex.align(np.sort(draws, axis=-1) if variable.ordered else draws, variable.axes, variable.value.axes)
-
-    return _in_pieces(piece, parents, count, ex.shape_of(variable.value.axes))
-
-
-def values_of(x: Expr, axes: Sequence[Axis], values: Values, count: int) -> np.ndarray:
-    if x.op == "unknown" and x.axes == tuple(axes):
-        return values[x]
-    return _in_pieces(lambda _, __, some: ex.evaluate(x, some, axes), values, count, ex.shape_of(axes))
-
-
-def _in_pieces(
-    work: Callable[[int, int, Values], np.ndarray], values: Values, count: int, shape: tuple[int, ...]
+def draws_of(
+    variable: Variable, parents: Values, count: int, seed: np.random.SeedSequence, may_compile: bool = True
 ) -> np.ndarray:
-    result = np.empty((count, *shape))
-    step = max(PIECE // max(math.prod(shape), 1), 1)
+    """`count` draws, shaped (count, *the axes of its value), one for each draw of its parents."""
+    evaluator = Evaluator(_roots(variable.distribution), count, may_compile)
 
-    def run(start: int) -> None:
-        part = result[start : start + step]
-        part[:] = work(start // step, len(part), {x: each[start : start + step] for x, each in values.items()})
+    def piece(number: int, length: int, values: Values) -> list[np.ndarray]:
+        stream = np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, number))
+        arrays = dict(zip(evaluator.roots, evaluator(values), strict=True))
+        with np.errstate(all="ignore"):
+            draws = _with_arrays(variable.distribution, arrays, variable.batch).draw(
+                np.random.Generator(np.random.SFC64(stream)), (length, *ex.shape_of(variable.batch))
+            )
+        return [ex.align(np.sort(draws, axis=-1) if variable.ordered else draws, variable.axes, variable.value.axes)]
 
-    if count <= step:
-        run(0)
-    else:
-        from concurrent.futures import ThreadPoolExecutor
+    return in_pieces(piece, parents, count, [variable.value], variable.value.size)[0]
 
-        pool = ThreadPoolExecutor(os.cpu_count())
-        try:
-            list(pool.map(run, range(0, count, step)))
-        finally:
-            pool.shutdown(cancel_futures=True)
-    return result
+
+def _roots(distribution: Distribution) -> list[Expr]:
+    return list(dict.fromkeys(map(ex.as_expr, parameters_of(distribution))))
+
+
+def _with_arrays(distribution: Distribution, arrays: Mapping[Expr, np.ndarray], batch: Sequence[Axis]) -> Distribution:
+    def array(owner: Distribution, parameter: Parameter, value: Expr) -> np.ndarray:
+        x = ex.as_expr(value)
+        axes = (*batch, *((owner.axis, owner.axis.twin)[: parameter.rank] if owner.axis else ()))
+        return np.broadcast_to(ex.align(arrays[x], x.axes, axes), (len(arrays[x]), *ex.shape_of(axes)))
+
+    return distribution.map(array)

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from jigo import expr as ex
 from jigo.compiler import compile_kernel
+from jigo.engine.batches import values_of
 from jigo.engine.verdict import Verdict, judge
 from jigo.errors import JigoError
 from jigo.expr import Expr
@@ -56,7 +58,12 @@ class _Run:
         self.nuts.warm_up()
 
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
-        return self.density.unknowns_at(transitions.position.reshape(-1, self.density.dimension))
+        density, positions = self.density, transitions.position.reshape(-1, self.density.dimension)
+        values = values_of(list(density.values.values()), density.split(positions), len(positions))
+        return {
+            x: np.broadcast_to(ex.align(each, value.axes, x.axes), (len(positions), *ex.shape_of(x.axes)))
+            for (x, value), each in zip(density.values.items(), values, strict=True)
+        }
 
 
 def sample(

@@ -21,6 +21,7 @@ from jigo.planner import Rewrite
 
 # Numbers in one array of draws: 8 GB.
 MOST_NUMBERS = 10**9
+MOST_NUMBERS_UNASKED = 10**7
 
 
 @dataclass(eq=False)
@@ -48,6 +49,9 @@ class World:
         self.declared = {each.value: each for each in declared}
         self.definitions = dict(rewrite.definitions)
         self.sources: dict[Expr, Source] = {}
+        self._definitions_drawn: dict[Expr, np.ndarray] = {}
+        # A closed form never loads the compiler.
+        self._may_compile = bool(solution.sampled or solution.integrated)
         if solution.sampled:
             self.sources |= dict.fromkeys(solution.sampled.values, Source(seed, draws=solution.sampled.values))
         for part, own_seed in zip(solution.integrated, seed.spawn(len(solution.integrated)), strict=True):
@@ -102,19 +106,40 @@ class World:
 
     def draws(self, x: Expr, axes: Sequence[Axis]) -> np.ndarray:
         """Joint draws of x, shaped (chain × draw, *axes)."""
-        x = self.resolved(x)
         self._require_room(ex.shape_of(axes))
-        return values_of(x, axes, {each: self._drawn(each) for each in x.unknowns}, self.count)
+        [values] = self._values([x])
+        return np.broadcast_to(ex.align(values, x.axes, axes), (self.count, *ex.shape_of(axes)))
+
+    def _values(self, roots: Sequence[Expr]) -> list[np.ndarray]:
+        leaves = {each: self._drawn(each) for x in roots for each in x.unknowns}
+        return values_of(roots, leaves, self.count, self._may_compile)
+
+    def _defined(self, x: Expr) -> np.ndarray:
+        """The draws of a defined unknown, made with those of all that share its work and need no more."""
+        if x not in self._definitions_drawn:
+            noises = {each for each in self.definitions[x].unknowns if each not in self.definitions}
+            together = [y for y, formula in self.definitions.items() if not noises.isdisjoint(formula.unknowns)]
+            is_small = sum(y.size for y in together) * self.count <= MOST_NUMBERS_UNASKED
+            names = [y for y in together if y not in self._definitions_drawn] if noises and is_small else [x]
+            names = [y for y in names if y is x or self.definitions[y].unknowns.isdisjoint(together)]
+            formulas = [self.definitions[y] for y in names]
+            self._require_room(ex.shape_of(x.axes))
+            for y, formula, values in zip(names, formulas, self._values(formulas), strict=True):
+                shape = (self.count, *ex.shape_of(y.axes))
+                self._definitions_drawn[y] = np.broadcast_to(ex.align(values, formula.axes, y.axes), shape)
+        return self._definitions_drawn[x]
 
     def _drawn(self, x: Expr) -> np.ndarray:
+        if x in self.definitions:
+            return self._defined(x)
         source = self.sources[x]
         if x not in source.draws:
             self._require_room(ex.shape_of(x.axes))
             if part := source.integrated:
                 source.draws = part.values(part.integral.draw(np.random.default_rng(source.seed), self.count))
-            elif variable := self.variable(x):
+            elif variable := source.variable:
                 parents = {each: self._drawn(each) for each in variable.parents}
-                source.draws = {x: draws_of(variable, parents, self.count, source.seed)}
+                source.draws = {x: draws_of(variable, parents, self.count, source.seed, self._may_compile)}
         return source.draws[x]
 
     def _require_room(self, shape: tuple[int, ...]) -> None:
