@@ -1,6 +1,17 @@
 """Immutable expressions over named axes: ops, simplification, gradients and NumPy evaluation."""
 
-from jigo.expr.algebra import cholesky, cumulative, diagonal, identity, log_sum_exp, matmul, matvec, rename, transpose
+from jigo.expr.algebra import (
+    cholesky,
+    cumulative,
+    diagonal,
+    identity,
+    log_sum_exp,
+    matmul,
+    matvec,
+    rename,
+    stack,
+    transpose,
+)
 from jigo.expr.differentiation import gradient
 from jigo.expr.evaluation import align, array, evaluate, evaluate_all
 from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, shape_of, unknown, walk

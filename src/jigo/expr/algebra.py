@@ -1,16 +1,23 @@
 """Vector and matrix formulas built from the nodes. A matrix runs along (axis, axis.twin)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from jigo.expr import ops
 from jigo.expr.graph import Axis, Expr
 from jigo.expr.operand import Value
-from jigo.expr.simplify import dot, peak, take, total, whiten
+from jigo.expr.simplify import ZERO, dot, peak, take, total, whiten
 
 
 def rename(x: Value, old: Axis, new: Axis) -> Expr:
     """x along `new` in place of `old`, which has the same size."""
     return take(x, old, new.positions)
+
+
+def stack(items: Sequence[Value], axis: Axis) -> Expr:
+    """The items in turn along `axis`."""
+    return sum((ops.where(ops.equal(axis.positions, k), item, 0) for k, item in enumerate(items)), ZERO)
 
 
 def identity(axis: Axis) -> Expr:

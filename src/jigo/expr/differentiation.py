@@ -30,7 +30,7 @@ def gradient(value: Expr, unknowns: Sequence[Expr]) -> list[Expr]:
 
 
 def _skips_some(x: Expr) -> bool:
-    return x.op == "take" and not decided(scatter(1, x.detail, x.args[1], [x.detail]))
+    return x.op == "take" and not decided(scatter(ONE, x.detail, x.args[1], [x.detail]))
 
 
 def _pull_back(x: Expr, adjoint: Expr, guarded: bool, wanted: frozenset[Expr]) -> list[Expr]:

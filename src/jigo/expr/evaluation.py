@@ -11,12 +11,13 @@ from jigo.expr.operand import Op
 
 # Elements in the largest intermediate array: batches are cut so that it stays in cache.
 CHUNK = 1 << 16
+_ALL = slice(None)
 
 
 def evaluate(x: Expr, values: Mapping[Expr, np.ndarray], axes: Sequence[Axis] | None = None) -> np.ndarray:
     """`x` shaped (batch, *axes), from each unknown's values shaped (batch, *its axes).
 
-    With no values the batch has one member. The result may be a read-only view.
+    With no values the batch has one member. The result may be a view, and must not be changed.
     """
     return evaluate_all([x], values, [x.axes if axes is None else axes])[0]
 
@@ -39,7 +40,7 @@ def evaluate_all(
                 result[part] = piece
     wanted = axes or [x.axes for x in roots]
     return [
-        np.broadcast_to(align(result, x.axes, to), (batch, *shape_of(to)))
+        _stretched(align(result, x.axes, to), (batch, *shape_of(to)))
         for result, x, to in zip(results, roots, wanted, strict=True)
     ]
 
@@ -47,7 +48,11 @@ def evaluate_all(
 def array(x: Expr, axes: Sequence[Axis] | None = None) -> np.ndarray:
     """The values of an expression that has no unknowns, shaped like `axes`."""
     axes = x.axes if axes is None else axes
-    return np.broadcast_to(align(np.asarray(x.detail), x.axes, axes), shape_of(axes))
+    return _stretched(align(np.asarray(x.detail), x.axes, axes), shape_of(axes))
+
+
+def _stretched(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return values if values.shape == shape else np.broadcast_to(values, shape)
 
 
 def align(values: np.ndarray, axes: Sequence[Axis], to: Sequence[Axis]) -> np.ndarray:
@@ -55,10 +60,10 @@ def align(values: np.ndarray, axes: Sequence[Axis], to: Sequence[Axis]) -> np.nd
     if axes == to:
         return values
     values = np.asarray(values)
-    lead = values.ndim - len(axes)
-    present = [lead + axes.index(axis) for axis in to if axis in axes]
-    moved = values.transpose([*range(lead), *present])
-    return moved[(..., *(slice(None) if axis in axes else None for axis in to))]
+    if len(axes) > 1:
+        lead = values.ndim - len(axes)
+        values = values.transpose([*range(lead), *[lead + axes.index(axis) for axis in to if axis in axes]])
+    return values[(..., *[_ALL if axis in axes else None for axis in to])]
 
 
 def is_contraction(x: Expr) -> bool:
@@ -90,8 +95,12 @@ def compute(x: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
     """One node, from its arguments' values. Leading dimensions beyond the axes are a batch."""
     first, axis = x.args[0], x.detail
     if isinstance(x.op, Op):
-        aligned = [align(value, arg.axes, x.axes) for value, arg in zip(inputs, x.args, strict=True)]
-        return np.asarray(x.op.numpy(*aligned), dtype=float)
+        if x.axes:
+            inputs = [
+                value if arg.axes == x.axes or not (arg.axes or arg.unknowns) else align(value, arg.axes, x.axes)
+                for value, arg in zip(inputs, x.args, strict=True)
+            ]
+        return np.asarray(x.op.numpy(*inputs), dtype=float)
     if x.op == "total":
         return inputs[0].sum(first.axes.index(axis) - len(first.axes))
     if x.op == "peak":
@@ -139,6 +148,8 @@ def _take(values: np.ndarray, axes: Axes, axis: Axis, index: np.ndarray, index_a
 
 
 def _scatter(values: np.ndarray, axes: Axes, axis: Axis, index: np.ndarray, index_axes: Axes, to: Axes) -> np.ndarray:
+    if axes == index_axes and len(to) == 1 and values.ndim == len(axes) == 1:
+        return np.bincount(index.astype(np.intp), values, axis.size).astype(float)
     over = in_order((*axes, *index_axes, *(each for each in to if each is not axis)))
     batch = values.shape[: values.ndim - len(axes)]
     members, size = int(np.prod(batch)), int(np.prod(shape_of(to)))

@@ -9,16 +9,18 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from operator import attrgetter
-from typing import Any
-from weakref import WeakValueDictionary
+from typing import Any, TypeVar
+from weakref import ref
 
 import numpy as np
 
 from jigo.expr.operand import Op, Operand, Value
 
 _serials = itertools.count()
+
+Node = TypeVar("Node")
 
 
 class Axis:
@@ -51,7 +53,7 @@ def in_order(axes: Iterable[Axis]) -> Axes:
 
 
 def shape_of(axes: Iterable[Axis]) -> tuple[int, ...]:
-    return tuple(axis.size for axis in axes)
+    return tuple([axis.size for axis in axes])
 
 
 class Expr(Operand):
@@ -68,10 +70,11 @@ class Expr(Operand):
     | "whiten" | C | the axis of the square matrix C |
     """
 
-    __slots__ = ("__weakref__", "args", "axes", "detail", "op", "unknowns")
+    __slots__ = ("__weakref__", "args", "axes", "detail", "op", "serial", "unknowns")
 
     def __init__(self, op: Op | str, args: tuple[Expr, ...], axes: Axes, detail: Any = None) -> None:
         self.op, self.args, self.axes, self.detail = op, args, axes, detail
+        self.serial = next(_serials)
         found: frozenset[Expr] = frozenset((self,)) if op == "unknown" else _NONE
         for arg in args:
             if not arg.unknowns <= found:
@@ -80,10 +83,10 @@ class Expr(Operand):
 
     @property
     def size(self) -> int:
-        return math.prod(axis.size for axis in self.axes)
+        return math.prod([axis.size for axis in self.axes])
 
     def apply(self, op: Op, args: Sequence[Value]) -> Expr:
-        return Expr.elementwise(op, *map(as_expr, args))
+        return Expr.elementwise(op, *[arg if type(arg) is Expr else constant(arg) for arg in args])
 
     # Set by `simplify`, which builds on this module.
     elementwise: Callable[..., Expr]
@@ -98,25 +101,29 @@ class Expr(Operand):
 
 
 _NONE: frozenset[Expr] = frozenset()
-_interned: WeakValueDictionary[tuple, Expr] = WeakValueDictionary()
+# Results by what they were built from. Keys hold serial numbers, so the table keeps no data alive.
+_built: dict[Any, ref[Expr]] = {}
 
 
-def interned(key: tuple, build: Callable[[], Expr]) -> Expr:
-    """The one live node for `key`. Keys hold ids, so the table itself keeps no data alive."""
-    node = _interned.get(key)
-    if node is None:
-        node = _interned[key] = build()
+def recall(key: Any) -> Expr | None:
+    """The node that was built for `key`, if it still lives."""
+    found = _built.get(key)
+    return None if found is None else found()
+
+
+def remember(key: Any, node: Expr) -> Expr:
+    _built[key] = ref(node, partial(_built.pop, key))
     return node
 
 
-def node(op: Op | str, args: tuple[Expr, ...], axes: Axes, detail: Axis | None = None) -> Expr:
-    """The node as stated, with no simplification."""
-    return interned((op, id(detail), *map(id, args), *map(id, axes)), lambda: Expr(op, args, axes, detail))
+@lru_cache(maxsize=1024)
+def _constant(value: float) -> Expr:
+    found = recall(value)
+    return remember(value, Expr("constant", (), (), value)) if found is None else found
 
 
 def constant(value: float) -> Expr:
-    value = float(value) + 0.0  # −0 and 0 are one key, so they must be one value
-    return interned(("constant", value), lambda: Expr("constant", (), (), value))
+    return _constant(float(value) + 0.0)  # −0 and 0 are one key, so they must be one value
 
 
 def known(values: Any, axes: Sequence[Axis] = ()) -> Expr:
@@ -134,17 +141,23 @@ def as_expr(value: Value) -> Expr:
     return value if isinstance(value, Expr) else constant(value)
 
 
-def walk(roots: Iterable[Expr], inputs: Callable[[Expr], Sequence[Expr]] = attrgetter("args")) -> list[Expr]:
+def walk(roots: Iterable[Node], inputs: Callable[[Node], Sequence[Node]] = attrgetter("args")) -> list[Node]:
     """Every node under `roots`, each after its inputs."""
-    order: list[Expr] = []
-    seen: set[Expr] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
+    order: list[Node] = []
+    seen: set[Node] = set()
+    path: list[Node] = []
+    stack = [iter(roots)]
     while stack:
-        current, finished = stack.pop()
-        if finished:
-            order.append(current)
-        elif current not in seen:
-            seen.add(current)
-            stack.append((current, True))
-            stack += [(arg, False) for arg in reversed(inputs(current)) if arg not in seen]
+        for node in stack[-1]:
+            if node not in seen:
+                seen.add(node)
+                if args := inputs(node):
+                    path.append(node)
+                    stack.append(iter(args))
+                    break
+                order.append(node)
+        else:
+            stack.pop()
+            order += path[-1:]
+            del path[-1:]
     return order

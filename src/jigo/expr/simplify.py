@@ -5,51 +5,47 @@ and NaN too, or differs only by being more accurate.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
 from jigo.expr import ops
 from jigo.expr.evaluation import compute, contract
-from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, node, walk
+from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, recall, remember, walk
 from jigo.expr.operand import Op, Value
 
-ZERO, ONE = constant(0), constant(1)
-
-# Folded results, found again for as long as they live, so that equal formulas share one array.
-_folded: WeakKeyDictionary[Expr, dict[tuple, tuple[list[ref[Expr]], ref[Expr]]]] = WeakKeyDictionary()
+ZERO, ONE, _MINUS_ONE = constant(0), constant(1), constant(-1)
 
 
-def _build(op: Op | str, args: tuple[Expr, ...], axes: Axes, detail: Axis | None = None) -> Expr:
-    if any(arg.unknowns for arg in args):
-        return node(op, args, axes, detail)
-    owner = next((arg for arg in args if arg.op == "known"), None)
-    key = (op, detail, axes, *(arg.detail if arg.op == "constant" else (id(arg),) for arg in args))
-    found = None if owner is None else _folded.setdefault(owner, {}).get(key)
-    if found and all(arg() is not None for arg in found[0]) and (result := found[1]()) is not None:
-        return result
+def _build(op: str, args: tuple[Expr, ...], axes: Axes, axis: Axis) -> Expr:
+    key = (op, axis.serial, *[each.serial for each in (*args, *axes)])
+    found = recall(key)
+    return remember(key, _folded(Expr(op, args, axes, axis))) if found is None else found
+
+
+def _folded(x: Expr) -> Expr:
+    if x.unknowns:
+        return x
     with np.errstate(all="ignore"):
-        values = compute(Expr(op, args, axes, detail), [arg.detail for arg in args])
-    if owner is None:
-        return known(values, axes) if axes else constant(float(values))
-    result = Expr("known", (), axes, values)
-    _folded[owner][key] = [ref(arg) for arg in args if arg.op == "known"], ref(result)
-    return result
+        values = compute(x, [arg.detail for arg in x.args])
+    is_constant = not x.axes and all(arg.op == "constant" for arg in x.args)
+    return constant(float(values)) if is_constant else Expr("known", (), x.axes, values)
 
 
 def elementwise(op: Op, *args: Expr) -> Expr:
     rule = _RULES.get(op)
-    simpler = rule(*args) if rule else None
-    if simpler is not None:
+    if rule and (simpler := rule(*args)) is not None:
         return simpler
+    key = (op, *[arg.serial for arg in args])
+    if (found := recall(key)) is not None:
+        return found
     axes = args[0].axes
-    if any(arg.axes != axes for arg in args):
-        axes = in_order(axis for arg in args for axis in arg.axes)
-    taken = next((arg for arg in args if arg.op == "take"), None)
-    if taken is not None and _commutes_with(taken, args):
-        inside = elementwise(op, *(arg.args[0] if arg.axes else arg for arg in args))
-        return take(inside, taken.detail, taken.args[1])
-    return _build(op, args, axes)
+    for arg in args:
+        if arg.op == "take" and _commutes_with(arg, args):
+            inside = elementwise(op, *(each.args[0] if each.axes else each for each in args))
+            return take(inside, arg.detail, arg.args[1])
+        if arg.axes and arg.axes != axes:
+            axes = in_order(axes + arg.axes) if axes else arg.axes
+    return remember(key, _folded(Expr(op, args, axes)))
 
 
 Expr.elementwise = staticmethod(elementwise)
@@ -139,6 +135,9 @@ def along(x: Expr, axis: Axis) -> Sequence[Expr]:
 def scatter(x: Value, axis: Axis, index: Value, axes: Iterable[Axis]) -> Expr:
     """An array along `axes`, with each element of x added at the place along `axis` that `index` gives."""
     x, index, axes = as_expr(x), as_expr(index), in_order(axes)
+    if index.op == "constant":
+        is_there = ops.equal(axis.positions, index)
+        return ops.where(is_there, total(x, *(each for each in x.axes if each is axis or each not in axes)), 0)
     return ZERO if x is ZERO else _build("scatter", (x, index), axes, axis)
 
 
@@ -209,6 +208,8 @@ def _one_plus(x: Expr) -> Expr | None:
 def _add(a: Expr, b: Expr) -> Expr | None:
     if a is ZERO or b is ZERO:
         return b if a is ZERO else a
+    if a.op is ops.negative:
+        a, b = b, a
     return a - b.args[0] if b.op is ops.negative else None
 
 
@@ -224,7 +225,7 @@ def _multiply(a: Expr, b: Expr) -> Expr | None:
     for first, second in ((a, b), (b, a)):
         if first is ONE:
             return second
-        if _is(first, -1):
+        if first is _MINUS_ONE:
             return -second
         if first.op is ops.negative:
             return -(first.args[0] * second)

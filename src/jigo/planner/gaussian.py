@@ -25,6 +25,7 @@ from jigo.planner.split import connected, links
 # it may also take a few for each unknown that it removes.
 MOST_WORK_ONCE, MOST_WORK, WORK_PER_UNKNOWN = 10**11, 100_000, 60
 MOST_ELEMENTS = 5 * 10**7
+MOST_SWEPT = 4
 
 STEP = "Integrate out"
 _STANDARD = Normal.unchecked(mean=ex.ZERO, sd=ex.ONE)
@@ -154,25 +155,32 @@ class _Block:
         ]
         rest = sum((each.log_jacobian for each in self.residuals), ex.ZERO)
         rest += 0.5 * sum(ex.total(ex.log(each.weight), *each.axes[::-1]) for each in system)
-        pivots, system = sweep(system, columns.groups)
+        # A few shared columns are swept like the others, which is cheaper than a matrix's factorisation.
+        across = columns.across
+        common = across.size if across.size <= (1 if self.is_diagonal else MOST_SWEPT) else 0
+        if common:
+            system = [each.unshared(across) for each in system]
+        pivots, system = sweep(system, columns.groups, common=common)
 
         noises: list[Variable] = []
 
-        def noise(axis: Axis) -> Expr:
-            noises.append(Variable("noise", ex.unknown("noise", [axis]), (axis,), _STANDARD))
+        def noise(*axes: Axis) -> Expr:
+            noises.append(Variable("noise", ex.unknown("noise", axes), axes, _STANDARD))
             return noises[-1].value / ex.sqrt(scale)
 
         shared, residuals = ex.ZERO, [each.offset for each in system]
-        if columns.across.size:
-            shared, residuals, log_volume = self._solved(system, noise(columns.across))
+        if across.size > common:
+            shared, residuals, log_volume = self._solved(system, noise(across))
             rest += log_volume
         local: list[Expr] = []
         for pivot in reversed(pivots):
-            assert columns.groups
+            axes = (columns.groups,) if columns.groups and len(local) >= common else ()
             later = sum((c * u for c, u in zip(pivot.later, local, strict=True) if c is not ex.ZERO), ex.ZERO)
-            fitted = pivot.offset + later + ex.dot(pivot.shared, shared, columns.across)
-            local.insert(0, noise(columns.groups) / ex.sqrt(pivot.size) - fitted)
-            rest -= 0.5 * ex.total(ex.log(pivot.size), columns.groups)
+            fitted = pivot.offset + later + (ex.ZERO if common else ex.dot(pivot.shared, shared, across))
+            local.insert(0, noise(*axes) / ex.sqrt(pivot.size) - fitted)
+            rest -= 0.5 * ex.total(ex.log(pivot.size), *axes)
+        if common:
+            shared = ex.stack(local[-common:], across)
 
         squares = sum(
             ex.total(each.weight * r * r, *each.axes[::-1]) for each, r in zip(system, residuals, strict=True)

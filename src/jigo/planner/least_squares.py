@@ -33,6 +33,11 @@ class Equations:
     def count(self) -> int:
         return int(np.prod(ex.shape_of(self.axes)))
 
+    def unshared(self, across: Axis) -> Equations:
+        """With each shared column as a column of its own, after the local ones."""
+        columns = (_unless_zero(ex.take(self.shared, across, j)) for j in range(across.size))
+        return replace(self, local=(*self.local, *columns), shared=ex.ZERO)
+
     def with_only(self, column: int) -> Equations:
         """With one local column, and nothing else."""
         return replace(self, local=(self.local[column],), shared=ex.ZERO, offset=ex.ZERO)
@@ -103,13 +108,17 @@ class Columns:
         return values
 
 
-def sweep(system: Sequence[Equations], groups: Axis | None, passes: int = 1) -> tuple[list[Pivot], list[Equations]]:
+def sweep(
+    system: Sequence[Equations], groups: Axis | None, passes: int = 1, common: int = 0
+) -> tuple[list[Pivot], list[Equations]]:
     """The triangular rows of the local columns, and what remains of the equations once those are fitted.
 
     A second pass removes what rounding left of the first, which matters in sums over many rows.
+    The last `common` of the columns are the same unknowns for all groups.
     """
     pivots, system = [], list(system)
-    while groups and system[0].local:
+    while system[0].local:
+        groups = groups if len(system[0].local) > common else None
         leads = [each.local[0] for each in system]
         size = _by_group(system, leads, leads, groups)
         # For each later column, its values in each set of equations.
@@ -122,7 +131,7 @@ def sweep(system: Sequence[Equations], groups: Axis | None, passes: int = 1) -> 
             multiples[k] += multiple
             for i, (each, lead) in enumerate(zip(system, leads, strict=True)):
                 if lead is not ex.ZERO:
-                    column[i] = column[i] - lead * ex.take(multiple, groups, each.key)
+                    column[i] = column[i] - lead * (ex.take(multiple, groups, each.key) if groups else multiple)
         pivots.append(Pivot(size, tuple(multiples[:-2]), *multiples[-2:]))
         system = [
             replace(each, local=columns[:-2], shared=columns[-2], offset=columns[-1])
@@ -162,11 +171,15 @@ def triangular(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return r
 
 
-def _by_group(system: Sequence[Equations], a: Sequence[Expr], b: Sequence[Expr], groups: Axis) -> Expr:
-    """Σ weight·a·b over each group's equations."""
+def _by_group(system: Sequence[Equations], a: Sequence[Expr], b: Sequence[Expr], groups: Axis | None) -> Expr:
+    """Σ weight·a·b over each group's equations or, with no groups, over all."""
     result = ex.ZERO
     for each, left, right in zip(system, a, b, strict=True):
-        if left is not ex.ZERO and right is not ex.ZERO and each.key is not None:
+        if left is ex.ZERO or right is ex.ZERO:
+            continue
+        if groups is None or each.key is None:
+            result += ex.total(each.weight * left * right, *each.axes[::-1])
+        else:
             product = ex.total(each.weight * left * right, *(axis for axis in each.axes if axis not in each.key.axes))
             kept = [axis for axis in product.axes if axis not in each.axes]
             result += (
