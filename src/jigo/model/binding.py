@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Categorical, Distribution, OrderedLogistic, Parameter
+from jigo.distributions import Categorical, Dirichlet, Distribution, Mixture, OrderedLogistic, Parameter
 from jigo.errors import JigoError
-from jigo.expr import Axes, Axis, Expr, Op
+from jigo.expr import Axes, Axis, Expr
 from jigo.model.bound import Factor, Joint, Variable
 from jigo.model.checks import Checks
-from jigo.model.formulas import Formulas
+from jigo.model.formulas import Formulas, operands
 from jigo.model.frame import Frame, Layout
 from jigo.model.labelled import Labelled, is_rows, mixed_plates, per
-from jigo.model.symbols import Symbol
+from jigo.model.matching import levels_of
+from jigo.model.symbols import Symbol, walk
 from jigo.model.tracing import Model, Statement, family_tree
 from jigo.tables import Labels
 
@@ -105,6 +106,7 @@ class Binder:
         if distribution.rank:
             return self.frame.matrix(name, variable.axes[-1], missing=True).expr
         if (axis := self.outcomes(variable)) is not None:
+            self.frame.layout.outcomes[name] = axis
             return self.frame.codes(name, axis, missing=True).expr
         return self.frame.numbers(name, missing=True).expr
 
@@ -134,6 +136,8 @@ class Binder:
         assert symbolic is not None
         own = {id(each): self._own_axis(statement, each, plates, i) for i, each in enumerate(family_tree(symbolic))}
         top = own[id(symbolic)]
+        for each in family_tree(symbolic):
+            _check_outcomes(each, own[id(each)], is_component=each is not symbolic)
         batch = tuple(axis for axis in plates if not (symbolic.rank and axis is top))
 
         def bound(owner: Distribution, parameter: Parameter, symbol: Symbol) -> Expr:
@@ -144,7 +148,7 @@ class Binder:
             elif symbol.op == "column" and parameter.rank == 1 and axis:
                 value = self.frame.matrix(symbol.detail, axis)
             else:
-                value = self.formulas.value(symbol, batch + event)
+                value = self.formulas.parameter(symbol, batch, event)
             if any(each not in batch + event for each in value.axes):
                 raise _misplaced(value, Labelled(ex.ZERO, batch + event, statement.name))
             return value.expr
@@ -159,35 +163,49 @@ class Binder:
         vectors = [symbol for parameter, symbol in family.parameters() if parameter.rank]
         if not vectors and not family.rank:
             return None
-        frame, model_plates = self.frame, self.frame.model.plates.values()
-        last = plates[-1] if family.rank and plates and not is_rows(plates[-1]) else None
-        parts = ex.walk(vectors, lambda x: x.args if x.is_loose and isinstance(x.op, Op) else ())
-        for part in (x for x in parts if not x.is_loose):
-            if part.op == "column" and not any(plate.matrix == part.detail for plate in model_plates):
-                return last or frame.axis(part.columns)
-            found = [a for a in self.formulas.value(part).axes if not is_rows(a) and (a is last or a not in plates)]
-            if found:
-                return last or frame.layout.axes.get(found[-1].name.rstrip("′"), found[-1])
-        listed = next((x for x in parts if x.op in ("listed", "array")), None)
-        if listed is None:
-            if last is None and family.rank and statement.kind == "observe":
-                return frame.axis(Symbol("column", detail=statement.name).columns)
-            if last is None:
-                raise JigoError(
-                    f"{family.family} needs labels to run along. Give it a list or dict, or a parameter or "
-                    'per= with a plate, such as jg.plate("name", 3).'
-                )
-            return last
-        if isinstance(listed.detail, Labels):
-            labels, fits = listed.detail, last and any(label in last.labels for label in listed.detail)
-        else:
-            labels = Labels(range(len(listed.detail if listed.op == "array" else listed.args)))
-            fits = last in frame.layout.ordered
-        if fits:
-            return last
-        if family.rank and statement.kind == "observe" and listed.detail is not labels:
+        frame, name = self.frame, f"{statement.name}_label{number or ''}"
+        parts = [x for x in walk(vectors, operands) if not operands(x)]
+        matrices = [x for x in vectors if x.op == "column"]
+        carried = [
+            frame.plain(axis)
+            for x in parts
+            if not x.is_loose and all(x is not matrix for matrix in matrices)
+            for axis in self.formulas.value(x).axes
+            if not is_rows(axis) and axis not in plates
+        ]
+        levels = [levels_of(x)[0] for x in parts if x.is_loose]
+        keys = next((level for level in levels if isinstance(level, Labels)), None)
+
+        if family.rank and plates and not is_rows(last := plates[-1]):
+            # A parameter overrules per= only with labels that no plate of the model has.
+            if carried and carried[-1].name not in frame.model.plates:
+                return carried[-1]
+            return last if keys is None or any(label in last.labels for label in keys) else frame.own_axis(name, keys)
+        if carried or matrices:
+            return carried[-1] if carried else frame.axis(matrices[0].columns)
+        if keys is not None:
+            return frame.own_axis(name, keys)
+        if family.rank and statement.kind == "observe":
             return frame.axis(Symbol("column", detail=statement.name).columns)
-        return frame.own_axis(f"{statement.name}_label{number or ''}", labels)
+        if levels and isinstance(levels[0], int):
+            return frame.own_axis(name, Labels(range(levels[0])))
+        raise JigoError(
+            f"{family.family} needs labels to run along. Give it a list or dict, or a parameter or "
+            'per= with a plate, such as jg.plate("name", 3).'
+        )
+
+
+def _check_outcomes(family: Distribution, axis: Axis | None, is_component: bool) -> None:
+    if axis is None:
+        return
+    if is_component and isinstance(family, Categorical) and axis.labels != list(range(axis.size)):
+        raise JigoError(f"A Categorical inside another distribution needs the labels 0, 1, 2, …, unlike {axis.name}.")
+    if isinstance(family, Mixture) and axis.size != (count := len(family.components())):
+        raise JigoError(f"Mixture has {axis.size} weights and {count} components. Give one weight for each.")
+    # Dropping one of a Dirichlet's outcomes would change all the other shares.
+    for _, symbol in family.parameters() if isinstance(family, Dirichlet) else ():
+        if symbol.op == "listed" and (extra := [label for label in symbol.detail or () if label not in axis.labels]):
+            raise JigoError(f"Dirichlet's dict has {extra[0]!r}, but {axis.name} has no such label. Make them agree.")
 
 
 def _misplaced(value: Labelled, variable: Labelled) -> JigoError:

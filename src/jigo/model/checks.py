@@ -7,15 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Domain
+from jigo.distributions import Domain, Univariate
+from jigo.distributions.parameters import written
+from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
 from jigo.expr import Expr, Range
 from jigo.model.bound import Factor, Joint, Variable, parameters_of
 from jigo.model.constraints import scattered_points, support_of
-from jigo.model.labelled import first_place
+from jigo.model.labelled import first_place, labels_of
 from jigo.model.tracing import family_tree
 
-PROBES = 16
+PROBES, MOST_EDGE_ROWS = 16, 256
 
 
 class Checks:
@@ -29,7 +31,7 @@ class Checks:
 
     def prior(self, variable: Variable) -> list[Factor]:
         distribution = variable.distribution
-        if not distribution.discrete and getattr(distribution, "has_atoms", False):
+        if isinstance(distribution, Univariate) and distribution.has_atoms and not distribution.discrete:
             raise JigoError(
                 f"{variable.name} cannot have a {distribution.family} prior, which mixes points with a density. "
                 "Use Truncated to bound an unknown, or a Mixture of continuous parts."
@@ -52,6 +54,7 @@ class Checks:
         return guards
 
     def observation(self, variable: Variable) -> list[Factor]:
+        assert isinstance(variable.distribution, Univariate | Multivariate)
         if not variable.distribution.proper:
             raise JigoError(f"{variable.name} is observed with an improper distribution. Use a proper one.")
         guards = self._parameters(variable)
@@ -60,7 +63,31 @@ class Checks:
                 guards.append(Factor(variable.name, ex.where(part, 0, -np.inf), part.axes, is_guard=True))
             elif not ex.decided(part):
                 raise self._outside_support(variable, ex.array(part, variable.batch) == 0)
+        if not variable.distribution.discrete:
+            self._check_edges(variable)
         return guards
+
+    def _check_edges(self, variable: Variable) -> None:
+        """On an end of its support a density may be 0 or infinite, whatever the unknowns are."""
+        distribution, rows = variable.distribution, variable.axes[0]
+        ends = [end for end in map(ex.as_expr, distribution.support()) if not end.unknowns]
+        ends = [end for end in ends if end.axes or abs(end.detail) < np.inf]
+        on_edge = [ex.equal(variable.value, end) for end in ends]
+        if not any(each.detail.any() for each in on_edge):
+            return
+        by_row = ex.array(sum(on_edge, ex.ZERO), variable.axes).reshape(rows.size, -1)
+        places = np.flatnonzero(by_row.any(1))[:MOST_EDGE_ROWS]
+        some = ex.Axis(rows.name, len(places))
+        [density] = ex.restrict([variable.term().log_density], rows, ex.known(places, [some]))
+        points = scattered_points(self._ancestors(density), PROBES)
+        if (never := ~np.isfinite(ex.evaluate(density, points, [some])).any(0)).any():
+            row = places[never.argmax()]
+            value = ex.array(variable.value, variable.axes)[row]
+            raise JigoError(
+                f"{variable.name} is {written(np.asarray(value))} in row {labels_of(rows)[row]}, on the very edge of "
+                f"its {distribution.family} distribution, which cannot give that. If the value was rounded, correct "
+                "it or use jg.Censored; if zeros really happen, use jg.Hurdle."
+            )
 
     def _admit(self, variable: Variable) -> None:
         self._supports[variable.value] = support_of(variable, self._supports)

@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.errors import JigoError
+from jigo.errors import JigoError, MissingColumn
 from jigo.expr import Axes, Axis, Op
+from jigo.model.comparing import compares_labels, holds_by_label
 from jigo.model.frame import Frame
-from jigo.model.labelled import Labelled, combine, is_rows, locate, per, rows_first, widest_of
-from jigo.model.symbols import Plate, Symbol
+from jigo.model.labelled import (
+    Labelled,
+    MixedPlates,
+    combine,
+    crossed,
+    is_rows,
+    locate,
+    per,
+    rows_first,
+    widest_of,
+)
+from jigo.model.matching import levels_of, plates_for, require_fit
+from jigo.model.symbols import Plate, Symbol, walk
 from jigo.tables import Labels
-
-_COMPARISONS = {ex.equal: operator.eq, ex.less: operator.lt, ex.less_equal: operator.le}
 
 
 class Formulas:
@@ -24,23 +33,33 @@ class Formulas:
     def __init__(self, frame: Frame, named: Callable[[str], Labelled]) -> None:
         self.frame, self.named = frame, named
         self._values: dict[Symbol, Labelled] = {}
+        self._being_drawn: set[str] = set()
         self._matrices = {plate.matrix: plate for plate in frame.model.plates.values() if plate.matrix}
 
-    def value(self, root: Symbol, around: Axes = ()) -> Labelled:
-        """`around` holds the plates with which a list or dict may be matched."""
+    def value(self, root: Symbol, *around: Axes) -> Labelled:
+        """`around` holds the groups of plates with which a list or dict may be matched, the nearest first."""
         if root.is_loose:
-            return self._loose(root, around)
-
-        def inputs(x: Symbol) -> Sequence[Symbol]:
-            return () if x in self._values or not isinstance(x.op, Op) or _compares_labels(x) else x.args
-
-        for x in ex.walk([root], inputs):
+            return self._loose(root, around, combine)
+        for x in walk([root], lambda x: () if x in self._values else operands(x)):
             if x not in self._values:
                 self._values[x] = self._compute(x)
         return self._values[root]
 
+    def parameter(self, root: Symbol, batch: Axes, event: Axes) -> Labelled:
+        """As `value`, but different plates may meet where the variable itself is per all of them."""
+        try:
+            return self.value(root, event, batch)
+        except MixedPlates:
+            value = self._crossed(root, (event, batch))
+            if not set(value.axes) <= {*batch, *event}:
+                raise
+            return value
+
+    def _crossed(self, x: Symbol, around: Sequence[Axes]) -> Labelled:
+        return self._loose(x, around, crossed) if operands(x) else self.value(x, *around)
+
     def _compute(self, x: Symbol) -> Labelled:
-        if _compares_labels(x):
+        if compares_labels(x):
             return self._compared(x)
         if isinstance(x.op, Op):
             return combine(x.op, [self._values[arg] for arg in x.args])
@@ -57,29 +76,39 @@ class Formulas:
 
     def _column(self, x: Symbol) -> Labelled:
         name, frame = x.detail, self.frame
-        if name not in frame.table and name in frame.model.responses:
-            return self.named(name)
+        if self._is_unseen(name):
+            return self._unseen(name, lambda labels: _as_numbers(name, labels))
         if name in self._matrices:
             return frame.matrix(name, frame.axis(self._matrices[name]))
         return frame.numbers(name)
 
     def _compared(self, x: Symbol) -> Labelled:
-        column, label = x.args if x.args[1].op == "label" else x.args[::-1]
-        if column.op != "column":
+        column, frame = next((arg for arg in x.args if arg.op == "column"), None), self.frame
+        if column is None:
             raise JigoError(f"In {x}, a label can be compared only with a key column.")
-        keys = self.frame.keys(column.detail)
-        at = keys.labels.position(label.detail)
-        if at is None and x.op is ex.equal:
-            keys.labels.check_new(Labels([label.detail]), column.detail)
-        wanted = Labels([label.detail])[0] if at is None else keys.labels[at]
-        pairs = [(each, wanted) if column is x.args[0] else (wanted, each) for each in keys.labels]
+        name = column.detail
+        if self._is_unseen(name) and frame.earlier and name in frame.earlier.outcomes:
+            return self._unseen(name, lambda labels: holds_by_label(x, labels, expects_label=False))
+        keys = frame.keys(name)
+        holds = holds_by_label(x, keys.labels, expects_label=not frame.earlier)
+        return Labelled(ex.known(holds[keys.codes], [frame.rows]), (frame.rows,), name)
+
+    def _is_unseen(self, name: str) -> bool:
+        """Whether this is a response that new rows leave out, and that can be drawn in its place."""
+        return name not in self.frame.table and name in self.frame.model.responses and name not in self._being_drawn
+
+    def _unseen(self, name: str, by_label: Callable[[Labels], np.ndarray]) -> Labelled:
+        """A drawn response. If it is valued in labels, `by_label` gives the number for which each stands."""
+        self._being_drawn.add(name)
         try:
-            holds = np.array([_COMPARISONS[x.op](*pair) for pair in pairs], dtype=float)
-        except TypeError:
-            raise JigoError(
-                f"In {x}, the column holds labels like {keys.labels[0]!r}. Compare like with like."
-            ) from None
-        return Labelled(ex.known(holds[keys.codes], [self.frame.rows]), (self.frame.rows,), column.detail)
+            value = self.named(name)
+        finally:
+            self._being_drawn.remove(name)
+        axis = self.frame.earlier.outcomes.get(name) if self.frame.earlier else None
+        if axis is None:
+            return value
+        chosen = ex.weigh(ex.equal(axis.positions, value.expr), ex.known(by_label(axis.labels), [axis]))
+        return Labelled(ex.total(chosen, axis), value.axes, name)
 
     def _ufunc(self, x: Symbol) -> Labelled:
         args = [self.value(arg) for arg in x.args]
@@ -113,7 +142,7 @@ class Formulas:
         if key.op == "label":
             return Labelled(ex.constant(locate(axis, key.detail)))
         if key.op == "per":
-            return self._grouped(key, lambda: self._position(key.args[0], axis, within))
+            return self._grouped(key, axis.name, lambda: self._position(key.args[0], axis, within))
         if key.op != "column":
             raise JigoError(f"In {within}, {key} is not a key column or a label. Add it to the data as a column.")
         plate = self.frame.model.plates.get(axis.name)
@@ -125,37 +154,45 @@ class Formulas:
         return self.frame.codes(key.detail, axis)
 
     def _per(self, x: Symbol) -> Labelled:
-        return self._grouped(x, lambda: self.value(x.args[0]))
+        return self._grouped(x, "", lambda: self.value(x.args[0]))
 
-    def _grouped(self, x: Symbol, per_row: Callable[[], Labelled]) -> Labelled:
+    def _grouped(self, x: Symbol, into: str, per_row: Callable[[], Labelled]) -> Labelled:
+        """`into` names the plate in which a nested key gives positions."""
         frame, plate = self.frame, x.detail
-        before = frame.earlier.frozen.get(x) if frame.earlier else None
-        columns = [*plate.columns, *(each.detail for each in ex.walk([x]) if each.op == "column")]
+        before = frame.earlier.frozen.get((x, into)) if frame.earlier else None
+        columns = [*plate.columns, *(each.detail for each in walk([x]) if each.op == "column")]
         if before and frame.axis(plate) is before.axes[0] and not all(name in frame.table for name in columns):
             return before
-        frame.layout.frozen[x] = frame.grouped(per_row(), plate, before)
-        return frame.layout.frozen[x]
+        frame.layout.frozen[x, into] = frame.grouped(per_row(), plate, before)
+        return frame.layout.frozen[x, into]
 
     def _matmul(self, x: Symbol) -> Labelled:
         left, right = x.args
-        if right.is_loose:
+        if right.is_loose and not left.is_loose:
             a = self.value(left)
-            b = self.value(right, a.axes)
+            last = tuple(self.frame.plain(axis) for axis in a.axes[-1:])
+            b = self.value(right, last, _square(last))
         else:
             b = self.value(right)
-            plates = [axis for axis in b.axes if not is_rows(axis)]
-            if plates and left.op == "column" and left.detail not in self._matrices:
-                a = self.frame.matrix(left.detail, plates[0] if len(plates) == len(b.axes) else plates[-1])
+            first = tuple(axis for axis in b.axes if not is_rows(axis))[:1]
+            if first and left.op == "column" and left.detail not in self._matrices:
+                a = self.frame.matrix(left.detail, first[0])
             else:
-                a = self.value(left, b.axes[:1])
+                a = self.value(left, first, _square(first))
         shared = [axis for axis in a.axes if axis in b.axes and not is_rows(axis)]
         if not shared:
             raise JigoError(
                 f"In {x}, {left} is {per(a.axes)} and {right} is {per(b.axes)}, so they have no plate in common. "
-                f"Declare the coefficients with per={left}.columns."
+                + (f"Declare the coefficients with per={left}.columns." if left.op == "column" else "Did you mean *?")
             )
-        axes = [axis for axis in dict.fromkeys(a.axes + b.axes) if axis is not shared[-1]]
-        return Labelled(ex.dot(a.expr, b.expr, shared[-1]), rows_first(axes), repr(x))
+        axis = self.frame.plain(shared[-1])
+        both = tuple(dict.fromkeys(a.axes + b.axes))
+        if axis.twin not in both:
+            return Labelled(ex.dot(a.expr, b.expr, axis), rows_first([e for e in both if e is not axis]), repr(x))
+        if axis.twin in a.axes and axis.twin in b.axes:
+            return Labelled(ex.matmul(a.expr, b.expr, axis), rows_first(both), repr(x))
+        matrix, vector = (a.expr, b.expr) if axis.twin in a.axes else (ex.transpose(b.expr, axis), a.expr)
+        return Labelled(ex.matvec(matrix, vector, axis), rows_first([e for e in both if e is not axis.twin]), repr(x))
 
     def _summary(self, x: Symbol) -> Labelled:
         if self.frame.earlier and x in self.frame.earlier.frozen:
@@ -172,57 +209,50 @@ class Formulas:
     def _grows(self, axis: Axis) -> bool:
         return is_rows(axis) or bool(self.frame.model.plates.get(axis.name, Plate("")).columns)
 
-    def _loose(self, x: Symbol, around: Axes) -> Labelled:
+    def _loose(self, x: Symbol, around: Sequence[Axes], join: Callable[[Op, list[Labelled]], Labelled]) -> Labelled:
+        """A formula whose value depends on its surroundings. A list looks first to what it is combined with."""
         if not isinstance(x.op, Op):
-            return self.listed(x, self._plates_for(x, around))
-        around += tuple(axis for arg in x.args if not arg.is_loose for axis in self.value(arg).axes)
-        return combine(x.op, [self.value(arg, around) for arg in x.args])
+            return self._listed(x, plates_for(x, around, self.frame.layout.ordered))
 
-    def _plates_for(self, x: Symbol, around: Axes) -> Axes:
-        """The plates along which a list or dict runs: the last of `around` that it fits."""
-        plates = [axis for axis in dict.fromkeys(around) if not is_rows(axis)]
-        if isinstance(x.detail, Labels):
-            fitting = [axis for axis in plates if not axis.size or any(label in axis.labels for label in x.detail)]
-            if fitting or plates:
-                return ((fitting or plates)[-1],)
-        shape = x.detail.shape if x.op == "array" else (len(x.args),)
-        for end in range(len(plates), len(shape) - 1, -1):
-            last = tuple(plates[end - len(shape) : end])
-            if ex.shape_of(last) == shape and self.frame.layout.ordered.issuperset(last[:1]):
-                return last
-        if not plates:
-            raise JigoError(
-                "A list or dict of values needs a plate to run along, and there is none here. "
-                "Values that differ by row belong in the data, as a column."
-            )
-        if plates[-1] in self.frame.layout.ordered:
-            raise JigoError(
-                f"A list of shape {shape} does not fit {plates[-1].name}, which has {plates[-1].size} labels. "
-                "Give one value for each."
-            )
-        raise JigoError(
-            f"{plates[-1].name} has no order of its own, so a list cannot be matched with it. Give a dict by label."
-        )
+        def value(arg: Symbol, *groups: Axes) -> Labelled:
+            return self.value(arg, *groups) if join is combine else self._crossed(arg, groups)
 
-    def listed(self, x: Symbol, axes: Axes) -> Labelled:
-        """A list or dict along given axes."""
+        fixed = {arg: value(arg) for arg in x.args if not arg.is_loose}
+        beside = tuple(axis for each in fixed.values() for axis in each.axes)
+        return join(x.op, [fixed.get(arg) or value(arg, beside, *around) for arg in x.args])
+
+    def _listed(self, x: Symbol, axes: Axes) -> Labelled:
+        """A list or dict along plates that it fits."""
+        name = "the dict" if x.op == "listed" and x.detail is not None else "the list"
         if x.op == "array":
-            return Labelled(ex.known(x.detail, axes), axes, "the list")
-        [axis], items = axes, x.args
-        if x.detail is not None:
-            order = [x.detail.position(label) for label in axis.labels]
-            if None in order:
-                raise JigoError(f"The dict has no value for {axis.name} {axis.labels[order.index(None)]!r}. Add one.")
-            items = tuple(items[at] for at in order)
+            axes = axes[: x.detail.ndim]
+            return Labelled(ex.known(x.detail, axes), axes, name)
+        axis, inner = axes[0], axes[1:]
+        items = x.args if x.detail is None else [x.args[x.detail.position(label)] for label in axis.labels]
         if all(item.op == "number" for item in items):
-            return Labelled(ex.known([item.detail for item in items], axes), axes, "the dict")
-        values = [self.value(item) for item in items]
-        stacked = sum((ex.where(ex.equal(axis.positions, k), each.expr, 0) for k, each in enumerate(values)), ex.ZERO)
-        return Labelled(stacked, (*widest_of(values).axes, axis), "the list")
+            return Labelled(ex.known([item.detail for item in items], [axis]), (axis,), name)
+        for item in items:
+            require_fit(item, inner, self.frame.layout.ordered)
+        values = [self._listed(item, inner) if levels_of(item) else self.value(item, inner) for item in items]
+        stacked = ex.stack([each.expr for each in values], axis)
+        if axis in (others := widest_of(values).axes):
+            raise JigoError(f"Each value in {name} is for one {axis.name}, so it cannot itself be {per(others)}.")
+        return Labelled(stacked, (*(each for each in others if each not in inner), *axes), name)
 
 
-def _compares_labels(x: Symbol) -> bool:
-    return x.op in _COMPARISONS and any(arg.op == "label" for arg in x.args)
+def operands(x: Symbol) -> Sequence[Symbol]:
+    """The arguments of an elementwise op on numbers."""
+    return x.args if isinstance(x.op, Op) and not compares_labels(x) else ()
+
+
+def _square(axes: Axes) -> Axes:
+    return tuple(each for axis in axes for each in (axis, axis.twin))
+
+
+def _as_numbers(name: str, labels: Labels) -> np.ndarray:
+    if not all(isinstance(label, int | float) for label in labels):
+        raise MissingColumn(f"The new rows need the column {name!r}, since its labels are not numbers. Add it.")
+    return np.array(list(labels), dtype=float)
 
 
 def _summarised(x: Symbol, name: str, value: Labelled, over: Axes) -> ex.Expr:

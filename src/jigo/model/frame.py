@@ -11,7 +11,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.errors import JigoError
 from jigo.expr import Axis
-from jigo.model.labelled import Labelled, first_place, labels_of
+from jigo.model.labelled import Labelled, first_place, labels_of, locate, plate_name
 from jigo.model.symbols import ROWS, Plate, Symbol
 from jigo.model.tracing import Model
 from jigo.tables import Keys, Labels, Table
@@ -24,7 +24,10 @@ class Layout:
         self.axes: dict[str, Axis] = {}
         # Those whose order is the user's own, so that a list can be matched with them.
         self.ordered: set[Axis] = set()
-        self.frozen: dict[Symbol, Labelled] = {}
+        # By symbol, or for a nested key by its symbol and the plate into which it points.
+        self.frozen: dict[Symbol | tuple[Symbol, str], Labelled] = {}
+        # For each response that is valued in labels, their axis.
+        self.outcomes: dict[str, Axis] = {}
 
 
 class Frame:
@@ -50,6 +53,12 @@ class Frame:
         """The axis of a list or dict that belongs to no plate."""
         return self.axis(Plate(name, labels))
 
+    def plain(self, axis: Axis) -> Axis:
+        """The first axis of a square matrix, given either."""
+        if (name := plate_name(axis)) == axis.name:
+            return axis
+        return self.axis(Plate(name))
+
     def _first(self, plate: Plate) -> Axis:
         labels, is_ordered = plate.labels, True
         if plate.matrix:
@@ -62,7 +71,8 @@ class Frame:
             if len(keys) > 1 and not is_ordered:
                 labels = Labels.union(*(each.labels for each in keys), plate=plate.name)
             named = self._named_outcomes.get(plate.name)
-            if named and all(label in named for label in labels):
+            has_evidence = labels or any(column in self.model.responses for column in plate.columns)
+            if named and has_evidence and all(label in named for label in labels):
                 labels, is_ordered = named, True
         axis = Axis(plate.name, len(labels), labels)
         if is_ordered:
@@ -84,7 +94,9 @@ class Frame:
         labels = before.labels
         for column in plate.columns:
             if column in self.table and column not in self.model.responses:
-                found = self.keys(column).labels
+                keys = self.keys(column)
+                # A categorical also lists labels that no row has.
+                found = Labels(keys.labels[at] for at in np.unique(keys.codes)) if keys.ordered else keys.labels
                 before.labels.check_new(found, column)
                 if new := [label for label, at in zip(found, labels.positions(found), strict=True) if at < 0]:
                     labels = Labels([*labels, *new])
@@ -100,13 +112,12 @@ class Frame:
             keys = self.keys(name, missing)
             positions = np.arange(axis.size) if keys.labels is axis.labels else labels_of(axis).positions(keys.labels)
             codes = np.append(positions, np.nan)[keys.codes]
-            if (codes < 0).any():
-                row = int(np.argmax(codes < 0))
+            for code in dict.fromkeys(keys.codes[codes < 0].tolist()):  # only a date that is given as text passes
+                rows = keys.codes == code
                 try:
-                    labels_of(axis).locate(keys.labels[keys.codes[row]], axis.name)
+                    codes[rows] = locate(axis, keys.labels[code])
                 except JigoError as error:
-                    raise JigoError(f"In row {row} of column {name!r}: {error}") from None
-                codes = np.append([labels_of(axis).position(label) for label in keys.labels], np.nan)[keys.codes]
+                    raise JigoError(f"Column {name!r}, row {rows.argmax()}: {error}") from None
             self._read[key] = self._column(name, codes)
         return self._read[key]
 

@@ -12,6 +12,11 @@ from jigo import expr as ex
 from jigo.errors import JigoError
 from jigo.expr import Axes, Axis, Expr, Op
 from jigo.tables import Labels
+from jigo.tables.cells import shown
+
+
+class MixedPlates(JigoError):
+    """A formula that joins values of different plates."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,12 @@ def combine(op: Op, args: Sequence[Labelled]) -> Labelled:
     return Labelled(op(*(arg.expr for arg in args)), widest.axes, widest.name)
 
 
+def crossed(op: Op, args: Sequence[Labelled]) -> Labelled:
+    """As `combine`, but for every pairing of the labels of different plates."""
+    axes = rows_first(tuple(dict.fromkeys(axis for arg in args for axis in arg.axes)))
+    return Labelled(op(*(arg.expr for arg in args)), axes, max(args, key=lambda arg: len(arg.axes)).name)
+
+
 def widest_of(args: Sequence[Labelled]) -> Labelled:
     """The one whose plates include those of all the others."""
     widest = max(args, key=lambda arg: (len(arg.axes), bool(arg.name)))
@@ -43,23 +54,28 @@ def widest_of(args: Sequence[Labelled]) -> Labelled:
     return widest
 
 
-def mixed_plates(a: Labelled, b: Labelled) -> JigoError:
+def mixed_plates(a: Labelled, b: Labelled) -> MixedPlates:
     problem = f"{a.name} is {per(a.axes)} and {b.name} is {per(b.axes)}"
     for grouped, other in ((a, b), (b, a)):
         strays = [axis for axis in grouped.axes if axis not in other.axes and not is_rows(axis)]
         if strays and any(map(is_rows, other.axes)):
             plate = strays[0].name
             if plate.endswith(".columns"):
-                return JigoError(f"{problem}: did you mean {plate.removesuffix('.columns')} @ …?")
-            return JigoError(f"{problem}: did you mean {grouped.name}[{plate}]?")
-    return JigoError(
+                return MixedPlates(f"{problem}: did you mean {plate.removesuffix('.columns')} @ …?")
+            return MixedPlates(f"{problem}: did you mean {grouped.name}[{plate}]?")
+    return MixedPlates(
         f"{problem}, and plates are never matched by position. Index each by a key column or a label, "
         "or declare both per one plate."
     )
 
 
 def per(axes: Sequence[Axis]) -> str:
-    return f"per {' × '.join(axis.name.rstrip('′') for axis in axes)}" if axes else "a single number"
+    return f"per {' × '.join(map(plate_name, axes))}" if axes else "a single number"
+
+
+def plate_name(axis: Axis) -> str:
+    """The same for both axes of a square matrix."""
+    return axis.name.rstrip("′")
 
 
 def is_rows(axis: Axis) -> bool:
@@ -79,14 +95,14 @@ def labels_of(axis: Axis) -> Labels:
 
 def locate(axis: Axis, label: Any) -> int:
     if axis.labels is not None:
-        return labels_of(axis).locate(label, axis.name.rstrip("′"))
+        return labels_of(axis).locate(label, plate_name(axis))
     if isinstance(label, int | np.integer) and 0 <= label < axis.size:
         return int(label)
     raise JigoError(f"There is no row {label!r}: the {axis.size} rows are numbered from 0.")
 
 
 def element_name(name: str, axes: Sequence[Axis], index: Sequence[int]) -> str:
-    labels = ", ".join(repr(labels_of(axis)[at]) for axis, at in zip(axes, index, strict=True))
+    labels = ", ".join(shown(labels_of(axis)[at]) for axis, at in zip(axes, index, strict=True))
     return f"{name}[{labels}]" if labels else name
 
 
@@ -95,7 +111,7 @@ def first_place(bad: np.ndarray, axes: Sequence[Axis]) -> tuple[tuple[int, ...],
     shape = ex.shape_of(axes)
     index = tuple(map(int, np.unravel_index(np.argmax(np.broadcast_to(bad, shape)), shape)))
     words = [
-        f" in row {labels_of(axis)[at]}" if is_rows(axis) else f" for {axis.name.rstrip('′')} {axis.labels[at]!r}"
+        f" in row {labels_of(axis)[at]}" if is_rows(axis) else f" for {plate_name(axis)} {shown(axis.labels[at])}"
         for axis, at in zip(axes, index, strict=True)
     ]
     return index, "".join(words)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
+from operator import attrgetter
 from typing import Any, NoReturn
 
 import numpy as np
@@ -144,6 +145,12 @@ class Symbol(Operand):
     def __float__(self) -> NoReturn:
         raise JigoError(f"{self} is not a number yet. Use jg.exp, jg.log and the like in place of the math module.")
 
+    def __index__(self) -> NoReturn:
+        raise JigoError(
+            f"{self} has no value while the function runs, so it cannot be a size or a place in a list. "
+            "For values that differ by row, add a column to the data."
+        )
+
     def __iter__(self) -> NoReturn:
         raise JigoError(f"A model cannot loop over {self}. Write one formula for all rows or labels, or use .sum().")
 
@@ -152,6 +159,12 @@ class Symbol(Operand):
 
     def __repr__(self) -> str:
         return _written(self, depth=4)
+
+
+def walk(roots: Iterable[Symbol], inputs: Callable[[Symbol], Sequence[Symbol]] = attrgetter("args")) -> list[Symbol]:
+    """Every symbol under `roots`, each after its inputs."""
+    walk_any: Callable[..., list] = ex.walk
+    return walk_any(roots, inputs)
 
 
 def as_symbol(value: Value) -> Symbol:
@@ -163,7 +176,7 @@ def as_symbol(value: Value) -> Symbol:
         return Symbol("label", detail=value)
     if isinstance(value, dict):
         return Symbol("listed", [as_symbol(each) for each in value.values()], Labels(value))
-    if isinstance(value, list | tuple) and any(isinstance(each, Symbol) for each in value):
+    if isinstance(value, list | tuple) and _holds_symbols(value):
         return Symbol("listed", [as_symbol(each) for each in value])
     if isinstance(value, list | tuple | np.ndarray):
         try:
@@ -178,11 +191,15 @@ def as_symbol(value: Value) -> Symbol:
     )
 
 
+def _holds_symbols(items: list | tuple) -> bool:
+    return any(isinstance(x, Symbol | dict) or (isinstance(x, list | tuple) and _holds_symbols(x)) for x in items)
+
+
 def as_plate(value: Any) -> Plate:
     if isinstance(value, Plate):
         return value
     if isinstance(value, Symbol) and value.op == "column":
-        return Plate(value.detail, columns=(value.detail,))
+        return Plate(value.detail + "_label" * (value.detail == ROWS.name), columns=(value.detail,))
     raise JigoError(
         f"{value!r} is not a plate. Give a key column (the argument itself, not its name), X.columns, jg.rows "
         'or jg.plate("name", size_or_labels).'
@@ -199,9 +216,18 @@ def _as_key(key: Any) -> Symbol:
     return Symbol("label", detail=key)
 
 
-SIGNS = {
-    **{ex.add: "+", ex.subtract: "-", ex.multiply: "*", ex.divide: "/", ex.power: "**", "matmul": "@"},
-    **{ex.less: "<", ex.less_equal: "<=", ex.equal: "==", ex.logical_and: "&", ex.logical_or: "|"},
+SIGNS: dict[Op | str, str] = {
+    "matmul": "@",
+    ex.add: "+",
+    ex.subtract: "-",
+    ex.multiply: "*",
+    ex.divide: "/",
+    ex.power: "**",
+    ex.less: "<",
+    ex.less_equal: "<=",
+    ex.equal: "==",
+    ex.logical_and: "&",
+    ex.logical_or: "|",
 }
 _STRENGTH = {"+": 1, "-": 1, "*": 2, "/": 2, "@": 2, "**": 3}
 

@@ -10,11 +10,10 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-from jigo import expr as ex
 from jigo.distributions import Distribution, deferring_checks
 from jigo.errors import JigoError
 from jigo.expr import Value
-from jigo.model.symbols import ROWS, Plate, Symbol, as_plate, as_symbol
+from jigo.model.symbols import ROWS, Plate, Symbol, as_plate, as_symbol, walk
 from jigo.tables import Labels
 
 MOST_LABELS = 10**8
@@ -32,10 +31,15 @@ class Statement:
     ordered: bool = False
 
     @cached_property
+    def unknown(self) -> Symbol:
+        """The symbol by which later statements use a prior."""
+        return Symbol("prior", detail=self.name)
+
+    @cached_property
     def symbols(self) -> list[Symbol]:
         """Every symbol of its formula or its distribution's parameters."""
         roots = [value for each in family_tree(self.distribution) for value in each.given.values()]
-        return ex.walk(roots if self.formula is None else [self.formula])
+        return walk(roots if self.formula is None else [self.formula])
 
     def __str__(self) -> str:
         if self.distribution is None:
@@ -125,8 +129,9 @@ def prior(name: str, distribution: Distribution, per: Any = None, ordered: bool 
         raise JigoError(f"The prior {name} names one plate twice. Make a second one with jg.plate.")
     if ordered and not plates:
         raise JigoError(f'The prior {name} is ordered, but is one number. Add per=jg.plate("name", size).')
-    _record(Statement("prior", name, _symbolic(distribution, name), per=plates, ordered=ordered))
-    return Symbol("prior", detail=name)
+    statement = Statement("prior", name, _symbolic(distribution, name), per=plates, ordered=ordered)
+    _record(statement)
+    return statement.unknown
 
 
 def observe(column: Symbol, distribution: Distribution) -> None:
@@ -154,8 +159,10 @@ def factor(name: str, log_density: Value) -> None:
 
 def plate(name: str, *labels: int | Iterable[Any] | Symbol) -> Plate:
     """A plate of the integers 0 to n − 1, of the given labels, or of all the labels in some key columns."""
+    if name == ROWS.name:
+        raise JigoError("The name 'row' belongs to jg.rows. Give this plate another.")
     if isinstance(name, str) and labels and all(isinstance(each, Symbol) for each in labels):
-        return Plate(name, columns=tuple(as_plate(each).name for each in labels))
+        return Plate(name, columns=tuple(dict.fromkeys(as_plate(each).columns[0] for each in labels)))
     if isinstance(name, str) and len(labels) == 1:
         [given] = labels
         if isinstance(given, Integral) and 0 < int(given) <= MOST_LABELS:
@@ -182,5 +189,5 @@ def _record(statement: Statement) -> None:
     if statements.setdefault(statement.name, statement) is not statement:
         raise JigoError(f"The name {statement.name!r} is repeated in this model. Give each variable its own name.")
     for x in statement.symbols:
-        if x.op == "prior" and x.detail not in statements:
+        if x.op == "prior" and (x.detail not in statements or statements[x.detail].unknown is not x):
             raise JigoError(f"{statement.name} uses {x}, an unknown of another model. Declare it in this one.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import itertools
+import math
 from collections.abc import Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.errors import JigoError
+from jigo.model import Variable
 from jigo.model.labelled import labels_of
 
 if TYPE_CHECKING:
@@ -27,7 +29,10 @@ def data_frame(columns: Mapping[str, Any], backend: str) -> Any:
     library = _optional(backend)
     if backend == "pandas":  # as objects, so that whole-number labels beside a None stay whole
         return library.DataFrame(
-            {k: library.Series(v, dtype=object) if k == "label" else v for k, v in columns.items()}
+            {
+                k: library.Series(v, dtype=object) if k == "label" and isinstance(v, list) else v
+                for k, v in columns.items()
+            }
         )
     # A column of these has one type, so labels of several types become text.
     labels = columns.get("label", ())
@@ -38,11 +43,14 @@ def data_frame(columns: Mapping[str, Any], backend: str) -> Any:
 
 def draws_frame(quantities: Mapping[str, Quantity], shape: tuple[int, int], backend: str) -> Any:
     chain, draw = np.indices(shape).reshape(2, -1)
-    columns = {".chain": chain, ".draw": draw}
+    columns: dict[str, Any] = {".chain": chain, ".draw": draw}
     for name, quantity in quantities.items():
-        draws = quantity.draws.reshape(len(chain), -1)
-        for at, label in enumerate(itertools.product(*map(labels_of, quantity._value.axes))):
-            columns[f"{name}[{_text(label)}]" if label else name] = draws[:, at]
+        draws = quantity.draws.reshape(len(chain), math.prod(quantity.shape))
+        for label, values in zip(itertools.product(*map(labels_of, quantity._value.axes)), draws.T, strict=True):
+            column = f"{name}[{_text(label)}]" if label else name
+            if column in columns:
+                raise JigoError(f"Two columns would be named {column}. Rename one of them, or use .draws.")
+            columns[column] = values.tolist() if values.dtype == object else values
     return data_frame(columns, backend)
 
 
@@ -58,14 +66,19 @@ def data_tree(posterior: Posterior) -> Any:
         coords = {**leading, **{dim: list(labels_of(axis)) for dim, axis in zip(dims, axes, strict=True)}}
         return xarray.DataArray(np.array(values), coords=coords, dims=list(coords))
 
+    def observed(each: Variable) -> Any:
+        values = ex.array(each.value, each.axes)
+        if outcomes := posterior._bound.layout.outcomes.get(each.name):
+            values = np.array(list(outcomes.labels))[values.astype(np.intp)]
+        return array(values, each.axes, {}, f"_{each.name}" * bool(posterior.missing[each.name]))
+
     groups = {
-        "posterior": {name: array(each.draws, each._value.axes, counts) for name, each in posterior.items()},
-        "observed_data": {
-            each.name: array(
-                ex.array(each.value, each.axes), each.axes, {}, f"_{each.name}" * bool(posterior.missing[each.name])
-            )
-            for each in posterior._bound.joint.observations
+        # A variable cannot have the name of one of its own dimensions.
+        "posterior": {
+            name + "_" * (name in counts): array(each.draws, each._value.axes, counts)
+            for name, each in posterior.items()
         },
+        "observed_data": {each.name: observed(each) for each in posterior._bound.joint.observations},
     }
     if sampled := posterior._solution.sampled:
         run = sampled.transitions

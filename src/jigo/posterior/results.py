@@ -52,6 +52,8 @@ class Results(Mapping[str, Quantity]):
 
     def summary(self, *names: str, prob: float = 0.95) -> Summary:
         """A table of the named variables, by default of all."""
+        if wrong := [name for name in names if not isinstance(name, str)]:
+            raise JigoError(f'summary takes names, not {wrong[0]!r}. Write summary("a", "b", prob=0.9).')
         return Summary([self[name] for name in names or self._names], prob, *self._about())
 
     def to_frame(self, backend: str = "pandas") -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,13 +13,16 @@ import numpy as np
 from jigo.diagnostics import diagnose, mcse_mean
 from jigo.display import Block, Grid, format_number
 from jigo.errors import JigoError
+from jigo.model.labelled import labels_of
 from jigo.posterior.export import data_frame
+from jigo.tables.cells import shown
 
 if TYPE_CHECKING:
     from jigo.posterior.quantity import Quantity
 
 # A longer plate shows only its first and last few labels, and only those are computed.
 MOST_SHOWN, ENDS_SHOWN = 24, 6
+COLUMNS = ("variable", "label", "mean", "sd", "lower", "upper", "mcse", "ess_bulk", "ess_tail", "rhat", "method")
 
 
 class Summary(Block):
@@ -31,8 +35,12 @@ class Summary(Block):
 
     def to_dict(self) -> dict[str, list]:
         """Every row, by column. `label` is None for a scalar, and a tuple where there are several plates."""
-        parts = [_figures(each, self._prob) for each in self._quantities]
-        return {name: [cell for part in parts for cell in part[name]] for name in (parts[0] if parts else ())}
+        parts = [
+            _figures(each, quantity.name + suffix, self._prob)
+            for quantity in self._quantities
+            for suffix, each in _in_numbers(quantity)
+        ]
+        return {name: [cell for part in parts for cell in part[name]] for name in COLUMNS}
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """Every row, as a "pandas", "polars" or "pyarrow" table."""
@@ -40,18 +48,12 @@ class Summary(Block):
 
     @cached_property
     def _grid(self) -> Grid:
-        rows: list[dict[str, Any] | str] = []
-        for quantity in self._quantities:
-            size, first = (
-                int(np.prod(quantity.shape)),
-                quantity.labels[0] if len(quantity.shape) > 1 else quantity.labels,
-            )
-            keep = max(ENDS_SHOWN * len(first) // max(size, 1), 1)
-            if size <= MOST_SHOWN or len(first) <= 2 * keep:
-                rows += _rows(quantity, quantity.name, self._prob)
-                continue
-            shown = _rows(quantity[[*first[:keep], *first[-keep:]]], quantity.name, self._prob)
-            rows += [*shown[: len(shown) // 2], f"… {size - len(shown):,} more", *shown[len(shown) // 2 :]]
+        rows = [
+            row
+            for quantity in self._quantities
+            for suffix, each in _in_numbers(quantity)
+            for row in _shown_rows(each, quantity.name, suffix, self._prob)
+        ]
         is_sampled = any(row["method"] == "monte carlo" for row in rows if isinstance(row, dict))
         tail = 50 * (1 - self._prob)
         headers = ["", "mean", "sd", f"{tail:g}%", f"{100 - tail:g}%"]
@@ -66,16 +68,35 @@ class Summary(Block):
         return self._grid._html()
 
 
-def _rows(quantity: Quantity, name: str, prob: float) -> list[dict[str, Any]]:
-    columns = _figures(quantity, prob)
-    return [dict(zip(columns, row, strict=True), variable=name) for row in zip(*columns.values(), strict=True)]
+def _in_numbers(quantity: Quantity) -> list[tuple[str, Quantity]]:
+    """A label has no mean, but each outcome has a probability. With each goes what to write after the name."""
+    if quantity._outcomes is None:
+        return [("", quantity)]
+    return [(f" == {shown(outcome)}", quantity == outcome) for outcome in quantity._outcomes]
 
 
-def _figures(quantity: Quantity, prob: float) -> dict[str, list]:
-    if quantity._outcomes is not None:  # a label has no mean, but each outcome has a probability
-        parts = [_figures(quantity == outcome, prob) for outcome in quantity._outcomes]
-        return {name: [cell for part in parts for cell in part[name]] for name in parts[0]}
+def _shown_rows(quantity: Quantity, name: str, suffix: str, prob: float) -> Sequence[dict[str, Any] | str]:
+    def rows(part: Quantity) -> list[dict[str, Any]]:
+        columns = _figures(part, name, prob)
+        return [dict(zip(columns, row, strict=True), suffix=suffix) for row in zip(*columns.values(), strict=True)]
+
+    size = math.prod(quantity.shape)
+    if size <= MOST_SHOWN:
+        return rows(quantity)
+    # The largest block at each end that is short enough: whole inner plates, and part of the next.
+    counts: list[int] = []
+    for length in reversed(quantity.shape):
+        counts.insert(0, min(length, ENDS_SHOWN // math.prod(counts)))
+    plates = list(zip(map(labels_of, quantity._value.axes), counts, strict=True))
+    head = rows(quantity[tuple(list(labels[:count]) for labels, count in plates)])
+    tail = rows(quantity[tuple(list(labels[-count:]) for labels, count in plates)])
+    return [*head, f"… {size - 2 * len(head):,} more", *tail]
+
+
+def _figures(quantity: Quantity, name: str, prob: float) -> dict[str, list]:
     shape = quantity.shape
+    if 0 in shape:
+        return {column: [] for column in COLUMNS}
     labels = list(itertools.product(*quantity.labels)) if len(shape) > 1 else list(quantity.labels) if shape else [None]
     lower, upper = quantity.interval(prob)
     figures = {"mean": _moment(quantity, type(quantity).mean), "sd": _moment(quantity, type(quantity).sd)}
@@ -85,9 +106,9 @@ def _figures(quantity: Quantity, prob: float) -> dict[str, list]:
         found = diagnose(quantity.draws)
         mcse = np.where(np.isfinite(figures["sd"]), mcse_mean(quantity.draws), np.nan)
         figures |= {"mcse": mcse, "ess_bulk": found.ess_bulk, "ess_tail": found.ess_tail, "rhat": found.rhat}
-    columns = {name: np.broadcast_to(values, shape).ravel().tolist() for name, values in figures.items()}
+    columns = {column: np.broadcast_to(values, shape).ravel().tolist() for column, values in figures.items()}
     return {
-        "variable": [quantity.name] * len(labels),
+        "variable": [name] * len(labels),
         "label": labels,
         **columns,
         "method": [quantity.method] * len(labels),
@@ -106,7 +127,7 @@ def _cells(row: dict[str, Any], is_sampled: bool) -> list[str]:
     label = row["label"]
     index = "" if label is None else f"[{', '.join(map(str, label if isinstance(label, tuple) else [label]))}]"
     resolution = (row["upper"] - row["lower"]) / 4
-    cells = [row["variable"] + index]
+    cells = [row["variable"] + index + row["suffix"]]
     cells += [_shown(row[name], None if name == "sd" else resolution) for name in ("mean", "sd", "lower", "upper")]
     if row["method"] != "monte carlo" or not is_sampled:
         return [*cells, row["method"]]

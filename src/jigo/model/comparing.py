@@ -1,0 +1,58 @@
+"""A key column compared with one label, as in `arm == "B"` or `day >= "2024-03-01"`."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime as dt
+import operator
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.errors import JigoError, JigoWarning
+from jigo.model.symbols import Symbol
+from jigo.tables import Labels
+from jigo.tables.cells import as_label, identity, kind_of, shown
+from jigo.tables.labels import suggestion
+
+_COMPARISONS: dict[Any, Callable] = {ex.equal: operator.eq, ex.less: operator.lt, ex.less_equal: operator.le}
+
+
+def compares_labels(x: Symbol) -> bool:
+    return x.op in _COMPARISONS and any(arg.op == "label" for arg in x.args)
+
+
+def holds_by_label(x: Symbol, labels: Labels, expects_label: bool) -> np.ndarray:
+    """Whether the comparison x holds for each of its column's labels."""
+    is_swapped = x.args[0].op == "label"
+    column, wanted = (arg.detail for arg in (x.args[::-1] if is_swapped else x.args))
+    if not labels:
+        return np.zeros(0)
+    if isinstance(wanted, str) and isinstance(labels[0], dt.date):
+        with contextlib.suppress(ValueError):
+            wanted = dt.datetime.fromisoformat(wanted)
+    wanted = as_label(wanted)
+    if kind_of(wanted) != kind_of(labels[0]):
+        raise JigoError(
+            f"In {x}, {column} holds {kind_of(labels[0])}, such as {shown(labels[0])}. Compare like with like."
+        )
+    if x.op is not ex.equal and isinstance(wanted, str):
+        raise JigoError(f"In {x}, text has no order. Name the labels with == and |, or give them numbers in the data.")
+    if x.op is ex.equal and wanted not in labels:
+        _check_absent(x, column, wanted, labels, expects_label)
+    pairs = ((identity(label), identity(wanted)) for label in labels)
+    return np.array([_COMPARISONS[x.op](*pair[:: -1 if is_swapped else 1]) for pair in pairs], dtype=float)
+
+
+def _check_absent(x: Symbol, column: str, wanted: Any, labels: Labels, expects_label: bool) -> None:
+    try:
+        labels.check_new(Labels([wanted]), column)
+    except JigoError:
+        raise JigoError(
+            f"In {x}, {column} has {shown(wanted)} only in another case or with other spaces. Spell them alike."
+        ) from None
+    if expects_label:
+        warnings.warn(f"{x} holds in no row. {suggestion(wanted, labels, 'labels')}", JigoWarning, stacklevel=2)
