@@ -51,9 +51,12 @@ class Layout:
 
     def signature(self) -> str:
         """All that the code depends on: equal signatures can share one kernel."""
-        number: dict[Axis | Expr, int] = {each: i for i, each in enumerate((*self.axes, *self.nodes))}
-        axes = [(self.lanes(axis), axis in self.unrolled and axis.size, axis.serial) for axis in self.axes]
-        serials = sorted(axis.serial for axis in self.axes)
+        number: dict[object, int] = {each: i for i, each in enumerate((*self.axes, *self.nodes))}
+        order = ex.in_order(self.axes)
+        axes = [
+            (self.lanes(axis), axis.size >= LONG_AXIS, axis in self.unrolled and axis.size, order.index(axis))
+            for axis in self.axes
+        ]
         nodes = [
             (
                 x.op,
@@ -62,8 +65,7 @@ class Layout:
             )
             for x in self.nodes
         ]
-        ranks = [(*axis[:2], serials.index(axis[2])) for axis in axes]
-        return repr((self.width, ranks, nodes, [number[x] for x in self.outputs], len(self.unknowns)))
+        return repr((self.width, axes, nodes, [number[x] for x in self.outputs], len(self.unknowns)))
 
     def pack(self) -> tuple[np.ndarray, int]:
         """The table followed by the data, and the number of doubles of scratch."""

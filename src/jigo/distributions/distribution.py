@@ -93,6 +93,10 @@ class Distribution:
         """The normalised log density, for valid parameters and x inside the support."""
         raise NotImplementedError
 
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        """Independent draws of a plain value, shaped `shape`, to which its batch broadcasts, and then like one draw."""
+        raise NotImplementedError
+
     @property
     def is_plain(self) -> bool:
         """Whether every parameter is numbers, those of its components too."""

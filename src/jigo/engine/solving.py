@@ -15,7 +15,7 @@ from jigo.numerics.quadrature import Unreliable
 from jigo.planner import Note, Plan, listed
 
 if TYPE_CHECKING:
-    from jigo.engine.sampling import Sampled
+    from jigo.engine.persistence import Sampled
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,10 @@ def solve(plan: Plan, chains: int, draws: int, seed: np.random.SeedSequence, che
     if not rest.unknowns:
         return Solution(parts, None, notes)
 
-    from jigo.engine.sampling import sample  # with it come LLVM and numba
+    # With these come LLVM and numba.
+    from jigo.engine.hamiltonian import NutsChains
+    from jigo.engine.persistence import until_it_passes
 
     with progress() as report:
-        sampled = sample(rest, chains, draws, seed, report, check, centre=plan.method == "auto")
+        sampled = until_it_passes(NutsChains(rest, chains, seed, report, plan.method == "auto"), draws, check)
     return Solution(parts, sampled, notes)

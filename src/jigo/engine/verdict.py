@@ -29,7 +29,7 @@ class Verdict:
     complaint: str = ""
     remedy: str = ""
     shortfall: float = 1.0
-    needs_smaller_step: bool = False
+    needs_repair: bool = False
 
     @property
     def passes(self) -> bool:
@@ -52,12 +52,12 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
     name, figures = worst.name + place, diagnostics[worst.value]
     if shortfall and figures.stuck[index]:
         remedy = "Look for a prior or a likelihood that pins it to one value, or for a hard edge that it sits on."
-        return Verdict(*found, f"a chain never moved in {name}", remedy, needs_smaller_step=True)
+        return Verdict(*found, f"a chain never moved in {name}", remedy, needs_repair=True)
     if divergent.mean() > MOST_DIVERGENT:
         complaint = f"{divergent.sum():,} of {divergent.size:,} transitions diverged"
         suspect = _where_it_diverges(joint, draws, divergent)
         remedy = f"The posterior bends too sharply in {suspect}: give it a prior that keeps it from extreme values."
-        return Verdict(*found, f"{complaint}, most of all at extreme {suspect}", remedy, needs_smaller_step=True)
+        return Verdict(*found, f"{complaint}, most of all at extreme {suspect}", remedy, needs_repair=True)
     if shortfall <= 1:
         return Verdict(*found)
     if not figures.rhat[index] < MOST_RHAT:

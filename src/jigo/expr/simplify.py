@@ -17,7 +17,7 @@ ZERO, ONE, _MINUS_ONE = constant(0), constant(1), constant(-1)
 
 
 def _build(op: str, args: tuple[Expr, ...], axes: Axes, axis: Axis) -> Expr:
-    key = (op, axis.serial, *[each.serial for each in (*args, *axes)])
+    key = (op, axis.serial, *[arg.serial for arg in args], *[each.serial for each in axes])
     found = recall(key)
     return remember(key, _folded(Expr(op, args, axes, axis))) if found is None else found
 

@@ -5,3 +5,4 @@ from jigo.planner.density import Density
 from jigo.planner.pipeline import Plan, make_plan
 from jigo.planner.rewrite import Note, Pooling, Rewrite, listed
 from jigo.planner.separable import by_label, owner
+from jigo.planner.solvers import quadrature_notes, sampling_notes

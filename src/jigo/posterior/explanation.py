@@ -11,9 +11,9 @@ import numpy as np
 from jigo import expr as ex
 from jigo.display import Block, Document, Formula, Heading, Paragraph, format_number
 from jigo.engine import Solution
-from jigo.model import BoundModel, Joint, Variable
+from jigo.model import BoundModel, Variable
 from jigo.model.labelled import element_name
-from jigo.planner import Density, Plan, Pooling, group_effects, listed
+from jigo.planner import Density, Note, Plan, Pooling, group_effects, listed, quadrature_notes, sampling_notes
 from jigo.posterior.shrinkage import is_hierarchy
 
 if TYPE_CHECKING:
@@ -47,39 +47,17 @@ def explanation(
 def _solvers(plan: Plan, solution: Solution | None) -> Iterator[str]:
     sampled = solution.sampled if solution else None
     integrated = [each.density for each in solution.integrated] if solution else plan.integrated
-    for density in integrated:
-        yield from _merges(density) if density.dimension <= 2 else ()
-        shape = "one unknown for each label, and labels are independent" if density.dimension > 2 else "few unknowns"
-        yield f"Quadrature. {_left(density.joint)}: {shape}, so the posterior is integrated numerically, not sampled."
-    joint = sampled.density.joint if sampled else plan.sampled
-    if joint.unknowns:
-        yield from _merges(sampled.density if sampled else Density(joint))
-        for effect in group_effects(joint) if plan.method == "auto" else ():
-            chosen = f": here {np.mean(sampled.centring[effect.value].detail):.2f} on average" if sampled else ""
-            yield (
-                f"Centring. The spread of {effect.name} is unknown, which makes a funnel. Each element gets coordinates "
-                f"between non-centred (0), for little data, and centred (1), for much{chosen}."
-            )
-        how = f", with a {sampled.metric} metric and a step of {sampled.step_size:.2g}" if sampled else ""
-        yield f"Sample. {_left(joint)}, for NUTS{how}."
-        yield from (f"Repair. At first {remedy}." for remedy in (sampled.remedies if sampled else ()))
-    if plan.rewrite.recovered and (integrated or joint.unknowns):
-        yield "Recover. What was integrated out is drawn from its exact conditional, when it is asked for."
-    if not integrated and not joint.unknowns:
+    notes = [note for density in integrated for note in quadrature_notes(density)]
+    if sampled:
+        notes += [*sampled.chains.notes(), *(Note("Repair", f"At first {remedy}.") for remedy in sampled.remedies)]
+    elif plan.sampled.unknowns:
+        effects = group_effects(plan.sampled) if plan.method == "auto" else ()
+        notes += sampling_notes(Density(plan.sampled), "NUTS", dict.fromkeys(each.value for each in effects))
+    yield from (f"{note.step}. {note.text}" for note in notes)
+    if not notes:
         yield "Nothing is left to integrate or sample."
-
-
-def _left(joint: Joint) -> str:
-    count = sum(each.dimension for each in joint.unknowns)
-    return f"That leaves {listed(each.name for each in joint.unknowns)} ({count:,} dimension{'s' * (count != 1)})"
-
-
-def _merges(density: Density) -> Iterator[str]:
-    for axis, length in density.merged.lengths.items():
-        yield (
-            f"Merge. The {axis.size:,} terms per {axis.name} have only {length:,} distinct inputs, "
-            "so each is computed once, with a weight."
-        )
+    elif plan.rewrite.recovered:
+        yield "Recover. What was integrated out is drawn from its exact conditional, when it is asked for."
 
 
 def how_it_was_solved(solution: Solution, shape: tuple[int, int]) -> list[str]:
@@ -95,7 +73,7 @@ def how_it_was_solved(solution: Solution, shape: tuple[int, int]) -> list[str]:
         ess = np.fmin.reduce(np.concatenate([np.fmin(each.ess_bulk, each.ess_tail).ravel() for each in figures]))
         divergent = int(sampled.verdict.divergent.sum())
         lines.append(
-            f"NUTS: {shape[0]} chain{'s' * (shape[0] != 1)} of {shape[1]:,} draws, {divergent:,} divergent; "
+            f"{sampled.chains.name}: {shape[0]} chain{'s' * (shape[0] != 1)} of {shape[1]:,} draws, {divergent:,} divergent; "
             f"R-hat at most {rhat:.3f}, at least {ess:,.0f} effective draws."
         )
         if not sampled.verdict.passes:
@@ -108,7 +86,7 @@ def how_it_was_solved(solution: Solution, shape: tuple[int, int]) -> list[str]:
 def invalid_evaluations(solution: Solution) -> str:
     """A warning, if a solver met parameters that were outside their domains."""
     found = [(part.invalid, part.density.joint) for part in solution.integrated]
-    found += [(solution.sampled.verdict.invalid, solution.sampled.density.joint)] if solution.sampled else []
+    found += [(solution.sampled.verdict.invalid, solution.sampled.chains.joint)] if solution.sampled else []
     names = [factor.name for count, joint in found if count for factor in joint.factors if factor.is_guard]
     if not names:
         return ""

@@ -55,7 +55,8 @@ class BetaBinomial(Univariate):
             )
             return likelihood + prior - posterior + ex.log1p(n / (a + b)) - ex.log1p(x / a) - ex.log1p(failures / b)
 
-        return usually(n < LARGE, plain, careful)
+        # Rounding adds about 1e-32·(a + b) to the careful form, and 1e-16·n to the plain one.
+        return usually(n < LARGE, plain, lambda: ex.branch(a + b < 1e16 * n, careful, plain))
 
     def log_cdf(self, x: Value) -> Value:
         return self._log_tail(x, is_upper=False)
