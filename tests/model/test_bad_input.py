@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import jigo as jg
@@ -91,6 +92,10 @@ MISTAKES = {
     "another case": lambda g, y: normal(y, g == "B"),
     "Compare like with like": lambda x, y: normal(y, x == "1"),
     "one continuous distribution": lambda: jg.prior("a", jg.Normal([0, 1], 1), per=K, ordered=True),
+    "has no .median": lambda x, y: normal(y, x.median()),
+    "cannot run along the rows": lambda: jg.prior("f", jg.MultivariateNormal(0, cov=np.eye(3)), per=jg.rows),
+    "ordered categorical": lambda g: jg.observe(g, jg.OrderedLogistic(0, [0])),
+    r"In d: log\(x - 2\) is undefined in row 0": lambda x: jg.derived("d", jg.log(x - 2)),
     "works only on data": lambda y: normal(y, np.sin(real())),
     "Mixture has 2 weights and 1 components": lambda y: jg.observe(
         y, jg.Mixture(jg.prior("w", jg.Dirichlet(1), per=K), [jg.Normal(0, 1)])
@@ -109,6 +114,12 @@ def test_an_unknown_of_another_model_is_refused_even_under_the_same_name():
     jg.model(lambda: leaked.append(real()))
     with pytest.raises(jg.JigoError, match="another model"):
         jg.model(lambda y: (real(), normal(y, leaked[0])))
+
+
+def test_alphabetical_categories_are_not_taken_for_a_ranking():
+    model = jg.model(lambda y: jg.observe(y, jg.OrderedLogistic(0, [0, 1])))
+    with pytest.raises(jg.JigoError, match="ordered categorical"):
+        bind(model, pd.DataFrame({"y": ["low", "mid", "high"]}).astype("category"))
 
 
 def test_a_label_that_no_row_has_is_pointed_out():

@@ -222,7 +222,14 @@ def test_softmax_regression_three_ways(log_joint):
         assert log_joint(model, {"X": X, "x": X[:, 1], "y": ["c", "a", "b"]}, b=b) == approx(expected)
 
 
-@pytest.mark.parametrize("rating", [[2, 0, 1], pd.Categorical(["high", "low", "mid"], ["low", "mid", "high"])])
+@pytest.mark.parametrize(
+    "rating",
+    [
+        [2, 0, 1],
+        pd.Categorical(["high", "low", "mid"], ["low", "mid", "high"], ordered=True),
+        pl.Series(["high", "low", "mid"], dtype=pl.Enum(["low", "mid", "high"])),
+    ],
+)
 def test_ordered_logistic_and_the_factorial_of_sorted_draws(rating, log_joint):
     @jg.model
     def survey(x, rating):
@@ -270,3 +277,14 @@ def test_comparisons_with_labels_and_numpy_functions(log_joint):
     days = [dt.date(2024, 3, 1), dt.date(2024, 3, 3)]
     data = {"arm": ["B", "A"], "day": days, "hour": [14, 16], "y": 0}
     assert log_joint(switch, data) == approx(normal([5, 2 + math.sin(16)]).sum())
+
+
+def test_one_column_of_a_matrix_a_series_and_a_summary_with_gaps(log_joint):
+    @jg.model
+    def odds_and_ends(X, y):
+        s = jg.prior("s", jg.Flat())
+        jg.prior("b", jg.Normal(s * pd.Series({"b": 1, "a": 20}), 1), per=jg.plate("k", ["a", "b"]))
+        jg.observe(y, jg.Normal(X["p"] + 10 * X[:, "q"] + y.mean(), 1))
+
+    data = {"X": {"q": [1, 2, 3], "p": [4, 5, 6]}, "y": [1, None, 5]}
+    assert log_joint(odds_and_ends, data, s=2, b=[0, 0]) == approx(normal([40, 2, 16, 34]).sum())

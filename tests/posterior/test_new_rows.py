@@ -142,7 +142,7 @@ def test_ordered_categories_and_counts_keep_their_labels():
         jg.observe(rating, jg.OrderedLogistic(0, [0, np.log(3)]))
         jg.observe(counts, jg.Multinomial(4, jg.prior("p", jg.Dirichlet({"z": 1, "a": 3}))))
 
-    data = {"rating": pd.Categorical(["mid"], ["low", "mid", "high"]), "counts": {"a": 4, "z": 0}}
+    data = {"rating": pd.Categorical(["mid"], ["low", "mid", "high"], ordered=True), "counts": {"a": 4, "z": 0}}
     new = jg.fit(survey, data, seed=1).predict()
     assert_mean(new["rating"] == "low", 0.5)
     assert_mean(new["counts"][0, "z"], 0.5)

@@ -17,7 +17,7 @@ from jigo.model.bound import Factor, Joint, Variable
 from jigo.model.checks import Checks
 from jigo.model.formulas import Formulas, operands
 from jigo.model.frame import Frame, Layout
-from jigo.model.labelled import Labelled, is_rows, mixed_plates, per
+from jigo.model.labelled import Labelled, first_place, is_rows, mixed_plates, per
 from jigo.model.matching import levels_of
 from jigo.model.symbols import Symbol, walk
 from jigo.model.tracing import Model, Statement, family_tree
@@ -73,7 +73,12 @@ class Binder:
     def formula(self, statement: Statement) -> Labelled:
         assert statement.formula is not None
         with _naming(statement):
-            return replace(self.formulas.value(statement.formula), name=statement.name)
+            value = replace(self.formulas.value(statement.formula), name=statement.name)
+            if not value.expr.unknowns and (undefined := np.isnan(ex.array(value.expr, value.axes))).any():
+                raise JigoError(
+                    f"{statement.formula} is undefined{first_place(undefined, value.axes)[1]}. Check the data."
+                )
+            return value
 
     def unknown(self, statement: Statement) -> Variable:
         """A prior or, for an observation, a response that is yet to be seen."""
@@ -121,6 +126,11 @@ class Binder:
         if frame.earlier:
             return frame.earlier.axes.get(name)
         keys = frame.keys(variable.name, missing=True) if variable.name in frame.model.responses else None
+        if keys and any(isinstance(label, str) for label in keys.labels) and not frame.is_ranked(variable.name):
+            raise JigoError(
+                f"{variable.name} holds text, which has no order. Make it an ordered categorical, or number its "
+                "levels from 0."
+            )
         if keys is None or not keys.ordered:
             return None
         if len(keys.labels) != distribution.axis.size + 1:
@@ -176,11 +186,16 @@ class Binder:
         levels = [levels_of(x)[0] for x in parts if x.is_loose]
         keys = next((level for level in levels if isinstance(level, Labels)), None)
 
-        if family.rank and plates and not is_rows(last := plates[-1]):
+        if family.rank and plates and statement.kind == "prior":
+            last = plates[-1]
             # A parameter overrules per= only with labels that no plate of the model has.
             if carried and carried[-1].name not in frame.model.plates:
                 return carried[-1]
-            return last if keys is None or any(label in last.labels for label in keys) else frame.own_axis(name, keys)
+            if keys is not None and (is_rows(last) or not any(label in last.labels for label in keys)):
+                return frame.own_axis(name, keys)
+            if is_rows(last):
+                raise JigoError(f"{family.family} cannot run along the rows. End per= with a jg.plate of its labels.")
+            return last
         if carried or matrices:
             return carried[-1] if carried else frame.axis(matrices[0].columns)
         if keys is not None:
@@ -215,7 +230,9 @@ def _misplaced(value: Labelled, variable: Labelled) -> JigoError:
     if not variable.axes:
         return JigoError(f"{problem}. Use a summary such as {value.name}.mean(), or declare it with per=jg.rows.")
     plate = variable.axes[0].name
-    return JigoError(f"{problem}. If a column is constant within each {plate}, write column.per({plate}).")
+    return JigoError(
+        f"{problem}. If a column is constant within each {plate}, write column.per({plate}), also as a key."
+    )
 
 
 @contextmanager

@@ -210,7 +210,7 @@ def no_finite_density(joint: Joint, point: Mapping[Expr, np.ndarray]) -> JigoErr
             index, place = first_place(~np.isfinite(values), term.axes)
             return JigoError(
                 f"{problem}: the log density of {term.name} is {values[index]}{place}. Check that the model can "
-                "give that value: a rate or an exposure of 0 allows no events, and LogNormal or Gamma allows no 0."
+                "give that value: a rate or an exposure of 0 allows no events, and a negative number has no log."
             )
     names = ", ".join(each.name for each in joint.unknowns)
     return JigoError(f"{problem}: the gradient in {names} is not finite. Look for a root or a power of 0.")

@@ -125,6 +125,8 @@ class Formulas:
     def _index(self, x: Symbol) -> Labelled:
         array, keys = self.value(x.args[0]), x.args[1:]
         plates = [axis for axis in array.axes if not is_rows(axis)]
+        if len(keys) == len(array.axes) > len(plates) and keys[0].op == "plate" and not keys[0].detail:
+            keys = keys[1:]  # X[:, label]
         if len(keys) > len(plates):
             raise JigoError(
                 f"{x} has more indices than plates: {x.args[0]} is {per(array.axes)}. "
@@ -148,8 +150,9 @@ class Formulas:
         plate = self.frame.model.plates.get(axis.name)
         if plate and plate.columns and key.detail not in plate.columns:
             raise JigoError(
-                f"In {within}, {key} stands where {axis.name} belongs. If both columns name the same things, "
-                f"declare the prior per jg.plate({axis.name!r}, {', '.join(plate.columns)}, {key})."
+                f"In {within}, {key} stands where {axis.name} belongs. Index in the order of per=, or, if both "
+                f"columns name the same things, declare the prior per "
+                f"jg.plate({axis.name!r}, {', '.join(plate.columns)}, {key})."
             )
         return self.frame.codes(key.detail, axis)
 
@@ -197,7 +200,12 @@ class Formulas:
     def _summary(self, x: Symbol) -> Labelled:
         if self.frame.earlier and x in self.frame.earlier.frozen:
             return self.frame.earlier.frozen[x]
-        value, (name, plate) = self.value(x.args[0]), x.detail
+        [arg], (name, plate) = x.args, x.detail
+        is_response = arg.op == "column" and arg.detail in self.frame.model.responses
+        if is_response and not plate and arg.detail not in self._matrices:
+            value = self.frame.present(arg.detail)
+        else:
+            value = self.value(arg)
         over = (self.frame.axis(plate),) if plate else tuple(filter(is_rows, value.axes)) or value.axes
         if not value.axes or any(axis not in value.axes for axis in over):
             raise JigoError(f"{x} has nothing to run over: {x.args[0]} is {per(value.axes)}.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -105,6 +105,14 @@ class Frame:
     def keys(self, name: str, missing: bool = False) -> Keys:
         return self._once(self.table.keys, name, missing)
 
+    def is_ranked(self, name: str) -> bool:
+        """Whether a categorical's order is a ranking. pandas sorts text by itself unless told that it is."""
+        from jigo.tables.frames import open_frame
+
+        frame = None if isinstance(self._data, Mapping) else open_frame(self._data)
+        column = frame[1](name) if frame else self._data[name]
+        return self.keys(name, missing=True).ordered and getattr(getattr(column, "dtype", None), "ordered", True)
+
     def codes(self, name: str, axis: Axis, missing: bool = False) -> Labelled:
         """Each row's position along `axis`, or NaN where it is missing."""
         key = ("codes", name, axis, missing)
@@ -126,6 +134,13 @@ class Frame:
         if key not in self._read:
             self._read[key] = self._column(name, self._once(self.table.numbers, name, missing, infinite))
         return self._read[key]
+
+    def present(self, name: str) -> Labelled:
+        """A column of numbers, on the rows where it is not missing."""
+        values = self.numbers(name, missing=True).expr.detail
+        kept = np.flatnonzero(~np.isnan(values))
+        fewer = Axis(ROWS.name, len(kept), kept)
+        return Labelled(ex.known(values[kept], (fewer,)), (fewer,), name)
 
     def matrix(self, name: str, axis: Axis, missing: bool = False) -> Labelled:
         """A matrix whose columns run along `axis`: matched by label where it has labels."""

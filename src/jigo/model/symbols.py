@@ -39,6 +39,10 @@ class Plate:
 ROWS = Plate("row")
 
 
+class NoSuchMethod(JigoError, AttributeError):
+    """An AttributeError too, since libraries probe for attributes."""
+
+
 class Symbol(Operand):
     """A node of a model's formula. `op` is an elementwise Op, or one of these:
 
@@ -98,8 +102,8 @@ class Symbol(Operand):
 
     def __array_function__(self, function: Callable, types: Any, args: tuple, options: dict) -> Symbol:
         name = function.__name__
-        if name == "where":
-            return ex.where(*args)
+        if name in ("where", "dot"):
+            return ex.where(*args) if name == "where" else as_symbol(args[0]) @ args[1]
         if name in ("sum", "mean", "std", "min", "max") and len(args) == 1 and not options:
             return getattr(self, name)()
         raise JigoError(f"A model cannot use np.{name} in this way. Compute it beforehand, as a column of the data.")
@@ -135,6 +139,12 @@ class Symbol(Operand):
 
     def _summary(self, name: str, over: Symbol | Plate | None) -> Symbol:
         return Symbol("summary", [self], (name, None if over is None else as_plate(over)))
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise NoSuchMethod(
+            f"In a model, a column or an unknown has no .{name}. It has .sum(), .mean(), .sd(), .min(), .max(), "
+            ".per(key) and .columns. Compute anything else beforehand, as a column of the data."
+        )
 
     def __bool__(self) -> NoReturn:
         raise JigoError(
@@ -176,6 +186,8 @@ def as_symbol(value: Value) -> Symbol:
         return Symbol("label", detail=value)
     if isinstance(value, dict):
         return Symbol("listed", [as_symbol(each) for each in value.values()], Labels(value))
+    if type(value).__name__ == "Series" and hasattr(value, "index"):  # pandas: its index holds labels
+        return Symbol("listed", [as_symbol(each) for each in value], Labels(value.index))
     if isinstance(value, list | tuple) and _holds_symbols(value):
         return Symbol("listed", [as_symbol(each) for each in value])
     if isinstance(value, list | tuple | np.ndarray):

@@ -60,6 +60,8 @@ class Model:
         found = [plate for statement in self.statements for plate in statement.per]
         for x in self._symbols():
             plate = x.detail[1] if x.op == "summary" else x.detail
+            if x.op == "index" and x.args[0].op == "column":
+                plate = x.args[0].columns
             found += [plate] if isinstance(plate, Plate) else []
         plates: dict[str, Plate] = {}
         for plate in (ROWS, *found):
