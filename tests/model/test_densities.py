@@ -288,3 +288,23 @@ def test_one_column_of_a_matrix_a_series_and_a_summary_with_gaps(log_joint):
 
     data = {"X": {"q": [1, 2, 3], "p": [4, 5, 6]}, "y": [1, None, 5]}
     assert log_joint(odds_and_ends, data, s=2, b=[0, 0]) == approx(normal([40, 2, 16, 34]).sum())
+
+
+def test_a_series_as_a_parameter_is_read_by_label():
+    import pandas as pd
+
+    @jg.model
+    def m():
+        jg.prior("a", jg.Normal(pd.Series({"b": 1, "a": 20}), 1), per=jg.plate("k", ["a", "b"]))
+
+    assert jg.fit(m, {})["a"].mean().tolist() == [20, 1]
+
+
+def test_a_matrix_parameter_may_be_a_nested_list_of_unknowns():
+    @jg.model
+    def m():
+        r = jg.prior("r", jg.Uniform(0.5, 0.7))
+        jg.prior("u", jg.MultivariateNormal(0, cov=[[1, r], [r, 1]]), per=jg.plate("k", 2))
+
+    u = jg.fit(m, {}, seed=1)["u"].draws.reshape(-1, 2)
+    assert np.corrcoef(u.T)[0, 1] == pytest.approx(0.6, abs=0.05)

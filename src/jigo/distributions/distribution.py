@@ -173,8 +173,10 @@ class Distribution:
     def _stored(self, parameter: Parameter, value: Any) -> Value:
         if isinstance(value, Operand | dict):
             return value
-        if parameter.rank and isinstance(value, list | tuple) and any(isinstance(each, Operand) for each in value):
+        if _holds_symbols(value):
             return list(value)
+        if checks_are_deferred.get() and hasattr(value, "index") and hasattr(value, "to_dict"):
+            return value  # a pandas object, which a model reads by label
         if isinstance(value, Distribution):
             raise JigoError(
                 f"{self.family}'s {parameter.name} is a distribution, {value}. To make it an unknown, declare it "
@@ -203,6 +205,10 @@ class Distribution:
             if not np.all(holds):
                 place = _first_failure(holds) if np.shape(holds) == shape else ()
                 raise JigoError(f"{self[place] if place else self}{_at(place)} is not valid: {words}.")
+
+
+def _holds_symbols(value: Any) -> bool:
+    return isinstance(value, list | tuple) and any(isinstance(each, Operand) or _holds_symbols(each) for each in value)
 
 
 def _is_plain(value: Value) -> bool:
