@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 from numba import njit
 from numba.core.caching import FunctionCache
 
+from jigo.markov import acceptance
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-).hexdigest()
+_FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(acceptance.__file__)]
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _FILES)).hexdigest()
 
 # Sums may be reordered, so that they vectorise. Infinities and NaNs keep their meaning.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}

@@ -12,7 +12,7 @@ from jigo.samplers.climbing import far
 from jigo.samplers.ensemble import Ensemble
 from jigo.samplers.kernel import Target
 from jigo.samplers.metric import Metric
-from jigo.samplers.starts import scatter
+from jigo.samplers.starts import place_all
 from jigo.samplers.stepping import ACCEPTANCE, choose_step, tune_step
 from jigo.samplers.streams import seeds
 from jigo.samplers.threads import Threads
@@ -24,7 +24,7 @@ ATTEMPTS = 3  # at warming up, since a chain may leave a plateau only after the 
 
 
 class Nuts:
-    """Chains that start around `centre`. Call `warm_up`, then `sample` as often as needed.
+    """Chains that start around `centre`, or at `starts`. Call `warm_up`, then `sample` as often as needed.
 
     `progress(phase, done, total)` is called on the caller's thread, and counts the draws of all chains.
     The phase is "warm-up", whose total is a guess that may grow, or "sampling".
@@ -37,12 +37,13 @@ class Nuts:
         seed: np.random.SeedSequence,
         centre: np.ndarray,
         progress: Callable[[str, int, int], None],
+        starts: np.ndarray | None = None,
     ) -> None:
         self._progress = progress
         self._sampled = 0
         for_starts, *for_chains = seeds(seed, 1 + chains)
         self._chains = [Chain(target, child) for child in for_chains]
-        metric = Metric.diagonal(scatter(self._chains, np.asarray(centre, float), np.random.default_rng(for_starts)))
+        metric = Metric.diagonal(place_all(self._chains, centre, starts, for_starts))
         for chain in self._chains:
             chain.metric = metric
         self._chains[0].compile()

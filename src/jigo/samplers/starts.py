@@ -25,6 +25,22 @@ class NoStartingPoint(JigoError):
         return NoStartingPoint, (self.position,)
 
 
+def place_all(
+    chains: Sequence[Chain], centre: np.ndarray, starts: np.ndarray | None, seed: np.random.SeedSequence
+) -> np.ndarray:
+    """Put the chains at `starts`, or else about the centre. Returns a guess at each coordinate's scale."""
+    if starts is None:
+        return scatter(chains, np.asarray(centre, float), np.random.default_rng(seed))
+    starts = np.asarray(starts, float)
+    if starts.shape != (len(chains), chains[0].size):
+        raise ValueError(f"starts has shape {starts.shape}, not (chains, dimension)")
+    width = scatter(chains, starts[0], np.random.default_rng(seed))
+    for chain, start in zip(chains, starts, strict=True):
+        if chain.move_to(start) == -np.inf:
+            raise NoStartingPoint(start)
+    return width
+
+
 def scatter(chains: Sequence[Chain], centre: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Put each chain at its own random point of a box about the centre. Returns the box's half-widths.
 
