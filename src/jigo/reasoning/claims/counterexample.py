@@ -1,0 +1,196 @@
+"""Looking for probability tables that fit the graph and break a claim."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from jigo.display import Block, Document, Grid, Paragraph, format_number
+from jigo.errors import JigoError
+from jigo.reasoning.formulas import Equation, Formula, Marginal, P, Ratio, spelt
+from jigo.reasoning.network import Names, Network
+
+MOST_VARIABLES_AT_ONCE = 20
+_ROWS_SHOWN = 64
+# Relative gaps between the sides: more than rounding can make, and enough to see at a glance.
+_REAL, _PLAIN = 1e-9, 0.05
+
+
+@dataclass(frozen=True, repr=False)
+class Counterexample(Block):
+    """`tables[name]` is indexed by the values of `parents[name]`, then by its own. The sides differ at `point`.
+
+    For a claim of proportion, each side has been scaled to sum to one.
+    """
+
+    parents: dict[str, Names]
+    tables: dict[str, np.ndarray]
+    point: dict[str, int]
+    left: float
+    right: float
+    scaled: bool
+
+    def __str__(self) -> str:
+        return str(self._document())
+
+    def _html(self) -> str:
+        return self._document()._html()
+
+    def _document(self) -> Document:
+        states = next(iter(self.tables.values())).shape[-1]
+        left, right = (format_number(side, 10 * abs(self.left - self.right)) for side in (self.left, self.right))
+        at = f" at {_assigned(self.point, self.point.values())}" * bool(self.point)
+        scaled = ", once each is scaled to sum to 1" * self.scaled
+        sides = f"the left side is {left} and the right side is {right}{scaled}."
+        if sum(table.size // states for table in self.tables.values()) > _ROWS_SHOWN:
+            return Document([Paragraph(f"With the tables in .counterexample.tables,{at} {sides}")])
+        rows = [
+            [
+                f"p({spelt([name])}{' | ' * bool(given)}{_assigned(self.parents[name], given)})",
+                *map("{:.3g}".format, table[given]),
+            ]
+            for name, table in self.tables.items()
+            for given in np.ndindex(table.shape[:-1])
+        ]
+        grid = Grid(["", *(f"= {value}" for value in range(states))], rows)
+        return Document([Paragraph(f"With these tables,{at} {sides}"), grid])
+
+
+def search(network: Network, claim: Equation) -> tuple[Counterexample | None, int]:
+    """The plainest counterexample that was found, and the number of sets of tables that were tried."""
+    names = network.in_order(network.above(name for term in claim.terms for name in term.free))
+    rng, best, widest, tried = np.random.default_rng(0), None, _REAL, 0
+    for states, style in [(2, "tenths")] * 12 + [(2, "mean"), (2, "parity")] * 4 + [(3, "tenths")] * 10:
+        try:
+            tables = {name: _random_table(network, name, states, style, rng) for name in names}
+            gap, found = _compare(_Evaluator(network, tables, states), claim)
+        except _TooLarge:
+            if states > 2:
+                break
+            raise JigoError(
+                "The claim was not proved, and testing it would take a table of more than "
+                f"{MOST_VARIABLES_AT_ONCE} variables. Check it on a smaller graph, or group variables into one."
+            ) from None
+        tried += 1
+        if gap > widest:
+            best, widest = found, gap
+        if widest > _PLAIN:
+            break
+    return best, tried
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class _Table(NamedTuple):
+    names: Names
+    values: np.ndarray
+
+    def on(self, names: Names) -> np.ndarray:
+        """The values with an axis for each of `names`, of length one where they do not vary."""
+        order = [self.names.index(name) for name in names if name in self.names]
+        return np.expand_dims(
+            self.values.transpose(order), [at for at, name in enumerate(names) if name not in self.names]
+        )
+
+
+class _Evaluator:
+    """A probability given an impossible event is NaN, and counts for nothing where its weight is zero."""
+
+    def __init__(self, network: Network, tables: dict[str, np.ndarray], states: int) -> None:
+        self.network, self.tables, self.states = network, tables, states
+
+    def value(self, formula: Formula) -> _Table:
+        if isinstance(formula, P):
+            return self._divided(self._joint(formula.free), self._joint(formula.given))
+        if isinstance(formula, Ratio):
+            return self._divided(self.value(formula.top), self.value(formula.bottom))
+        if isinstance(formula, Marginal):
+            factors = [formula.body] if isinstance(formula.body, P | Ratio | Marginal) else formula.body.parts
+            return self._eliminated(list(map(self.value, factors)), set(formula.over))
+        return self._multiplied(list(map(self.value, formula.parts)))
+
+    def names(self, tables: Iterable[_Table]) -> Names:
+        names = tuple(dict.fromkeys(name for table in tables for name in table.names))
+        _check_size(self.states, len(names))
+        return names
+
+    def _joint(self, names: Names) -> _Table:
+        above = self.network.above(names)
+        tables = [
+            _Table((*self.network.parents[name], name), self.tables[name]) for name in self.network.in_order(above)
+        ]
+        return self._eliminated(tables, above.difference(names))
+
+    def _eliminated(self, tables: list[_Table], over: set[str]) -> _Table:
+        """Sum the variables out one at a time, each time the one that makes the smallest table."""
+        around: dict[str, set[str]] = {name: set() for name in self.network.in_order(over)}
+        for table in tables:
+            for name in over.intersection(table.names):
+                around[name].update(table.names)
+        while around:
+            name = min(around, key=lambda name: len(around[name]))
+            names, values = self._multiplied([table for table in tables if name in table.names])
+            rest = tuple(each for each in names if each != name)
+            tables = [*(each for each in tables if name not in each.names), _Table(rest, values.sum(names.index(name)))]
+            del around[name]
+            for each in around.keys() & rest:
+                around[each] = around[each].union(rest) - {name}
+        return self._multiplied(tables)
+
+    def _multiplied(self, tables: list[_Table]) -> _Table:
+        names = self.names(tables)
+        values = (table.on(names) for table in tables)
+        return _Table(names, reduce(lambda a, b: np.where((a == 0) | (b == 0), 0, a * b), values, np.array(1.0)))
+
+    def _divided(self, top: _Table, bottom: _Table) -> _Table:
+        names = self.names([top, bottom])
+        return _Table(names, top.on(names) / np.where(bottom.on(names) == 0, np.nan, bottom.on(names)))
+
+
+def _compare(evaluator: _Evaluator, claim: Equation) -> tuple[float, Counterexample]:
+    sides = [evaluator.value(claim.left), evaluator.value(claim.right)]
+    names = evaluator.names(sides)
+    left, right = np.broadcast_arrays(*(side.on(names) for side in sides))
+    is_defined = np.isfinite(left) & np.isfinite(right)
+    left, right = np.where(is_defined, left, 0), np.where(is_defined, right, 0)
+    if claim.proportional:
+        axes = tuple(map(names.index, claim.varying))
+        totals = [side.sum(axes, keepdims=True) for side in (left, right)]
+        left, right = (side / np.where(total == 0, 1, total) for side, total in zip((left, right), totals, strict=True))
+    gaps = abs(left - right) / np.where(left + right == 0, 1, np.maximum(left, right))
+    at = np.unravel_index(np.argmax(gaps), np.shape(gaps))
+    parents = {name: evaluator.network.parents[name] for name in evaluator.tables}
+    point = dict(zip(names, map(int, at), strict=True))
+    return gaps[at], Counterexample(
+        parents, evaluator.tables, point, float(left[at]), float(right[at]), claim.proportional
+    )
+
+
+def _random_table(network: Network, name: str, states: int, style: str, rng: np.random.Generator) -> np.ndarray:
+    """Tenths are easy to check by hand. Tables near the parents' mean or parity carry a dependence down long paths."""
+    shape = (states,) * len(network.parents[name])
+    _check_size(states, len(shape) + 1)
+    is_function = network.nodes[name].kind == "deterministic"
+    if style == "tenths" or not shape:
+        if is_function:
+            return np.eye(states)[rng.integers(states, size=shape)]
+        return (1 + rng.multinomial(10 - states, rng.dirichlet(np.ones(states), shape))) / 10
+    ones = reduce(np.add.outer, [np.arange(2)] * len(shape))
+    chance = ones % 2 if style == "parity" else ones / len(shape)
+    chance = np.ceil(chance) if is_function else abs(chance - rng.integers(1, 10, shape) / 1000)
+    return np.stack([1 - chance, chance], axis=-1)
+
+
+def _check_size(states: int, variables: int) -> None:
+    if states**variables > 2**MOST_VARIABLES_AT_ONCE:
+        raise _TooLarge
+
+
+def _assigned(names: Iterable[str], values: Iterable[int]) -> str:
+    return ", ".join(f"{spelt([name])}={value}" for name, value in zip(names, values, strict=True))

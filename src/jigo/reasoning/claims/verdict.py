@@ -1,0 +1,107 @@
+"""Whether a graph implies a claim, and how sure that is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from jigo.display import Block, Document, Paragraph
+from jigo.display import Formula as Line
+from jigo.display.latex import GREEK
+from jigo.errors import JigoError
+from jigo.reasoning.claims.counterexample import Counterexample, search
+from jigo.reasoning.claims.parsing import parse
+from jigo.reasoning.claims.proof import Prover
+from jigo.reasoning.claims.repair import missing_independences
+from jigo.reasoning.formulas import Equation, Formula, Marginal, P, Ratio, Separation, product
+from jigo.reasoning.members import unrolled
+from jigo.reasoning.network import Names, Network, repeated
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict(Block):
+    """True if the claim holds. `status` is "proved", "numerically confirmed" or "refuted".
+
+    A refuted claim has a `counterexample`, and would hold given the independences in `missing`, if any were found.
+    """
+
+    claim: Equation
+    status: str
+    trials: int = 0
+    counterexample: Counterexample | None = None
+    missing: Sequence[Separation] = ()
+
+    def __bool__(self) -> bool:
+        return self.status != "refuted"
+
+    def __str__(self) -> str:
+        return str(Document(self._blocks()))
+
+    def _html(self) -> str:
+        return Document(self._blocks())._html()
+
+    def _blocks(self) -> Iterator[Block]:
+        yield Line(str(self.claim))
+        if self.status == "proved":
+            yield Paragraph("Yes, proved: written in the graph's own factors, the two sides cancel.")
+        elif self.counterexample is None:
+            yield Paragraph(f"Yes, but only numerically confirmed, on {self.trials} sets of random probability tables.")
+        else:
+            repair = f" It would hold if {' and '.join(map(str, self.missing))}." * bool(self.missing)
+            yield Paragraph(f"No, the graph does not imply it.{repair}")
+            yield self.counterexample
+
+
+def check(network: Network, text: str) -> Verdict:
+    network, claim = _resolved(network, parse(text))
+    prover = Prover(network)
+    if prover.proves(claim):
+        return Verdict(claim, "proved")
+    counterexample, trials = search(network, claim)
+    if counterexample is None:
+        return Verdict(claim, "numerically confirmed", trials)
+    return Verdict(claim, "refuted", trials, counterexample, missing_independences(prover, claim))
+
+
+def _resolved(network: Network, claim: Equation) -> tuple[Network, Equation]:
+    """The graph on which to check, and the claim in its nodes, with the conditions that go without saying."""
+    if not claim.terms or (claim.proportional and not claim.varying):
+        raise JigoError(f"The claim {claim} is about no variable. Put a probability such as p(a | b) on its left.")
+    parts = [*claim.left.walk(), *claim.right.walk()]
+    written = [name for part in parts for name in (part.over if isinstance(part, Marginal) else part.free)]
+    meant = {
+        name: GREEK[name] if name not in network.nodes and GREEK.get(name) in network.nodes else name
+        for name in written
+    }
+    network, nodes = unrolled(network, meant.values())
+    named = {node for each in nodes.values() for node in each}
+    network = network.substituted(keep=named)
+    # A claim that names a factor says for itself where the factors are given.
+    adds_factors = named.isdisjoint(network.of_kind("factor"))
+
+    def expand(names: Names) -> Names:
+        return tuple(node for name in names for node in nodes[meant[name]])
+
+    def term(written: P) -> P:
+        of, given = expand(written.of), expand(written.given)
+        if (twice := repeated(of + given)) is not None:
+            place = "on both sides of the bar" if twice in of and twice in given else "repeated"
+            raise JigoError(f"In {written}, {twice!r} is {place}. Name it once.")
+        network.refuse_lawless(of)
+        return P(of, network.with_always(of, given, adds_factors))
+
+    left, right = (_rebuilt(side, term, expand) for side in (claim.left, claim.right))
+    return network, Equation(left, right, claim.proportional)
+
+
+def _rebuilt(formula: Formula, term: Callable[[P], P], expand: Callable[[Names], Names]) -> Formula:
+    if isinstance(formula, P):
+        return term(formula)
+    parts = [_rebuilt(part, term, expand) for part in formula.parts]
+    if not isinstance(formula, Marginal):
+        return Ratio(*parts) if isinstance(formula, Ratio) else product(parts)
+    marginal = Marginal(parts[0], expand(formula.summed), expand(formula.integrated))
+    absent = [name for name in marginal.over if name not in marginal.body.free]
+    if (name := absent[0] if absent else repeated(marginal.over)) is not None:
+        raise JigoError(f"{formula} runs over {name!r}, on which what is inside does not depend. Remove it once.")
+    return marginal
