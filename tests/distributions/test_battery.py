@@ -102,7 +102,8 @@ def differences_of(value, values):
 
 
 def test_every_family_has_an_example(examples):
-    assert families() <= {type(each) for each in examples}
+    # The numerical laws cannot be in a model, and have a battery of their own.
+    assert {each for each in families() if ".numerical." not in each.__module__} <= {type(each) for each in examples}
 
 
 def test_density_is_normalised(d):

@@ -30,6 +30,7 @@ from jigo.distributions.discrete.negative_binomial import NegativeBinomial
 from jigo.distributions.discrete.poisson import Poisson
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import Domain, Parameter, deferring_checks
+from jigo.distributions.summaries.losses import LinearLoss
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.categorical import Categorical
 from jigo.distributions.vector.dirichlet import Dirichlet

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -15,10 +15,8 @@ from jigo.errors import JigoError
 from jigo.expr import Value
 from jigo.numerics.roots import find_roots, first_whole
 
-if TYPE_CHECKING:
-    from jigo.distributions.summaries.expectation import Average
-
 Answer = Any  # a float for one distribution at one point, and otherwise an array
+Loss = str | Callable[[Any, Any], Any]
 
 
 class Univariate(Distribution):
@@ -130,10 +128,6 @@ class Univariate(Distribution):
         p = (rng.integers(2**52, size=shape) + 0.5) / 2**52
         return np.asarray(self.inverse_cdf(p, 1 - p))
 
-    def rough_quantiles(self, p: np.ndarray) -> Value:
-        """Quantiles that need only be near, to place a grid."""
-        return self.inverse_cdf(p, 1 - p)
-
     def flattened(self, shape: tuple[int, ...] | None = None) -> Self:
         """The members in one row, once the batch is broadcast to `shape`."""
         shape = (self.batch_shape if shape is None else shape) or (1,)
@@ -144,11 +138,8 @@ class Univariate(Distribution):
         """Whether the formulas work on positions, which `_labels_at` turns into the values that users see."""
         return bool(getattr(self, "is_labelled", False))
 
-    def average(self, quick: bool = False) -> Average:
-        """For a flat batch, what takes expectations. A `quick` one is for a search, and may give up some digits."""
-        from jigo.distributions.summaries.expectation import average_of
-
-        return average_of(self)
+    def _labels_at(self, positions: Answer) -> Answer:
+        return positions
 
     # The public questions.
 
@@ -201,6 +192,32 @@ class Univariate(Distribution):
     def mode(self) -> Answer:
         """The most probable value. Of two neighbouring whole numbers that tie, it is the greater."""
         return self._summary("mode", self._mode, "has no single mode. Use mean() or median().")
+
+    # The summaries are built on the families, so they are imported when they are asked for.
+
+    def hpd(self, prob: Any = 0.95) -> list[Any]:
+        """The smallest region that holds `prob`, as a list of (lower, upper). A batch gives a list of those."""
+        from jigo.distributions.summaries import questions
+
+        return questions.hpd(self, prob)
+
+    def expectation(self, function: Callable[[Any], Any]) -> Answer:
+        """E function(X). The function takes a float, or an array shaped (n, *batch_shape)."""
+        from jigo.distributions.summaries import questions
+
+        return questions.expectation(self, function)
+
+    def expected_loss(self, action: Any, loss: Loss) -> Answer:
+        """E loss(X, action), for a loss as `estimate` takes it."""
+        from jigo.distributions.summaries import questions
+
+        return questions.expected_loss(self, action, loss)
+
+    def estimate(self, loss: Loss) -> Answer:
+        """The action of least expected loss: "squared", "absolute", a `LinearLoss` or any loss(truth, action)."""
+        from jigo.distributions.summaries import questions
+
+        return questions.estimate(self, loss)
 
     def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
         """Independent draws, shaped (*size, *batch_shape). A discrete family gives integers."""

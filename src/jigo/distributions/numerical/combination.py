@@ -14,14 +14,14 @@ import numpy as np
 
 from jigo.distributions.numerical.law import Law, flat_support
 from jigo.distributions.summaries.averages import Task
-from jigo.distributions.summaries.expectation import Average
+from jigo.distributions.summaries.expectation import ONE_SD, Average, average_of, remembered
+from jigo.distributions.summaries.shortcuts import rough_quantiles
 from jigo.distributions.univariate import Univariate, normal_quantile
 from jigo.errors import JigoError
 from jigo.expr import Value
 
 _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _OPPOSITE = {"+": np.subtract, "-": np.add, "*": np.divide, "/": np.multiply}
-_MARKS = np.array([0.16, 0.5, 0.84])[:, None]
 
 
 class Combination(Law):
@@ -107,7 +107,7 @@ class _Pair:
 
     @functools.cached_property
     def marks(self) -> list[np.ndarray]:
-        return [np.broadcast_to(each.rough_quantiles(_MARKS), (3, self.size)) for each in self.laws]
+        return [np.broadcast_to(rough_quantiles(each, ONE_SD), (3, self.size)) for each in self.laws]
 
     @functools.cached_property
     def spreads(self) -> list[np.ndarray]:
@@ -116,7 +116,7 @@ class _Pair:
 
     def _average(self, side: int) -> Average:
         if side not in self._averages:
-            self._averages[side] = self.laws[side].average()
+            self._averages[side] = average_of(self.laws[side])
         return self._averages[side]
 
     @functools.cached_property
@@ -157,6 +157,14 @@ class _Pair:
             needed = needed - (falls and other.discrete)
             return np.exp(law.guarded_log_sf(needed) if (name == "sf") != falls else law.guarded_log_cdf(needed))
 
+        def at_each(given: np.ndarray, which: np.ndarray) -> np.ndarray:
+            return np.broadcast_to(function(given, which), given.shape)
+
         turns = np.stack([*flat_support(other), self.marks[1 - side][1]])[:, members]
         breaks = self._needed(1 - side, turns, z)
-        return self._average(side)(Task(function, members, breaks, smooth=True, tolerance=1e-11))
+        return self._average(side)(Task(at_each, members, breaks, smooth=True, is_finite=True, tolerance=1e-11))
+
+
+@average_of.register
+def _average(law: Combination, quick: bool = False) -> Average:
+    return (remembered(law) if quick else None) or average_of.dispatch(Univariate)(law)

@@ -4,18 +4,27 @@ from __future__ import annotations
 
 import copy
 import functools
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 
 from jigo.distributions.numerical.law import Law
 from jigo.distributions.summaries.averages import Task
-from jigo.distributions.summaries.expectation import Average, blocks, weighted
+from jigo.distributions.summaries.expectation import Average, average_of, blocks, remembered, weighted
+from jigo.distributions.summaries.profile import Profile, atoms_of, profile_of
+from jigo.distributions.summaries.shortcuts import bulk_cdf, has_one_peak, rough_quantiles
 from jigo.distributions.univariate import Univariate
 from jigo.errors import JigoError
 from jigo.expr import Value
+from jigo.numerics.roots import find_roots
+from jigo.numerics.thinning import thinned
 
 _CELLS = 1 << 16
+# A batch of more cells than this is thinned. A tail smaller than _BULK is still summed over every node.
+_LARGE, _BULK = 500_000, 1e-4
 
 
 class Compound(Law):
@@ -34,6 +43,8 @@ class Compound(Law):
         self._nodes = np.flatnonzero(weights.reshape(len(weights), -1).any(1))
         # Each member's position in the conditional's batch.
         self._places = np.arange(self.size)
+        self._factors = np.ones(len(self._nodes))
+        self._thin: tuple[np.ndarray, np.ndarray] | None = None
         self._known: dict[str, np.ndarray] = {}
 
     def take(self, positions: np.ndarray) -> Self:
@@ -53,8 +64,10 @@ class Compound(Law):
 
     def _block(self, which: np.ndarray) -> tuple[Univariate, np.ndarray]:
         """These members' conditionals and weights, shaped (nodes, members)."""
-        index = self._index(self._nodes[:, None], which)
-        return self.conditional.members(self._full, index), self._weights[index]
+        index: Any = self._index(self._nodes[:, None], which)
+        if len(self._full) == 2 and len(self._nodes) == self._full[0] and np.all(np.diff(index[1]) == 1):
+            index = np.s_[:, index[1][0] : index[1][-1] + 1]  # a view, not a copy
+        return self.conditional.members(self._full, index), self._weights[index] * self._factors[:, None]
 
     def _blocks(self, count: int) -> list[np.ndarray]:
         return blocks(count, len(self._nodes), _CELLS)
@@ -80,22 +93,33 @@ class Compound(Law):
     def log_density(self, x: Value) -> Value:
         return self.pointwise(functools.partial(self._mixed, "guarded_log_density"), x)
 
+    def _log_tail(self, which: np.ndarray, x: np.ndarray, is_upper: bool) -> np.ndarray:
+        found = np.full(len(x), np.nan)
+        if self._is_large:
+            below = self.bulk_cdf(which, x)
+            tail = 1 - below if is_upper else below
+            found = np.where(tail > _BULK, np.log(tail), np.nan)
+        far = np.isnan(found)
+        found[far] = self._mixed("guarded_log_sf" if is_upper else "guarded_log_cdf", which[far], x[far])
+        return found
+
     def log_cdf(self, x: Value) -> Value:
-        return self.pointwise(functools.partial(self._mixed, "guarded_log_cdf"), x)
+        return self.pointwise(functools.partial(self._log_tail, is_upper=False), x)
 
     def log_sf(self, x: Value) -> Value:
-        return self.pointwise(functools.partial(self._mixed, "guarded_log_sf"), x)
+        return self.pointwise(functools.partial(self._log_tail, is_upper=True), x)
 
     def _moments(self) -> np.ndarray:
-        """The mean and the variance."""
+        """The mean, the variance, and the part of that which lies between the nodes."""
         if "moments" not in self._known:
-            found = np.empty((2, self.size))
+            found = np.empty((3, self.size))
             for which in self._blocks(self.size):
                 conditional, weights = self._block(which)
                 means = conditional._mean()
-                found[0, which] = mean = _average(weights, means)
-                variance = _average(weights, conditional._variance() + (means - mean) ** 2)
-                found[1, which] = np.where(np.isinf(mean), np.inf, variance)
+                mean = _average(weights, means)
+                between = _average(weights, (means - mean) ** 2)
+                variance = _average(weights, conditional._variance()) + between
+                found[:, which] = mean, np.where(np.isinf(mean), np.inf, variance), between
             self._known["moments"] = found
         return self._known["moments"]
 
@@ -105,16 +129,121 @@ class Compound(Law):
     def _variance(self) -> Value:
         return self._moments()[1].reshape(self.shape)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
-        """The heaviest node's quantile, stretched to the mixture's mean and sd."""
-        everyone = np.arange(self.size)
+    # In the bulk of a large batch, a few nodes with new weights stand for them all.
+
+    @property
+    def _is_large(self) -> bool:
+        return self.size > 32 and ("is_thin" in self._known or self.size * len(self._nodes) > _LARGE)
+
+    def _with_nodes(self, nodes: np.ndarray, factors: np.ndarray) -> Self:
+        other = copy.copy(self)
+        other._nodes, other._factors, other._known = nodes, factors, {}
+        return other
+
+    def _thin_out(self) -> None:
+        """Fits the cdfs of varied members, and trusts the result for each member whose moments it keeps."""
+        if "is_thin" in self._known or not self._is_large:
+            return
+        moments = self._moments()
+        mean, variance, between = np.nan_to_num(moments)
+        ranks = np.linspace(0, self.size - 1, 12).astype(np.intp)
+        keys = (mean, variance, between / variance, np.arange(self.size))
+        chosen = np.unique([np.argsort(key)[ranks] for key in keys])
+        levels = special.ndtr(np.linspace(-3.7, 3.7, 9))[:, None]
+        conditional, weights = self._block(chosen)
+        points = self.take(chosen)._quantile_guess(levels, 1 - levels)
+        scales = np.sqrt(levels * (1 - levels))
+        features = [weights * bulk_cdf(conditional, x) / scale for x, scale in zip(points, scales, strict=True)]
+        fit = thinned(np.hstack([*features, weights]), tolerance=1e-6, most=min(len(self._nodes) // 2, 64))
+        self._known["is_thin"] = np.zeros((1, self.size), dtype=bool)
+        if fit is not None:
+            self._thin = self._nodes[fit[0]], fit[1]
+            kept = self._with_nodes(*self._thin)._moments()
+            self._known["is_thin"] = (np.abs(kept - moments)[:2] <= 4e-6 * np.stack([variance**0.5, variance])).all(0)[
+                None
+            ]
+
+    def _in_bulk(self, formula: Callable[[Univariate, np.ndarray], Value], which: np.ndarray, x: np.ndarray) -> Any:
+        """Σ wₖ formula(fₖ, x)."""
+        self._thin_out()
+        groups = [(self, np.arange(len(x)))]
+        if self._thin and self._is_large:
+            is_thin = self._known["is_thin"][0, which]
+            groups = [(self, np.flatnonzero(~is_thin)), (self._with_nodes(*self._thin), np.flatnonzero(is_thin))]
+        found = np.empty(len(x))
+        for law, places in groups:
+            for block in law._blocks(len(places)):
+                conditional, weights = law._block(which[places[block]])
+                found[places[block]] = _average(weights, formula(conditional, x[places[block]])) / weights.sum(0)
+        return found
+
+    def bulk_cdf(self, which: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return self._in_bulk(bulk_cdf, which, x)
+
+    def _bulk_density(self, which: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return self._in_bulk(lambda law, x: np.exp(law.guarded_log_density(x)), which, x)
+
+    def _typical(self) -> Univariate:
+        """Each member's conditional at the heaviest node."""
         first = self._weights[self._index(self._nodes, np.zeros(1, dtype=np.intp))]
-        index = self._index(self._nodes[first.argmax()], everyone.reshape(self.shape))
-        typical = self.conditional.members(self._full, index)
-        x = typical.inverse_cdf(p, q)
+        index = self._index(self._nodes[first.argmax()], self.positions(self.shape))
+        return self.conditional.members(self._full, index)
+
+    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+        """The typical node's quantile, stretched to the mixture's mean and sd."""
+        typical = self._typical()
+        x = rough_quantiles(typical, p) if np.all(np.minimum(p, q) > 1e-9) else typical.inverse_cdf(p, q)
         stretched = self._mean() + (x - typical._mean()) * self._sd() / typical._sd()
         lower, upper = self.support()
         return np.where((lower < stretched) & (stretched < upper), stretched, x)
+
+    def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
+        self._thin_out()
+        if self.has_atoms or np.any(np.minimum(p, q) < _BULK):
+            return super().inverse_cdf(p, q)
+
+        def solve(
+            which: np.ndarray, p: np.ndarray, lower: np.ndarray, upper: np.ndarray, start: np.ndarray
+        ) -> np.ndarray:
+            # The Normal score of the cdf is nearly a straight line.
+            def excess(x: np.ndarray, open_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+                score = special.ndtri(np.minimum(self.bulk_cdf(which[open_], x), 1))
+                slope = self._bulk_density(which[open_], x) * np.sqrt(2 * np.pi) * np.exp(score**2 / 2)
+                return score - special.ndtri(p[open_]), slope
+
+            return find_roots(excess, lower, upper, start, tolerance=1e-4 if self._is_large else 1e-9)
+
+        return self.pointwise(solve, p, *self.support(), self._quantile_guess(p, q))
+
+    def rough_quantiles(self, p: np.ndarray) -> Value:
+        return (
+            self._quantile_guess(p, 1 - p)
+            if self._is_large and self.has_one_peak().all()
+            else self.inverse_cdf(p, 1 - p)
+        )
+
+    def has_one_peak(self) -> np.ndarray:
+        """Bells that differ by little, against their own widths, add up to a bell."""
+        _, variance, between = self._moments()
+        is_tight = (between < 0.02 * variance) & np.isfinite(variance) & self._is_large
+        return is_tight.reshape(self.shape) & has_one_peak(self._typical())
+
+    def profile(self) -> Profile:
+        profile = profile_of.dispatch(Univariate)(self)
+        if self.has_atoms or not self._is_large:
+            return profile
+
+        def at_points(formula: Callable[..., np.ndarray], which: np.ndarray, x: np.ndarray) -> np.ndarray:
+            return formula(np.broadcast_to(which, x.shape).ravel(), x.ravel()).reshape(x.shape)
+
+        self._thin_out()
+        return replace(profile, height=lambda which, x: np.log(at_points(self._bulk_density, which, x)))
+
+    def atoms(self) -> np.ndarray:
+        points = atoms_of(self._block(np.arange(self.size))[0])
+        if np.any(points != points[:, :1]):
+            raise JigoError(f"The atoms of {self.conditional.family} move from node to node. Use draws instead.")
+        return points[:, 0].reshape(-1, *self.shape)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         which = self.positions(shape).ravel()
@@ -134,12 +263,19 @@ class Compound(Law):
             for block in blocks(len(found), len(self._nodes), 1 << 13):
                 conditional, weights = self._block(task.members[block])
                 each = task.part(np.broadcast_to(block, weights.shape).ravel(), np.arange(weights.size))
-                found[block] = _average(
-                    weights, conditional.flattened(weights.shape).average()(each).reshape(weights.shape)
-                )
+                values = average_of(conditional.flattened(weights.shape))(each)
+                found[block] = _average(weights, values.reshape(weights.shape))
             return found
 
-        return average
+        return (remembered(self) if quick else None) or average
+
+
+atoms_of.register(Compound, Compound.atoms)
+average_of.register(Compound, Compound.average)
+bulk_cdf.register(Compound, lambda law, x: law.pointwise(law.bulk_cdf, x))
+has_one_peak.register(Compound, Compound.has_one_peak)
+profile_of.register(Compound, Compound.profile)
+rough_quantiles.register(Compound, Compound.rough_quantiles)
 
 
 def _average(weights: np.ndarray, values: Value) -> np.ndarray:

@@ -11,11 +11,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from jigo.distributions.numerical import smoothing
+from jigo.distributions.numerical import densest, smoothing
 from jigo.distributions.numerical.law import Law
 from jigo.distributions.numerical.tail_index import is_too_heavy
 from jigo.distributions.summaries.averages import Task
-from jigo.distributions.summaries.expectation import Average, blocks, over_points
+from jigo.distributions.summaries.expectation import Average, average_of, blocks, over_points
+from jigo.distributions.summaries.hpd import most_probable, regions_of
+from jigo.distributions.summaries.pieces import Pieces
 from jigo.distributions.univariate import Answer
 from jigo.errors import JigoError
 from jigo.expr import Value
@@ -143,14 +145,16 @@ class Empirical(Law):
 
     def average(self, quick: bool = False) -> Average:
         values = self._values()
-        plain, is_open = over_points(values), np.isinf([self._lower, self._upper]).any(0)
+        plain, is_open = over_points(values), np.isinf([self._lower, self._upper])
+        # Only a function of heavy-tailed draws is doubted, as a rare event makes any function look heavy.
+        is_wild = not quick and is_too_heavy(values, _moments(values)[2], is_open, order=4).any(0)
 
         def checked(task: Task) -> np.ndarray:
             heavy = np.zeros((2, len(task.members)), dtype=bool)
 
             def watched(x: np.ndarray, which: np.ndarray) -> np.ndarray:
                 found = task.function(x, which)
-                heavy[:, which] = is_too_heavy(found, _moments(found)[2], is_open[task.members[which]], 1)
+                heavy[:, which] = is_too_heavy(found, _moments(found)[2], np.take(is_wild, task.members[which]), 1)
                 return found
 
             mean = plain(replace(task, function=watched))
@@ -160,6 +164,19 @@ class Empirical(Law):
 
     def _mode(self) -> Value:
         return self._by_block(smoothing.most_frequent if self.discrete else smoothing.mode)
+
+    def regions(self, prob: np.ndarray) -> Pieces:
+        found = []
+        for block in blocks(self.size, self.count):
+            ordered = self._sample.ordered[self._columns[block]]
+            if self.discrete:
+                found.append(most_probable(block, *smoothing.shares(ordered), prob[block]))
+                continue
+            for level in np.unique(prob[block]):
+                mine = np.flatnonzero(prob[block] == level)
+                pieces = densest.regions(ordered[mine], self._lower[block[mine]], self._upper[block[mine]], level)
+                found.append(pieces._replace(member=block[mine[pieces.member]]))
+        return Pieces.joined(found).merged()
 
     # Labels in, and labels out.
 
@@ -203,6 +220,10 @@ class Empirical(Law):
             return self.labels[int(positions)]
         labels = np.array(self.labels) if self._has_numbers else np.fromiter(self.labels, dtype=object)
         return labels[positions.astype(np.intp)]
+
+
+average_of.register(Empirical, Empirical.average)
+regions_of.register(Empirical, Empirical.regions)
 
 
 class _Sample:

@@ -10,6 +10,7 @@ import numpy as np
 
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import Parameter
+from jigo.distributions.summaries.profile import mode_of
 from jigo.distributions.univariate import Univariate
 from jigo.errors import JigoError
 from jigo.expr import Value
@@ -51,6 +52,13 @@ class Law(Univariate):
         flat = (np.broadcast_to(np.asarray(each, dtype=float), shape).ravel() for each in arrays)
         with np.errstate(all="ignore"):
             return formula(self.positions(shape).ravel(), *flat).reshape(shape)
+
+    def _mode(self) -> Value:
+        return mode_of(self.flattened()).reshape(self.shape)
+
+    def flattened(self, shape: tuple[int, ...] | None = None) -> Self:
+        # What a law has worked out stays with it.
+        return self if len(self.shape) == 1 and shape in (None, self.shape) else super().flattened(shape)
 
     def map(self, change: Callable[[Distribution, Parameter, Value], Value]) -> Self:
         raise JigoError(f"{self} is a numerical result, not a family. Use a family that resembles it.")

@@ -18,6 +18,15 @@ def repeats(ordered: np.ndarray) -> np.ndarray:
     return places + 1 - np.maximum.accumulate(is_new * places, axis=1)
 
 
+def shares(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's distinct values and their shares of the draws, from the middle of the row outward."""
+    is_last = np.diff(ordered, axis=1, append=np.inf) != 0
+    distance = np.abs(ordered - ordered[:, [ordered.shape[1] // 2]])
+    order = np.argsort(np.where(is_last, distance, np.inf), axis=1, kind="stable")[:, : is_last.sum(1).max()]
+    counts = repeats(ordered) * is_last
+    return np.take_along_axis(ordered, order, 1), np.take_along_axis(counts, order, 1) / ordered.shape[1]
+
+
 def _last_argmax(values: np.ndarray) -> np.ndarray:
     return values.shape[1] - 1 - values[:, ::-1].argmax(1)
 

@@ -1,14 +1,20 @@
 """Whether draws come from a tail too heavy for a moment.
 
 Past a high threshold, a tail is a generalised Pareto with some shape k, and has the moments of
-order below 1/k. The fit is that of Zhang and Stephens (2009), Technometrics 51:316.
+order below 1/k. No one estimate of k is enough. The Pareto fit is noisy, Hill's is biased upward,
+both mistake a small far component for a tail, and both mistake a wide LogNormal for a power. So a
+moment is denied only where the two agree, the last few draws bear them out, and no LogNormal fits.
 """
 
 import numpy as np
+from scipy import special
 
 from jigo.distributions.summaries.expectation import blocks
 
 _FEWEST = 100
+# By order: the least Pareto shape, Hill estimate, and Hill estimate from the last draws. A Cauchy's mean is
+# on the very edge, at k = 1, so the first row lies below that.
+_LIMITS = {1: (0.72, 0.84, 0.45), 2: (0.47, 0.6, 0.3), 4: (0.15, 0.3, 0.12)}
 
 
 def is_too_heavy(values: np.ndarray, reach: np.ndarray, is_open: np.ndarray, order: int) -> np.ndarray:
@@ -16,7 +22,8 @@ def is_too_heavy(values: np.ndarray, reach: np.ndarray, is_open: np.ndarray, ord
     count, size = values.shape
     heavy = np.zeros((2, size), dtype=bool)
     is_open = np.broadcast_to(is_open, heavy.shape)
-    suspects = np.flatnonzero((reach > min(6, count**0.25)) & is_open.any(0) & (count >= _FEWEST))
+    # Without a variance, the farthest draw makes a good part of the sum of squares. Light tails stop here.
+    suspects = np.flatnonzero((reach > max(count**0.28, 4.5)) & is_open.any(0) & (count >= _FEWEST))
     for block in blocks(len(suspects), count):
         ordered = np.sort(values[:, suspects[block]].T)
         heavy[:, suspects[block]] = [_is_heavy(side, order) for side in (-ordered[:, ::-1], ordered)]
@@ -24,14 +31,49 @@ def is_too_heavy(values: np.ndarray, reach: np.ndarray, is_open: np.ndarray, ord
 
 
 def _is_heavy(ordered: np.ndarray, order: int) -> np.ndarray:
-    length = int(3 * np.sqrt(ordered.shape[1]))
-    shape = pareto_shape(ordered[:, -length:] - ordered[:, -length - 1, None])
-    return shape > (0.8 if order == 1 else 0.6)
+    count = ordered.shape[1]
+    ordered = ordered - ordered[:, [count // 2]]
+    least_shape, least_hill, least_last = _LIMITS[order]
+    length = min(int(6 * np.sqrt(count)), count // 4)
+    is_heavy = (_hill(ordered, length // 2) > least_hill) & (_hill(ordered, min(20, length // 2)) > least_last)
+    is_heavy &= _beyond_log_normal(ordered) > 0.55 * max(4000 / count, 0.5) ** 0.5
+    is_heavy &= ~_dies_away(ordered, length // 2)
+    tails = ordered[is_heavy, -length - 1 :]
+    is_heavy[is_heavy] = pareto_shape(tails[:, 1:] - tails[:, :1]) > max(least_shape, 8 / np.sqrt(length))
+    return is_heavy
+
+
+def _hill(centred: np.ndarray, length: int) -> np.ndarray:
+    """Hill's (1975) estimate of k from the last draws of each sorted row."""
+    return np.log(centred[:, -length:] / centred[:, [-length - 1]]).mean(1)
+
+
+def _dies_away(centred: np.ndarray, length: int) -> np.ndarray:
+    """Whether the last draws spread clearly less than those before them, as they do past a far component.
+
+    In a power tail, i times the log ratio of the ith and the next largest draw is Exponential with mean k.
+    """
+    ranks = np.arange(1, length + 1)
+    spacings = ranks * np.log(centred[:, -ranks] / centred[:, -ranks - 1])
+    starts = np.unique([0, *(length >> halvings for halvings in range(1, 5))])
+    sizes = np.diff(starts, append=length)
+    bands = np.add.reduceat(spacings, starts, axis=1) / sizes / spacings.mean(1, keepdims=True)
+    return (-2 * np.log(bands) @ sizes > 18) & (bands[:, :2].mean(1) < 1)
+
+
+def _beyond_log_normal(centred: np.ndarray) -> np.ndarray:
+    """The mean log ratio of the last 1% of draws to those of the shifted LogNormal through the 10% and 90% points."""
+    count = centred.shape[1]
+    below, above = -centred[:, [count // 10]], centred[:, [-1 - count // 10]]
+    decile, length = special.ndtri(0.9), max(count // 100, 5)
+    sigma = np.maximum(np.log(above / below) / decile, 1e-6)
+    scores = special.ndtri((np.arange(count - length, count) + 0.5) / count)
+    return np.log(centred[:, -length:] / (above * np.expm1(sigma * scores) / np.expm1(sigma * decile))).mean(1)
 
 
 def pareto_shape(excess: np.ndarray) -> np.ndarray:
-    """k for each sorted row of excesses over a threshold, or NaN where many of them are 0."""
-    count, points = excess.shape[1], 24
+    """k for each sorted row of excesses, or NaN where many are 0 (Zhang and Stephens 2009, Technometrics 51:316)."""
+    count, points = excess.shape[1], 40
     quartile = excess[:, count // 4]
     # Candidates for θ = k / σ. Given θ, the likeliest k is the mean of log(1 + θx).
     thetas = (np.sqrt(points / (np.arange(points)[:, None] + 0.5)) - 1) / (3 * quartile) - 1 / excess[:, -1]

@@ -12,8 +12,10 @@ import numpy as np
 
 from jigo.distributions.numerical.law import Law, flat_support
 from jigo.distributions.summaries.averages import Task
-from jigo.distributions.summaries.expectation import Average
+from jigo.distributions.summaries.expectation import Average, average_of
 from jigo.distributions.summaries.memberwise import Memberwise
+from jigo.distributions.summaries.profile import Profile, atoms_of, profile_of
+from jigo.distributions.summaries.shortcuts import rough_quantiles
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 from jigo.numerics.roots import find_roots, first_whole
@@ -82,9 +84,20 @@ class Transformed(Law):
         if self._slope:
             return np.abs(self._slope(self._places[which], x))
         lower, upper = flat_support(self._of(which))
-        step = 1e-3 * np.minimum(np.minimum(x - lower, upper - x), np.maximum(np.abs(x) / 16, 1))
+        unit = np.minimum(np.maximum(np.abs(x) / 16, 1), upper - lower)
+        step = 1e-3 * np.minimum(np.minimum(x - lower, upper - x), unit)
         a, b, c, d = (self._forward(which, x + k * step) for k in (-2, -1, 1, 2))
-        return np.abs(8 * (c - b) - (d - a)) / (12 * step)
+        slope = np.abs(8 * (c - b) - (d - a)) / (12 * step)
+        noise = np.nan_to_num(1e-15 * (np.abs(c / (c - b)) + np.abs(x) / step), nan=np.inf)
+        if np.any(noise > 1e-10):
+            # Next to an end the step is too short. A longer one, inward, serves wherever it agrees.
+            step = 1e-4 * np.where(x - lower < upper - x, unit, -unit)
+            a, b, c, d = (self._forward(which, x + k * step) for k in range(4))
+            inward = np.abs((18 * (b - a) - 9 * (c - a) + 2 * (d - a)) / (6 * step))
+            agrees = (noise > 1e-10) & ((np.abs(inward / slope - 1) < noise) | (noise > 1))
+            slope = np.where(agrees, inward, slope)
+            noise = np.where(agrees, 1e-15 * np.abs(a / (b - a)), noise)
+        return np.where(noise < 1e-3, slope, np.nan)
 
     def _backward(self, which: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The least x at which the function has reached y, or for a count has passed it if it rises."""
@@ -92,17 +105,16 @@ class Transformed(Law):
         lower, upper = flat_support(base)
         if self._inverse and not base.has_atoms:
             return np.clip(self._inverse(self._places[which], y), lower, upper)
-        start = np.broadcast_to(self.base.rough_quantiles(np.full(self.size, 0.5)), (self.size,))[which]
+        members, places = np.unique(which, return_inverse=True)
+        start = np.broadcast_to(rough_quantiles(self._of(members), np.array(0.5)), members.shape)[places]
 
         def excess(x: np.ndarray, open_: np.ndarray) -> np.ndarray:
             return sign[open_] * (self._forward(which[open_], x) - y[open_])
 
         if base.discrete:
             # 0.1 × 3 is 0.3, though the floats differ.
-            slack = 1e-15 * np.abs(y) * sign
-            return first_whole(
-                lambda x, open_: excess(x, open_) > slack[open_] - (sign[open_] < 0) * 1e-300, lower, upper + 1, start
-            )
+            slack = (1e-15 * np.abs(y) + 1e-300) * sign
+            return first_whole(lambda x, open_: excess(x, open_) > slack[open_], lower, upper + 1, start)
 
         def with_slope(x: np.ndarray, open_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             scale = np.maximum(np.abs(y[open_]), 1e-300)
@@ -142,8 +154,10 @@ class Transformed(Law):
 
     def _height(self, which: np.ndarray, x: np.ndarray) -> np.ndarray:
         """The log density of f(X) at f(x)."""
-        log_density = self._of(which).guarded_log_density(x)
-        return np.where(log_density > -np.inf, log_density - np.log(self._steepness(which, x)), -np.inf)
+        log_density, steepness = self._of(which).guarded_log_density(x), self._steepness(which, x)
+        if self.has_atoms:
+            steepness = np.where((atoms_of(self._of(which)) == x).any(0), 1, steepness)
+        return np.nan_to_num(log_density - np.log(steepness), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
 
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         def quantile(which: np.ndarray, p: np.ndarray, q: np.ndarray) -> np.ndarray:
@@ -165,7 +179,7 @@ class Transformed(Law):
         return self._mapped(which, self._of(which).draw(rng, which.shape).astype(float)).reshape(shape)
 
     def average(self, quick: bool = False) -> Average:
-        of_base = self.base.average(quick)
+        of_base = average_of(self.base, quick)
 
         def average(task: Task) -> np.ndarray:
             def composed(x: np.ndarray, which: np.ndarray) -> np.ndarray:
@@ -173,9 +187,8 @@ class Transformed(Law):
 
             breaks = task.breaks
             if breaks is not None:
-                breaks = np.stack(
-                    [self._backward(task.members, np.clip(row, *self._ends[:, task.members])) for row in breaks]
-                )
+                inside = np.clip(breaks, *self._ends[:, task.members])
+                breaks = np.stack([self._backward(task.members, row) for row in inside])
             return of_base(replace(task, function=composed, breaks=breaks))
 
         return average
@@ -193,3 +206,28 @@ class Transformed(Law):
         centre = np.where(np.isfinite(mean), mean, 0)
         variance = average(Task(lambda y, which: (y - centre[which]) ** 2, np.arange(self.size), smooth=True))
         return np.where(np.isfinite(mean), variance, np.abs(mean)).reshape(self.shape)
+
+    def profile(self) -> Profile:
+        """The base's own, with its heights and values on the new scale."""
+        inner = profile_of(self.base)
+
+        def value(which: np.ndarray, x: np.ndarray) -> np.ndarray:
+            return self._mapped(which, inner.value(which, x))
+
+        def stretch(which: np.ndarray, x: np.ndarray) -> np.ndarray:
+            found = np.log(self._steepness(which, inner.value(which, x)))
+            return np.where(np.isfinite(found), found, np.nan)
+
+        if inner.law.discrete:
+            return replace(inner, value=value)
+        return replace(
+            inner,
+            value=value,
+            height=lambda which, x: inner.height(which, x) - stretch(which, x),
+            log_stretch=lambda which, x: inner.log_stretch(which, x) + stretch(which, x),
+            has_one_peak=np.zeros(self.size, dtype=bool),
+        )
+
+
+average_of.register(Transformed, Transformed.average)
+profile_of.register(Transformed, Transformed.profile)

@@ -1,5 +1,6 @@
 """The `Average` of a flat batch, put together from its atoms and its slices."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -7,18 +8,23 @@ import numpy as np
 from jigo.distributions.composite.composite import parts_of
 from jigo.distributions.composite.parts import Atom, Slice
 from jigo.distributions.composite.truncated import Truncated
-from jigo.distributions.summaries.averages import Integrals, Sums, Task
+from jigo.distributions.parameters import deferring_checks
+from jigo.distributions.summaries.averages import Task
+from jigo.distributions.summaries.integrals import Integrals, Interpolated
+from jigo.distributions.summaries.shortcuts import rough_quantiles
+from jigo.distributions.summaries.sums import Sums
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.categories import Categories
 
 Average = Callable[[Task], np.ndarray]
 
-_ONE_SD = np.array([0.16, 0.5, 0.84])[:, None]
+ONE_SD = np.array([0.16, 0.5, 0.84])[:, None]
 _CELLS = 1 << 20
 
 
-def average_of(law: Univariate) -> Average:
-    """For any family or composite."""
+@functools.singledispatch
+def average_of(law: Univariate, quick: bool = False) -> Average:
+    """A `quick` one is for a search that asks many times, and may give up some digits."""
     shape = law.batch_shape
     terms = []
     for part in parts_of(law):
@@ -46,6 +52,15 @@ def weighted(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(values), weights * values, values)
 
 
+def kept_by(part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Univariate:
+    """The law of a slice, for the members in which it has some probability."""
+    family = part.family.members(shape, present)
+    if np.all(part.lower == -np.inf) and np.all(part.upper == np.inf):
+        return family
+    with deferring_checks():
+        return Truncated(family, *(np.broadcast_to(end, shape)[present] for end in part.ends()))
+
+
 def _over_slice(part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Average:
     family, size = part.family.members(shape, present), (len(present),)
     lower, upper, log_mass = (
@@ -56,11 +71,28 @@ def _over_slice(part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Ave
         outcomes = np.arange(family.count, dtype=float)[:, None]
         weights = np.exp(family.log_density(outcomes) - log_mass) * ((lower <= outcomes) & (outcomes <= upper))
         return over_points(np.broadcast_to(family._values()[:, None], weights.shape), weights)
-    kept = Truncated(family, lower, upper) if log_mass.any() else family
+    kept = kept_by(part, shape, present)
     if family.discrete:
         half = np.full(size, 0.5)
         return Sums(family, lower, upper, np.broadcast_to(kept.inverse_cdf(half, half), size), log_mass)
-    return Integrals(family, lower, upper, np.broadcast_to(kept.rough_quantiles(_ONE_SD), (3, *size)), log_mass)
+    return Integrals(family, lower, upper, np.broadcast_to(rough_quantiles(kept, ONE_SD), (3, *size)), log_mass)
+
+
+def remembered(law: Univariate) -> Average | None:
+    """A quick average for a costly density, from a table of it. None where a table misses some probability."""
+    shape = law.batch_shape
+    lower, upper = (np.broadcast_to(np.asarray(end, dtype=float), shape) for end in law.support())
+    if law.discrete:
+        first, last = law.inverse_cdf(np.c_[[1e-15, 1]], np.c_[[1, 1e-15]])
+        if (width := (last - first).max() + 1) > 10_000:
+            return None
+        values = first + np.arange(width)[:, None]
+        return over_points(values, np.exp(law.guarded_log_density(values)))
+    if law.has_atoms:
+        return None
+    average = Interpolated(law, lower, upper, rough_quantiles(law, ONE_SD), np.zeros(shape))
+    total = average(Task(lambda x, _: np.ones(x.shape), np.arange(*shape)))
+    return average if np.all(np.abs(total - 1) < 1e-6) else None
 
 
 def over_points(points: np.ndarray, weights: np.ndarray | None = None) -> Average:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from jigo.numerics.minima import ranks_within
+
 _CELLS = 1 << 21
 
 
@@ -32,9 +34,7 @@ class Memberwise:
         # Each column takes its member's place in the first layer where that is still free.
         arrays = [each.reshape(-1, len(which)) for each in arrays]
         rows, size = len(arrays[0]), len(self.usual[0])
-        order = np.argsort(which, kind="stable")
-        layer = np.empty(len(which), dtype=np.intp)
-        layer[order] = np.arange(len(which)) - np.searchsorted(which[order], which[order])
+        layer = ranks_within(which, which)
         result, step = np.empty((rows, len(which))), max(_CELLS // (rows * size), 1)
         for first in range(0, layer.max() + 1, step):
             mine = (first <= layer) & (layer < first + step)
