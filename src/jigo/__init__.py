@@ -21,6 +21,7 @@ from jigo.distributions import (
     Hurdle,
     InverseGamma,
     Laplace,
+    LinearLoss,
     Logistic,
     LogNormal,
     Mixture,
@@ -37,10 +38,13 @@ from jigo.distributions import (
     Weibull,
     ZeroInflated,
 )
+from jigo.elicitation import prior_from_mean, prior_from_past, prior_from_range
 from jigo.errors import ConvergenceError, JigoError, JigoWarning
 from jigo.expr import exp, log, logistic, maximum, minimum, sqrt, where
 from jigo.model import ROWS as rows
 from jigo.model import Model, derived, factor, model, observe, plate, prior
-from jigo.posterior import Posterior, Prediction, Quantity, fit, plan, prob
+from jigo.posterior import Posterior, Prediction, Quantity, Simulation, fit, plan, prob, simulate
+from jigo.procedures import bayes_risk, coverage, mean_interval, proportion_interval, rate_interval, risk
+from jigo.reasoning import Graph
 
 __version__ = "0.1.0"

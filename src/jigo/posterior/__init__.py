@@ -4,3 +4,4 @@ from jigo.posterior.fitting import fit, plan
 from jigo.posterior.posterior import Posterior
 from jigo.posterior.prediction import Prediction
 from jigo.posterior.quantity import Quantity, prob
+from jigo.posterior.simulation import Simulation, simulate

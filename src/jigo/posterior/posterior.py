@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from jigo.display import Document
 from jigo.engine import Solution
 from jigo.model import BoundModel, Model
 from jigo.planner import Plan
+from jigo.posterior.checking import Check, Statistic, check
 from jigo.posterior.explanation import explanation, how_it_was_solved
 from jigo.posterior.export import data_tree
 from jigo.posterior.prediction import Prediction
@@ -41,8 +44,20 @@ class Posterior(Results):
 
     def predict(self, data: Any = None, seed: Any = None) -> Prediction:
         """The responses on new rows, which need only the predictors. Separate calls have separate noise."""
-        own_seed = self._world.seed.spawn(1)[0] if seed is None else seed_sequence(seed, purpose=1)
-        return Prediction(self._bound, self._world, {} if data is None else data, own_seed)
+        return Prediction(self._bound, self._world, {} if data is None else data, self._seed(seed, purpose=1))
+
+    def check(
+        self, statistic: Statistic, response: str | None = None, by: Any = None, draws: int = 1000, seed: Any = None
+    ) -> Check:
+        """Set `statistic(y)` of the fitted rows against its values on replicates of those rows.
+
+        Rows in which the response is missing are left out of both. `by`, a column of the fitted
+        table, takes the statistic within each of its groups.
+        """
+        return check(self._bound, self._world, statistic, response, by, draws, self._seed(seed, purpose=3))
+
+    def _seed(self, seed: Any, purpose: int) -> np.random.SeedSequence:
+        return self._world.seed.spawn(1)[0] if seed is None else seed_sequence(seed, purpose)
 
     def explain(self) -> Document:
         """Each step that was taken or declined, and how accurate the answer is."""

@@ -89,6 +89,10 @@ class Quantity(Operand):
             )
         return draws
 
+    @property
+    def _is_whole(self) -> bool:
+        return _is_whole(self._value.expr, self._world)
+
     @cached_property
     def _law(self) -> Law:
         x, world = self._value.expr, self._world
@@ -97,8 +101,7 @@ class Quantity(Operand):
             return law
         if law and isinstance(law.distribution, Categorical):
             return replace(law, distribution=_by_label(law.distribution, self._outcomes))
-        lower, upper, _ = ex.value_range(x, world.supports, coarse=True)
-        ends = float(np.fmax(lower, -np.inf)), float(np.fmin(upper, np.inf))
+        ends = world.ends(x, self._value.axes)
         return Law(Empirical(self._numbers, *ends, _is_whole(x, world), self._outcomes), "monte carlo")
 
     @property
@@ -259,8 +262,8 @@ def prob(event: Quantity) -> Answer:
 
 
 def _is_event(x: Expr, world: World) -> bool:
-    lower, upper, _ = ex.value_range(x, world.supports, coarse=True)
-    return bool(lower >= 0 and upper <= 1) and _is_whole(x, world)
+    lower, upper = world.ends(x, x.axes)
+    return bool(np.all((lower >= 0) & (upper <= 1))) and _is_whole(x, world)
 
 
 def _is_whole(root: Expr, world: World) -> bool:

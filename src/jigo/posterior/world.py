@@ -7,35 +7,27 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.engine import Integrated, Solution, draws_of, values_of
+from jigo.engine import Solution
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr, Range
-from jigo.model import Variable, support_of
+from jigo.model import Variable
 from jigo.planner import Rewrite
-
-# Numbers in one array of draws: 8 GB.
-MOST_NUMBERS = 10**9
-MOST_NUMBERS_UNASKED = 10**7
-
-
-@dataclass(eq=False)
-class Source:
-    """Where the draws of some unknowns come from: a sampler if neither `variable` nor `integrated` is set."""
-
-    seed: np.random.SeedSequence
-    variable: Variable | None = None
-    integrated: Integrated | None = None
-    draws: dict[Expr, np.ndarray] = field(default_factory=dict)
+from jigo.posterior.drawing import BLOCK as BLOCK
+from jigo.posterior.drawing import MOST_NUMBERS as MOST_NUMBERS
+from jigo.posterior.drawing import Source, draws
 
 
 class World:
-    """`declared` holds the model's own variables, whose supports bound the values of any formula."""
+    """`declared` holds the model's own variables, whose supports bound the values of any formula.
+
+    `tables` holds the user's data for each axis of new rows.
+    """
 
     def __init__(
         self,
@@ -45,28 +37,40 @@ class World:
         shape: tuple[int, int],
         seed: np.random.SeedSequence,
     ) -> None:
-        self.seed, self.shape, self.count = seed, shape, shape[0] * shape[1]
+        self.seed, self.shape = seed, shape
         self.declared = {each.value: each for each in declared}
         self.definitions = dict(rewrite.definitions)
         self.sources: dict[Expr, Source] = {}
-        self._definitions_drawn: dict[Expr, np.ndarray] = {}
+        self.tables: dict[Axis, Any] = {}
+        self.definitions_drawn: dict[Expr, np.ndarray] = {}
         # A closed form never loads the compiler.
-        self._may_compile = bool(solution.sampled or solution.integrated)
+        self.may_compile = bool(solution.sampled or solution.integrated)
         if solution.sampled:
             self.sources |= dict.fromkeys(solution.sampled.values, Source(seed, draws=solution.sampled.values))
         for part, own_seed in zip(solution.integrated, seed.spawn(len(solution.integrated)), strict=True):
             self.definitions |= part.density.values
             self.sources |= dict.fromkeys(part.density.free, Source(own_seed, integrated=part))
-        self._add(rewrite.recovered, seed)
+        self.sources |= _sources(rewrite.recovered, seed)
 
-    def _add(self, variables: Sequence[Variable], seed: np.random.SeedSequence) -> None:
-        for variable, own_seed in zip(variables, seed.spawn(len(variables)), strict=True):
-            self.sources[variable.value] = Source(own_seed, variable)
+    @property
+    def count(self) -> int:
+        return self.shape[0] * self.shape[1]
 
-    def extended(self, variables: Sequence[Variable], seed: np.random.SeedSequence) -> World:
+    def extended(
+        self, variables: Sequence[Variable], seed: np.random.SeedSequence, tables: Mapping[Axis, Any] | None = None
+    ) -> World:
         """With more variables, which are drawn given these."""
-        world = self._with({each.value: each for each in variables}, {})
-        world._add(variables, seed)
+        declared = {each.value: each for each in variables}
+        return self._with(declared=declared, sources=_sources(variables, seed), tables=tables or {})
+
+    def supposing(self, variable: Variable) -> World:
+        """With one more variable, which leaves the random streams of later predictions as they were."""
+        return self.extended([variable], np.random.SeedSequence(self.seed.entropy, spawn_key=(2**31,)))
+
+    def given(self, values: Mapping[Expr, np.ndarray]) -> World:
+        """With some of its sources held at these values. This serves laws, not draws."""
+        world = self._with(definitions={x: ex.known(value, x.axes) for x, value in values.items()})
+        world.definitions_drawn = {}
         return world
 
     def joined(self, other: World) -> World:
@@ -75,12 +79,23 @@ class World:
                 "These quantities come from two different fits, so they have no joint distribution. "
                 "Put both in one model, with a label for each, and compare them there."
             )
-        return self if other is self else self._with(other.declared, other.sources)
+        return (
+            self if other is self else self._with(declared=other.declared, sources=other.sources, tables=other.tables)
+        )
 
-    def _with(self, declared: Mapping[Expr, Variable], sources: Mapping[Expr, Source]) -> World:
+    def _with(self, **additions: Mapping[Any, Any]) -> World:
         world = copy.copy(self)
         vars(world).pop("supports", None)
-        world.declared, world.sources = {**self.declared, **declared}, {**self.sources, **sources}
+        vars(world).update({name: {**getattr(self, name), **more} for name, more in additions.items()})
+        return world
+
+    def with_at_least(self, count: int) -> World:
+        """With that many draws, unless a sampler has fixed their number. They are not joint with this one's."""
+        if count <= self.count or any(each.is_sampled for each in self.sources.values()):
+            return self
+        fresh = {each: Source(each.seed, each.variable, each.integrated) for each in self.sources.values()}
+        world = self._with(sources={x: fresh[source] for x, source in self.sources.items()})
+        world.shape, world.definitions_drawn = (1, count), {}
         return world
 
     def resolved(self, x: Expr) -> Expr:
@@ -104,54 +119,36 @@ class World:
 
         return ex.walk(sorted(unknowns, key=order.__getitem__), parents)
 
+    def is_sampled(self, x: Expr) -> bool:
+        """Whether a resolved x rests on a sampler's draws."""
+        return any(self.sources[each].is_sampled for each in self.ancestors(x.unknowns) if each in self.sources)
+
     def draws(self, x: Expr, axes: Sequence[Axis]) -> np.ndarray:
         """Joint draws of x, shaped (chain × draw, *axes)."""
-        self._require_room(ex.shape_of(axes))
-        [values] = self._values([x])
-        return np.broadcast_to(ex.align(values, x.axes, axes), (self.count, *ex.shape_of(axes)))
-
-    def _values(self, roots: Sequence[Expr]) -> list[np.ndarray]:
-        leaves = {each: self._drawn(each) for x in roots for each in x.unknowns}
-        return values_of(roots, leaves, self.count, self._may_compile)
-
-    def _defined(self, x: Expr) -> np.ndarray:
-        """The draws of a defined unknown, made with those of all that share its work and need no more."""
-        if x not in self._definitions_drawn:
-            noises = {each for each in self.definitions[x].unknowns if each not in self.definitions}
-            together = [y for y, formula in self.definitions.items() if not noises.isdisjoint(formula.unknowns)]
-            is_small = sum(y.size for y in together) * self.count <= MOST_NUMBERS_UNASKED
-            names = [y for y in together if y not in self._definitions_drawn] if noises and is_small else [x]
-            names = [y for y in names if y is x or self.definitions[y].unknowns.isdisjoint(together)]
-            formulas = [self.definitions[y] for y in names]
-            self._require_room(ex.shape_of(x.axes))
-            for y, formula, values in zip(names, formulas, self._values(formulas), strict=True):
-                shape = (self.count, *ex.shape_of(y.axes))
-                self._definitions_drawn[y] = np.broadcast_to(ex.align(values, formula.axes, y.axes), shape)
-        return self._definitions_drawn[x]
-
-    def _drawn(self, x: Expr) -> np.ndarray:
-        if x in self.definitions:
-            return self._defined(x)
-        source = self.sources[x]
-        if x not in source.draws:
-            self._require_room(ex.shape_of(x.axes))
-            if part := source.integrated:
-                source.draws = part.values(part.integral.draw(np.random.default_rng(source.seed), self.count))
-            elif variable := source.variable:
-                parents = {each: self._drawn(each) for each in variable.parents}
-                source.draws = {x: draws_of(variable, parents, self.count, source.seed, self._may_compile)}
-        return source.draws[x]
-
-    def _require_room(self, shape: tuple[int, ...]) -> None:
-        if self.count * np.prod(shape, dtype=float) > MOST_NUMBERS:
-            raise JigoError(
-                f"This needs {self.count:,} draws of {int(np.prod(shape)):,} values, more than {MOST_NUMBERS:,} numbers. "
-                "Ask for fewer draws, or predict fewer rows at a time."
-            )
+        return draws(self, x, axes)
 
     @cached_property
     def supports(self) -> dict[Expr, Range]:
+        """For each element of each declared unknown, the values that it can take."""
         supports: dict[Expr, Range] = {}
         for x, variable in self.declared.items():
-            supports[x] = support_of(variable, supports)
+            lower, upper = map(ex.as_expr, variable.distribution.support())
+            supports[x] = Range(_ends(lower, x.axes, supports)[0], _ends(upper, x.axes, supports)[1], False)
         return supports
+
+    def ends(self, x: Expr, axes: Sequence[Axis]) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds on each element of a formula of the declared unknowns."""
+        return _ends(x, axes, self.supports)
+
+
+def _sources(variables: Sequence[Variable], seed: np.random.SeedSequence) -> dict[Expr, Source]:
+    return {each.value: Source(own, each) for each, own in zip(variables, seed.spawn(len(variables)), strict=True)}
+
+
+def _ends(x: Expr, axes: Sequence[Axis], supports: Mapping[Expr, Range]) -> tuple[np.ndarray, np.ndarray]:
+    lower, upper = ex.value_range(x, supports)[:2] if x.unknowns else (x.detail, x.detail)
+    lower, upper = (
+        np.broadcast_to(ex.align(np.broadcast_to(end, ex.shape_of(x.axes)), x.axes, axes), ex.shape_of(axes))
+        for end in (np.fmax(lower, -np.inf), np.fmin(upper, np.inf))
+    )
+    return lower, upper
