@@ -43,7 +43,7 @@ from jigo.errors import ConvergenceError, JigoError, JigoWarning
 from jigo.expr import exp, log, logistic, maximum, minimum, sqrt, where
 from jigo.model import ROWS as rows
 from jigo.model import Model, derived, factor, model, observe, plate, prior
-from jigo.posterior import Posterior, Prediction, Quantity, Simulation, fit, plan, prob, simulate
+from jigo.posterior import Decision, Posterior, Prediction, Quantity, Simulation, decide, fit, plan, prob, simulate
 from jigo.procedures import bayes_risk, coverage, mean_interval, proportion_interval, rate_interval, risk
 from jigo.reasoning import Graph
 
