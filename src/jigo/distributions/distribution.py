@@ -173,7 +173,7 @@ class Distribution:
     def _stored(self, parameter: Parameter, value: Any) -> Value:
         if isinstance(value, Operand | dict):
             return value
-        if _holds_symbols(value):
+        if parameter.rank and _holds_symbols(value):
             return list(value)
         if checks_are_deferred.get() and hasattr(value, "index") and hasattr(value, "to_dict"):
             return value  # a pandas object, which a model reads by label

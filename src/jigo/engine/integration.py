@@ -9,7 +9,7 @@ import numpy as np
 
 from jigo.engine.batches import Evaluator, in_pieces
 from jigo.expr import Expr
-from jigo.numerics.quadrature import Integral, integrate, integrate_each
+from jigo.numerics.quadrature import Integral, Unreliable, integrate, integrate_each
 from jigo.planner import Density, by_label
 
 # About how many points quadrature takes.
@@ -30,16 +30,32 @@ class Integrated:
 
 def integrated(density: Density) -> Integrated:
     """Raises Unreliable where quadrature cannot vouch for its answer."""
-    is_plate, function, invalid = density.dimension > 2, _function(density), 0
+    is_plate, function = density.dimension > 2, _function(density)
+    undefined: list[np.ndarray] = []  # points at which the density was, with NaN for the members where it was not
 
     def log_density(points: np.ndarray) -> np.ndarray:
-        nonlocal invalid
         values = function(points)
-        invalid += int(np.isnan(values).sum())
+        if (bad := ~(values < np.inf).reshape(len(points), -1)).any():
+            undefined.append(np.where(bad, points, np.nan)[bad.any(1)])
         return values
 
     integral = (integrate_each if is_plate else integrate)(log_density, density.centre)
-    return Integrated(density, integral, is_plate, invalid)
+    if any(factor.is_guard for factor in density.joint.factors):
+        return Integrated(density, integral, is_plate, sum(map(len, undefined)))
+    if undefined and density.dimension != 2 and _ends_at(integral, np.concatenate(undefined)):
+        raise Unreliable("the density rises until it overflows, so the posterior may be improper")
+    return Integrated(density, integral, is_plate, 0)
+
+
+def _ends_at(integral: Integral, points: np.ndarray) -> bool:
+    """Whether the mass on a line reaches up to one of the points. A plane refuses every hard edge by itself."""
+    has_mass = integral.weights.reshape(integral.nodes.shape) > 1e-8
+    lower, upper = (
+        integral.nodes.min(0, where=has_mass, initial=np.inf),
+        integral.nodes.max(0, where=has_mass, initial=-np.inf),
+    )
+    margin = 0.01 * (upper - lower)
+    return bool(np.any((points > lower - margin) & (points < upper + margin)))
 
 
 def _function(density: Density) -> Callable[[np.ndarray], np.ndarray]:

@@ -155,7 +155,7 @@ def _scipy_first(tails: Callable[..., tuple[Value, Value]], own: Callable[..., V
     def log_tail(*args: Value) -> Value:
         args = tuple(np.broadcast_arrays(*args))
         this, other = tails(*args)
-        result = np.where(this < 0.5, log(this), log1p(-other))
+        result: Value = np.where(this < 0.5, log(this), log1p(-other))
         shapes = reduce(np.maximum, args[: len(args) // 2])
         hard = ~((shapes < _SCIPY_SHAPE) & (np.minimum(this, other) > _SCIPY_TAIL))
         if hard.any():
@@ -172,7 +172,10 @@ def _scipy_gamma(a: Value, x: Value) -> tuple[Value, Value]:
 def _scipy_beta(a: Value, b: Value, x: Value, y: Value) -> Value:
     # SciPy takes x alone, so it gets the smaller of x and y.
     args = _pick(x <= y, (a, b, x), (b, a, y))
-    tails = special.betainc(*args), special.betaincc(*args)
+    lower = special.betainc(*args)
+    upper, is_tail = np.array(1 - lower), lower > 0.99  # betaincc is slow, and needed only where 1 − lower cancels
+    upper[is_tail] = special.betaincc(*(np.asarray(arg)[is_tail] for arg in args))
+    tails = lower, upper
     return _pick(x <= y, tails, tails[::-1])
 
 

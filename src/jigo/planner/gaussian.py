@@ -146,9 +146,10 @@ class _Block:
 
     def eliminated(self, joint: Joint) -> Rewrite:
         columns, name = self.columns, listed(each.name for each in self.sources if each not in self.unknowns)
-        scale = self.precisions[0].product() if self.has_one_scale else ex.ONE
+        factored = self.precisions[0].product() if self.has_one_scale else self._scale_by_group()
+        scale = ex.ONE if factored is None else factored
         system = [
-            columns.equations(form, source.axes, powers.coefficient if self.has_one_scale else residual.precision)
+            columns.equations(form, source.axes, residual.precision if factored is None else powers.coefficient)
             for source, residual, form, powers in zip(
                 self.sources, self.residuals, self.forms, self.precisions, strict=True
             )
@@ -182,13 +183,32 @@ class _Block:
         if common:
             shared = ex.stack(local[-common:], across)
 
-        squares = sum(
-            ex.total(each.weight * r * r, *each.axes[::-1]) for each, r in zip(system, residuals, strict=True)
-        )
-        count = sum(each.count for each in system) - sum(each.value.size for each in self.unknowns)
+        def summed(values: Sequence[Expr]) -> Expr:
+            """Over all the equations or, if each group has its own scale, over each group's."""
+            pairs = zip(values, system, strict=True)
+            return sum((ex.placed(x, eq.axes, scale.axes, [eq.key] * len(scale.axes)) for x, eq in pairs), ex.ZERO)
+
+        squares = summed([each.weight * r * r for each, r in zip(system, residuals, strict=True)])
+        count = summed([ex.ONE] * len(system)) - sum(each.value.size for each in self.unknowns) // scale.size
         smaller = joint.without([*self.unknowns, *self.sources])
-        smaller = smaller.adding(Squares.of(name, ex.known(count), ex.as_expr(squares), scale), Factor(name, rest))
+        smaller = smaller.adding(Squares.of(name, count, squares, scale, scale.axes), Factor(name, rest))
         return Rewrite(smaller, [self._note(name)], noises, columns.atoms(local, shared))
+
+    def _scale_by_group(self) -> Expr | None:
+        """The unknown along the groups that multiplies every weight, as a variance for each label does."""
+        groups, found = self.columns.groups, set()
+        if groups is None or self.columns.across.size:
+            return None
+        for form, powers in zip(self.forms, self.precisions, strict=True):
+            if len(powers.exponents) != 1 or not form.terms:
+                return None
+            [(base, power)], term = powers.exponents.items(), form.terms[0]
+            element = ex.element_of(base)
+            if not element or element.atom.axes != (groups,):
+                return None
+            found.add((element.atom, power) if element.places[0] is term.places[term.atom.axes.index(groups)] else None)
+        common = found.pop()
+        return None if found or common is None else common[0] ** common[1]
 
     def _solved(self, system: Sequence[Equations], noise: Expr) -> tuple[Expr, list[Expr], Expr]:
         """The shared unknowns, the residuals at their mean, and −½ log det of their precision.

@@ -154,7 +154,10 @@ def stacked(system: Sequence[Equations], across: Axis, point: dict[Expr, np.ndar
 
 
 def triangular(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The square upper triangular R with RᵀR = matrixᵀ·diag(weights)·matrix."""
+    """The square upper triangular R with RᵀR = matrixᵀ·diag(weights)·matrix.
+
+    The first column is swept out of the others before LAPACK sees them, which centres them if it is constant.
+    """
     lead, rest = matrix[:, 0], np.array(matrix[:, 1:], order="F")
     size = (weights * lead) @ lead
     r = np.zeros((matrix.shape[1],) * 2)
