@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Term:
         term = self
         for old in (axis for axis in self.summed if axis in axes):
             new = Axis(old.name, old.size)
-            term = term.map(lambda x: rename(x, old, new))  # noqa: B023
+            term = term.map(partial(rename, old=old, new=new))
             term = replace(term, summed=tuple(new if axis is old else axis for axis in term.summed))
         return term
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from jigo.expr import ops
@@ -56,21 +56,25 @@ def _through(x: Expr, args: Sequence[Powers]) -> Powers | None:
     exponents = first.exponents
     if x.op is ops.multiply or x.op is ops.divide:
         sign = 1 if x.op is ops.multiply else -1
-        sums = {
-            base: exponents.get(base, 0) + sign * last.exponents.get(base, 0) for base in exponents | last.exponents
-        }
-        exponents = {base: k for base, k in sums.items() if k}
+        exponents = _collected([*exponents.items(), *((base, sign * k) for base, k in last.exponents.items())])
     elif x.op is ops.sqrt or x.op is ops.power:
         # √(a²) is not a, and √(ab) is not √a·√b, unless the signs are known.
         is_safe = len(exponents) == 1 and all(k % 2 for k in exponents.values()) and decided(first.coefficient >= 0)
         if (x.op is ops.power and x.args[1].op != "constant") or not is_safe:
             return None
         exponents = {base: k * (0.5 if x.op is ops.sqrt else x.args[1].detail) for base, k in exponents.items()}
-    elif x.op == "take":
-        exponents = {take(base, x.detail, x.args[1]): k for base, k in exponents.items()}
+    elif x.op == "take":  # two bases may become one, as on the diagonal of sdᵢ·sdⱼ
+        exponents = _collected((take(base, x.detail, x.args[1]), k) for base, k in exponents.items())
     elif x.op in ("total", "scatter"):
         if not first.is_scalar:
             return None
     elif last.exponents != exponents:
         return None
     return Powers(rebuild(x, [arg.coefficient for arg in args]), exponents)
+
+
+def _collected(factors: Iterable[tuple[Expr, float]]) -> dict[Expr, float]:
+    sums: dict[Expr, float] = {}
+    for base, k in factors:
+        sums[base] = sums.get(base, 0) + k
+    return {base: k for base, k in sums.items() if k}

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Flat
+from jigo.distributions import Bernoulli, Binomial, Flat, MultivariateNormal, Poisson
+from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.errors import JigoError
-from jigo.expr import Expr, Linear
-from jigo.model import Joint, Variable, parameters_of, scattered_points
+from jigo.expr import Expr, Linear, Op
+from jigo.model import Factor, Joint, Variable, parameters_of, scattered_points
 from jigo.model.labelled import element_name, first_place
 from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
 from jigo.planner.rewrite import Rewrite, listed
@@ -22,69 +23,152 @@ MOST_ELEMENTS = 5 * 10**7
 
 
 def refuse_improper(joint: Joint) -> Rewrite:
-    flat = frozenset(v.value for v in joint.unknowns if isinstance(v.distribution, Flat) and not v.ordered)
-    roots = [
-        x
-        for each in joint
-        for x in (parameters_of(each.distribution) if isinstance(each, Variable) else [each.log_density])
-    ]
-    found = _linear_parts(roots, flat) if flat else {}
+    improper = [each for each in joint.unknowns if not each.distribution.proper and not each.ordered]
+    if not improper:
+        return Rewrite(joint)
+    flat = _sliding(joint, [each for each in improper if isinstance(each.distribution, Flat)])
+    roots = list(_inputs(joint, flat))
+    found = _linear_parts(roots, flat)
+    for x in (each.value for each in improper):
+        _check_seen(x, found if x in flat else _linear_parts(roots, frozenset([x])))
     columns = Columns(list(found.values()))
-    if found and sum(x.size for x in found) * columns.across.size <= MOST_ELEMENTS:
+    if sum(x.size for x in flat) > 1 and sum(x.size for x in found) * columns.across.size <= MOST_ELEMENTS:
         system = [columns.equations(Linear(ex.ZERO, form.terms), x.axes, ex.ONE) for x, form in found.items()]
         needs_point = any(term.coefficient.unknowns for form in found.values() for term in form.terms)
         _check_rank(system, columns, scattered_points(joint.unknowns, 1) if needs_point else {})
+    for variable in (each for each in improper if each.value in flat):
+        _check_opposed(variable.value, joint.children(variable))
     return Rewrite(joint)
+
+
+def _location(variable: Variable) -> Expr | None:
+    """The parameter that a variable can move along with, at no cost in density."""
+    family = variable.distribution
+    if variable.ordered or not isinstance(family, Symmetric | MultivariateNormal):
+        return None
+    return family.loc if isinstance(family, Symmetric) else family.given["mean"]
+
+
+def _sliding(joint: Joint, flat: Sequence[Variable]) -> frozenset[Expr]:
+    """The flat unknowns, and the populations that are centred on them."""
+    values = {each.value for each in flat}
+    for variable in joint.unknowns:
+        if (location := _location(variable)) is not None and location.unknowns & values:
+            values.add(variable.value)
+    return frozenset(values)
+
+
+def _inputs(joint: Joint, sliding: frozenset[Expr]) -> Iterator[Expr]:
+    """The expressions through which the density sees the sliding unknowns."""
+    for each in joint:
+        if not isinstance(each, Variable):
+            yield each.log_density
+            continue
+        location = _location(each) if each.value in sliding else None
+        others = parameters_of(each.distribution)
+        if location is not None:
+            others.remove(location)
+            yield location - each.value
+        yield from others
 
 
 def _linear_parts(roots: Sequence[Expr], flat: frozenset[Expr]) -> dict[Expr, Linear]:
     """The largest expressions that are affine in the flat unknowns: the density sees those through these alone."""
-    found: dict[Expr, Linear] = {}
+    forms: dict[Expr, Linear | None] = {}
 
     def inputs(x: Expr) -> Sequence[Expr]:
         if flat.isdisjoint(x.unknowns):
             return ()
-        if (form := ex.linear_form(x, flat)) is None:
-            return x.args
-        found[x] = form
-        return ()
+        forms[x] = ex.linear_form(x, flat)
+        return () if forms[x] else x.args
 
-    ex.walk(roots, inputs)
-    return found
+    # For each node, the parts that it reads place by place. So f(a)[key] sees only a[key].
+    parts: dict[Expr, list[Expr]] = {}
+    whole: list[Expr] = []
+    for x in ex.walk(roots, inputs):
+        below = list(dict.fromkeys(part for arg in x.args for part in parts.get(arg, ())))
+        if x not in forms or forms[x]:
+            parts[x] = [x] * (x in forms)
+        elif isinstance(x.op, Op):
+            parts[x] = below
+        elif x.op == "take":
+            parts[x] = [ex.take(part, x.detail, x.args[1]) for part in below]
+        else:
+            whole += below
+    whole += (part for root in roots for part in parts.get(root, ()))
+    return {x: form for x in dict.fromkeys(whole) if (form := forms.get(x) or ex.linear_form(x, flat))}
+
+
+def _check_seen(x: Expr, found: dict[Expr, Linear]) -> None:
+    rows = ex.ZERO
+    for part, form in found.items():
+        for term in (each.apart_from(part.axes) for each in form.terms if each.atom is x):
+            size = ex.ONE if term.coefficient.unknowns else abs(term.coefficient)
+            rows += ex.placed(size, (*part.axes, *term.summed), x.axes, term.places)
+    if (unseen := ex.array(rows, x.axes) == 0).any():
+        subject = x.detail + first_place(unseen, x.axes)[1]
+        raise _improper(subject, "no row says anything of it", "drop that label" if x.axes else "drop it")
+
+
+def _check_opposed(x: Expr, children: Sequence[Variable | Factor]) -> None:
+    """Some row must grow less likely as an element rises without end, and some as it falls."""
+    against_rise = against_fall = ex.ZERO
+    for child in children:
+        if not isinstance(child, Variable) or child.value.unknowns or (link := _link(child)) is None:
+            return
+        form = ex.linear_form(link[0], [x])
+        if form is None or any(term.coefficient.unknowns for term in form.terms):
+            return
+        for term in form.terms:
+            over, ups, downs = (*child.axes, *term.summed), term.coefficient > 0, term.coefficient < 0
+            against_rise += ex.placed(ups * link[1] + downs * child.value, over, x.axes, term.places)
+            against_fall += ex.placed(downs * link[1] + ups * child.value, over, x.axes, term.places)
+    for against, way in ((against_rise, "higher"), (against_fall, "lower")):
+        if (free := ex.array(against, x.axes) == 0).any():
+            cause = f"the {way} it is the better it fits, as when outcomes are all alike or perfectly separated"
+            raise _improper(x.detail + first_place(free, x.axes)[1], cause, "add rows with other outcomes")
+
+
+def _link(counts: Variable) -> tuple[Expr, Expr] | None:
+    """The log odds or log rate, and what is positive in the rows that keep it from rising for ever."""
+    family = counts.distribution
+    if isinstance(family, Poisson):
+        return ex.log(family.rate), ex.ONE
+    if not isinstance(family, Bernoulli | Binomial) or ex.as_expr(family.n).unknowns:
+        return None
+    chance = family.p
+    log_odds = family.given.get("logit", chance.args[0] if chance.op is ex.logistic else None)
+    return None if log_odds is None else (log_odds, family.n - counts.value)
 
 
 def _check_rank(system: Sequence[Equations], columns: Columns, point: dict[Expr, np.ndarray]) -> None:
     pivots, rest = sweep(system, columns.groups, passes=2)
-    owners = [atom for atom in columns.local for _ in range(atom.size // columns.groups.size)] if columns.groups else []
-    for j, (pivot, atom) in enumerate(zip(pivots, owners, strict=True)):
-        assert columns.groups
-        alone = sweep([each.with_only(j) for each in system], columns.groups)[0][0].size
-        own, whole = (ex.evaluate(x, point, [columns.groups])[0] for x in (pivot.size, alone))
-        if (bad := own <= COLLINEAR**2 * whole).any():
-            index, place = first_place(bad, [columns.groups])
-            if whole[index] == 0:
-                raise _improper(f"{atom.detail}{place}", "no row says anything of it", "drop that label")
-            names = listed(each.detail for each in owners[: j + 1])
-            raise _improper(f"{names}{place}", "the rows there cannot tell these apart", "add rows that can")
+    if groups := columns.groups:
+        owners = [atom.detail for atom in columns.local for _ in range(atom.size // groups.size)]
+        for j, pivot in enumerate(pivots):
+            alone = sweep([each.with_only(j) for each in system], groups)[0][0].size
+            own, whole = (ex.evaluate(x, point, [groups])[0] for x in (pivot.size, alone))
+            if (bad := own <= COLLINEAR**2 * whole).any():
+                subject = listed(owners[: j + 1]) + first_place(bad, [groups])[1]
+                raise _improper(subject, "the rows there cannot tell these apart", "add rows that can")
     if not columns.across.size:
         return
     lengths = np.linalg.norm(stacked(system, columns.across, point)[0][:, :-1], axis=0)
     r = triangular(*stacked(rest, columns.across, point))[:-1, :-1] / np.where(lengths > 0, lengths, 1)
     if (bad := np.abs(np.diag(r)) <= COLLINEAR).any():
         k = int(bad.argmax())
-        involved = [*np.flatnonzero(np.abs(np.linalg.solve(r[:k, :k], r[:k, k])) > 1e-6), k]
-        names = [_column_name(columns, number) for number in involved]
-        if lengths[k] == 0:
-            raise _improper(names[0], "no row says anything of it", "drop it")
+        names = _column_names(columns, [*np.flatnonzero(np.abs(np.linalg.solve(r[:k, :k], r[:k, k])) > 1e-6), k])
         names += [atom.detail for atom in columns.local] if len(names) == 1 else []
         raise _improper(listed(names), "their predictors are collinear, so no data can tell them apart", "drop one")
 
 
-def _column_name(columns: Columns, number: int) -> str:
-    atom, start = next((atom, start) for atom, start in columns.shared.items() if start <= number < start + atom.size)
-    return element_name(
-        atom.detail, atom.axes, np.unravel_index(number - start, ex.shape_of(atom.axes)) if atom.axes else ()
-    )
+def _column_names(columns: Columns, numbers: Iterable[int]) -> list[str]:
+    return [
+        element_name(atom.detail, atom.axes, list(map(int, np.unravel_index(number - start, ex.shape_of(atom.axes)))))
+        for number in numbers
+        for atom, start in columns.shared.items()
+        if start <= number < start + atom.size
+    ]
 
 
 def _improper(subject: str, cause: str, remedy: str) -> JigoError:

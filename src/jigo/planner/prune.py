@@ -13,7 +13,7 @@ def prune(joint: Joint) -> Rewrite:
         observations=tuple(each for each in joint.observations if each.axes[0].size),
         factors=tuple(each for each in joint.factors if all(axis.size for axis in each.axes)),
     )
-    needed = {x for each in (*joint.observations, *joint.factors) for x in each.parents}
+    needed = {x for each in replace(joint, unknowns=()) for x in each.parents}
     unused: list[Variable] = []
     for variable in reversed(joint.unknowns):
         if variable.value in needed and variable.value.size:

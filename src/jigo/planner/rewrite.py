@@ -79,7 +79,7 @@ class Squares(Factor):
 
 def listed(names: Iterable[str]) -> str:
     """ "a", "a and b", or "a, b and c"."""
-    *first, last = dict.fromkeys(names)
+    *first, last = dict.fromkeys(names) or ["nothing"]
     return f"{', '.join(first)} and {last}" if first else last
 
 

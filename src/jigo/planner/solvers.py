@@ -12,27 +12,28 @@ from jigo.planner.rewrite import Note, listed
 
 def quadrature_notes(density: Density) -> list[Note]:
     is_plate = density.dimension > 2
-    shape = "one unknown for each label, and labels are independent" if is_plate else "few unknowns"
-    text = f"{_left(density.joint)}: {shape}, so the posterior is integrated numerically, not sampled."
+    why = "The labels are independent, so each one's" if is_plate else "With so few, the"
+    text = f"{_left(density.joint)}. {why} posterior is integrated numerically, with no sampling."
     return [*([] if is_plate else _merges(density)), Note("Quadrature", text)]
 
 
 def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr | None]) -> list[Note]:
     """A weight of None in `centring` is yet to be chosen."""
     notes = _merges(density)
-    for x, weight in centring.items():
-        chosen = "" if weight is None else f": here {np.mean(weight.detail):.2f} on average"
+    if centring:
         text = (
-            f"The spread of {x.detail} is unknown, which makes a funnel. Each element gets coordinates "
-            f"between non-centred (0), for little data, and centred (1), for much{chosen}."
+            f"The spread of {listed(x.detail for x in centring)} is unknown, which makes a funnel that is hard to "
+            "sample. So each element gets coordinates between non-centred (0), which suits little data, and "
+            "centred (1), which suits much."
         )
-        notes.append(Note("Centring", text))
-    return [*notes, Note("Sample", f"{_left(density.joint)}, for {sampler}.")]
+        chosen = [f"{np.mean(w.detail):.2f} for {x.detail}" for x, w in centring.items() if w is not None]
+        notes.append(Note("Centring", text + f" The average is {listed(chosen)}." * bool(chosen)))
+    return [*notes, Note("Sample", f"{_left(density.joint)}, to be drawn by {sampler}.")]
 
 
 def _left(joint: Joint) -> str:
     count = sum(each.dimension for each in joint.unknowns)
-    return f"That leaves {listed(each.name for each in joint.unknowns)} ({count:,} dimension{'s' * (count != 1)})"
+    return f"What remains is {listed(each.name for each in joint.unknowns)} ({count:,} number{'s' * (count != 1)})"
 
 
 def _merges(density: Density) -> list[Note]:

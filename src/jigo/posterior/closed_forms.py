@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from jigo import expr as ex
 from jigo.distributions import (
     Beta,
@@ -71,9 +73,8 @@ def _without_a_parent(family: Distribution, world: World) -> Distribution | None
             mean = shares.given["alpha"] / ex.total(shares.given["alpha"], shares.along)
             return family.map(lambda _, __, p: ex.substitute([p], {element.atom: mean})[0])
     parameter = conjugate_parameter(family)
-    powers = ex.powers_of(ex.as_expr(parameter)) if parameter is not None else None
-    for base, power in powers.exponents.items() if powers else ():
-        assert powers
+    powers = ex.powers_of(ex.ONE if parameter is None else ex.as_expr(parameter))
+    for base, power in powers.exponents.items():
         prior = _given_parents(base, world)
         found = prior and predictive(family, powers.coefficient * powers.product(skipping=base), power, prior)
         # What the result still depends on must not itself be drawn from the base.
@@ -104,7 +105,14 @@ def _as_normal(x: Expr, world: World) -> Normal | None:
         if part is None:
             return None
         variance += part
-    return Normal.unchecked(mean=form.offset, variance=variance) if ex.decided(variance > 0) is not False else None
+    # An element that is a constant, as in a − a["first"], has no Normal distribution.
+    return Normal.unchecked(mean=form.offset, variance=variance) if _is_positive(variance) else None
+
+
+def _is_positive(variance: Expr) -> bool:
+    """Whether no element is 0 for all values of the unknowns, as one arbitrary point shows."""
+    point = {x: np.random.default_rng(0).uniform(0.25, 0.75, (1, *ex.shape_of(x.axes))) for x in variance.unknowns}
+    return not (ex.evaluate(variance, point) <= 0).any()
 
 
 def _is_normal(variable: Variable) -> bool:

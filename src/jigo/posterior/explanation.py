@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from fractions import Fraction
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jigo import expr as ex
-from jigo.display import Block, Document, Formula, Heading, Paragraph, format_number
+from jigo.display import Block, Document, Formula, Heading, Paragraph
 from jigo.engine import Solution
-from jigo.model import BoundModel, Variable
-from jigo.model.labelled import element_name
-from jigo.planner import Density, Note, Plan, Pooling, group_effects, listed, quadrature_notes, sampling_notes
+from jigo.model import BoundModel
+from jigo.planner import Density, Note, Plan, group_effects, listed, quadrature_notes, sampling_notes
+from jigo.posterior.arithmetic import worked_update
 from jigo.posterior.shrinkage import is_hierarchy
 
 if TYPE_CHECKING:
     from jigo.posterior.posterior import Posterior
+
+_POOLING = Paragraph(
+    "Each group's own estimate (raw) is pulled towards the population, and more so where it has little data."
+)
 
 
 def explanation(
@@ -31,17 +33,29 @@ def explanation(
         blocks.append(Paragraph(f'method="{plan.method}" was asked for, so the model is sampled as it is written.'))
     for note in (each for each in notes if each.taken):
         blocks += [Paragraph(f"{note.step}. {note.text}"), *note.detail()]
-        if posterior is not None and note.about in by_value:
-            blocks += _update(by_value[note.about], plan.rewrite.pooling.get(note.about), posterior)
+        if posterior is not None and note.about is not None and note.about in by_value:
+            blocks += worked_update(by_value[note.about], posterior)
     blocks += map(Paragraph, _solvers(plan, solution))
     if declined := [each for each in notes if not each.taken]:
-        blocks += [Heading("Declined"), *(Paragraph(f"{each.step}, for {each.text}") for each in declined)]
+        blocks += [Heading("Declined"), *_reasons(declined)]
     if posterior is not None and solution is not None:
         for variable in bound.joint.unknowns:
             if is_hierarchy(posterior, variable):
-                blocks += [Heading(f"Pooling in {variable.name}"), posterior.shrinkage(variable.name)]
+                blocks += [Heading(f"Pooling in {variable.name}"), _POOLING, posterior.shrinkage(variable.name)]
         blocks += [Heading("Accuracy"), *map(Paragraph, how_it_was_solved(solution, posterior._world.shape))]
     return Document(blocks)
+
+
+def _reasons(declined: Sequence[Note]) -> list[Paragraph]:
+    """One paragraph for all the unknowns that share a reason. A note's text is "names: reason"."""
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for note in declined:
+        subject, _, reason = note.text.partition(": ")
+        subjects.setdefault((note.step, reason), []).append(subject)
+    return [
+        Paragraph(f"{step}, for {'each of ' * (len(names) > 1)}{listed(names)}: {reason}")
+        for (step, reason), names in subjects.items()
+    ]
 
 
 def _solvers(plan: Plan, solution: Solution | None) -> Iterator[str]:
@@ -73,8 +87,8 @@ def how_it_was_solved(solution: Solution, shape: tuple[int, int]) -> list[str]:
         ess = np.fmin.reduce(np.concatenate([np.fmin(each.ess_bulk, each.ess_tail).ravel() for each in figures]))
         divergent = int(sampled.verdict.divergent.sum())
         lines.append(
-            f"{sampled.chains.name}: {shape[0]} chain{'s' * (shape[0] != 1)} of {shape[1]:,} draws, {divergent:,} divergent; "
-            f"R-hat at most {rhat:.3f}, at least {ess:,.0f} effective draws."
+            f"{sampled.chains.name}: {shape[0]} chain{'s' * (shape[0] != 1)} of {shape[1]:,} draws, "
+            f"{divergent:,} divergent; R-hat at most {rhat:.3f}, at least {ess:,.0f} effective draws."
         )
         if not sampled.verdict.passes:
             lines.append(f"FAILED ITS CHECKS, so do not rely on these figures: {sampled.verdict.complaint}.")
@@ -94,62 +108,3 @@ def invalid_evaluations(solution: Solution) -> str:
         f"A parameter of {listed(names)} was invalid in {sum(count for count, _ in found):,} evaluations. Such values "
         "count as impossible, which truncates the prior. If that is not meant, keep the parameter in its domain."
     )
-
-
-def _update(variable: Variable, pooling: Pooling | None, posterior: Posterior) -> Iterator[Block]:
-    """A conjugate update in numbers, for a single unknown or for the first labels of a plate."""
-    quantity = posterior[variable.name]
-    closed = (
-        quantity.distribution
-        if not variable.parents and not posterior._world.variable(variable.value).parents
-        else None
-    )  # type: ignore[union-attr]
-    if closed is None:
-        return
-    if not variable.batch:
-        yield Formula(f"{variable.name} | data ~ {closed}")
-    if pooling is None:
-        return
-    unit = _unit(variable, pooling, posterior)
-    columns = [
-        ex.array(ex.as_expr(x), variable.axes)
-        for x in (pooling.prior_mean, pooling.prior_size, pooling.raw, pooling.data_size)
-    ]
-    for number, index in zip(range(4), np.ndindex(quantity.shape), strict=False):
-        prior_mean, prior_size, raw, data_size = (float(column[index]) for column in columns)
-        both, place = prior_size + data_size, element_name(variable.name, variable.axes, index)
-        if number == 0:
-            yield Paragraph(
-                f"{f'For {place}, the' if index else 'The'} prior is worth {_neat(prior_size)} {unit}, and the data "
-                f"{_neat(data_size)}. The posterior mean is the average of the prior's mean and the data's, by those weights:"
-            )
-        if data_size:
-            mean = (prior_size * prior_mean + data_size * raw) / both
-            yield Formula(
-                f"{f'{place}: ' if index else ''}{_neat(mean)} = {_neat(prior_size / both)} × {_neat(prior_mean)} + "
-                f"{_neat(data_size / both)} × {_neat(raw)}"
-            )
-    if pooling.unit == "units of precision" and not variable.axes:
-        yield Formula(f"precisions add: {_neat(both)} = {_neat(prior_size)} + {_neat(data_size)}")
-
-
-def _unit(variable: Variable, pooling: Pooling, posterior: Posterior) -> str:
-    """The column that counts the trials or measures the exposure, as the unit of a prior's worth."""
-    children = {each.name for each in posterior._bound.joint.children(variable)}
-    [statement, *others] = [each for each in posterior.model.statements if each.name in children]
-    assert statement.distribution is not None
-    family, given = statement.distribution.family, statement.distribution.given
-    size = given.get("n") if pooling.unit == "trials" else given.get("rate") if family == "Poisson" else None
-    parts = [] if size is None or others else size.args if size.op is ex.multiply else [size]
-    columns = [part.detail for part in parts if part.op == "column"]
-    if len(columns) == 1 and all(part.op in ("column", "prior", "index") for part in parts):
-        return columns[0]
-    return f"units of total {statement.name}" if family in ("Exponential", "Gamma") else pooling.unit
-
-
-def _neat(x: float) -> str:
-    """A short decimal if one is exact, else a small fraction if one is, else four digits."""
-    if abs(float(f"{x:.4g}") - x) <= 1e-12 * abs(x):
-        return f"{x:,.12g}"
-    fraction = Fraction(x).limit_denominator(100)
-    return str(fraction) if abs(fraction - Fraction(x)) <= 1e-13 * abs(x) and abs(x) < 1000 else format_number(x)

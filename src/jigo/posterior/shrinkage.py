@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,15 +19,21 @@ from jigo.posterior.export import data_frame
 if TYPE_CHECKING:
     from jigo.posterior.posterior import Posterior
 
-MOST_SHOWN = 24
+# A longer table shows only its first few rows.
+MOST_SHOWN, FIRST_FEW = 24, 10
 DRAWS = 400
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Shrinkage(Block):
     """By label: `raw` from the group's data alone, `pooled` (the posterior mean), and the population's `weight`."""
 
-    def __init__(self, plate: str, labels: list, raw: np.ndarray, pooled: np.ndarray, weight: np.ndarray) -> None:
-        self.plate, self.labels, self.raw, self.pooled, self.weight = plate, labels, raw, pooled, weight
+    name: str
+    plate: str
+    labels: list
+    raw: np.ndarray
+    pooled: np.ndarray
+    weight: np.ndarray
 
     def to_dict(self) -> dict[str, list]:
         return {
@@ -40,15 +47,22 @@ class Shrinkage(Block):
         return data_frame(self.to_dict(), backend)
 
     def _grid(self) -> Grid:
+        shown = len(self.labels) if len(self.labels) <= MOST_SHOWN else FIRST_FEW
+        spread = float(np.ptp(self.pooled)) if shown else None  # enough digits to tell the groups apart
         rows = [
-            [str(label), "no data" if np.isnan(raw) else format_number(raw), format_number(pooled), f"{weight:.2f}"]
-            for label, raw, pooled, weight in zip(
-                self.labels[:MOST_SHOWN], self.raw, self.pooled, self.weight, strict=False
-            )
+            [
+                ", ".join(map(str, label)) if isinstance(label, tuple) else str(label),
+                "no data" if np.isnan(raw) else format_number(raw, spread),
+                format_number(pooled, spread),
+                f"{weight:.2f}",
+            ]
+            for label, raw, pooled, weight in zip(self.labels[:shown], self.raw, self.pooled, self.weight, strict=False)
         ]
         notes = ["pooled ≈ weight × population + (1 − weight) × raw"]
-        if len(self.labels) > MOST_SHOWN:
-            notes.append(f"{len(self.labels) - MOST_SHOWN:,} more are in post.shrinkage(name).to_frame().")
+        if np.isinf(self.raw[:shown]).any():
+            notes.append("A raw estimate is infinite where all of a group's outcomes are at one extreme.")
+        if shown < len(self.labels):
+            notes.append(f'{len(self.labels) - shown:,} more are in post.shrinkage("{self.name}").to_frame().')
         return Grid([self.plate, "raw", "pooled", "weight"], rows, notes=notes)
 
     def __str__(self) -> str:
@@ -59,7 +73,7 @@ class Shrinkage(Block):
 
 
 def is_hierarchy(posterior: Posterior, variable: Variable) -> bool:
-    return bool(variable.batch and variable.parents) and _has_population(posterior, variable)
+    return bool(variable.batch and variable.parents and variable.value.size) and _has_population(posterior, variable)
 
 
 def _has_population(posterior: Posterior, variable: Variable) -> bool:
@@ -95,4 +109,4 @@ def shrinkage(posterior: Posterior, name: str) -> Shrinkage:
         raw, precision = (ex.align(each, variable.value.axes, axes) for each in data_estimate(joint, variable, point))
         weight = average(1 / (1 + ex.known(precision, axes) * location_and_scale(variable.distribution)[1] ** 2))
     labels = [label if len(axes) > 1 else label[0] for label in itertools.product(*map(labels_of, axes))]
-    return Shrinkage(" × ".join(quantity.plates), labels, raw.ravel(), np.ravel(quantity.mean()), weight.ravel())
+    return Shrinkage(name, " × ".join(quantity.plates), labels, raw.ravel(), np.ravel(quantity.mean()), weight.ravel())

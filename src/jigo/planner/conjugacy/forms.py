@@ -27,8 +27,9 @@ class Update:
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """`rule` is the update in symbols, for explanations."""
+    """For explanations, `role` is what v must be, and `rule` is the update, with a gap for each statistic."""
 
+    role: str
     rule: str
     update: Callable[..., Update]
 
@@ -101,11 +102,15 @@ def _shares(prior: Dirichlet, counts: Expr) -> Update:
     )
 
 
-CHANCE = Form("Beta(a, b) → Beta(a + successes, b + failures)", _chance)
-RATE = Form("Gamma(shape, rate) → Gamma(shape + events, rate + exposure)", _rate)
-INVERSE_RATE = Form("InverseGamma(shape, scale) → InverseGamma(shape + n/2, scale + Σ residual²/2)", _inverse_rate)
-MEAN = Form("posterior precision = prior precision + data precision", _mean)
-SHARES = Form("Dirichlet(α) → Dirichlet(α + counts)", _shares)
+CHANCE = Form("the chance in a Bernoulli or Binomial", "Beta(a, b) → Beta(a + {}, b + {})", _chance)
+RATE = Form("a rate or a Normal precision", "Gamma(shape, rate) → Gamma(shape + {}, rate + {})", _rate)
+INVERSE_RATE = Form(
+    "a Normal variance or the inverse of a rate",
+    "InverseGamma(shape, scale) → InverseGamma(shape + {}, scale + {})",
+    _inverse_rate,
+)
+MEAN = Form("a Normal mean", "posterior precision = prior precision + {}", _mean)
+SHARES = Form("the chances in a Categorical or Multinomial", "Dirichlet(α) → Dirichlet(α + {})", _shares)
 
 PRIORS: dict[type[Distribution], Form] = {
     Beta: CHANCE,

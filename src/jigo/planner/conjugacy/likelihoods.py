@@ -24,18 +24,21 @@ class Message:
     """Along `axes`, the log likelihood is the log of the form in `element` of v, plus `constant`.
 
     The constant is None for a form that is 1 at its peak: it is then the log likelihood there.
+    `words` name the statistics' sums, for explanations.
     """
 
     element: Term
     axes: Axes
     statistics: tuple[Expr, ...]
     constant: Expr | None
+    words: tuple[str, ...]
 
 
 def message(child: Variable | Factor, v: Expr, form: Form) -> Message:
     family = type(child.distribution if isinstance(child, Variable) else child)
     if (family, form) not in LIKELIHOODS:
-        raise Mismatch(f"{kind_of(child)}, which does not match it")
+        is_formula = isinstance(child, Factor) and not child.is_guard
+        raise Mismatch(f"it enters the term for {child.name} in another way" if is_formula else kind_of(child))
     return LIKELIHOODS[family, form](child, v)
 
 
@@ -51,7 +54,7 @@ def _affine(child: Variable, v: Expr, parameter: Expr) -> tuple[Term, Expr]:
     """The parameter as c·v + offset, for one element of v."""
     form = ex.linear_form(parameter, [v])
     if form is None or len(form.terms) != 1 or form.terms[0].summed:
-        raise Mismatch(f"{child.name} does not depend on it in the simple way that the pair needs")
+        raise Mismatch(f"a row of {child.name} is not linear in one element of it")
     return form.terms[0], form.offset
 
 
@@ -77,13 +80,13 @@ def _trials(child: Variable, v: Expr) -> Message:
     family: Any = child.distribution
     _alone(child, v, family.n)
     element, offset = _affine(child, v, family.p)
-    counts = (child.value, family.n - child.value)
+    counts, words = (child.value, family.n - child.value), ("successes", "failures")
     if _is(offset, 1) and _is(element.coefficient, -1):
-        counts = counts[::-1]
+        counts, words = counts[::-1], words[::-1]
     elif not (_is(offset, 0) and _is(element.coefficient, 1)):
         raise Mismatch(f"the chance in {child.name} is not the unknown itself")
     constant = log_choose(family.n, child.value) if isinstance(family, Binomial) else ex.ZERO
-    return Message(element, child.axes, counts, constant)
+    return Message(element, child.axes, counts, constant, words)
 
 
 def _poisson(power: int) -> Callable[[Variable, Expr], Message]:
@@ -91,7 +94,7 @@ def _poisson(power: int) -> Callable[[Variable, Expr], Message]:
         family: Any = child.distribution
         element, y = _multiple(child, v, family.rate, power), child.value
         c = element.coefficient
-        return Message(element, child.axes, (y, c), ex.weigh(y, ex.log(c)) - ex.lgamma(y + 1))
+        return Message(element, child.axes, (y, c), ex.weigh(y, ex.log(c)) - ex.lgamma(y + 1), ("events", "exposure"))
 
     return read
 
@@ -103,9 +106,9 @@ def _waiting(power: int) -> Callable[[Variable, Expr], Message]:
         _alone(child, v, shape)
         element = _multiple(child, v, family.rate, power)
         c = element.coefficient
-        return Message(
-            element, child.axes, (shape, c * y), shape * ex.log(c) + ex.weigh(shape - 1, ex.log(y)) - ex.lgamma(shape)
-        )
+        constant = shape * ex.log(c) + ex.weigh(shape - 1, ex.log(y)) - ex.lgamma(shape)
+        words = ("Σ shape" if isinstance(family, Gamma) else "n", f"Σ {child.name}")
+        return Message(element, child.axes, (shape, c * y), constant, words)
 
     return read
 
@@ -119,7 +122,9 @@ def _spread(power: int) -> Callable[[Variable | Squares, Expr], Message]:
         element = _multiple(child, v, child.precision, power)
         c = element.coefficient
         constant = child.count * (0.5 * ex.log(c) - ex.LOG_SQRT_2PI)
-        return Message(element, child.axes, (child.count / 2, c * child.squares / 2), constant)
+        return Message(
+            element, child.axes, (child.count / 2, c * child.squares / 2), constant, ("n/2", "Σ residual²/2")
+        )
 
     return read
 
@@ -129,7 +134,8 @@ def _location(child: Variable, v: Expr) -> Message:
     _alone(child, v, family.precision)
     element, offset = _affine(child, v, family.loc)
     weight = family.precision * element.coefficient
-    return Message(element, child.axes, (weight * element.coefficient, weight * (child.value - offset)), None)
+    statistics = (weight * element.coefficient, weight * (child.value - offset))
+    return Message(element, child.axes, statistics, None, ("data precision",))
 
 
 def _outcomes(child: Variable, v: Expr) -> Message:
@@ -139,9 +145,9 @@ def _outcomes(child: Variable, v: Expr) -> Message:
     if element is None or axis not in v.axes or element.places[v.axes.index(axis)] is not axis.positions:
         raise Mismatch(f"the chances in {child.name} are not the unknown itself")
     if isinstance(family, Categorical):
-        return Message(element.map(lambda x: ex.take(x, axis, y)), child.axes, (ex.ONE,), ex.ZERO)
+        return Message(element.map(lambda x: ex.take(x, axis, y)), child.axes, (ex.ONE,), ex.ZERO, ("counts",))
     _alone(child, v, family.n)
-    return Message(element, child.axes, (y,), ex.lgamma(family.n + 1) / axis.size - ex.lgamma(y + 1))
+    return Message(element, child.axes, (y,), ex.lgamma(family.n + 1) / axis.size - ex.lgamma(y + 1), ("counts",))
 
 
 LIKELIHOODS: dict[tuple[type, Form], Callable[[Any, Expr], Message]] = {

@@ -11,8 +11,9 @@ from jigo.display import Formula
 from jigo.distributions import Beta, Distribution, Flat, HalfNormal, Mixture, Normal, Truncated, Uniform
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
-from jigo.planner.conjugacy.forms import MEAN, PRIORS, Form, Update, mean_of
+from jigo.planner.conjugacy.forms import MEAN, PRIORS, RATE, Form, Update, mean_of
 from jigo.planner.conjugacy.likelihoods import Mismatch, message
+from jigo.planner.prune import prune
 from jigo.planner.rewrite import Note, Pooling, Rewrite, kind_of, listed
 
 STEP = "Conjugate update"
@@ -24,7 +25,7 @@ class Conditional:
 
     variable: Variable
     marginal: Sequence[Factor]
-    form: Form
+    rule: str
     pooling: Pooling | None
 
 
@@ -37,6 +38,8 @@ def eliminate_pairs(joint: Joint) -> Rewrite:
 
 def _eliminated(joint: Joint, variable: Variable) -> Rewrite:
     children, name = joint.children(variable), variable.name
+    if not children:  # it cancelled out of them
+        return prune(joint)
     try:
         if child := next((each for each in children if each in joint.unknowns), None):
             raise Mismatch(f"{child.name} depends on it, and stays in the model")
@@ -46,14 +49,20 @@ def _eliminated(joint: Joint, variable: Variable) -> Rewrite:
     given = [each.name for each in joint.unknowns if each.value in found.variable.parents]
     note = Note(
         STEP,
-        f"{name} has a {variable.distribution.family} prior, which is conjugate to "
-        f"{listed(each.name for each in children)}. So {f'given {listed(given)} ' if given else ''}its posterior "
-        f"is exactly {found.variable.distribution.family}{', label by label' * bool(variable.batch)}:",
-        detail=lambda: [Formula(found.form.rule)],
+        f"The {_kind(variable.distribution)} prior of {name} is conjugate to {listed(each.name for each in children)}. "
+        f"So {f'given {listed(given)} ' if given else ''}its posterior is exactly {_kind(found.variable.distribution)}"
+        f"{', label by label' * bool(variable.batch)}:",
+        detail=lambda: [Formula(found.rule)],
         about=variable.value,
     )
     smaller = joint.without([variable, *children]).adding(*found.marginal)
     return Rewrite(smaller, [note], [found.variable], pooling={variable.value: found.pooling} if found.pooling else {})
+
+
+def _kind(family: Distribution) -> str:
+    """Such as "Beta", "truncated Beta" or "Beta-mixture"."""
+    parts = "-".join(dict.fromkeys(map(_kind, family.components())))
+    return family.family if not parts else f"truncated {parts}" if isinstance(family, Truncated) else f"{parts}-mixture"
 
 
 def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> Conditional:
@@ -64,7 +73,10 @@ def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> Co
     is_mean = any(isinstance(each, Variable) and isinstance(each.distribution, Normal) for each in children)
     prior = _respelled(variable.distribution, is_mean)
     form = _form_of(prior)
-    messages = [message(child, v, form) for child in children]
+    try:
+        messages = [message(child, v, form) for child in children]
+    except Mismatch as reason:
+        raise Mismatch(f"its {_kind(variable.distribution)} prior is conjugate as {form.role}, but {reason}") from None
     statistics = [
         sum(
             (ex.placed(x, each.axes, v.axes, each.element.places) for x, each in zip(column, messages, strict=True)),
@@ -81,7 +93,11 @@ def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> Co
             marginal.append(child.term().map(lambda x: ex.substitute([x], {v: mean_of(*statistics)})[0]))
         else:
             marginal.append(Factor(child.name, each.constant, each.axes))
-    return Conditional(replace(variable, distribution=update.posterior), marginal, form, update.pooling)
+    words = [" + ".join(dict.fromkeys(column)) for column in zip(*(each.words for each in messages), strict=True)]
+    pooling = update.pooling
+    if pooling and form is RATE:
+        pooling = replace(pooling, unit=f"units of {words[1]}")
+    return Conditional(replace(variable, distribution=update.posterior), marginal, form.rule.format(*words), pooling)
 
 
 def _respelled(prior: Distribution, is_mean: bool) -> Distribution:
@@ -110,7 +126,7 @@ def _form_of(prior: Distribution) -> Form:
     if isinstance(prior, Mixture | Truncated) and len(forms := set(map(_form_of, prior.components()))) == 1:
         return forms.pop()
     if type(prior) not in PRIORS:
-        raise Mismatch(f"no likelihood is conjugate to its {prior.family} prior")
+        raise Mismatch(f"no likelihood is conjugate to its {_kind(prior)} prior")
     return PRIORS[type(prior)]
 
 
@@ -126,6 +142,5 @@ def _updated(prior: Distribution, form: Form, statistics: Sequence[Expr]) -> Upd
     axis = prior.along
     logs = [ex.log(prior.pick(prior.weights, k)) + each.log_expectation for k, each in enumerate(updates)]
     log_sum = reduce(ex.logaddexp, logs)
-    shares = (ex.where(ex.equal(axis.positions, k), ex.exp(each - log_sum), 0) for k, each in enumerate(logs))
-    posterior.given = {"weights": sum(shares, ex.ZERO)}
+    posterior.given = {"weights": ex.stack([ex.exp(each - log_sum) for each in logs], axis)}
     return Update(posterior, log_sum)
