@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -15,11 +15,17 @@ from jigo.model import Joint
 from jigo.planner import Note
 from jigo.samplers import Transitions
 
+if TYPE_CHECKING:
+    from jigo.engine.survey import Survey
+
 Progress = Callable[[str, int, int], None]
 
 # A fit may draw this many times what was asked, and go on up to the larger multiple while its
 # arithmetic, counted in operations, is still small.
 BUDGET, CHEAP_BUDGET, CHEAP_WORK = 16, 128, 3e8
+USUAL_DRAWS = 1000
+# More draws have stalled if they leave this much of the shortfall, and it is still this large.
+STALLED, FAR_SHORT = 0.7, 4.0
 
 
 class Chains(Protocol):
@@ -39,7 +45,10 @@ class Chains(Protocol):
         """The joint's unknowns at each position, shaped (chain × draw, …)."""
 
     def repair(self, verdict: Verdict) -> str | None:
-        """Change whatever may cure a fault that more draws would not, and say what. None if nothing is left to try."""
+        """Change whatever may cure a fault that more draws would not, and say what. None if nothing is left to try.
+
+        It is asked when the verdict needs repair, and also when more draws have stopped helping.
+        """
 
     def notes(self) -> Sequence[Note]:
         """How it samples, for `explain`."""
@@ -47,33 +56,40 @@ class Chains(Protocol):
 
 @dataclass(frozen=True)
 class Sampled:
-    """`values` holds each unknown's draws, shaped (chain × draw, …). `remedies` says what was tried."""
+    """`values` holds each unknown's draws, shaped (chain × draw, …). `remedies` says what was tried.
+
+    Where there are several modes, `survey.modes` describes them and `survey.mode_of(values)` labels each draw.
+    """
 
     chains: Chains
     transitions: Transitions
     values: dict[Expr, np.ndarray]
     verdict: Verdict
     remedies: Sequence[str]
+    survey: Survey | None = None
 
 
-def until_it_passes(chains: Chains, draws: int, check: bool) -> Sampled:
+def until_it_passes(chains: Chains, draws: int, check: bool, survey: Survey | None = None) -> Sampled:
     transitions, spent, remedies = chains.sample(draws), draws, list[str]()
+    before = None  # the shortfall before the latest draws were added
     while True:
         values = chains.unknowns(transitions)
         verdict = judge(chains.joint, values, transitions)
-        left = max(draws, 1000) * (CHEAP_BUDGET if chains.work < CHEAP_WORK else BUDGET) - spent
-        if not check or verdict.passes or left <= 0:
+        verdict = survey.review(verdict, values) if survey else verdict
+        left = max(draws, USUAL_DRAWS) * (CHEAP_BUDGET if chains.work < CHEAP_WORK else BUDGET) - spent
+        if not check or verdict.passes or verdict.is_final or left <= 0:
             break
-        if verdict.needs_repair:
-            if (change := chains.repair(verdict)) is None:
-                break
+        held = transitions.position.shape[1]
+        stalled = before is not None and held > USUAL_DRAWS and verdict.shortfall >= max(STALLED * before, FAR_SHORT)
+        if (verdict.needs_repair or stalled) and (change := chains.repair(verdict)) is not None:
             remedies.append(f"{verdict.complaint}, so it began again with {change}")
-            more = draws
+            more, before = draws, None
             transitions = chains.sample(more)
+        elif verdict.needs_repair or (stalled and verdict.shortfall * held > held + left):
+            break
         else:
-            held = transitions.position.shape[1]
-            more = min(math.ceil(held * np.clip(1.3 * verdict.shortfall - 1, 0.25, 3)), left)
+            more, before = min(math.ceil(held * np.clip(1.3 * verdict.shortfall - 1, 0.25, 3)), left), verdict.shortfall
             remedies.append(f"{verdict.complaint}, so it drew {more:,} more in each chain")
             transitions = Transitions.concatenate([transitions, chains.sample(more)])
         spent += more
-    return Sampled(chains, transitions, values, verdict, remedies)
+    return Sampled(chains, transitions, values, verdict, remedies, survey)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,10 +18,25 @@ from jigo.planner import Note, Plan, listed
 if TYPE_CHECKING:
     from jigo.engine.persistence import Sampled
 
+# For each method, what makes its Chains from (survey, chains, seed, progress). They go by name, since with
+# them come LLVM and numba.
+SAMPLERS = {
+    "auto": "jigo.engine.hamiltonian:NutsChains",
+    "nuts": "jigo.engine.hamiltonian:NutsChains",
+    "metropolis": "jigo.engine.kernel_chains:MetropolisChains",
+    "gibbs": "jigo.engine.gibbs.sweeping:GibbsChains",
+}
+# The same, where some unknown is discrete.
+DISCRETE_SAMPLERS = SAMPLERS | {
+    "auto": "jigo.engine.gibbs.alternating:alternating_chains",
+    "nuts": "jigo.engine.gibbs.alternating:alternating_chains",
+    "metropolis": "jigo.engine.gibbs.sweeping:MetropolisWithinGibbs",
+}
+
 
 @dataclass(frozen=True)
 class Solution:
-    """`notes` says where quadrature was tried and given up."""
+    """`notes` says where quadrature was tried and given up, and what the search for modes found."""
 
     integrated: Sequence[Integrated]
     sampled: Sampled | None
@@ -42,10 +58,13 @@ def solve(plan: Plan, chains: int, draws: int, seed: np.random.SeedSequence, che
     if not rest.unknowns:
         return Solution(parts, None, notes)
 
-    # With these come LLVM and numba.
-    from jigo.engine.hamiltonian import NutsChains
     from jigo.engine.persistence import until_it_passes
+    from jigo.engine.survey import Survey
 
+    for_survey, for_chains = seed.spawn(2)
     with progress() as report:
-        sampled = until_it_passes(NutsChains(rest, chains, seed, report, plan.method == "auto"), draws, check)
-    return Solution(parts, sampled, notes)
+        survey = Survey(rest, plan.method == "auto", for_survey)
+        samplers = DISCRETE_SAMPLERS if any(each.distribution.discrete for each in rest.unknowns) else SAMPLERS
+        started = resolve_name(samplers[plan.method])(survey, chains, for_chains, report)
+        sampled = until_it_passes(started, draws, check, survey)
+    return Solution(parts, sampled, [*notes, *survey.notes()])

@@ -9,19 +9,29 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.diagnostics import Diagnostics, diagnose
+from jigo.distributions import Mixture
+from jigo.engine.modes.switching import switching
 from jigo.expr import Expr
-from jigo.model import Joint, Variable
+from jigo.model import Joint, Variable, family_tree
 from jigo.model.labelled import first_place
 from jigo.samplers import Ending, Transitions
 
 MOST_RHAT = 1.01
+FAR_APART = 1.5  # an R-hat that chains in one mode do not reach
 LEAST_ESS = 400
 MOST_DIVERGENT = 0.001
+# With fewer draws than this, a chain may fail to move by chance.
+LONG_ENOUGH = 20
+# A discrete unknown that every chain holds at one value this often is as good as certain.
+CERTAIN = 0.98
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`shortfall` is about how many times the present draws it would take to pass."""
+    """`shortfall` is about how many times the present draws it would take to pass.
+
+    More draws will not cure a fault that `needs_repair`, and nothing will cure one that `is_final`.
+    """
 
     diagnostics: dict[Expr, Diagnostics]
     divergent: np.ndarray  # by chain and draw
@@ -30,6 +40,8 @@ class Verdict:
     remedy: str = ""
     shortfall: float = 1.0
     needs_repair: bool = False
+    disagrees: bool = False
+    is_final: bool = False
 
     @property
     def passes(self) -> bool:
@@ -39,18 +51,18 @@ class Verdict:
 def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transitions) -> Verdict:
     ending = transitions.ending
     # A trajectory may end at a wall that the model is known to have. Any other non-finite density is an overflow.
-    has_walls = any(factor.is_guard for factor in joint.factors)
+    has_walls = _has_walls(joint)
     divergent = ending == Ending.DIVERGED if has_walls else ending >= Ending.DIVERGED
     draws = {x: each.reshape(*ending.shape, *each.shape[1:]) for x, each in values.items()}
     diagnostics = {x: diagnose(each) for x, each in draws.items()}
     found = (diagnostics, divergent, int((ending == Ending.INVALID).sum()) if has_walls else 0)
 
-    shortfalls = {each: _shortfalls(each, diagnostics[each.value]) for each in joint.unknowns}
+    shortfalls = {each: _shortfalls(each, diagnostics[each.value], draws[each.value]) for each in joint.unknowns}
     worst = max(shortfalls, key=lambda each: shortfalls[each].max(initial=0))
     shortfall = float(shortfalls[worst].max(initial=0))
     index, place = first_place(shortfalls[worst] == shortfall, worst.value.axes) if shortfall else ((), "")
     name, figures = worst.name + place, diagnostics[worst.value]
-    if shortfall and figures.stuck[index]:
+    if shortfall == np.inf and figures.stuck[index] and ending.shape[1] >= LONG_ENOUGH:
         remedy = "Look for a prior or a likelihood that pins it to one value, or for a hard edge that it sits on."
         return Verdict(*found, f"a chain never moved in {name}", remedy, needs_repair=True)
     if divergent.mean() > MOST_DIVERGENT:
@@ -60,25 +72,60 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
         return Verdict(*found, f"{complaint}, most of all at extreme {suspect}", remedy, needs_repair=True)
     if shortfall <= 1:
         return Verdict(*found)
-    if not figures.rhat[index] < MOST_RHAT:
+    if disagrees := not figures.rhat[index] < MOST_RHAT:
+        if figures.rhat[index] > FAR_APART and (
+            fault := switching(joint, {x: np.median(each, 1)[:16] for x, each in draws.items()})
+        ):
+            return Verdict(*found, *fault, is_final=True)
         complaint = (
             f"the chains disagree about {name} (R-hat {figures.rhat[index]:.3f}, where under {MOST_RHAT} is needed)"
         )
         remedy = (
             "It may have several modes, or the data may not tell it apart from another unknown. Give it a tighter "
-            "prior, remove a redundant unknown, or declare a mixture's locations with ordered=True."
+            "prior, or remove a redundant unknown."
         )
     else:
-        ess = min(figures.ess_bulk[index], figures.ess_tail[index])
+        ess = np.fmin(figures.ess_bulk[index], figures.ess_tail[index])
         complaint = f"{name} has only {ess:.0f} effective draws, where {LEAST_ESS} are needed"
         remedy = "Ask for more draws, or give it a tighter prior."
-    return Verdict(*found, complaint, remedy, shortfall)
+    if not worst.distribution.proper:
+        remedy += " Its prior is flat, so the posterior may be improper."
+    return Verdict(*found, complaint, remedy, shortfall, disagrees=disagrees)
 
 
-def _shortfalls(variable: Variable, figures: Diagnostics) -> np.ndarray:
+def _has_walls(joint: Joint) -> bool:
+    """Whether the model rules some places out: by a guard, by a factor, or by gaps in a mixture's support."""
+    if any(factor.is_guard for factor in joint.factors):
+        return True
+    for x in ex.walk([factor.log_density for factor in joint.factors]):
+        is_log_of_choice = x.op is ex.log and (x.args[0].op is ex.where or x.args[0].op in ex.CONDITIONS)
+        if is_log_of_choice or (x.op is ex.where and any(_is_impossible(arg) for arg in x.args[1:])):
+            return True
+    families = (family for each in (*joint.unknowns, *joint.observations) for family in family_tree(each.distribution))
+    ends = (
+        ex.as_expr(end)
+        for each in families
+        if isinstance(each, Mixture)
+        for part in each.components()
+        for end in part.support()
+    )
+    return any(end.unknowns or np.isfinite(end.detail).any() for end in ends)
+
+
+def _is_impossible(x: Expr) -> bool:
+    return not x.unknowns and bool(np.any(ex.array(x) == -np.inf))
+
+
+def _shortfalls(variable: Variable, figures: Diagnostics, draws: np.ndarray) -> np.ndarray:
     """For each element, more than 1 if it fails. R-hat − 1 falls as the inverse of the draws."""
-    ess = np.minimum(figures.ess_bulk, figures.ess_tail)
+    discrete = variable.distribution.discrete
+    ess = figures.ess_bulk if discrete else np.minimum(figures.ess_bulk, figures.ess_tail)
     needed = np.maximum(LEAST_ESS / ess, np.nextafter((figures.rhat - 1) / (MOST_RHAT - 1), np.inf))
+    if discrete:  # it may rightly never move, so long as the chains agree on where
+        usual = np.median(draws, axis=(0, 1))
+        is_certain = ((draws == usual).mean(1) >= CERTAIN).all(0) & (draws.shape[1] >= LONG_ENOUGH)
+        is_frozen = (draws == draws[:, :1]).all((0, 1))
+        return np.where(is_certain, 0, np.where(is_frozen | np.isnan(needed), np.inf, needed))
     needed = np.where(figures.stuck | np.isnan(needed), np.inf, needed)
     # A correlation matrix has a fixed diagonal, and a simplex of one label is fixed.
     rank = variable.distribution.rank

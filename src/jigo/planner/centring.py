@@ -52,7 +52,7 @@ def group_effects(joint: Joint) -> list[Variable]:
     ]
 
 
-def centring_weights(joint: Joint, points: Mapping[Expr, np.ndarray]) -> dict[Expr, Expr]:
+def centring_weights(joint: Joint, points: Mapping[Expr, np.ndarray], quantile: float = NARROW) -> dict[Expr, Expr]:
     """w = q·σ²/(1 + q·σ²) for each effect, where q is the precision that its children give it at `points`."""
     weights = {}
     for effect in group_effects(joint):
@@ -60,7 +60,7 @@ def centring_weights(joint: Joint, points: Mapping[Expr, np.ndarray]) -> dict[Ex
         scale = ex.evaluate(location_and_scale(effect.distribution)[1], points, x.axes)
         _, precision = _Likelihood(joint, effect, points).around(points[x], 0.1 * scale)
         with np.errstate(all="ignore"):
-            ratio = np.nan_to_num(np.median(precision, axis=0) * np.quantile(scale, NARROW, axis=0) ** 2)
+            ratio = np.nan_to_num(np.median(precision, axis=0) * np.quantile(scale, quantile, axis=0) ** 2)
         weights[x] = ex.known(ratio / (1 + ratio), x.axes)
     return weights
 

@@ -23,7 +23,7 @@ from jigo.planner.split import only, split
 Step = Callable[[Joint], Rewrite]
 
 STEPS: Sequence[Step] = (prune, refuse_improper, compress, eliminate_gaussians, eliminate_pairs)
-METHODS = ("auto", "nuts")
+METHODS = ("auto", "nuts", "gibbs", "metropolis")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,59 @@
+"""A joint density in free coordinates, as machine code."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.compiler import Kernel, compile_kernel
+from jigo.engine.batches import Values, values_of
+from jigo.expr import Expr
+from jigo.model import Joint
+from jigo.planner import Density
+from jigo.planner.coordinates import positions_of
+from jigo.samplers import Target
+
+
+def target_of(kernel: Kernel) -> Target:
+    """The caller keeps the kernel alive."""
+    return Target(kernel.address, kernel.data, kernel.dimension, kernel.scratch)
+
+
+class Compiled:
+    """Positions are shaped (batch, dimension), and each unknown's values (batch, *its axes)."""
+
+    def __init__(self, joint: Joint, centring: Mapping[Expr, Expr] | None = None) -> None:
+        self.joint, self.centring = joint, centring or {}
+        self.density = Density(joint, centring)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return compile_kernel(self.density.log_density, self.density.free)
+
+    @property
+    def target(self) -> Target:
+        return target_of(self.kernel)
+
+    def heights(self, positions: np.ndarray) -> np.ndarray:
+        """The log density, or −inf where it or its gradient is not finite. Any batch shape will do."""
+        results = self.kernel.each(positions.reshape(-1, self.density.dimension))
+        return np.where(np.isfinite(results).all(1), results[:, -1], -np.inf).reshape(positions.shape[:-1])
+
+    def unknowns(self, positions: np.ndarray) -> dict[Expr, np.ndarray]:
+        density = self.density
+        values = values_of(list(density.values.values()), density.split(positions), len(positions))
+        return {
+            x: np.broadcast_to(ex.align(each, value.axes, x.axes), (len(positions), *ex.shape_of(x.axes)))
+            for (x, value), each in zip(density.values.items(), values, strict=True)
+        }
+
+    def positions(self, values: Values) -> np.ndarray:
+        return positions_of(self.density, self.centring, values)
+
+    def coordinates_of(self, unknowns: frozenset[Expr]) -> np.ndarray:
+        """Which coordinates stand for these unknowns."""
+        chosen = [each.value in unknowns for each in self.joint.unknowns]
+        return np.repeat(chosen, [x.size for x in self.density.free])

@@ -1,0 +1,87 @@
+"""Starting points that are spread widely: over the priors, and over boxes of many sizes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.engine.compiled import Compiled
+from jigo.engine.recovery import concrete
+from jigo.expr import Expr
+from jigo.model import Joint, no_finite_density, scattered_points
+from jigo.planner import group_effects
+from jigo.planner.centring import location_and_scale
+from jigo.samplers import NoStartingPoint
+from jigo.samplers.chain import Chain
+from jigo.samplers.starts import scatter
+
+BOX = 2.0
+# In logs, how far from its centre a group's spread may start. A vague Gamma prior draws e⁻¹⁰⁰⁰.
+FARTHEST_SPREAD = 4.0
+# Where some candidates have no density, this many times more are tried in turn.
+RETRIES = (1, 4, 32)
+
+
+def spreads(joint: Joint) -> frozenset[Expr]:
+    """The unknowns that set the spread of a group effect. Each makes a funnel."""
+    return frozenset().union(*(location_and_scale(each.distribution)[1].unknowns for each in group_effects(joint)))
+
+
+def prior_draws(joint: Joint, count: int, random: np.random.Generator) -> dict[Expr, np.ndarray]:
+    """An improper prior has no draws, so its unknown takes values of order one."""
+    values: dict[Expr, np.ndarray] = {}
+    for variable in joint.unknowns:
+        x = variable.value
+        if not variable.distribution.proper:
+            values[x] = random.permutation(scattered_points(joint.unknowns, count)[x])
+            continue
+        with np.errstate(all="ignore"):
+            shape = (count, *ex.shape_of(variable.batch))
+            draws = concrete(variable.distribution, values, variable.batch).draw(random, shape)
+        values[x] = ex.align(np.sort(draws, axis=-1) if variable.ordered else draws, variable.axes, x.axes)
+    return values
+
+
+def nearby(compiled: Compiled, count: int, random: np.random.Generator) -> np.ndarray:
+    """Points of finite density in a box about the centre, as a sampler would choose by itself."""
+    chains = [Chain(compiled.target, np.random.SeedSequence(0)) for _ in range(count)]
+    try:
+        scatter(chains, compiled.density.centre, random)
+    except NoStartingPoint as error:
+        raise no_finite_density(compiled.joint, compiled.density.unknowns_at(error.position[None])) from None
+    return np.array([chain.position for chain in chains])
+
+
+def dispersed(compiled: Compiled, count: int, random: np.random.Generator) -> np.ndarray:
+    """`count` positions of finite density."""
+    found = np.empty((0, compiled.density.dimension))
+    for factor in RETRIES:
+        candidates = _candidates(compiled, factor * count, random)
+        found = np.concatenate([found, candidates[compiled.heights(candidates) > -np.inf]])
+        if len(found) >= count:
+            return found[:count]
+    return np.concatenate([found, nearby(compiled, count - len(found), random)])
+
+
+def _candidates(compiled: Compiled, count: int, random: np.random.Generator) -> np.ndarray:
+    """Of each four: two from the priors, one from priors made wider, and one from a box."""
+    joint, centre = compiled.joint, compiled.density.centre
+    offsets = random.uniform(-1, 1, (count, len(centre)))
+    box = centre + BOX * offsets
+    try:
+        points = compiled.positions(prior_draws(joint, count, random))
+    except (ValueError, OverflowError):  # a vague prior drew a parameter that NumPy will not draw with
+        points = box.copy()
+    points = np.where(np.isfinite(points), points, box)
+    middle = np.median(points, axis=0)
+    points[2::4] = middle + 3 * (points[2::4] - middle)
+    points[3::4] = box[3::4]
+
+    # A flat prior has no scale, so every scale up to the data's is tried.
+    if flat := frozenset(each.value for each in joint.unknowns if each.distribution.family == "Flat"):
+        sizes = [np.abs(x.detail).max(initial=1) for x in ex.walk([compiled.density.log_density]) if x.op == "known"]
+        largest = BOX * max((size for size in sizes if size < np.inf), default=1)
+        stretched = offsets * largest ** np.sqrt(random.uniform(size=(count, 1)))
+        points[::2] = np.where(compiled.coordinates_of(flat), stretched, points)[::2]
+    reach = np.where(compiled.coordinates_of(spreads(joint)), FARTHEST_SPREAD, np.inf)
+    return points.clip(centre - reach, centre + reach)

@@ -1,0 +1,76 @@
+"""All the modes laid on top of each other, so that one sampler crosses between them at every draw.
+
+Mode k maps z to xₖ = centreₖ + factorₖ·z, and claims the share rₖ(x) of the density p at each point,
+where the shares sum to 1. Then p(xₖ)·rₖ(xₖ)·|factorₖ| is a density on (z, k) under which xₖ has
+exactly the law p, however poorly the modes were fitted. Its sum over k has one mode, and is what
+gets sampled; k is drawn afterwards. This is the Warp-U transformation of Wang, Jones and Meng (2022).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.compiler import Kernel, compile_kernel
+from jigo.engine.modes.regions import DEGREES, Mode
+from jigo.expr import Axis, Expr
+from jigo.planner import Density
+
+
+class Overlay:
+    def __init__(self, density: Density, modes: Sequence[Mode]) -> None:
+        self.modes, self._size = modes, density.dimension
+        self._own, self._other = Axis("mode", len(modes)), Axis("other mode", len(modes))
+        self._row, self._column = Axis("coordinate", self._size), Axis("standard coordinate", self._size)
+        z = ex.unknown("z", [self._column])
+        centres = ex.known([mode.centre for mode in modes], [self._own, self._row])
+        x = centres + self._times([mode.factor for mode in modes], self._own, z)
+
+        ends = np.cumsum([free.size for free in density.free])
+        places = (
+            np.arange(end - f.size, end).reshape(ex.shape_of(f.axes)) for f, end in zip(density.free, ends, strict=True)
+        )
+        pieces = {f: ex.take(x, self._row, ex.known(at, f.axes)) for f, at in zip(density.free, places, strict=True)}
+        [height] = ex.substitute([density.log_density], pieces)
+        terms = _or_nothing(height + self._log_claim(x, z) + ex.known([m.log_volume for m in modes], [self._own]))
+        self.kernel = compile_kernel(_or_nothing(ex.log_sum_exp(terms, self._own)), [z])
+        self._terms = Kernel(ex.ZERO, [terms], [z])
+
+    def starts(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """One from each mode in turn, so that chains would disagree if the modes failed to line up."""
+        modes = (self.modes[i % len(self.modes)] for i in range(count))
+        return np.array([mode.standardised(random.choice(mode.draws)) for mode in modes])
+
+    def positions(self, z: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """For each z, a draw of k, by Gumbel's trick, and then xₖ."""
+        flat = z.reshape(-1, self._size)
+        terms = self._terms.each(flat)[:, :-1]
+        chosen, x = (terms + random.gumbel(size=terms.shape)).argmax(1), np.empty_like(flat)
+        for k, mode in enumerate(self.modes):
+            x[chosen == k] = mode.placed(flat[chosen == k])
+        return x.reshape(z.shape)
+
+    def _times(self, factors: Sequence[np.ndarray], along: Axis, vector: Expr) -> Expr:
+        """Each mode's factor times a vector along the columns."""
+        if all(each.ndim == 1 for each in factors):
+            return ex.known(factors, [along, self._row]) * ex.rename(vector, self._column, self._row)
+        matrices = [np.diag(each) if each.ndim == 1 else each for each in factors]
+        return ex.total(ex.known(matrices, [along, self._row, self._column]) * vector, self._column)
+
+    def _log_claim(self, x: Expr, z: Expr) -> Expr:
+        """log rₖ(xₖ), where r is in proportion to each mode's mass times a t density."""
+        modes, power = self.modes, -(DEGREES + self._size) / 2
+        inverses = [1 / mode.factor if mode.factor.ndim == 1 else np.linalg.inv(mode.factor) for mode in modes]
+        offsets = x - ex.known([mode.centre for mode in modes], [self._other, self._row])
+        standard = self._times(inverses, self._other, ex.rename(offsets, self._row, self._column))
+        weights = [np.log(max(mode.share, 1e-4)) - mode.log_volume for mode in modes]
+        every = ex.known(weights, [self._other]) + power * ex.log1p(ex.total(standard * standard, self._row) / DEGREES)
+        own = ex.known(weights, [self._own]) + power * ex.log1p(ex.total(z * z, self._column) / DEGREES)
+        return own - ex.log_sum_exp(every, self._other)
+
+
+def _or_nothing(log_density: Expr) -> Expr:
+    """NaN in one mode must not spoil the sum."""
+    return ex.where(log_density > -np.inf, log_density, -np.inf)

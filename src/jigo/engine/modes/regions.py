@@ -1,0 +1,125 @@
+"""Each mode as a Gaussian fitted to draws from it, with an estimate of its share of the mass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logsumexp
+
+from jigo.engine.compiled import Compiled
+from jigo.engine.modes.search import Peak
+from jigo.expr import LOG_SQRT_2PI
+from jigo.samplers import Nuts
+
+PILOT_CHAINS, PILOT_DRAWS = 2, 250
+LEAST_DRAWS = 40
+MOST_DENSE = 60  # dimensions
+# A mode with less than this share is left out, since a few thousand draws would not show it.
+LEAST_SHARE = 1e-4
+# Space is shared out among modes by Student's t, whose tails keep a narrow mode's own tails with it.
+DEGREES = 4.0
+
+
+@dataclass(eq=False)
+class Mode:
+    """`share` is right to within a factor of about `doubt`."""
+
+    draws: np.ndarray
+    share: float = 1.0
+    doubt: float = 1.0
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self.draws.mean(0)
+
+    @cached_property
+    def factor(self) -> np.ndarray:
+        """The covariance's Cholesky factor or, as a vector, the sds alone."""
+        count, size = self.draws.shape
+        sd = self.draws.std(0)
+        if size > MOST_DENSE or count < 4 * size:
+            return sd
+        # By QR, since a covariance beside a raw timestamp has no digits left.
+        rows = np.concatenate([(self.draws - self.centre) / np.sqrt(count), 1e-9 * np.diag(sd)])
+        root = np.linalg.qr(rows, mode="r").T
+        return root * np.sign(root.diagonal())
+
+    @property
+    def log_volume(self) -> float:
+        return float(np.log(self.factor if self.factor.ndim == 1 else self.factor.diagonal()).sum())
+
+    def standardised(self, x: np.ndarray) -> np.ndarray:
+        offsets = x - self.centre
+        return offsets / self.factor if self.factor.ndim == 1 else offsets @ np.linalg.inv(self.factor).T
+
+    def placed(self, z: np.ndarray) -> np.ndarray:
+        return self.centre + (z * self.factor if self.factor.ndim == 1 else z @ self.factor.T)
+
+
+def _log_t(z: np.ndarray) -> np.ndarray:
+    return -(DEGREES + z.shape[-1]) / 2 * np.log1p((z**2).sum(-1) / DEGREES)
+
+
+def mode_of(modes: Sequence[Mode], positions: np.ndarray) -> np.ndarray:
+    """The number of the mode in which each position lies."""
+    return np.argmax([_log_t(mode.standardised(positions)) - mode.log_volume for mode in modes], axis=0)
+
+
+def modes_at(compiled: Compiled, peaks: Sequence[Peak], seed: np.random.SeedSequence) -> list[Mode]:
+    """From a short run at each peak. A peak from which its run wanders off for good is no mode."""
+    runs = []
+    for peak, child in zip(peaks, seed.spawn(len(peaks)), strict=True):
+        starts = np.tile(peak.position, (PILOT_CHAINS, 1))
+        nuts = Nuts(compiled.target, PILOT_CHAINS, child, peak.position, lambda *_: None, starts)
+        nuts.warm_up()
+        runs += list(nuts.sample(PILOT_DRAWS).position)
+    draws = np.concatenate(runs)
+    scores = [_log_t(3 * (draws - peak.position) / peak.widths) - np.log(peak.widths).sum() for peak in peaks]  # type: ignore[arg-type]
+    nearest = np.argmax(scores, axis=0)
+    return weighed(compiled, [draws[nearest == k] for k in range(len(peaks))], np.random.default_rng(seed))
+
+
+def weighed(compiled: Compiled, clusters: Sequence[np.ndarray], random: np.random.Generator) -> list[Mode]:
+    """The modes that these clusters of draws make, the heaviest first, less those of negligible mass."""
+    modes: list[Mode] = []
+    for draws in (each for each in clusters if len(each) >= LEAST_DRAWS and np.ptp(each, axis=0).all()):
+        mode = Mode(draws)
+        if (same := next((each for each in modes if _coincide(each, mode)), None)) is not None:
+            modes.remove(same)
+            mode = Mode(np.concatenate([same.draws, draws]))
+        modes.append(mode)
+    if len(modes) < 2:
+        return modes
+    log_masses, errors = np.transpose([_log_mass(compiled, modes, k, random) for k in range(len(modes))])
+    for mode, log_share, error in zip(modes, log_masses - logsumexp(log_masses), errors, strict=True):
+        mode.share, mode.doubt = np.exp(log_share), np.exp(min(error + errors[log_masses.argmax()], 100))
+    return sorted((each for each in modes if each.share * each.doubt > LEAST_SHARE), key=lambda each: -each.share)
+
+
+def _coincide(a: Mode, b: Mode) -> bool:
+    """Whether their draws overlap along every coordinate, on like scales, and in all of them together."""
+    (low_a, high_a), (low_b, high_b) = (np.quantile(each.draws, [0.2, 0.8], axis=0) for each in (a, b))
+    if (np.maximum(low_a, low_b) > np.minimum(high_a, high_b)).any():
+        return False
+    size = len(a.centre)
+    distances = (np.median((i.standardised(j.draws) ** 2).sum(1)) for i, j in ((a, b), (b, a)))
+    return bool(max(distances) < 1.5 * size + 4 * np.sqrt(size))
+
+
+def _log_mass(compiled: Compiled, modes: Sequence[Mode], k: int, random: np.random.Generator) -> tuple[float, float]:
+    """By the geometric bridge, E_q[√(p/q)] / E_p[√(q/p)] (Meng and Wong, 1996), and a generous error."""
+    mode = modes[k]
+    own = mode.draws[:: max(len(mode.draws) // 250, 1)]
+    fresh = mode.placed(random.normal(size=own.shape))
+
+    def log_ratio(x: np.ndarray) -> np.ndarray:
+        log_q = -(mode.standardised(x) ** 2).sum(1) / 2 - mode.log_volume - x.shape[1] * LOG_SQRT_2PI
+        return compiled.heights(x) - log_q
+
+    at_own, at_fresh = log_ratio(own), np.where(mode_of(modes, fresh) == k, log_ratio(fresh), -np.inf)
+    if at_fresh.max() == -np.inf:
+        return at_own.mean(), 3 * at_own.std() + 3
+    return logsumexp(at_fresh / 2) - logsumexp(-at_own / 2), at_own.std()

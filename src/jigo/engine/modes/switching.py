@@ -1,0 +1,59 @@
+"""Label switching: modes that differ only in which of a mixture's components is called which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.distributions import Mixture
+from jigo.expr import Expr
+from jigo.model import Joint, Variable, family_tree, parameters_of
+from jigo.planner import listed
+
+# Sorting brings mirror images this much closer together, or more.
+MIRRORED = 0.15
+
+
+def switching(joint: Joint, points: Mapping[Expr, np.ndarray]) -> tuple[str, str] | None:
+    """A complaint and its remedy, if two of these points, each from a mode of its own, are mirror images."""
+    apart: dict[str, float] = {}
+    for group in _exchangeable(joint):
+        rows = np.concatenate([points[each.value].reshape(len(points[each.value]), -1) for each in group], axis=1)
+        for a, b in combinations(rows, 2):
+            distance, size = np.linalg.norm(a - b), np.linalg.norm(a) + np.linalg.norm(b)
+            if np.linalg.norm(np.sort(a) - np.sort(b)) < MIRRORED * distance:
+                apart.setdefault(listed(each.name for each in group), distance / size)
+    if not apart:
+        return None
+    names = next(iter(apart))
+    return (
+        f"there is label switching in {names}: the mixture fits as well with its components swapped",
+        "No component has a meaning of its own until they are told apart. Declare their locations as one "
+        'unknown with ordered=True, as in jg.prior("mu", ..., per=component, ordered=True).',
+    )
+
+
+def _exchangeable(joint: Joint) -> list[list[Variable]]:
+    """Sets of unknowns that components might trade: each vector, and the scalars of each family."""
+    inside = frozenset().union(*_in_components(joint))
+    groups: dict[object, list[Variable]] = {}
+    for each in joint.unknowns:
+        if each.value in inside and not each.ordered and not each.distribution.discrete:
+            groups.setdefault(each if each.axes else each.distribution.family, []).append(each)
+    return list(groups.values())
+
+
+def _in_components(joint: Joint) -> Iterator[frozenset[Expr]]:
+    """The unknowns of a mixture, whether it is a Mixture, has a label for each row, or had those summed out."""
+    labels = {each.value for each in joint.unknowns if each.distribution.discrete and each.axes}
+    for term in joint:
+        if not labels.isdisjoint(term.parents):
+            yield term.parents
+        elif isinstance(term, Variable):
+            mixtures = (each for each in family_tree(term.distribution) if isinstance(each, Mixture))
+            yield from (x.unknowns for each in mixtures for part in each.components() for x in parameters_of(part))
+        else:
+            yield from (x.unknowns for x in ex.walk([term.log_density]) if x.op in (ex.logaddexp, "peak") and x.axes)

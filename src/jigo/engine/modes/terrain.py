@@ -1,0 +1,73 @@
+"""Ways to feel out a density: climbing it, measuring a peak's widths, and looking for a valley."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from jigo.engine.compiled import Compiled
+from jigo.samplers import climbing
+from jigo.samplers.chain import Chain
+from jigo.samplers.metric import Metric
+
+# Gains in log density: the least that keeps a climb to a peak going, and the least dip that is a valley.
+AT_THE_TOP, VALLEY = 0.1, 1.0
+# Where a line between two points is looked at. A narrow peak has its valley close by.
+_ALONG = np.array([0.01, 0.04, 0.15, 0.32, 0.5, 0.68, 0.85, 0.96, 0.99])
+_PIECE = 256  # coordinates probed at once
+
+
+class Climber(Chain):
+    def __init__(self, compiled: Compiled) -> None:
+        super().__init__(compiled.target, np.random.SeedSequence(0))
+
+    def ascend(self, starts: np.ndarray, scale: np.ndarray, enough: float) -> tuple[np.ndarray, np.ndarray]:
+        """Where each start leads, and the height there. A coordinate of scale 0 is held still."""
+        factor, stop = Metric.diagonal(scale).packed, np.zeros(1, np.int64)
+        ends, heights = np.empty_like(starts), np.full(len(starts), -np.inf)
+        for i, start in enumerate(starts):
+            if self.move_to(start) > -np.inf:
+                memory = (self._kernel, self._point, self._tally, self._pool)
+                climbing.climb(*memory, factor, False, stop, self.size, float(enough))
+                heights[i] = self.log_density
+            ends[i] = self.position
+        return ends, heights
+
+
+def balanced_scale(compiled: Compiled, point: np.ndarray, most: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Units, no larger than `most`, in which the Hessian's rows at a point are all about one long.
+
+    It is Ruiz's equilibration, by random probes, so its cost does not grow with the dimension.
+    """
+    scale, slope = np.minimum(most, 1.0), compiled.kernel(point)[1]
+    with np.errstate(all="ignore"):
+        for _ in range(12):
+            steps = 1e-3 * scale * random.choice([-1.0, 1.0], (3, len(point)))
+            lengths = 1e3 * scale * np.sqrt(np.mean((compiled.kernel.each(point + steps)[:, :-1] - slope) ** 2, axis=0))
+            change = np.nan_to_num(lengths**-0.5, nan=1e-2).clip(1e-3, 1e2)
+            scale, before = np.minimum(scale * change, most), scale
+            if np.abs(np.log(scale / before)).max() < 0.7:
+                break
+    return scale
+
+
+def widths(compiled: Compiled, point: np.ndarray) -> np.ndarray:
+    """How far each coordinate alone can move, left plus right, before the log density falls by 1.
+
+    It bisects in logs, so walls, kinks and plateaus do not mislead it as they would a Hessian.
+    """
+    level, size = compiled.heights(point) - 1, len(point)
+    powers = np.zeros((2, size))
+    for start in range(0, size, _PIECE):
+        moves = np.array([-1, 1])[:, None, None] * np.eye(min(_PIECE, size - start), size, start)
+        some = powers[:, start : start + _PIECE]
+        for step in 2.0 ** np.arange(5, -3, -1):
+            some += np.where(compiled.heights(point + moves * 2 ** some[..., None]) > level, step, -step)
+    return (2**powers).sum(0)
+
+
+def has_valley(compiled: Compiled, top: np.ndarray, height: float, ends: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """For each end, whether the straight line from the top dips on its way there."""
+    inner = compiled.heights(top + _ALONG[:, None, None] * (ends - top))
+    line = np.concatenate([np.full((1, len(ends)), height), inner, heights[None]])
+    rim = np.minimum(np.maximum.accumulate(line), np.maximum.accumulate(line[::-1])[::-1])
+    return (line < rim - VALLEY).any(0)

@@ -1,0 +1,66 @@
+"""From values of the unknowns back to a position in a Density's free coordinates."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.distributions import LKJ, Dirichlet, LogNormal, MultivariateNormal
+from jigo.expr import Expr
+from jigo.model import Variable
+from jigo.planner.centring import location_and_scale
+from jigo.planner.density import Density, _limits
+
+Values = Mapping[Expr, np.ndarray]
+
+
+def positions_of(density: Density, centring: Mapping[Expr, Expr], values: Values) -> np.ndarray:
+    """The inverse of `density.unknowns_at`. A value outside its support gives coordinates that are not finite."""
+    limits, parts = _limits(density.joint), []
+    with np.errstate(all="ignore"):
+        for variable, free in zip(density.joint.unknowns, density.free, strict=True):
+            x = variable.value
+            if x in centring:
+                part = ex.evaluate(_recentred(variable, centring[x]), values, x.axes)
+            elif isinstance(variable.distribution, Dirichlet | LKJ):
+                part = _from_vectors(variable, ex.align(values[x], x.axes, variable.axes))
+                part = ex.align(part, (*variable.batch, free.axes[-1]), free.axes)
+            else:
+                part = _from_interval(variable, values, limits.get(x, (-np.inf, np.inf)))
+            parts.append(part.reshape(len(part), free.size))
+    return np.concatenate(parts, axis=1)
+
+
+def _recentred(effect: Variable, weight: Expr) -> Expr:
+    family, x = effect.distribution, effect.value
+    location, scale = location_and_scale(family)
+    if isinstance(family, MultivariateNormal):
+        assert family.axis
+        standard = ex.matvec(ex.whiten(family.covariance, family.axis), x - location, family.axis)
+        return ex.where(ex.total(weight, family.axis) > family.axis.size / 2, x, standard)
+    offset = (ex.log(x) if isinstance(family, LogNormal) else x) - location
+    return weight * location + offset * ex.exp((weight - 1) * ex.log(scale))
+
+
+def _from_vectors(variable: Variable, x: np.ndarray) -> np.ndarray:
+    if isinstance(variable.distribution, Dirichlet):
+        return np.log(x[..., 1:]) - np.log(x[..., :1])
+    root = np.linalg.cholesky(np.nan_to_num(x) + 1e-12 * np.eye(x.shape[-1]))
+    rows, columns = np.tril_indices(x.shape[-1], -1)
+    return np.arcsinh(root[..., rows, columns] / root[..., rows, rows])
+
+
+def _from_interval(variable: Variable, values: Values, limits: tuple[ex.Value, ex.Value]) -> np.ndarray:
+    axes, x = variable.value.axes, values[variable.value]
+    lower, upper = (
+        narrower(*(ex.evaluate(ex.as_expr(end), values, axes) for end in ends))
+        for narrower, *ends in zip((np.maximum, np.minimum), variable.distribution.support(), limits, strict=True)
+    )
+    above, below = np.where(lower > -np.inf, np.log(x - lower), 0), np.where(upper < np.inf, np.log(upper - x), 0)
+    real = np.where(np.isinf(lower) & np.isinf(upper), x, above - below)
+    if not variable.ordered:
+        return real
+    along = 1 + axes.index(variable.axes[-1])
+    return np.concatenate([real.take([0], along), np.log(np.diff(real, axis=along))], along)
