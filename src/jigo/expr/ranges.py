@@ -10,6 +10,7 @@ from jigo.expr import ops
 from jigo.expr.evaluation import align, compute
 from jigo.expr.graph import Expr, walk
 from jigo.expr.operand import Op
+from jigo.expr.picks import as_pick
 
 Ends = tuple[np.ndarray, np.ndarray]
 
@@ -37,6 +38,8 @@ def value_range(root: Expr, supports: Mapping[Expr, Range], coarse: bool = False
                 ends = (values.min(initial=np.inf), values.max(initial=-np.inf)) if coarse else (values, values)
                 lower, upper = (np.where(np.isfinite(end), end, np.nan) for end in ends)
                 done[x] = Range(lower, upper, not coarse)
+            elif picked := as_pick(x):
+                done[x] = _of_any(x, picked[0], done[picked[0]], coarse)
             else:
                 done[x] = _range_of(x, [done[arg] for arg in x.args], coarse)
     return done[root]
@@ -45,6 +48,15 @@ def value_range(root: Expr, supports: Mapping[Expr, Range], coarse: bool = False
 def _spread(scalar: Range, x: Expr) -> Range:
     shape = [axis.size for axis in x.axes]
     return Range(np.broadcast_to(scalar.lower, shape), np.broadcast_to(scalar.upper, shape), scalar.tight)
+
+
+def _of_any(x: Expr, array: Expr, span: Range, coarse: bool) -> Range:
+    """Of x, which is any one element of `array`."""
+    if coarse:
+        return Range(span.lower, span.upper, False)
+    axes = (*x.axes, x.detail)
+    lower, upper = (align(end, array.axes, axes) for end in span[:2])
+    return _spread(Range(lower.min(-1), upper.max(-1), False), x)
 
 
 def _range_of(x: Expr, args: Sequence[Range], coarse: bool) -> Range:

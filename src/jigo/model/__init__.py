@@ -3,8 +3,8 @@
 from jigo.model.binding import Binder, BoundModel, bind
 from jigo.model.bound import Factor, Joint, Variable, parameters_of
 from jigo.model.checks import Checks, no_finite_density
-from jigo.model.constraints import Freed, free_all, scattered_points, support_of
+from jigo.model.constraints import Freed, free_all, scattered_points, support_of, supports_of
 from jigo.model.frame import Frame, Layout
 from jigo.model.labelled import Labelled
 from jigo.model.symbols import ROWS, Plate, Symbol
-from jigo.model.tracing import Model, Statement, derived, factor, family_tree, model, observe, plate, prior
+from jigo.model.tracing import Model, Statement, derived, factor, family_tree, model, observe, plate, prior, table

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -47,7 +47,7 @@ def bind(model: Model, data: Any) -> BoundModel:
         if statement.kind == "prior":
             unknowns.append(binder.unknown(statement))
             factors += checks.prior(unknowns[-1])
-            reported[name] = binder.values[name] = Labelled(unknowns[-1].value, unknowns[-1].axes, name)
+            reported[name] = binder.values[name] = binder.labelled(unknowns[-1])
         elif statement.kind == "observe":
             observation = binder.observation(statement)
             factors += checks.observation(observation)
@@ -63,8 +63,9 @@ def bind(model: Model, data: Any) -> BoundModel:
 
 
 class Binder:
-    def __init__(self, frame: Frame) -> None:
-        self.frame, self.formulas = frame, Formulas(frame, self.named)
+    def __init__(self, frame: Frame, fitted: Sequence[Variable] = ()) -> None:
+        self.variables = list(fitted)
+        self.frame, self.formulas = frame, Formulas(frame, self.named, self.variables)
         self.values: dict[str, Labelled] = {}
 
     def named(self, name: str) -> Labelled:
@@ -73,7 +74,12 @@ class Binder:
     def formula(self, statement: Statement) -> Labelled:
         assert statement.formula is not None
         with _naming(statement):
-            value = replace(self.formulas.value(statement.formula), name=statement.name)
+            value = replace(
+                self.formulas.value_or_label(statement.formula)
+                if statement.kind == "derived"
+                else self.formulas.value(statement.formula),
+                name=statement.name,
+            )
             if not value.expr.unknowns and (undefined := np.isnan(ex.array(value.expr, value.axes))).any():
                 raise JigoError(
                     f"{statement.formula} is undefined{first_place(undefined, value.axes)[1]}. Check the data."
@@ -85,7 +91,14 @@ class Binder:
         plates = tuple(map(self.frame.axis, statement.per)) if statement.kind == "prior" else (self.frame.rows,)
         with _naming(statement):
             distribution, axes = self._distribution(statement, plates)
-        return Variable(statement.name, ex.unknown(statement.name, axes), axes, distribution, statement.ordered)
+        variable = Variable(statement.name, ex.unknown(statement.name, axes), axes, distribution, statement.ordered)
+        self.variables.append(variable)
+        if statement.kind == "prior" and (axis := self.outcomes(variable)) and axis.labels != list(range(axis.size)):
+            self.frame.layout.outcomes[statement.name] = axis
+        return variable
+
+    def labelled(self, unknown: Variable) -> Labelled:
+        return Labelled(unknown.value, unknown.axes, unknown.name, self.frame.layout.outcomes.get(unknown.name))
 
     def observation(self, statement: Statement) -> Variable:
         """The observation on the rows where it is not missing."""

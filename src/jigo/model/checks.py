@@ -118,6 +118,8 @@ class Checks:
             return True
         if domain.whole and not all(each.distribution.discrete for each in self._ancestors(value, direct=True)):
             raise JigoError(f"{subject} must be {domain.words}, but depends on a continuous unknown.")
+        if domain.whole and not ex.is_whole(value, lambda _: True):
+            return False
         if value.size == 0 or domain.contains(np.inf):
             return True
         for coarse in (True, False):

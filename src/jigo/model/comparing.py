@@ -25,10 +25,16 @@ def compares_labels(x: Symbol) -> bool:
     return x.op in _COMPARISONS and any(arg.op == "label" for arg in x.args)
 
 
+def may_match_labels(x: Symbol) -> bool:
+    """Whether x sets a column equal to something that could be valued in labels."""
+    return x.op is ex.equal and {arg.op for arg in x.args} in ({"column", "prior"}, {"column", "index"})
+
+
 def holds_by_label(x: Symbol, labels: Labels, expects_label: bool) -> np.ndarray:
     """Whether the comparison x holds for each of its column's labels."""
     is_swapped = x.args[0].op == "label"
-    column, wanted = (arg.detail for arg in (x.args[::-1] if is_swapped else x.args))
+    subject, given = x.args[::-1] if is_swapped else x.args
+    column, wanted = repr(subject), given.detail
     if not labels:
         return np.zeros(0)
     if isinstance(wanted, str) and isinstance(labels[0], dt.date):

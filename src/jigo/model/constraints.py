@@ -45,6 +45,8 @@ def _freed(variable: Variable, lower: Expr, upper: Expr) -> Freed:
         return _correlations(variable)
     free = real = ex.unknown(variable.name, variable.axes)
     log_jacobian = ex.ZERO
+    if variable.distribution.discrete:  # not one-to-one, so this serves only to find points in the support
+        return Freed(free, ex.minimum(ex.floor(_interval(real, lower, upper + 1)[0]), upper), ex.ZERO, variable.axes)
     if variable.ordered:  # the first as it is, then positive steps
         is_first = ex.equal(variable.axes[-1].positions, 0)
         real = ex.cumulative(ex.where(is_first, free, ex.exp(free)), variable.axes[-1])
@@ -115,6 +117,13 @@ def support_of(variable: Variable, parents: Mapping[Expr, Range]) -> Range:
     lower, upper = np.fmax(np.min(lower, initial=np.inf), -np.inf), np.fmin(np.max(upper, initial=-np.inf), np.inf)
     is_tied = variable.ordered or variable.distribution.rank or any(end.unknowns or end.axes for end in ends)
     return Range(lower, upper, not (is_tied or variable.distribution.discrete))
+
+
+def supports_of(variables: Sequence[Variable]) -> dict[Expr, Range]:
+    supports: dict[Expr, Range] = {}
+    for variable in variables:
+        supports[variable.value] = support_of(variable, supports)
+    return supports
 
 
 def scattered_points(variables: Sequence[Variable], count: int) -> dict[Expr, np.ndarray]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.errors import JigoError, MissingColumn
 from jigo.expr import Axes, Axis, Op
-from jigo.model.comparing import compares_labels, holds_by_label
+from jigo.model.bound import Variable
+from jigo.model.choices import as_number, by_outcome, position_by, same_label
+from jigo.model.comparing import compares_labels, holds_by_label, may_match_labels
 from jigo.model.frame import Frame
 from jigo.model.labelled import (
     Labelled,
@@ -28,16 +31,22 @@ from jigo.tables import Labels
 
 
 class Formulas:
-    """`named` gives the value of a prior's name, and of a response that new rows leave out."""
+    """`named` gives the value of a prior's name, and of a response that new rows leave out.
 
-    def __init__(self, frame: Frame, named: Callable[[str], Labelled]) -> None:
-        self.frame, self.named = frame, named
+    `variables` grows to hold every unknown that has been named.
+    """
+
+    def __init__(self, frame: Frame, named: Callable[[str], Labelled], variables: Sequence[Variable]) -> None:
+        self.frame, self.named, self._variables = frame, named, variables
         self._values: dict[Symbol, Labelled] = {}
         self._being_drawn: set[str] = set()
         self._matrices = {plate.matrix: plate for plate in frame.model.plates.values() if plate.matrix}
 
     def value(self, root: Symbol, *around: Axes) -> Labelled:
         """`around` holds the groups of plates with which a list or dict may be matched, the nearest first."""
+        return as_number(self.value_or_label(root, *around))
+
+    def value_or_label(self, root: Symbol, *around: Axes) -> Labelled:
         if root.is_loose:
             return self._loose(root, around, combine)
         for x in walk([root], lambda x: () if x in self._values else operands(x)):
@@ -61,8 +70,15 @@ class Formulas:
     def _compute(self, x: Symbol) -> Labelled:
         if compares_labels(x):
             return self._compared(x)
+        if may_match_labels(x):
+            column, other = sorted(x.args, key=lambda arg: arg.op != "column")
+            if axis := (value := self.value_or_label(other)).outcomes:
+                return combine(ex.equal, [value, self._position(column, axis, x)])
         if isinstance(x.op, Op):
-            return combine(x.op, [self._values[arg] for arg in x.args])
+            args = [self._values.get(arg) or self.value_or_label(arg) for arg in x.args]
+            if x.op is ex.equal and all(arg.outcomes for arg in args):
+                return same_label(*args)
+            return combine(x.op, list(map(as_number, args)))
         return getattr(self, f"_{x.op}")(x)
 
     def _number(self, x: Symbol) -> Labelled:
@@ -72,7 +88,9 @@ class Formulas:
         raise JigoError(f"{x} is a label, which can index an unknown or be compared with a column, but is no number.")
 
     def _prior(self, x: Symbol) -> Labelled:
-        return self.named(x.detail)
+        value, frame = self.named(x.detail), self.frame
+        outcomes = (frame.earlier.outcomes if frame.earlier else {}) | frame.layout.outcomes
+        return replace(value, outcomes=outcomes.get(x.detail))
 
     def _column(self, x: Symbol) -> Labelled:
         name, frame = x.detail, self.frame
@@ -85,7 +103,16 @@ class Formulas:
     def _compared(self, x: Symbol) -> Labelled:
         column, frame = next((arg for arg in x.args if arg.op == "column"), None), self.frame
         if column is None:
-            raise JigoError(f"In {x}, a label can be compared only with a key column.")
+            value = self.value_or_label(next((arg for arg in x.args if arg.op != "label"), x.args[0]))
+            if value.outcomes is None:
+                raise JigoError(
+                    f"In {x}, a label can be compared only with a key column, or an unknown that has labels."
+                )
+            if x.op is ex.equal and isinstance(label := next(a for a in x.args if a.op == "label").detail, str):
+                return combine(
+                    ex.equal, [value, Labelled(ex.constant(value.outcomes.labels.locate(label, value.name)))]
+                )
+            return by_outcome(value, holds_by_label(x, value.outcomes.labels, expects_label=True))
         name = column.detail
         if self._is_unseen(name) and frame.earlier and name in frame.earlier.outcomes:
             return self._unseen(name, lambda labels: holds_by_label(x, labels, expects_label=False))
@@ -107,8 +134,7 @@ class Formulas:
         axis = self.frame.earlier.outcomes.get(name) if self.frame.earlier else None
         if axis is None:
             return value
-        chosen = ex.weigh(ex.equal(axis.positions, value.expr), ex.known(by_label(axis.labels), [axis]))
-        return Labelled(ex.total(chosen, axis), value.axes, name)
+        return by_outcome(Labelled(value.expr, value.axes, name, axis), by_label(axis.labels))
 
     def _ufunc(self, x: Symbol) -> Labelled:
         args = [self.value(arg) for arg in x.args]
@@ -123,7 +149,7 @@ class Formulas:
         return Labelled(ex.known(values, widest.axes), widest.axes, widest.name)
 
     def _index(self, x: Symbol) -> Labelled:
-        array, keys = self.value(x.args[0]), x.args[1:]
+        array, keys = self._table(x.args[0]) if levels_of(x.args[0]) else self.value_or_label(x.args[0]), x.args[1:]
         plates = [axis for axis in array.axes if not is_rows(axis)]
         if len(keys) == len(array.axes) > len(plates) and keys[0].op == "plate" and not keys[0].detail:
             keys = keys[1:]  # X[:, label]
@@ -138,15 +164,25 @@ class Formulas:
                 array = array.at(array.axes.index(axis), self._position(key, axis, x))
             elif key.detail and key.detail.name != axis.name:
                 raise JigoError(f"In {x}, {key} stands where {axis.name} belongs.")
-        return Labelled(array.expr, array.axes, repr(x))
+        return replace(array, name=repr(x))
+
+    def _table(self, x: Symbol) -> Labelled:
+        """A list or dict along plates of its own, which are named for their labels."""
+        levels = [each if isinstance(each, Labels) else Labels(range(each)) for each in levels_of(x)]
+        names = [f"a table's index {depth + 1} {list(labels)}" for depth, labels in enumerate(levels)]
+        return self._listed(x, tuple(map(self.frame.own_axis, names, levels)))
 
     def _position(self, key: Symbol, axis: Axis, within: Symbol) -> Labelled:
         if key.op == "label":
             return Labelled(ex.constant(locate(axis, key.detail)))
         if key.op == "per":
             return self._grouped(key, axis.name, lambda: self._position(key.args[0], axis, within))
+        if any(each.op == "prior" for each in walk([key])):
+            return position_by(replace(self.value_or_label(key), name=repr(key)), axis, self._variables)
         if key.op != "column":
-            raise JigoError(f"In {within}, {key} is not a key column or a label. Add it to the data as a column.")
+            raise JigoError(
+                f"In {within}, {key} is no key column, label or discrete unknown. Add it to the data as a column."
+            )
         plate = self.frame.model.plates.get(axis.name)
         if plate and plate.columns and key.detail not in plate.columns:
             raise JigoError(
@@ -250,7 +286,7 @@ class Formulas:
 
 def operands(x: Symbol) -> Sequence[Symbol]:
     """The arguments of an elementwise op on numbers."""
-    return x.args if isinstance(x.op, Op) and not compares_labels(x) else ()
+    return x.args if isinstance(x.op, Op) and not (compares_labels(x) or may_match_labels(x)) else ()
 
 
 def _square(axes: Axes) -> Axes:

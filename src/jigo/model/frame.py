@@ -26,7 +26,7 @@ class Layout:
         self.ordered: set[Axis] = set()
         # By symbol, or for a nested key by its symbol and the plate into which it points.
         self.frozen: dict[Symbol | tuple[Symbol, str], Labelled] = {}
-        # For each response that is valued in labels, their axis.
+        # For each response or unknown that is valued in labels, their axis.
         self.outcomes: dict[str, Axis] = {}
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,17 +21,21 @@ class MixedPlates(JigoError):
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    """`axes` are in the user's order, and may be more than `expr` varies along. `name` is for messages."""
+    """`axes` are in the user's order, and may be more than `expr` varies along. `name` is for messages.
+
+    With `outcomes` it is valued in that axis's labels, and `expr` is a position among them.
+    """
 
     expr: Expr
     axes: Axes = ()
     name: str = ""
+    outcomes: Axis | None = None
 
     def at(self, position: int, index: Labelled) -> Labelled:
         """With `index` choosing the place along its plate number `position`."""
         before, after = self.axes[:position], self.axes[position + 1 :]
         axes = tuple(dict.fromkeys(before + index.axes + after))
-        return Labelled(ex.take(self.expr, self.axes[position], index.expr), rows_first(axes), self.name)
+        return replace(self, expr=ex.pick(self.expr, self.axes[position], index.expr), axes=rows_first(axes))
 
 
 def combine(op: Op, args: Sequence[Labelled]) -> Labelled:

@@ -158,7 +158,7 @@ class Symbol(Operand):
     def __index__(self) -> NoReturn:
         raise JigoError(
             f"{self} has no value while the function runs, so it cannot be a size or a place in a list. "
-            "For values that differ by row, add a column to the data."
+            "Write jg.table([…])[index] or, for values that differ by row, add a column to the data."
         )
 
     def __iter__(self) -> NoReturn:

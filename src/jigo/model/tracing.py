@@ -176,6 +176,14 @@ def plate(name: str, *labels: int | Iterable[Any] | Symbol) -> Plate:
     )
 
 
+def table(values: Any) -> Symbol:
+    """Nested lists or dicts, to be indexed by discrete unknowns or key columns. A list is labelled 0, 1, 2, …"""
+    symbol = as_symbol(values)
+    if symbol.op not in ("listed", "array"):
+        raise JigoError(f"jg.table takes a list or a dict, which may be nested, but was given {values!r}.")
+    return symbol
+
+
 def _symbolic(distribution: Any, name: str) -> Distribution:
     if not isinstance(distribution, Distribution):
         raise JigoError(f"{name} needs a distribution, such as jg.Normal(0, 1), but was given {distribution!r}.")
