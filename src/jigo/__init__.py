@@ -41,9 +41,23 @@ from jigo.distributions import (
 from jigo.elicitation import prior_from_mean, prior_from_past, prior_from_range
 from jigo.errors import ConvergenceError, JigoError, JigoWarning
 from jigo.expr import exp, log, logistic, maximum, minimum, sqrt, where
+from jigo.markov import Independence, MarkovChain, Proposal, RandomWalk, UniformWindow
 from jigo.model import ROWS as rows
-from jigo.model import Model, derived, factor, model, observe, plate, prior
-from jigo.posterior import Decision, Posterior, Prediction, Quantity, Simulation, decide, fit, plan, prob, simulate
+from jigo.model import Model, derived, factor, model, observe, plate, prior, table
+from jigo.posterior import (
+    Decision,
+    Posterior,
+    Prediction,
+    Quantity,
+    Simulation,
+    decide,
+    fit,
+    gibbs,
+    metropolis,
+    plan,
+    prob,
+    simulate,
+)
 from jigo.procedures import bayes_risk, coverage, mean_interval, proportion_interval, rate_interval, risk
 from jigo.reasoning import Graph
 

@@ -1,6 +1,7 @@
 """The ways in which a Metropolis-Hastings chain may propose its next point."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class RandomWalk:
     def __init__(self, sd: Any = None, *, cov: Any = None) -> None:
         if sd is not None and cov is not None:
             raise JigoError("RandomWalk takes sd or cov, not both. With neither, it adapts.")
-        self.sd = None if sd is None else _scale(sd, "RandomWalk's sd")
+        self.sd: Any = None if sd is None else _scale(sd, "RandomWalk's sd")
         self._root = None if cov is None else _root(cov)
 
     @property
@@ -109,7 +110,7 @@ class Proposal:
 def written(point: Any) -> str:
     """A number or an array on one line, with every digit."""
     array = np.asarray(point)
-    text = np.array2string(array, separator=", ", threshold=20, formatter={"all": lambda x: repr(x.item())})
+    text = np.array2string(array.astype(object), separator=", ", threshold=20)
     return " ".join(text.split())
 
 
@@ -119,6 +120,8 @@ def numbers(value: Any, subject: str) -> np.ndarray:
         array = np.asarray(value)
     except ValueError:
         raise JigoError(f"{subject} has rows of different lengths: {value!r}.") from None
+    if array.dtype == object and all(isinstance(each, Real) for each in array.flat):  # such as fractions
+        array = array.astype(float)
     if array.dtype.kind not in "biuf" or not array.size:
         raise JigoError(f"{subject} is {value!r}, but must be a number or an array of numbers.")
     if not np.isfinite(array).all():

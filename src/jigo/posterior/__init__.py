@@ -1,5 +1,7 @@
 """Fitting, and all that is asked of the result."""
 
+from jigo.posterior.classic import gibbs, metropolis
+from jigo.posterior.decisions import Decision, decide
 from jigo.posterior.fitting import fit, plan
 from jigo.posterior.posterior import Posterior
 from jigo.posterior.prediction import Prediction

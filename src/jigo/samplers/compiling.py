@@ -13,7 +13,7 @@ from jigo.markov import acceptance
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_FILES = [*sorted(Path(__file__).parent.glob("*.py")), Path(acceptance.__file__)]
+_FILES = [*sorted(Path(__file__).parent.rglob("*.py")), Path(acceptance.__file__)]
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _FILES)).hexdigest()
 
 # Sums may be reordered, so that they vectorise. Infinities and NaNs keep their meaning.

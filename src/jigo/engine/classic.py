@@ -1,0 +1,75 @@
+"""Runs Metropolis-Hastings and Gibbs sampling on a user's own functions, and says how it went about it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jigo.display import format_number, progress
+from jigo.engine.scrutiny import Checked, Draws, until_sound
+from jigo.samplers.conditionals import ConditionalChains
+from jigo.samplers.functions import FunctionChains
+
+UPDATE_WORK = 100  # of drawing from a conditional in Python, in Metropolis steps
+
+
+def run_metropolis(
+    function: Callable[[Any], Any],
+    starts: np.ndarray,
+    proposal: Any,
+    seed: np.random.SeedSequence,
+    draws: int,
+    burn_in: int,
+    thin: int,
+    check: bool,
+) -> tuple[Checked, list[str]]:
+    def sample(count: int) -> tuple[Draws, Draws]:
+        walk = chains.sample(count, thin)
+        values = {"x": walk.position.reshape(len(starts), count, *starts.shape[1:])}
+        return values, {"lp": walk.log_density, "acceptance_rate": walk.accepted / thin}
+
+    with progress() as report:
+        chains = FunctionChains(function, starts, proposal, seed, report)
+        chains.burn_in(burn_in)
+        burnt = chains.walkers[0].steps
+        checked = until_sound(sample, draws, starts.size * thin, check)
+
+    learnt = ""
+    if chains.learnt is not None:
+        sds = ", ".join(map(format_number, chains.learnt[:6])) + ", …" * (len(chains.learnt) > 6)
+        learnt = f", which adapted during burn-in and then kept to steps of sd {sds}"
+    return checked, [
+        f"Propose. From x, a point y is drawn by {proposal}{learnt}.",
+        "Accept. The chain moves to y with probability min(1, π(y) q(x | y) / (π(x) q(y | x))), and else repeats x. "
+        f"The density ran {'as machine code' if chains.is_compiled else 'from Python'}.",
+        _kept(burnt, thin, "steps"),
+    ]
+
+
+def run_gibbs(
+    conditionals: Mapping[str, Callable[..., Any]],
+    starts: Sequence[Mapping[str, Any]],
+    seed: np.random.SeedSequence,
+    draws: int,
+    burn_in: int,
+    thin: int,
+    check: bool,
+) -> tuple[Checked, list[str]]:
+    with progress() as report:
+        chains = ConditionalChains(conditionals, starts, seed, report)
+        chains.sample(1, burn_in, "burn-in")
+        work = len(starts) * thin * sum(UPDATE_WORK + math.prod(shape) for shape in chains.shapes.values())
+        checked = until_sound(lambda count: (chains.sample(count, thin), {}), draws, work, check, by_conditionals=True)
+    return checked, [
+        f"Sweep. It draws {', then '.join(conditionals)}, each from your conditional given the latest of the rest. "
+        "Nothing checks that these are the conditionals of one joint distribution.",
+        _kept(burn_in, thin, "sweeps"),
+    ]
+
+
+def _kept(burn_in: int, thin: int, unit: str) -> str:
+    kept = f"one in {thin:,}" if thin > 1 else "all"
+    return f"Keep. Each chain dropped its first {burn_in:,} {unit}, and kept {kept} after that."
