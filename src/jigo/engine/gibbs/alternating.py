@@ -1,0 +1,89 @@
+"""NUTS on a joint's continuous unknowns, with a sweep over its discrete ones after each draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.compiler import Kernel
+from jigo.engine.batches import Values
+from jigo.engine.compiled import target_of
+from jigo.engine.gibbs.assembly import Assembly, spread
+from jigo.engine.gibbs.coordinates import finite_starts, flattened, given_the_discrete, starts_of, supports_of
+from jigo.engine.gibbs.sweeping import GibbsChains
+from jigo.engine.gibbs.wording import sweep_notes
+from jigo.engine.hamiltonian import PILOT_DRAWS
+from jigo.engine.kernel_chains import CAUTIOUS_ACCEPTANCES
+from jigo.engine.persistence import Chains, Progress
+from jigo.engine.survey import Survey
+from jigo.engine.verdict import Verdict
+from jigo.expr import Expr
+from jigo.planner import Density, Note, centring_weights, group_effects, sampling_notes
+from jigo.planner.conditionals import Search
+from jigo.samplers import Transitions
+from jigo.samplers.sweeps.alternating import Alternating
+
+
+def alternating_chains(survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> Chains:
+    """Sweeps alone, if nothing is left for NUTS."""
+    is_mixed = any(each.dimension and not each.distribution.discrete for each in survey.joint.unknowns)
+    return (AlternatingChains if is_mixed else GibbsChains)(survey, chains, seed, progress)
+
+
+class AlternatingChains:
+    """In a planned fit, group effects get the centring that a few draws call for."""
+
+    name = "NUTS within Gibbs"
+
+    def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
+        self.joint, self._seed, self._progress = survey.joint, seed, progress
+        self._continuous, self._acceptances = given_the_discrete(self.joint), iter(CAUTIOUS_ACCEPTANCES)
+        effects = [each.value for each in group_effects(self._continuous)] if survey.planned else []
+        self._start({x: spread(ex.known(0.5), x) for x in effects}, starts_of(survey, chains))
+        if effects:
+            pilot = self.unknowns(self.sample(PILOT_DRAWS))
+            latest = {x: each[PILOT_DRAWS - 1 :: PILOT_DRAWS] for x, each in pilot.items()}
+            self._start(centring_weights(self._continuous, pilot), latest)
+
+    def _start(self, centring: dict[Expr, Expr], values: Values) -> None:
+        self._centring, self._density = centring, (density := Density(self._continuous, centring))
+        discrete = {each.value: each for each in self.joint.unknowns if each.distribution.discrete}
+        state, log_density = [*density.free, *discrete], density.log_density
+        self._steps = [Search([each], density.terms) for each in discrete.values()]
+        slots = {x: x for x in discrete}
+        self._assembly = Assembly(self._steps, state, slots, density.values, supports_of(self.joint.unknowns))
+        gradients = list(map(spread, ex.gradient(log_density, density.free), density.free))
+        self._kernel = Kernel(log_density, gradients, state)
+        target = target_of(self._kernel)
+
+        for_starts, for_chains = self._seed.spawn(2)
+        points = finite_starts(self.joint, density, centring, values, np.random.default_rng(for_starts))
+        starts = np.array([flattened(point, state) for point in points])
+        self._nuts = Alternating(target, density.dimension, self._assembly.program, starts, for_chains, self._progress)
+        self._nuts.warm_up()
+
+    @property
+    def work(self) -> float:
+        return self._nuts.gradients * self._density.work + self._nuts.evaluations @ self._assembly.local_work
+
+    def sample(self, draws: int) -> Transitions:
+        return self._nuts.sample(draws)
+
+    def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
+        return self._assembly.unknowns_at(transitions.position, [each.value for each in self.joint.unknowns])
+
+    def repair(self, verdict: Verdict) -> str | None:
+        if not verdict.needs_repair or (acceptance := next(self._acceptances, None)) is None:
+            return None
+        self._nuts.retune(acceptance)
+        return f"a smaller step (acceptance {acceptance:g})"
+
+    def notes(self) -> Sequence[Note]:
+        how = f"NUTS, with a {self._nuts.metric} metric and a step of {self._nuts.step_size:.2g}"
+        return [
+            *sampling_notes(self._density, how, self._centring),
+            Note("Gibbs", "NUTS cannot move a discrete unknown, so each takes a step after every draw."),
+            *sweep_notes(self.joint, self._steps, self._assembly.instructions),
+        ]

@@ -1,0 +1,109 @@
+"""A joint's discrete unknowns beside free coordinates for the rest, and points at which its density is finite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.engine.batches import Values
+from jigo.engine.gibbs.locality import elements_read
+from jigo.engine.survey import Survey
+from jigo.expr import Expr, Range
+from jigo.model import Factor, Joint, Variable, no_finite_density, support_of
+from jigo.planner import Density
+from jigo.planner.coordinates import positions_of
+
+Point = dict[Expr, np.ndarray]  # a batch of one
+
+ATTEMPTS, MODEST_ATTEMPTS = 400, 120
+ABSURD = 1e12
+
+
+def supports_of(unknowns: Sequence[Variable]) -> dict[Expr, Range]:
+    """The values that each can take, whatever its parents are."""
+    supports: dict[Expr, Range] = {}
+    for each in unknowns:
+        supports[each.value] = support_of(each, supports)
+    return supports
+
+
+def walls(variable: Variable) -> Iterator[Factor]:
+    """Guards for an unknown that is moved as it is, in no coordinates that would keep it in its support."""
+    x, (lower, upper) = variable.value, map(ex.as_expr, variable.distribution.support())
+    conditions = [lower <= x, x <= upper]
+    if variable.ordered:
+        axis = variable.axes[-1]
+        conditions.append(ex.take(x, axis, ex.maximum(axis.positions - 1, 0)) <= x)
+    return (Factor(variable.name, ex.where(each, 0, -np.inf), x.axes, is_guard=True) for each in conditions)
+
+
+def given_the_discrete(joint: Joint) -> Joint:
+    """The same density, as that of the continuous unknowns alone."""
+    discrete = [each for each in joint.unknowns if each.distribution.discrete]
+    return joint.without(discrete).adding(*(term for each in discrete for term in (each.term(), *walls(each))))
+
+
+def starts_of(survey: Survey, chains: int) -> Values:
+    """The survey's starts. Those that a vague prior drew absurdly far out are NaN, to be mended."""
+    joint = survey.joint
+    if not any(each.distribution.discrete for each in joint.unknowns):
+        return survey.starts(chains)
+    try:
+        values = survey.starts(chains)
+    except (ValueError, OverflowError):  # NumPy would not draw with such a parameter
+        return {each.value: np.full((chains, *ex.shape_of(each.value.axes)), np.nan) for each in joint.unknowns}
+    sizes = np.abs(np.concatenate([each.reshape(chains, -1) for each in values.values()], axis=1))
+    absurd = ((sizes > ABSURD) | ((sizes > 0) & (sizes < 1 / ABSURD))).any(1)
+    return {x: np.where(absurd, np.nan, each.T).T for x, each in values.items()}
+
+
+def finite_starts(
+    joint: Joint, density: Density, centring: Mapping[Expr, Expr], values: Values, random: np.random.Generator
+) -> Iterator[Point]:
+    """The free and the discrete unknowns at each of `values`, or near it if the density is not finite there."""
+    discrete = [each for each in joint.unknowns if each.distribution.discrete]
+    points = density.split(positions_of(density, centring, values)) if density.free else {}
+    points |= {each.value: values[each.value] for each in discrete}
+    for chain in range(len(values[joint.unknowns[0].value])):
+        yield _mended({x: each[chain : chain + 1] for x, each in points.items()}, density, discrete, random)
+
+
+def _mended(point: Point, density: Density, discrete: Sequence[Variable], random: np.random.Generator) -> Point:
+    """Only the elements that an impossible term reads are drawn again, so many walls are passed one by one."""
+    centre = density.split(density.centre[None])
+    roots = [*point, *(term.log_density for term in density.terms)]
+    ends = {
+        each.value: ex.substitute(list(map(ex.as_expr, each.distribution.support())), density.values)
+        for each in discrete
+    }
+
+    def counts(x: Expr, most: float) -> np.ndarray:
+        lower, upper = (ex.evaluate(end, point, x.axes) for end in ends[x])
+        return lower + np.floor(random.random(lower.shape) * np.where(upper < np.inf, upper - lower + 1, most))
+
+    with np.errstate(all="ignore"):
+        for attempt in range(ATTEMPTS):
+            heights = ex.evaluate_all(roots, point)
+            failures = [(root, ~np.isfinite(each[0])) for root, each in zip(roots, heights, strict=True)]
+            if not (failures := [(root, where) for root, where in failures if where.any()]):
+                return point
+            # The usual box for a while, and then ever wider and narrower ones.
+            box = 1.5 * 10.0 ** (max(attempt - MODEST_ATTEMPTS, 0) / 20 * (attempt % 3 - 1))
+            for x in point:
+                if blamed := [elements_read(root, x, where) for root, where in failures if x in root.unknowns]:
+                    offsets = box * random.uniform(-1, 1, point[x].shape)
+                    fresh = counts(x, 2 ** (attempt % 100 / 2)) if x in ends else centre[x] + offsets
+                    point[x] = np.where(np.any(blamed, axis=0), fresh, point[x])
+        raise no_finite_density(replace(density.joint, unknowns=()), values_at(density, point) | point)
+
+
+def values_at(density: Density, point: Mapping[Expr, np.ndarray]) -> Point:
+    """The continuous unknowns, from the free and the discrete ones."""
+    return {x: ex.evaluate(value, point, x.axes) for x, value in density.values.items()}
+
+
+def flattened(point: Mapping[Expr, np.ndarray], state: Sequence[Expr]) -> np.ndarray:
+    return np.concatenate([point[x].ravel() for x in state])
