@@ -50,6 +50,7 @@ from jigo.posterior import (
     Prediction,
     Quantity,
     Simulation,
+    bayes_factor,
     decide,
     fit,
     gibbs,

@@ -2,6 +2,7 @@
 
 from jigo.posterior.classic import gibbs, metropolis
 from jigo.posterior.decisions import Decision, decide
+from jigo.posterior.evidence import BayesFactor, Evidence, bayes_factor
 from jigo.posterior.fitting import fit, plan
 from jigo.posterior.posterior import Posterior
 from jigo.posterior.prediction import Prediction

@@ -1,17 +1,21 @@
-"""A user's numbers for the elements of some plates, and a user's keys for their rows."""
+"""A user's labels and keys, matched with the elements of a value."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.errors import JigoError
-from jigo.expr import Axes
-from jigo.model.labelled import labels_of, per
+from jigo.expr import Axes, Axis
+from jigo.model import Labelled
+from jigo.model.labelled import labels_of, locate, per
 from jigo.tables import Keys, Labels, Table
+
+_SEVERAL = list | range | np.ndarray | Labels
 
 
 def arranged(given: Any, axes: Axes, name: str) -> np.ndarray:
@@ -42,3 +46,38 @@ def keys_of(column: Any, rows: int) -> Keys:
     if isinstance(column, str) or table.rows != rows:
         raise JigoError(f'by needs a label for each of the {rows:,} rows. Give the column itself, as by=data["store"].')
     return table.keys("by")
+
+
+def summed_by(value: Labelled, axis: Axis, by: Any, table: Any) -> Labelled:
+    """With `axis` replaced by the groups of a column, which may be named if the axis has a `table`."""
+    name = by if isinstance(by, str) else "group"
+    if isinstance(by, str) and table is not None:
+        Table(table, [by])  # raises, with the nearest name
+        by = [table[by]] * axis.size if np.isscalar(table[by]) else table[by]
+    keys = keys_of(by, axis.size)
+    present, codes = np.unique(keys.codes, return_inverse=True)
+    groups = Axis(name, len(present), Labels(keys.labels[code] for code in present))
+    axes = tuple(groups if each is axis else each for each in value.axes)
+    return Labelled(ex.scatter(value.expr, groups, ex.known(codes, [axis]), axes), axes, value.name)
+
+
+def picked(value: Labelled, labels: Any) -> Labelled:
+    keys, name = labels if isinstance(labels, tuple) else (labels,), value.name
+    if len(keys) > len(value.axes):
+        raise JigoError(f"{name} is {per(value.axes)}, so it cannot be indexed by {labels!r}.")
+    for position, key in reversed(list(enumerate(keys))):
+        if not (isinstance(key, slice) and key == slice(None)):
+            value = value.at(position, _index(value.axes[position], key))
+    written = (":" if isinstance(key, slice) else "…" if isinstance(key, _SEVERAL) else str(key) for key in keys)
+    return replace(value, name=f"{name}[{', '.join(written)}]")
+
+
+def _index(axis: Axis, key: Any) -> Labelled:
+    if isinstance(key, slice):
+        raise JigoError(f"{axis.name} is indexed by label, never by position. Give one label, or a list of them.")
+    if not isinstance(key, _SEVERAL):
+        return Labelled(ex.constant(locate(axis, key)))
+    places = [locate(axis, each) for each in key]
+    labels = Labels(labels_of(axis)[at] for at in places) if isinstance(axis.labels, Labels) else np.array(key)
+    some = Axis(axis.name, len(places), labels)
+    return Labelled(ex.known(places, [some]), (some,))

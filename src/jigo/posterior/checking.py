@@ -11,13 +11,13 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.display import Grid, format_number
-from jigo.distributions import Categorical
 from jigo.engine import draws_of
 from jigo.errors import JigoError
 from jigo.model import BoundModel, Variable
 from jigo.posterior.by_label import keys_of
+from jigo.posterior.drawing import BLOCK
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
-from jigo.posterior.world import BLOCK, World
+from jigo.posterior.world import World
 
 Statistic = Callable[[np.ndarray], Any]
 
@@ -59,7 +59,7 @@ class Check(Report):
         verdict = (
             f"{surprises:,} of {len(self.labels):,} lie outside the middle 95% of {count:,} replicates."
             if self.labels
-            else f"The observed value lies {'outside' if surprises else 'within'} the middle 95% of {count:,} replicates."
+            else f"The data lies {'outside' if surprises else 'within'} the middle 95% of {count:,} replicates."
         )
         notes = [verdict, *left_out(len(worst_first))]
         return Grid(["", "observed", "replicated", "2.5%", "97.5%", "tail"], rows, self._title, notes)
@@ -79,7 +79,8 @@ def check(
     if not isinstance(draws, Integral) or draws < 1:
         raise JigoError(f"draws is {draws!r}, but must be a whole number, 1 or more.")
     observation = _observation(bound, response)
-    rows, outcomes, labels = observation.axes[0], _outcomes(bound, observation), None
+    rows, named, labels = observation.axes[0], bound.layout.outcomes.get(observation.name), None
+    outcomes = np.array(list(named.labels)) if named else None
     groups: list[np.ndarray] = []
     if by is not None:
         keys = keys_of(by, bound.layout.axes["row"].size)
@@ -127,10 +128,3 @@ def _observation(bound: BoundModel, response: str | None) -> Variable:
     if not observations[name].axes[0].size:
         raise JigoError(f"{name} is missing in every row, so there is nothing to check.")
     return observations[name]
-
-
-def _outcomes(bound: BoundModel, observation: Variable) -> np.ndarray | None:
-    """The labels in which a response is valued, where it is not a number."""
-    family = observation.distribution
-    axis = family.axis if isinstance(family, Categorical) else bound.layout.axes.get(f"{observation.name}_level")
-    return None if axis is None else np.array(list(axis.labels))

@@ -89,7 +89,7 @@ def _drawn_parts(world: World, roots: Sequence[Expr]) -> tuple[dict[Expr, Expr],
     def inputs(y: Expr) -> Sequence[Expr]:
         if y.op == "unknown":
             values[y] = _defined(world, y) if y in world.definitions else _whole(world, y)
-        elif y.unknowns and (found := _by_blocks(world, y)) is not None:
+        elif y.unknowns and (found := _by_outcomes(world, y) if _is_of_one_count(world, y) else _by_blocks(world, y)) is not None:
             parts[y] = ex.unknown("part", y.axes)
             values[parts[y]] = found
         elif y.unknowns:
@@ -98,6 +98,21 @@ def _drawn_parts(world: World, roots: Sequence[Expr]) -> tuple[dict[Expr, Expr],
 
     ex.walk(roots, inputs)
     return replaced(roots, parts), values
+
+
+def _is_of_one_count(world: World, y: Expr) -> bool:
+    """Whether y is a sum that depends on a single discrete number alone."""
+    x, *others = y.unknowns
+    variable = world.sources[x].variable if y.op == "total" and x in world.sources else None
+    return bool(variable and variable.distribution.discrete) and not (others or x.axes)
+
+
+def _by_outcomes(world: World, y: Expr) -> np.ndarray:
+    """Its draws, computed once for each value that was drawn."""
+    [x] = y.unknowns
+    _require_room(world.count, ex.shape_of(y.axes))
+    outcomes, drawn = np.unique(_whole(world, x), return_inverse=True)
+    return ex.evaluate(y, {x: outcomes})[drawn]
 
 
 def _long_axis(world: World, x: Expr) -> Axis | None:
@@ -117,9 +132,10 @@ def _by_blocks(world: World, y: Expr) -> np.ndarray | None:
             if not is_few or inner in world.definitions_drawn:
                 return None
             return draws(world, ex.restrict([world.definitions[inner]], y.detail, index)[0], y.axes)
-        if _long_axis(world, inner) is not y.detail or inner in world.sources[inner].draws:
+        axis: Axis = y.detail
+        if _long_axis(world, inner) is not axis or inner in world.sources[inner].draws:
             return None
-        axis, width = y.detail, _width(world.count * inner.size // y.detail.size)
+        width = _width(world.count * inner.size // axis.size)
         places = np.asarray(index.detail).astype(np.intp)
         if not 0 < len(needed := np.unique(places // width)) <= FEW_BLOCKS:
             return None

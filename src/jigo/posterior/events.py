@@ -9,6 +9,8 @@ import numpy as np
 from jigo import expr as ex
 from jigo.distributions import Univariate
 from jigo.expr import Axes, Expr
+from jigo.posterior.drawing import replaced
+from jigo.posterior.world import World
 
 _CONNECTIVES = {ex.logical_and, ex.logical_or, ex.logical_not}
 
@@ -24,8 +26,8 @@ class Event:
 
     @staticmethod
     def of(x: Expr) -> Event | None:
-        stand_in = ex.unknown("subject", x.axes)
-        subjects, cuts, done = set(), [], {}
+        x, stand_in = _without_kinks(x), ex.unknown("subject", x.axes)
+        subjects, cuts, done = set[Expr](), list[Expr](), dict[Expr, Expr]()
         for y in ex.walk([x], lambda y: y.args if y.op in _CONNECTIVES else ()):
             if not y.unknowns:
                 done[y] = y
@@ -51,6 +53,32 @@ class Event:
         above = np.concatenate([ones, law.sf(ends), 0 * ones])
         masses = np.where(below[1:] < above[:-1], np.diff(below, axis=0), -np.diff(above, axis=0))
         return (holds * masses).sum(0).clip(0, 1)
+
+
+def is_event(x: Expr, world: World) -> bool:
+    lower, upper = world.ends(x, x.axes)
+    return bool(np.all((lower >= 0) & (upper <= 1))) and is_whole(x, world)
+
+
+def is_whole(root: Expr, world: World) -> bool:
+    """Whether every value is a whole number."""
+    return ex.is_whole(root, lambda x: x in world.declared and world.declared[x].distribution.discrete)
+
+
+def _without_kinks(root: Expr) -> Expr:
+    """With |x| < c as x < c and −c < x, and so on for the greater or the lesser of x and a number."""
+    parts = {}
+    for x in ex.walk([root], lambda y: y.args if y.op in _CONNECTIVES else ()):
+        if x.op in (ex.less, ex.less_equal) and sum(bool(arg.unknowns) for arg in x.args) == 1:
+            is_below = bool(x.args[0].unknowns)
+            (bent, cut), compare = x.args if is_below else x.args[::-1], ex.less if x.op is ex.less else ex.less_equal
+            if bent.op is ex.absolute:
+                [y] = bent.args
+                parts[x] = compare(y, cut) & compare(-cut, y) if is_below else compare(cut, y) | compare(y, -cut)
+            elif bent.op in (ex.maximum, ex.minimum) and not all(arg.unknowns for arg in bent.args):
+                a, b = (compare(y, cut) if is_below else compare(cut, y) for y in bent.args)
+                parts[x] = a & b if is_below == (bent.op is ex.maximum) else a | b
+    return replaced([root], parts)[root] if parts else root
 
 
 def _along(values: np.ndarray, axes: Axes, fewer: Axes) -> np.ndarray:

@@ -3,59 +3,72 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Bernoulli, Mixture, Univariate
 from jigo.distributions.numerical.combination import Combination
-from jigo.distributions.numerical.compound import Compound
 from jigo.distributions.numerical.empirical import Empirical
 from jigo.distributions.numerical.tabulated import Tabulated
-from jigo.distributions.numerical.transformed import Transformed
-from jigo.engine import Integrated, concrete
 from jigo.expr import Axes, Expr, Op
-from jigo.model import parameters_of
-from jigo.planner import owner
+from jigo.posterior.chances import mixed_over_outcomes, tallied
 from jigo.posterior.closed_forms import closed_form, unknowns_in
-from jigo.posterior.events import Event
+from jigo.posterior.events import Event, is_whole
+from jigo.posterior.functions import Function, bottlenecks
+from jigo.posterior.independence import are_independent
+from jigo.posterior.mixing import mixed_over_nodes, plain
+from jigo.posterior.noise import Moment
+from jigo.posterior.sums import as_one_variable
 from jigo.posterior.world import World
 
-# A mixture over nodes uses the short rule for a plate of more labels than this.
-MOST_LABELS_ON_ALL_NODES = 64
-# It is given up if the short and the full rule differ by more than this in a probability.
-MOST_DISAGREEMENT = 2e-3
+# A formula of more separate parts than this, such as a long sum, is not taken apart.
+MOST_PARTS = 12
 
-_SIGNS = {ex.add: "+", ex.subtract: "-", ex.multiply: "*", ex.divide: "/"}
-_NOT_SMOOTH = {ex.where, ex.weigh, ex.floor, ex.maximum, ex.minimum, ex.absolute, *ex.CONDITIONS}
+_SIGNS: dict[Op | str, str] = {ex.add: "+", ex.subtract: "-", ex.multiply: "*", ex.divide: "/"}
+_AFFINE = {ex.add, ex.subtract, ex.negative}
 
 
 @dataclass(frozen=True)
 class Law:
-    """A plain distribution with one member for each element. `is_named` if it is one of the families."""
+    """A plain distribution with one member for each element.
+
+    `is_named` if it is one of the families, and `is_integral` if each of its probabilities is an integral.
+    """
 
     distribution: Univariate
     method: str
     is_named: bool = False
+    is_integral: bool = False
 
 
 def law_of(x: Expr, axes: Axes, world: World) -> Law | None:
     """None where only draws can tell."""
     x = world.resolved(x)
     if not x.unknowns:
-        return Law(Empirical(ex.array(x, axes)[None]), "exact")
-    if any(
-        not (source.variable or source.integrated)
-        for source in map(world.sources.get, world.ancestors(x.unknowns))
-        if source
-    ):
+        return Law(Empirical(values := ex.array(x, axes)[None], values[0], values[0]), "exact")
+    if world.is_sampled(x):
         return None
-    for attempt in (_of_event, _of_family, _of_coordinate, _of_monotone, _of_independent_pair, _of_taken):
+    for attempt in (_of_finite, _of_event, _of_sum, _of_family, _of_coordinate, _of_monotone, _of_pair, _of_taken, _of_tidier):
         if law := attempt(x, axes, world):
             return law
     return None
+
+
+def one_source(roots: Sequence[Expr], axes: Axes, world: World) -> tuple[Expr, Law] | None:
+    """The one part, with a known law, of which some resolved formulas are functions."""
+    return next(((inner, law) for inner in bottlenecks(roots) if (law := law_of(inner, axes, world))), None)
+
+
+def is_long(x: Expr) -> bool:
+    parts = ex.walk([x], lambda y: y.args if isinstance(y.op, Op) else ())
+    return sum(1 for y in parts if y.unknowns and not isinstance(y.op, Op)) > MOST_PARTS
+
+
+def _of_finite(x: Expr, axes: Axes, world: World) -> Law | None:
+    found = tallied(x, axes, world)
+    return Law(*found, is_named=found[1] == "exact") if found else None
 
 
 def _of_event(x: Expr, axes: Axes, world: World) -> Law | None:
@@ -66,45 +79,23 @@ def _of_event(x: Expr, axes: Axes, world: World) -> Law | None:
     return Law(Bernoulli.unchecked(p=event.probability(law.distribution, axes)), law.method)
 
 
+def _of_sum(x: Expr, axes: Axes, world: World) -> Law | None:
+    variable = as_one_variable(x, world)
+    return _of_family(variable.value, axes, world.supposing(variable)) if variable else None
+
+
 def _of_family(x: Expr, axes: Axes, world: World) -> Law | None:
-    family: Any = closed_form(x, world)
-    if family is None:
+    family = closed_form(x, world)
+    if not isinstance(family, Univariate) or isinstance(family, Moment):
         return None
     sources = {world.sources[each] for each in unknowns_in(family)}
     if not sources:
-        return Law(concrete(family, {}, axes).members((1, *ex.shape_of(axes)), 0), "exact", is_named=True)  # type: ignore[arg-type]
+        return Law(plain(family, {}, axes).members((1, *ex.shape_of(axes)), 0), "exact", is_named=True)
+    if by_outcome := mixed_over_outcomes(family, axes, world):
+        return Law(by_outcome, "exact")
     part = sources.pop().integrated
-    return _mixed_over_nodes(family, axes, part) if part and not sources else None
-
-
-def _mixed_over_nodes(family: Univariate, axes: Axes, part: Integrated) -> Law | None:
-    places: Any = None
-    if part.is_plate:  # each member mixes over the nodes of its own label
-        [free] = part.density.free
-        owners = {owner(each, free) for each in parameters_of(family) if each.unknowns}
-        if len(owners) > 1 or (place := owners.pop()) is None:
-            return None
-        places = ex.array(place, axes).astype(np.intp)
-
-    def mixture(nodes: np.ndarray, weights: np.ndarray, index: tuple[int, ...] | None = None) -> Compound:
-        some, batch = family, axes
-        if index is not None:
-            for axis, at in zip(axes, index, strict=True):
-                some = some.map(lambda _, __, each, axis=axis, at=at: ex.take(each, axis, at))  # type: ignore[misc]
-            batch = ()
-        weights = weights if places is None else weights[:, places if index is None else places[index]]
-        return Compound(concrete(some, part.values(nodes), batch), weights)
-
-    # A conditional that is narrow beside the gaps between nodes would make the mixture lumpy.
-    full, short, shape = (part.integral.nodes, part.integral.weights), part.integral.coarse(), ex.shape_of(axes)
-    size = int(np.prod(shape))
-    for number in np.unique(np.linspace(0, size - 1, 3).astype(int)) if size else ():
-        index = tuple(map(int, np.unravel_index(number, shape)))
-        fine, rough = mixture(*full, index), mixture(*short, index)
-        points = rough.sample(12, seed=0)
-        if np.abs(fine.cdf(points) - rough.cdf(points)).max() > MOST_DISAGREEMENT:
-            return None
-    return Law(mixture(*(full if size <= MOST_LABELS_ON_ALL_NODES else short)), "quadrature")
+    mixture = mixed_over_nodes(family, axes, part) if part and not sources else None
+    return Law(mixture, "quadrature") if mixture else None
 
 
 def _of_coordinate(x: Expr, axes: Axes, world: World) -> Law | None:
@@ -125,109 +116,67 @@ def _of_coordinate(x: Expr, axes: Axes, world: World) -> Law | None:
 
 def _of_monotone(x: Expr, axes: Axes, world: World) -> Law | None:
     """x as a strictly monotone function of one part of it, whose law is known."""
-    for inner in _bottlenecks(x):
-        stand_in = ex.unknown("inner", axes)
-        outer = _replaced(x, inner, stand_in)
-        if any(each.op in _NOT_SMOOTH and each.unknowns for each in ex.walk([outer])):
-            return None
-        if (base := law_of(inner, axes, world)) is None:
-            continue
-        [slope] = ex.gradient(ex.total(outer, *axes), [stand_in])
-        increasing = _direction(outer, slope, stand_in, axes, base.distribution)
-        if increasing is not None:
-            function, derivative = (_as_function(each, stand_in, axes) for each in (outer, slope))
-            is_discrete = base.distribution.discrete
-            return Law(
-                Transformed(base.distribution, function, increasing, derivative, discrete=is_discrete), base.method
-            )
+    for inner in [] if is_long(x) else bottlenecks([x])[:-1]:
+        function = Function(x, inner, axes)
+        if function.is_smooth and (base := law_of(inner, axes, world)):
+            transformed = function.law(base.distribution, is_whole(x, world))
+            return replace(base, distribution=transformed, is_named=False) if transformed else None
     return None
 
 
-def _bottlenecks(x: Expr) -> list[Expr]:
-    """The parts of x through which all of its randomness comes, element by element. The innermost is first."""
-
-    def reached(stop: Expr | None) -> list[Expr]:
-        def inputs(y: Expr) -> list[Expr]:
-            return [arg for arg in y.args if arg.unknowns] if isinstance(y.op, Op) and y is not stop else []
-
-        return ex.walk([x], inputs)
-
-    candidates = [y for y in reached(None)[:-1] if y.unknowns == x.unknowns]
-    return [y for y in candidates if all(isinstance(z.op, Op) or z is y for z in reached(y))]
-
-
-def _replaced(x: Expr, part: Expr, by: Expr) -> Expr:
-    done = {part: by}
-    for y in ex.walk([x], lambda y: y.args if y.unknowns and y is not part else ()):
-        if y not in done:
-            done[y] = ex.rebuild(y, [done[arg] for arg in y.args]) if y.unknowns else y
-    return done[x]
-
-
-def _as_function(x: Expr, argument: Expr, axes: Axes) -> Any:
-    shape = ex.shape_of(axes)
-
-    def function(values: np.ndarray) -> np.ndarray:
-        whole = np.broadcast_shapes(np.shape(values), shape)
-        flat = np.broadcast_to(values, whole).reshape(-1, *shape)
-        return ex.evaluate(x, {argument: ex.align(flat, axes, argument.axes)}, axes).reshape(whole)
-
-    return function
-
-
-def _direction(outer: Expr, slope: Expr, argument: Expr, axes: Axes, base: Univariate) -> np.ndarray | None:
-    """Whether each member's function rises, if every one of them rises or falls throughout."""
-    lower, upper = base.support()
-    span = {argument: ex.Range(np.min(lower), np.max(upper), True)}
-    least, most, _ = ex.value_range(slope, span)
-    is_defined = not np.isnan(ex.value_range(outer, span)[:2]).any()
-    if is_defined and np.all(((least >= 0) & (most > 0)) | ((most <= 0) & (least < 0))) and not _has_pole(outer, span):
-        return np.broadcast_to(ex.align(most > 0, slope.axes, axes), ex.shape_of(axes))
-    if argument.size > MOST_LABELS_ON_ALL_NODES or _has_pole(outer, span):
-        return None
-    tails = np.geomspace(1e-12, 0.5, 60).reshape(-1, *(1 for _ in axes))
-    points = np.concatenate([base.quantile(tails), base.isf(tails[::-1])])
-    slopes, values = (_as_function(each, argument, axes)(points) for each in (slope, outer))
-    rises, falls = (slopes > 0).all(0), (slopes < 0).all(0)
-    return rises if np.all(rises | falls) and np.isfinite(values).all() else None
-
-
-def _has_pole(x: Expr, span: dict[Expr, ex.Range]) -> bool:
-    """Whether x may divide by something that crosses 0: 1/v falls on each side, but not across."""
-    ranges = [ex.value_range(y.args[1], span) for y in ex.walk([x]) if y.op is ex.divide and y.args[1].unknowns]
-    return any(not np.all((each.lower >= 0) | (each.upper <= 0)) for each in ranges)
-
-
-def _of_independent_pair(x: Expr, axes: Axes, world: World) -> Law | None:
+def _of_pair(x: Expr, axes: Axes, world: World) -> Law | None:
+    """The sum, difference, product or ratio of two independent parts."""
     if x.op is ex.multiply and x.args[1].op is ex.divide and x.args[1].args[0] is ex.ONE:
         sign, pair = "/", (x.args[0], x.args[1].args[1])
     elif x.op in _SIGNS:
         sign, pair = _SIGNS[x.op], (x.args[0], x.args[1])
     else:
         return None
-    if not all(each.unknowns for each in pair) or not _are_independent(*pair, world):
+    if not all(each.unknowns for each in pair) or is_long(x) or not are_independent(pair, world):
         return None
     a, b = (law_of(each, axes, world) for each in pair)
-    if a and b and Combination.supports(a.distribution, b.distribution, sign):
-        return Law(Combination(a.distribution, b.distribution, sign), "quadrature")
+    if (
+        not (a and b)
+        or a.is_integral
+        or b.is_integral
+        or not Combination.supports(a.distribution, b.distribution, sign)
+    ):
+        return None
+    return Law(Combination(a.distribution, b.distribution, sign), "quadrature", is_integral=True)
+
+
+def _of_tidier(x: Expr, axes: Axes, world: World) -> Law | None:
+    """With each part written once: (b − a) / a is b / a − 1, and b − a − 0.02·a is b − 1.02·a."""
+    powers = ex.powers_of(x)
+    by_power = {k: base for base, k in powers.exponents.items()}
+    if len(powers.exponents) == 2 and by_power.keys() == {1, -1}:
+        (offset, terms, _), divisor = _affine(by_power[1]), by_power[-1]
+        if divisor in terms and len(terms) == 2 and ex.decided(offset) is False:
+            shift = terms.pop(divisor)
+            [(other, slope)] = terms.items()
+            return law_of(powers.coefficient * (slope * (other / divisor) + shift), axes, world)
+    offset, terms, count = _affine(x)
+    if len(terms) == 2 and count > 2:
+        (a, first), (b, second) = terms.items()
+        return law_of(first * a + second * b + offset, axes, world)
     return None
 
 
-def _are_independent(a: Expr, b: Expr, world: World) -> bool:
-    sources = [{world.sources[each] for each in world.ancestors(x.unknowns)} for x in (a, b)]
-    for source in sources[0] & sources[1]:
-        # Labels of one plate are independent if nothing unknown is common to them.
-        variable, part = source.variable, source.integrated
-        if variable and not (variable.parents or variable.ordered or variable.distribution.rank):
-            shared = variable.value
-        elif part and part.is_plate:
-            [shared] = part.density.free
+def _affine(root: Expr) -> tuple[Expr, dict[Expr, Expr], int]:
+    """An offset, a known coefficient for each of its other parts, and how many times those are written."""
+    offset, terms, count, pending = ex.ZERO, dict[Expr, Expr](), 0, [(root, ex.ONE)]
+    while pending and count <= MOST_PARTS:
+        x, factor = pending.pop()
+        if not x.unknowns:
+            offset += factor * x
+        elif x.op in _AFFINE:
+            pending += [(arg, factor) for arg in x.args[:-1]] + [(x.args[-1], factor if x.op is ex.add else -factor)]
+        elif x.op is ex.multiply and not all(arg.unknowns for arg in x.args):
+            known, other = sorted(x.args, key=lambda arg: bool(arg.unknowns))
+            pending.append((other, factor * known))
         else:
-            return False
-        places = [owner(x, shared) if x.unknowns == {shared} and len(shared.axes) == 1 else None for x in (a, b)]
-        if places[0] is None or places[1] is None or ex.decided(ex.equal(*places)) is not False:
-            return False
-    return True
+            terms[x], count = terms.get(x, ex.ZERO) + factor, count + 1
+    return (ex.ZERO, {root: ex.ONE}, 1) if pending else (offset, terms, count)
 
 
 def _of_taken(x: Expr, axes: Axes, world: World) -> Law | None:
@@ -237,4 +186,4 @@ def _of_taken(x: Expr, axes: Axes, world: World) -> Law | None:
         return None
     places: Sequence[Expr] = [x.args[1] if axis is x.detail else axis.positions for axis in source.axes]
     index = tuple(ex.array(place, axes).astype(np.intp) for place in places)
-    return Law(law.distribution.members(ex.shape_of(source.axes), index), law.method)
+    return replace(law, distribution=law.distribution.members(ex.shape_of(source.axes), index))

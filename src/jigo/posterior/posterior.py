@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from jigo.display import Document
 from jigo.engine import Solution
+from jigo.errors import JigoError
 from jigo.model import BoundModel, Model
 from jigo.planner import Plan
 from jigo.posterior.checking import Check, Statistic, check
+from jigo.posterior.evidence import BayesFactor, Evidence
+from jigo.posterior.evidence.factors import hypothesis_of
+from jigo.posterior.evidence.hypothesis import Hypothesis
+from jigo.posterior.evidence.solved import Solved
 from jigo.posterior.explanation import explanation, how_it_was_solved
 from jigo.posterior.export import data_tree
+from jigo.posterior.joint_mode import joint_mode
 from jigo.posterior.prediction import Prediction
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.results import Results
+from jigo.posterior.scoring import LogPredictive, log_predictive
 from jigo.posterior.seeds import seed_sequence
 from jigo.posterior.shrinkage import Shrinkage, shrinkage
 from jigo.posterior.world import World
@@ -42,9 +50,29 @@ class Posterior(Results):
         sampled = self._solution.sampled
         return int(sampled.verdict.divergent.sum()) if sampled else 0
 
-    def predict(self, data: Any = None, seed: Any = None) -> Prediction:
-        """The responses on new rows, which need only the predictors. Separate calls have separate noise."""
-        return Prediction(self._bound, self._world, {} if data is None else data, self._seed(seed, purpose=1))
+    def map(self) -> dict[str, Any]:
+        """The joint MAP: the unknowns where their density, on the scale on which they were declared, is greatest.
+
+        Each is a float, or an array in label order.
+        """
+        found = joint_mode(self._bound.joint, self._plan.rewrite, self._world)
+        return {name: values if values.ndim else float(values) for name, values in found.items()}
+
+    def predict(self, data: Any = None, seed: Any = None, plug_in: str | None = None) -> Prediction:
+        """The responses on new rows, which need only the predictors. Separate calls have separate noise.
+
+        `plug_in` takes the unknowns to be known, at their "map", "mean" or "median", for comparison.
+        """
+        if plug_in not in (None, "map", "mean", "median"):
+            raise JigoError(f'plug_in is {plug_in!r}, but must be "map", "mean" or "median".')
+        plugged = self.map() if plug_in == "map" else None
+        if plug_in in ("mean", "median"):
+            plugged = {each.name: getattr(self[each.name], plug_in)() for each in self._bound.joint.unknowns}
+        return Prediction(self._bound, self._world, {} if data is None else data, self._seed(seed, 1), plugged)
+
+    def log_predictive(self, data: Any, seed: Any = None) -> LogPredictive:
+        """The log density that the posterior gives to the responses of new rows: of each row, and of all together."""
+        return log_predictive(self._bound, self._world, data, self._seed(seed, 4))
 
     def check(
         self, statistic: Statistic, response: str | None = None, by: Any = None, draws: int = 1000, seed: Any = None
@@ -55,6 +83,22 @@ class Posterior(Results):
         table, takes the statistic within each of its groups.
         """
         return check(self._bound, self._world, statistic, response, by, draws, self._seed(seed, purpose=3))
+
+    def log_evidence(self, given: Quantity | None = None) -> Evidence:
+        """The log marginal likelihood, with its `.error` and `.method`. `given` holds the prior to an event."""
+        return Evidence(self._hypothesis if given is None else self._hypothesis.given(given))
+
+    def bayes_factor(self, hypothesis: Quantity, against: Any = None) -> BayesFactor:
+        """For an event such as `post["b"] > 0` or `post["b"] == 0`, against its opposite, another event or a fit."""
+        first = self._hypothesis.given(hypothesis)
+        if isinstance(against, Quantity):
+            return BayesFactor(first, self._hypothesis.given(against))
+        return BayesFactor(first, first.opposite() if against is None else hypothesis_of(against))
+
+    @cached_property
+    def _hypothesis(self) -> Hypothesis:
+        solved = Solved(self._bound.joint, self._plan, self._solution, self._world)
+        return Hypothesis(self.model.name, self._bound, solved)
 
     def _seed(self, seed: Any, purpose: int) -> np.random.SeedSequence:
         return self._world.seed.spawn(1)[0] if seed is None else seed_sequence(seed, purpose)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from jigo.errors import JigoError, MissingColumn
 from jigo.model import BoundModel
 from jigo.model.labelled import is_rows
+from jigo.planner import listed
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.rebinding import Rebinder
 from jigo.posterior.results import Results
@@ -22,8 +24,16 @@ class Prediction(Results):
     population, once for all of their rows, and `prediction[name]` gives any unknown with them added.
     """
 
-    def __init__(self, bound: BoundModel, world: World, data: Any, seed: np.random.SeedSequence) -> None:
-        self._binder = binder = Rebinder(bound, data)
+    def __init__(
+        self,
+        bound: BoundModel,
+        world: World,
+        data: Any,
+        seed: np.random.SeedSequence,
+        plugged: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        self._plugged = list(plugged or ())
+        self._binder = binder = Rebinder(bound, data, plugged)
         per_row = [name for name, each in bound.reported.items() if any(map(is_rows, each.axes))]
         super().__init__([*bound.model.responses, *per_row])
         # New rows may lack the columns of one response, so long as nobody asks for it.
@@ -36,7 +46,7 @@ class Prediction(Results):
         if self._names and all(name in self._failures for name in bound.model.responses or self._names):
             raise self._failures[self._names[0]]
         self._names = [name for name in self._names if name not in self._failures]
-        self._world = world.extended(binder.drawn, seed, {binder.frame.rows: data})
+        self._world = world.on_rows(binder, data, seed)
         self.new_labels: dict[str, list] = {
             name: list(axis.labels[before.size :])
             for name, axis in binder.frame.layout.axes.items()
@@ -48,7 +58,7 @@ class Prediction(Results):
             raise self._failures[name]
         if name not in self._binder.values:
             raise self._no_such(name)
-        return Quantity(self._binder.values[name], self._world, self._binder.outcome_labels.get(name))
+        return Quantity(self._binder.values[name], self._world)
 
     def _about(self) -> tuple[str, list[str]]:
         notes = [
@@ -56,5 +66,7 @@ class Prediction(Results):
             + f" and {len(labels) - 10:,} more" * (len(labels) > 10)
             for plate, labels in self.new_labels.items()
         ]
+        if self._plugged:
+            notes.append(f"A plug-in prediction: it ignores all that is uncertain about {listed(self._plugged)}.")
         rows = self._binder.frame.rows.size
         return f"Prediction for {rows:,} new row{'s' * (rows != 1)}", notes

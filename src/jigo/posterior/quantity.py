@@ -6,36 +6,44 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Categorical, Distribution, Univariate
-from jigo.distributions.numerical.empirical import Empirical
-from jigo.engine import concrete
+from jigo.distributions import Distribution, LinearLoss, Univariate
 from jigo.errors import JigoError
-from jigo.expr import Axis, Expr, Op, Operand, Value
+from jigo.expr import Op, Operand, Value
 from jigo.model import Labelled
-from jigo.model.labelled import combine, labels_of, locate, per
+from jigo.model.labelled import combine, labels_of, per
 from jigo.model.symbols import SIGNS
-from jigo.posterior.laws import Law, law_of
+from jigo.posterior.by_label import arranged, picked, summed_by
+from jigo.posterior.events import is_event
+from jigo.posterior.marginals import Marginals, checked_draws
+from jigo.posterior.noise import expected, noise_variance
+from jigo.posterior.ranking import Ranks, chance_best, ranks
 from jigo.posterior.summary import Summary
 from jigo.posterior.world import World
 from jigo.tables import Labels
 
 Answer = Any  # a float, or an array in label or row order
 
-_KEEP_WHOLE = {ex.add, ex.subtract, ex.multiply, ex.negative, ex.absolute, ex.maximum, ex.minimum, "take", "total"}
+
+class VarianceSplit(NamedTuple):
+    """What would remain if the unknowns were known, and what more data could remove."""
+
+    noise: Answer
+    uncertainty: Answer
 
 
 class Quantity(Operand):
     """Its methods are those of a distribution. They are exact where `method` says so."""
 
-    def __init__(self, value: Labelled, world: World, outcomes: Labels | None = None) -> None:
+    def __init__(self, value: Labelled, world: World) -> None:
         self._value, self._world = value, world
         # The labels in which it is valued, where it is not a number.
-        self._outcomes = outcomes
+        self._outcomes: Labels | None = value.outcomes.labels if value.outcomes else None
+        self._marginals = Marginals(value, world)
 
     @property
     def name(self) -> str:
@@ -58,125 +66,135 @@ class Quantity(Operand):
     @property
     def method(self) -> str:
         """How its summaries are computed: "exact", "quadrature" or "monte carlo"."""
-        return self._law.method
+        return self._marginals.method
 
     @cached_property
     def distribution(self) -> Distribution | None:
         """Its closed form, with one member for each label, or None if it has none."""
-        x, axes = self._value.expr, self._value.axes
-        variable = self._world.variable(x) if x in self._world.sources else None
-        if variable and variable.distribution.rank and not variable.parents and variable.axes == axes:
-            batch = (1, *ex.shape_of(variable.batch))
-            return _by_label(concrete(variable.distribution, {}, variable.batch).members(batch, 0), axes[-1].labels)
-        return self._law.distribution if self._law.is_named else None
+        return self._marginals.family
 
     @cached_property
     def draws(self) -> np.ndarray:
         """Shaped (chain, draw, …), and joint with every other quantity of the same posterior."""
-        draws = self._numbers.reshape(*self._world.shape, *self.shape)
+        draws = checked_draws(self._value, self._world).reshape(*self._world.shape, *self.shape)
         if self._outcomes is not None:
-            return np.fromiter(self._outcomes, dtype=object)[draws.astype(np.intp)]
+            return np.fromiter(self._outcomes, dtype=np.object_)[draws.astype(np.intp)]
         draws.flags.writeable = False  # other quantities are computed from them
         return draws
-
-    @cached_property
-    def _numbers(self) -> np.ndarray:
-        draws = self._world.draws(self._value.expr, self._value.axes)
-        if np.isnan(draws).any():
-            raise JigoError(
-                f"{self.name} is undefined in {np.isnan(draws).mean():.1%} of its draws. Look for the log or root of "
-                "a negative value, or a parameter outside its domain."
-            )
-        return draws
-
-    @property
-    def _is_whole(self) -> bool:
-        return _is_whole(self._value.expr, self._world)
-
-    @cached_property
-    def _law(self) -> Law:
-        x, world = self._value.expr, self._world
-        law = law_of(x, self._value.axes, world)
-        if law and self._outcomes is None:
-            return law
-        if law and isinstance(law.distribution, Categorical):
-            return replace(law, distribution=_by_label(law.distribution, self._outcomes))
-        ends = world.ends(x, self._value.axes)
-        return Law(Empirical(self._numbers, *ends, _is_whole(x, world), self._outcomes), "monte carlo")
 
     @property
     def marginal(self) -> Univariate:
         """The distribution of each element, in whatever form it is known."""
-        return self._law.distribution
+        return self._marginals.law.distribution
 
     def mean(self) -> Answer:
-        return self.marginal.mean()
-
-    def sd(self) -> Answer:
-        return self.marginal.sd()
+        return self._moment("mean", 1)
 
     def variance(self) -> Answer:
-        return self.marginal.variance()
+        return self._moment("variance", 2)
+
+    def sd(self) -> Answer:
+        return self._moment("sd", 2, power=0.5)
+
+    def _moment(self, name: str, order: int, power: float = 1) -> Answer:
+        found = self._marginals.moment(order)
+        return self._marginals.ask(name) if found is None else found**power if self.shape else float(found) ** power
 
     def median(self) -> Answer:
-        return self.marginal.median()
+        return self._marginals.ask("median")
 
     def mode(self) -> Answer:
         """The peak of its own marginal density."""
-        return self.marginal.mode()
+        return self._marginals.ask("mode")
+
+    def probabilities(self) -> dict[Any, Answer]:
+        """For a discrete quantity, the probability of each outcome."""
+        return self._marginals.probabilities()
 
     def cdf(self, x: Any) -> Answer:
         """P(it ≤ x)."""
-        return self.marginal.cdf(x)
+        return self._marginals.ask("cdf", self._per_element(x))
 
     def sf(self, x: Any) -> Answer:
         """P(it > x)."""
-        return self.marginal.sf(x)
+        return self._marginals.ask("sf", self._per_element(x))
 
     def quantile(self, q: Any) -> Answer:
         """For several probabilities, the result is shaped (probability, …)."""
-        return self.marginal.quantile(np.reshape(q, np.shape(q) + (1,) * len(self.shape)) if np.ndim(q) else q)
+        return self._marginals.ask("quantile", np.reshape(q, np.shape(q) + (1,) * len(self.shape)) if np.ndim(q) else q)
 
     def interval(self, prob: float = 0.95) -> tuple[Answer, Answer]:
         """The equal-tailed credible interval."""
-        return self.marginal.interval(prob)
+        return self._marginals.ask("interval", prob)
 
     def hpd(self, prob: float = 0.95) -> list:
         """The highest-density region, as a list of (lower, upper); for a plate, a list of those."""
-        return self.marginal.hpd(prob)
+        return self._marginals.ask("hpd", prob)
 
     def estimate(self, loss: Any) -> Answer:
         """The action with the least expected loss: "squared", "absolute", a LinearLoss, or loss(truth, action)."""
-        return self.marginal.estimate(loss)
+        if isinstance(loss, str) and loss == "squared" and np.isfinite(mean := self.mean()).all():
+            return mean
+        is_shared = isinstance(loss, str) or (isinstance(loss, LinearLoss) and not np.ndim(loss.under + loss.over))
+        return self._marginals.ask("estimate", loss) if is_shared else self.marginal.estimate(loss)
 
     def expected_loss(self, action: Any, loss: Any) -> Answer:
-        return self.marginal.expected_loss(action, loss)
+        return self.marginal.expected_loss(self._per_element(action), loss)
+
+    def _per_element(self, x: Any) -> Any:
+        if isinstance(x, Quantity):
+            raise JigoError(f"This takes a number, but {x.name} is uncertain. Compare the two, as in jg.prob(a > b).")
+        return arranged(x, self._value.axes, self.name) if isinstance(x, dict) else x
+
+    def chance_best(self, best: str = "highest") -> np.ndarray:
+        """For each label, the probability that it is the "highest", or the "lowest". Ties are shared."""
+        self._require_numbers()
+        return chance_best(self._value, self._world, best)
+
+    def ranks(self, best: str = "highest", prob: float = 0.95) -> Ranks:
+        """Each label's expected rank, where the best is 1, with an equal-tailed interval."""
+        self._require_numbers()
+        return ranks(self._value, self._world, best, prob)
+
+    def expected(self) -> Quantity:
+        """A prediction without its noise: its mean given the unknowns, which is as uncertain as they are."""
+        self._require_numbers()
+        if (found := expected(self._value.expr, self._world)) is None:
+            raise JigoError(
+                f"{self.name} is not linear in the new observations, so its noise cannot be set apart. "
+                "Ask this of a prediction itself, or of a sum or multiple of it."
+            )
+        return Quantity(Labelled(found[0], self._value.axes, f"expected {self.name}"), found[1])
+
+    def variance_split(self) -> VarianceSplit:
+        """A prediction's variance, as that of its noise and that of its expected value."""
+        uncertainty = self.expected().variance()
+        if found := noise_variance(self._value.expr, self._world):
+            return VarianceSplit(Quantity(replace(self._value, expr=found[0]), found[1]).mean(), uncertainty)
+        return VarianceSplit((self - self.expected()).variance(), uncertainty)
 
     def summary(self, prob: float = 0.95) -> Summary:
         return Summary([self], prob)
 
-    def sum(self, over: str | None = None) -> Quantity:
-        """The total along one plate, by default along all. The terms keep their dependence."""
+    def sum(self, over: str | None = None, by: Any = None) -> Quantity:
+        """The total along one plate, by default along all. The terms keep their dependence.
+
+        `by` gives a total for each group of rows: the name of a column of the new rows, or a label for each row.
+        """
         self._require_numbers()
-        axes = self._value.axes
+        axes, name = self._value.axes, f"{self.name}.sum()"
         summed = [axis for axis in axes if over in (None, axis.name)]
         if not summed:
             raise JigoError(f"{self.name} is {per(axes)}, so it has no {over or 'plate'} to sum over.")
+        if by is not None:
+            table = self._world.tables.get(summed[0])
+            return Quantity(replace(summed_by(self._value, summed[0], by, table), name=name), self._world)
         rest = tuple(axis for axis in axes if axis not in summed)
-        return Quantity(Labelled(ex.total(self._value.expr, *summed), rest, f"{self.name}.sum()"), self._world)
+        return Quantity(Labelled(ex.total(self._value.expr, *summed), rest, name), self._world)
 
     def __getitem__(self, labels: Any) -> Quantity:
         """One label of each plate in turn. A list picks several, and `:` keeps a plate whole."""
-        keys, value = labels if isinstance(labels, tuple) else (labels,), self._value
-        if len(keys) > len(value.axes):
-            raise JigoError(f"{self.name} is {per(value.axes)}, so it cannot be indexed by {labels!r}.")
-        for position, key in reversed(list(enumerate(keys))):
-            if not (isinstance(key, slice) and key == slice(None)):
-                value = value.at(position, _index(value.axes[position], key))
-        written = ", ".join(
-            ":" if isinstance(key, slice) else "…" if isinstance(key, list) else str(key) for key in keys
-        )
-        return Quantity(replace(value, name=f"{self.name}[{written}]"), self._world, self._outcomes)
+        return Quantity(picked(self._value, labels), self._world)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -204,19 +222,10 @@ class Quantity(Operand):
             return arg._value
         if self._outcomes is not None:
             return Labelled(ex.constant(self._outcomes.locate(arg, self.name)), (), repr(arg))
-        if isinstance(arg, Real | np.bool_) or (isinstance(arg, np.ndarray) and not arg.ndim):
-            return Labelled(ex.constant(arg))
-        axes = self._value.axes
-        if isinstance(arg, dict) and axes:
-            given, axes = Labels(arg), axes[-1:]
-            values = list(arg.values())
-            arg = [values[given.locate(label, "The dict")] for label in labels_of(axes[0])]
-        if not isinstance(arg, list | tuple | np.ndarray) or np.shape(arg) != ex.shape_of(axes):
-            raise JigoError(
-                f"{self.name} is {per(axes)}, and cannot be combined with {type(arg).__name__} of shape {np.shape(arg)}. "
-                f"Use a number, a quantity of the same fit, a dict by label or an array of shape {self.shape}."
-            )
-        return Labelled(ex.known(np.array(arg, dtype=float), axes), axes, "[…]")
+        if isinstance(arg, Real | np.bool_) and not np.isnan(float(arg)):
+            return Labelled(ex.constant(float(arg)))
+        axes = self._value.axes[-1:] if isinstance(arg, dict) else self._value.axes
+        return Labelled(ex.known(arranged(arg, axes, self.name), axes), axes, "[…]")
 
     def _require_numbers(self) -> None:
         if self._outcomes is not None:
@@ -256,51 +265,9 @@ class Quantity(Operand):
 def prob(event: Quantity) -> Answer:
     """The posterior probability of an event, such as `a > b`."""
     x = event._value.expr if isinstance(event, Quantity) else None
-    if x is None or not _is_event(x, event._world):
+    if x is None or not is_event(x, event._world):
         raise JigoError('jg.prob takes an event about a posterior, such as jg.prob(post["p"] > 0.1).')
     return event.mean()
-
-
-def _is_event(x: Expr, world: World) -> bool:
-    lower, upper = world.ends(x, x.axes)
-    return bool(np.all((lower >= 0) & (upper <= 1))) and _is_whole(x, world)
-
-
-def _is_whole(root: Expr, world: World) -> bool:
-    """Whether every value is a whole number."""
-
-    def inputs(x: Expr) -> Sequence[Expr]:
-        return (
-            x.args[1:] if x.op is ex.where else x.args[:1] if x.op == "take" else x.args if x.op in _KEEP_WHOLE else ()
-        )
-
-    def is_whole(x: Expr) -> bool:
-        if x.op == "unknown":
-            return world.declared[x].distribution.discrete
-        return x.op in ex.CONDITIONS or x.op is ex.floor or (not x.args and bool(np.all(x.detail % 1 == 0)))
-
-    return all(inputs(x) or is_whole(x) for x in ex.walk([root], inputs))
-
-
-def _index(axis: Axis, key: Any) -> Labelled:
-    if isinstance(key, slice):
-        raise JigoError(f"{axis.name} is indexed by label, never by position. Give one label, or a list of them.")
-    if not isinstance(key, list | range | np.ndarray | Labels):
-        return Labelled(ex.constant(locate(axis, key)))
-    places = [locate(axis, each) for each in key]
-    labels = Labels(labels_of(axis)[at] for at in places) if isinstance(axis.labels, Labels) else np.array(key)
-    some = Axis(axis.name, len(places), labels)
-    return Labelled(ex.known(places, [some]), (some,))
-
-
-def _by_label(family: Any, labels: Labels | None) -> Any:
-    """A plain vector family, with its vectors as dicts unless its labels are 0, 1, 2, …"""
-    if labels is not None and labels != list(range(len(labels))):
-        family = family.map(
-            lambda _, each, x: dict(zip(labels, np.moveaxis(x, -1, 0), strict=True)) if each.rank == 1 else x
-        )
-    family.axis = None
-    return family
 
 
 def _written(op: Op, names: Sequence[str]) -> str:

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from jigo import expr as ex
 from jigo.errors import JigoError
 from jigo.model import Binder, BoundModel, Checks, Frame, Labelled, Statement, Variable
 from jigo.model.labelled import is_rows
-from jigo.tables import Labels
 
 
 class Forward(Binder):
     """Binds a statement only when something needs it. `drawn` lists the new variables, parents first."""
 
     def __init__(self, frame: Frame, fitted: Sequence[Variable] = ()) -> None:
-        super().__init__(frame)
+        super().__init__(frame, fitted)
         self.checks = Checks(fitted)
         self.statements = {each.name: each for each in frame.model.statements}
         self.drawn: list[Variable] = []
-        self.outcome_labels: dict[str, Labels] = {}
 
     def named(self, name: str) -> Labelled:
         if name not in self.values:
@@ -36,21 +37,24 @@ class Forward(Binder):
         variable = self.unknown(statement)
         self.checks.future(variable)
         self.drawn.append(variable)
-        if (axis := self.outcomes(variable)) and axis.labels != list(range(axis.size)):
-            self.outcome_labels[variable.name] = axis.labels
-        return Labelled(variable.value, variable.axes, variable.name)
+        axis = self.outcomes(variable)
+        is_named = axis and axis.labels != list(range(axis.size))
+        return Labelled(variable.value, variable.axes, variable.name, axis if is_named else None)
 
 
 class Rebinder(Forward):
-    """A fitted model on new rows."""
+    """A fitted model on new rows. The unknowns in `plugged` are taken to have those values."""
 
-    def __init__(self, bound: BoundModel, data: Any) -> None:
+    def __init__(self, bound: BoundModel, data: Any, plugged: Mapping[str, np.ndarray] | None = None) -> None:
         super().__init__(Frame(bound.model, data, bound.layout), bound.joint.unknowns)
-        self._bound = bound
+        self._fitted = dict(bound.reported)
+        for name, values in (plugged or {}).items():
+            axes = bound.reported[name].axes
+            self._fitted[name] = Labelled(ex.known(values, axes), axes, name)
 
     def prior(self, statement: Statement) -> Labelled:
         """The fitted unknown for the labels that the fit saw, and a fresh one for the rest."""
-        old, name = self._bound.reported[statement.name], statement.name
+        old, name = self._fitted[statement.name], statement.name
         pairs = zip(old.axes, map(self.frame.axis, statement.per), strict=False)
         changed = [(before, after) for before, after in pairs if before is not after]
         if not changed:
@@ -60,10 +64,10 @@ class Rebinder(Forward):
         before, after = changed[-1]
         is_joint = (statement.ordered or family.rank) and before in old.axes[-max(family.rank, 1) :]
         if is_joint or not family.proper:
+            stranger = "A new row" if is_rows(after) else f"The {after.name} {after.labels[before.size]!r}"
             raise JigoError(
-                f"{'A new row' if is_rows(after) else f'The {after.name} {after.labels[before.size]!r}'} was not in the "
-                f"fit, and the prior of {name} gives it no population to come from. Check its spelling, "
-                f"or give {name} a proper prior that is the same for every {after.name}."
+                f"{stranger} was not in the fit, and the prior of {name} gives it no population to come from. "
+                f"Check its spelling, or give {name} a proper prior that is the same for every {after.name}."
             )
         fresh = self.fresh(statement)
         if any(is_rows(after) or not before.size for before, after in changed):
@@ -72,4 +76,4 @@ class Rebinder(Forward):
         for before, after in changed:
             value = ex.take(value, before, ex.minimum(after.positions, before.size - 1))
             is_new = is_new | (after.positions >= before.size)
-        return Labelled(ex.where(is_new, fresh.expr, value), fresh.axes, name)
+        return replace(fresh, expr=ex.where(is_new, fresh.expr, value))

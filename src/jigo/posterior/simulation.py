@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
+from jigo.distributions import Univariate
+from jigo.distributions.vector.multivariate import Multivariate
 from jigo.engine import Solution
 from jigo.errors import JigoError
 from jigo.expr import Axis
@@ -17,6 +19,7 @@ from jigo.model.formulas import Formulas
 from jigo.model.labelled import first_place, labels_of
 from jigo.planner import Rewrite
 from jigo.posterior.by_label import arranged
+from jigo.posterior.events import is_whole
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.rebinding import Forward
 from jigo.posterior.results import Results
@@ -62,14 +65,18 @@ class Simulation(Results):
         for name in self._names:
             binder.named(name)
         nothing = World((), Rewrite(Joint()), Solution((), None, ()), (1, draws), seed)
-        self._world = nothing.extended(binder.drawn, seed, {binder.frame.rows: data})
+        self._world = nothing.on_rows(binder, data, seed)
 
     def table(self, draw: int = 0) -> dict[str, Any]:
         """One draw's responses beside the predictors, as `jg.fit` takes them."""
         columns = {name: self._data[name] for name in self._model.columns if name in self._binder.frame.table}
         for name in self._model.responses:
             quantity, values = self[name], self._one(name, draw)
-            if quantity._outcomes is None and quantity._is_whole and np.all(np.abs(values) < 2.0**63):
+            if (
+                quantity._outcomes is None
+                and is_whole(quantity._value.expr, self._world)
+                and np.all(np.abs(values) < 2.0**63)
+            ):
                 values = values.astype(np.int64)
             labels = labels_of(quantity._value.axes[-1]) if values.ndim == 2 else ()
             is_named = list(labels) != list(range(len(labels)))
@@ -88,7 +95,7 @@ class Simulation(Results):
     def _quantity(self, name: str) -> Quantity:
         if name not in self._names:
             raise self._no_such(name)
-        return Quantity(self._binder.values[name], self._world, self._binder.outcome_labels.get(name))
+        return Quantity(self._binder.values[name], self._world)
 
     def _about(self) -> tuple[str, list[str]]:
         rows, given = self._binder.frame.rows.size, ", ".join(self._binder.given)
@@ -111,7 +118,7 @@ def _frame(model: Model, data: Any, rows: int | None) -> Frame:
 class _Simulator(Forward):
     def __init__(self, frame: Frame, given: Mapping[str, Any]) -> None:
         super().__init__(frame)
-        self.formulas, self.given = _OnSimulatedResponses(frame, self.named), given
+        self.formulas, self.given = _OnSimulatedResponses(frame, self.named, self.variables), given
 
     def prior(self, statement: Statement) -> Labelled:
         name, family = statement.name, statement.distribution
@@ -125,6 +132,7 @@ class _Simulator(Forward):
             return self.fresh(statement)
         variable = self.unknown(statement)
         value = ex.known(arranged(self.given[name], variable.axes, name), variable.axes)
+        assert isinstance(variable.distribution, Univariate | Multivariate)
         inside = ex.as_expr(variable.distribution.contains(value))
         if not inside.unknowns and not ex.decided(inside):
             place = first_place(ex.array(inside) == 0, inside.axes)[1]
@@ -142,4 +150,4 @@ class _OnSimulatedResponses(Formulas):
         of_responses = {y.detail for y in ex.walk([x]) if y.op == "column"} & {*self.frame.model.responses}
         for name in (each for each in of_responses if each not in self.frame.table):
             raise JigoError(f"{x} needs real values of {name}. Add that column to the data, or write a number.")
-        return Formulas(self.frame, self.named).value(x) if of_responses else super()._summary(x)
+        return Formulas(self.frame, self.named, self._variables).value(x) if of_responses else super()._summary(x)

@@ -18,15 +18,15 @@ from jigo.errors import JigoError
 from jigo.expr import Axis, Expr, Range
 from jigo.model import Variable
 from jigo.planner import Rewrite
-from jigo.posterior.drawing import BLOCK as BLOCK
 from jigo.posterior.drawing import MOST_NUMBERS as MOST_NUMBERS
 from jigo.posterior.drawing import Source, draws
+from jigo.posterior.rebinding import Forward
 
 
 class World:
     """`declared` holds the model's own variables, whose supports bound the values of any formula.
 
-    `tables` holds the user's data for each axis of new rows.
+    `responses` are the new observations among them, and `tables` holds the user's data for their rows.
     """
 
     def __init__(
@@ -37,10 +37,11 @@ class World:
         shape: tuple[int, int],
         seed: np.random.SeedSequence,
     ) -> None:
-        self.seed, self.shape = seed, shape
+        self.seed, self.shape, self.has_sampler = seed, shape, solution.sampled is not None
         self.declared = {each.value: each for each in declared}
         self.definitions = dict(rewrite.definitions)
         self.sources: dict[Expr, Source] = {}
+        self.responses: dict[Expr, Variable] = {}
         self.tables: dict[Axis, Any] = {}
         self.definitions_drawn: dict[Expr, np.ndarray] = {}
         # A closed form never loads the compiler.
@@ -56,12 +57,14 @@ class World:
     def count(self) -> int:
         return self.shape[0] * self.shape[1]
 
-    def extended(
-        self, variables: Sequence[Variable], seed: np.random.SeedSequence, tables: Mapping[Axis, Any] | None = None
-    ) -> World:
+    def extended(self, variables: Sequence[Variable], seed: np.random.SeedSequence) -> World:
         """With more variables, which are drawn given these."""
-        declared = {each.value: each for each in variables}
-        return self._with(declared=declared, sources=_sources(variables, seed), tables=tables or {})
+        return self._with(declared={each.value: each for each in variables}, sources=_sources(variables, seed))
+
+    def on_rows(self, binder: Forward, data: Any, seed: np.random.SeedSequence) -> World:
+        """With the variables that a model has on new rows."""
+        responses = {each.value: each for each in binder.drawn if each.name in binder.frame.model.responses}
+        return self.extended(binder.drawn, seed)._with(responses=responses, tables={binder.frame.rows: data})
 
     def supposing(self, variable: Variable) -> World:
         """With one more variable, which leaves the random streams of later predictions as they were."""
@@ -79,9 +82,8 @@ class World:
                 "These quantities come from two different fits, so they have no joint distribution. "
                 "Put both in one model, with a label for each, and compare them there."
             )
-        return (
-            self if other is self else self._with(declared=other.declared, sources=other.sources, tables=other.tables)
-        )
+        names = ("declared", "sources", "responses", "tables")
+        return self if other is self else self._with(**{name: getattr(other, name) for name in names})
 
     def _with(self, **additions: Mapping[Any, Any]) -> World:
         world = copy.copy(self)
@@ -91,7 +93,7 @@ class World:
 
     def with_at_least(self, count: int) -> World:
         """With that many draws, unless a sampler has fixed their number. They are not joint with this one's."""
-        if count <= self.count or any(each.is_sampled for each in self.sources.values()):
+        if count <= self.count or self.has_sampler:
             return self
         fresh = {each: Source(each.seed, each.variable, each.integrated) for each in self.sources.values()}
         world = self._with(sources={x: fresh[source] for x, source in self.sources.items()})

@@ -1,0 +1,163 @@
+"""The distribution of each element of a formula, by the best route that is open."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.distributions import Bernoulli, Categorical, Distribution
+from jigo.distributions.numerical.empirical import Empirical
+from jigo.engine import concrete
+from jigo.errors import JigoError
+from jigo.model import Labelled
+from jigo.posterior.chances import tallied
+from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
+from jigo.posterior.events import is_whole
+from jigo.posterior.laws import Law, law_of
+from jigo.posterior.moments import exact_moment
+from jigo.posterior.world import World
+from jigo.tables import Labels
+
+# Where no sampler ran, draws are cheap, so summaries take up to this many: fewer if each one calls a density.
+PLENTY, PLENTY_BY_QUADRATURE = 200_000, 20_000
+# A list of outcomes that would be longer leaves out this much probability at each end.
+MOST_OUTCOMES, NEGLECTED = 100_000, 1e-12
+
+
+class Marginals:
+    def __init__(self, value: Labelled, world: World) -> None:
+        self.value, self.world = value, world
+        self.outcomes: Labels | None = value.outcomes.labels if value.outcomes else None
+        self.shape = ex.shape_of(value.axes)
+
+    @cached_property
+    def exact(self) -> Law | None:
+        law = law_of(self.value.expr, self.value.axes, self.world)
+        return self._in_labels(law) if law else None
+
+    def _in_labels(self, law: Law) -> Law | None:
+        if self.outcomes is None:
+            return law
+        if isinstance(family := law.distribution, Bernoulli):
+            family = Categorical.unchecked(p=np.stack([family.q, family.p], -1))
+        return replace(law, distribution=_by_label(family, self.outcomes)) if isinstance(family, Categorical) else None
+
+    @cached_property
+    def law(self) -> Law:
+        if self.exact:
+            return self.exact
+        x, axes, world = self.value.expr, self.value.axes, self.world
+        world = with_plenty(world, [x])
+        # The average of its chances, given each draw of the rest, varies less than a count of its own draws.
+        if (found := tallied(world.resolved(x), axes, world, by_draws=True)) and (law := self._in_labels(Law(*found))):
+            return law
+        draws = checked_draws(self.value, world)
+        return Law(Empirical(draws, *world.ends(x, axes), is_whole(x, world), self.outcomes), "monte carlo")
+
+    @property
+    def family(self) -> Distribution | None:
+        x, axes, world = self.value.expr, self.value.axes, self.world
+        variable = world.variable(x) if x in world.sources else None
+        if variable and variable.distribution.rank and not variable.parents and variable.axes == axes:
+            batch = (1, *ex.shape_of(variable.batch))
+            return _by_label(concrete(variable.distribution, {}, variable.batch).members(batch, 0), axes[-1].labels)
+        return self.exact.distribution if self.exact and self.exact.is_named else None
+
+    @cached_property
+    def method(self) -> str:
+        law = self.exact or next(self.blocks())[1].exact
+        return law.method if law else "monte carlo"
+
+    def blocks(self) -> Iterator[tuple[slice, Marginals]]:
+        """Runs of its first plate, each short enough for its draws to be held."""
+        cost = self.world.count * math.prod(self.shape[1:])
+        if not self.shape or cost * self.shape[0] <= MOST_AT_ONCE or self.shape[0] == 1:
+            yield slice(None), self
+            return
+        first, *rest = self.value.axes
+        for span, index in runs(first, cost):
+            some = replace(self.value, expr=ex.restrict([self.value.expr], first, index)[0], axes=(*index.axes, *rest))
+            yield span, Marginals(some, self.world)
+
+    def ask(self, question: str, *arguments: Any) -> Any:
+        """What a distribution's method answers. Arguments broadcast against the plates."""
+        if self.exact or not self.shape:
+            return getattr(self.law.distribution, question)(*arguments)
+        rank = len(self.shape)
+
+        def part(argument: Any, span: slice) -> Any:
+            is_along = np.ndim(argument) >= rank and np.shape(argument)[-rank] == self.shape[0]
+            return np.take(argument, np.arange(self.shape[0])[span], -rank) if is_along else argument
+
+        answers = [
+            getattr(some.law.distribution, question)(*(part(each, span) for each in arguments))
+            for span, some in self.blocks()
+        ]
+        if isinstance(answers[0], list):
+            return [region for answer in answers for region in answer]
+        if isinstance(answers[0], tuple):
+            return tuple(np.concatenate(ends, -rank) for ends in zip(*answers, strict=True))
+        return np.concatenate(answers, -rank)
+
+    def probabilities(self) -> dict[Any, Any]:
+        name, outcomes = self.value.name, self.outcomes
+        if outcomes is None:
+            if not is_whole(self.value.expr, self.world):
+                raise JigoError(f"{name} is not discrete, so it has no outcomes to list. Use cdf() or jg.prob(…).")
+            lower, upper = self.world.ends(self.value.expr, self.value.axes)
+            if not np.max(upper) - np.min(lower) < MOST_OUTCOMES:
+                lower, upper = self.ask("quantile", NEGLECTED), self.ask("quantile", 1 - NEGLECTED)
+            if not np.max(upper) - np.min(lower) < MOST_OUTCOMES:
+                raise JigoError(f"{name} has over {MOST_OUTCOMES:,} likely outcomes. Use cdf() or interval().")
+            outcomes = Labels(range(int(np.min(lower)), int(np.max(upper)) + 1))
+        points = np.fromiter(outcomes, float if self.outcomes is None else object)
+        chances = self.ask("pdf", points.reshape(-1, *(1 for _ in self.shape)))
+        return dict(zip(outcomes, chances if self.shape else chances.tolist(), strict=True))
+
+    def moment(self, order: int) -> np.ndarray | None:
+        """The mean or the variance, where that is known though the distribution is not."""
+        if self.exact or self.outcomes is not None:
+            return None
+        found = exact_moment(self.value.expr, self.value.axes, self.world, order)
+        if found is not None and np.isnan(found).any():
+            self.ask("median")  # raises if the formula itself is undefined
+            raise JigoError(
+                f"{self.value.name} has no {'mean' if order == 1 else 'variance'}: its tails are too heavy, as they "
+                "are after dividing by something that can be near 0. Use median() and interval()."
+            )
+        return found
+
+
+def with_plenty(world: World, formulas: Sequence[ex.Expr], copies: int = 0) -> World:
+    """With as many draws as these formulas can cheaply have, if `copies` more numbers are held for each."""
+    resolved = [world.resolved(x) for x in formulas]
+    sources = world.ancestors(frozenset().union(*(x.unknowns for x in resolved)))
+    size = sum(x.size for x in sources) + max(x.size for x in ex.walk(resolved) if x.unknowns or x in resolved)
+    plenty = PLENTY_BY_QUADRATURE if any(world.sources[x].integrated for x in sources) else PLENTY
+    return world.with_at_least(min(plenty, BLOCK // max(size + copies, 1)))
+
+
+def checked_draws(value: Labelled, world: World) -> np.ndarray:
+    draws = world.draws(value.expr, value.axes)
+    if np.isnan(draws).any():
+        raise JigoError(
+            f"{value.name} is undefined (NaN) in {np.isnan(draws).mean():.1%} of its draws. Look for the log or root "
+            "of a negative value, or a parameter outside its domain."
+        )
+    return draws
+
+
+def _by_label(family: Any, labels: Labels | None) -> Any:
+    """A plain vector family, with its vectors as dicts unless its labels are 0, 1, 2, …"""
+    if labels is not None and labels != list(range(len(labels))):
+        family = family.map(
+            lambda _, each, x: dict(zip(labels, np.moveaxis(x, -1, 0), strict=True)) if each.rank == 1 else x
+        )
+    family.axis = None
+    return family

@@ -1,0 +1,92 @@
+"""A conditional family, mixed over the nodes of the quadrature that found its parameters."""
+
+from __future__ import annotations
+
+import math
+from typing import cast
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.distributions import Univariate
+from jigo.distributions.numerical.compound import Compound
+from jigo.engine import Integrated, concrete
+from jigo.engine.batches import Values
+from jigo.expr import Axes
+from jigo.model import parameters_of
+from jigo.planner import owner
+
+Rule = tuple[np.ndarray, np.ndarray]  # nodes and weights
+
+# A plate of more labels than this gets the shortest rule that serves.
+MOST_LABELS_ON_ALL_NODES = 64
+# Nodes times members. Past this, the members are taken a block at a time.
+MOST_CELLS = 1 << 23
+# In a probability, from the full rule: for the short rule, and for a rule of a few nodes.
+MOST_DISAGREEMENT, MOST_ERROR = 2e-3, 1e-4
+
+
+def mixed_over_nodes(family: Univariate, axes: Axes, part: Integrated) -> Univariate | None:
+    """None if the mixture would be lumpy, as it is where a conditional is narrow beside the gaps between nodes."""
+    shape, places = ex.shape_of(axes), None
+    if part.is_plate:  # each member mixes over the nodes of its own label
+        [free] = part.density.free
+        owners = {owner(each, free) for each in map(ex.as_expr, parameters_of(family)) if each.unknowns}
+        if len(owners) > 1 or (place := owners.pop()) is None:
+            return None
+        places = ex.array(place, axes).astype(np.intp)
+
+    def member(rule: Rule, number: int) -> Compound:
+        some, index = family, np.unravel_index(number, shape)
+        for axis, at in zip(axes, index, strict=True):
+            some = _at(some, axis, int(at))
+        return Compound(plain(some, part.values(rule[0]), ()), rule[1] if places is None else rule[1][:, places[index]])
+
+    size, full, short = math.prod(shape), (part.integral.nodes, part.integral.weights), part.integral.coarse()
+    is_long = size > MOST_LABELS_ON_ALL_NODES
+    few = _few_nodes(*full) if is_long and not part.is_plate else []
+    errors = np.zeros(len(few) + 1)
+    for number in _telling(family, axes, part, few[-1][0] if few else None):
+        rough = member(short, number)
+        points = np.asarray(rough.sample(12, seed=0), dtype=float)
+        exact = member(full, number).cdf(points)
+        others = [*(member(rule, number) for rule in few), rough]
+        errors = np.maximum(errors, [np.abs(each.cdf(points) - exact).max() for each in others])
+        if errors[-1] > MOST_DISAGREEMENT:
+            return None
+    serving = (rule for rule, error in zip(few, errors, strict=False) if error <= MOST_ERROR)
+    nodes, weights = next(serving, short) if is_long else full
+    if len(nodes) * size > MOST_CELLS:
+        return None
+    conditional = plain(family, part.values(nodes), axes)
+    if len(nodes) == 1:
+        return conditional.members((1, *shape), 0)
+    return Compound(conditional, weights if places is None else weights[:, places])
+
+
+def plain(family: Univariate, values: Values, axes: Axes) -> Univariate:
+    """With a batch shaped (value, *axes)."""
+    return cast(Univariate, concrete(family, values, axes))
+
+
+def _at(family: Univariate, axis: ex.Axis, place: int) -> Univariate:
+    return family.map(lambda _, __, each: ex.take(each, axis, place))
+
+
+def _few_nodes(nodes: np.ndarray, weights: np.ndarray) -> list[Rule]:
+    """The mean alone, and 2d nodes with the covariance too. Many labels leave their population little room."""
+    mean, count = weights @ nodes, nodes.shape[1]
+    spreads, directions = np.linalg.eigh((nodes - mean).T * weights @ (nodes - mean))
+    steps = (directions * np.sqrt(count * spreads.clip(0))).T
+    return [(mean[None], np.ones(1)), (np.concatenate([mean + steps, mean - steps]), np.full(2 * count, 0.5 / count))]
+
+
+def _telling(family: Univariate, axes: Axes, part: Integrated, nodes: np.ndarray | None) -> list[int]:
+    """The members on which to try a rule: the first, middle and last, and those with extreme parameters."""
+    size = math.prod(ex.shape_of(axes))
+    numbers = {0, size // 2, size - 1} if size else set()
+    for x in map(ex.as_expr, parameters_of(family) if nodes is not None else ()):
+        if nodes is not None and x.axes and set(x.axes) <= set(axes):
+            values = ex.evaluate(x, part.values(nodes), axes).reshape(len(nodes), -1)
+            numbers |= {int(pick(each)) for each in (values[0], np.ptp(values, 0)) for pick in (np.argmin, np.argmax)}
+    return sorted(numbers)

@@ -1,0 +1,173 @@
+"""Which label of a plate is the best, and where each one stands."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from jigo import expr as ex
+from jigo.display import Grid
+from jigo.distributions import Univariate
+from jigo.errors import JigoError
+from jigo.model import Labelled
+from jigo.model.labelled import labels_of, per
+from jigo.posterior.contests import MOST_RIVALS, chances_least
+from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE
+from jigo.posterior.independence import shared_along
+from jigo.posterior.laws import law_of
+from jigo.posterior.marginals import Marginals, checked_draws, with_plenty
+from jigo.posterior.report import MOST_SHOWN, Report, left_out
+from jigo.posterior.world import World
+
+# In the pooled cdf, each label is at least this many equally likely points.
+FEWEST_POINTS = 32
+# A population is held at its mean if that moves no expected rank by this share of the plate. Else it is drawn.
+MOST_SHIFT, POPULATIONS = 0.005, 16
+
+
+class Ranks(Report):
+    """By label: the `expected` rank, and the `lower` and `upper` ends of its interval. Ties share their mean rank."""
+
+    def __init__(self, value: Labelled, prob: float, method: str, figures: np.ndarray) -> None:
+        self._value, self._prob, self.method = value, prob, method
+        self.labels = labels_of(value.axes[0])
+        self.expected, self.lower, self.upper = figures
+
+    def to_dict(self) -> dict[str, list]:
+        figures = {"expected": self.expected, "lower": self.lower, "upper": self.upper}
+        return {"label": list(self.labels), **{name: each.tolist() for name, each in figures.items()}}
+
+    def _grid(self) -> Grid:
+        rows = [
+            [str(self.labels[at]), f"{self.expected[at]:,.1f}", f"{self.lower[at]:,g}", f"{self.upper[at]:,g}"]
+            for at in np.argsort(self.expected, kind="stable")[:MOST_SHOWN]
+        ]
+        tail = 50 * (1 - self._prob)
+        headers = [self._value.axes[0].name, "expected rank", f"{tail:g}%", f"{100 - tail:g}%"]
+        return Grid(headers, rows, f"Ranks of {self._value.name} ({self.method})", left_out(len(self.labels)))
+
+
+def chance_best(value: Labelled, world: World, best: str) -> np.ndarray:
+    sign = _sign(value, best)
+    if value.axes[0].size <= MOST_RIVALS and (law := _independent_law(value, world)) and not law.has_atoms:
+        return chances_least([law[at] for at in range(value.axes[0].size)], reverse=sign < 0)
+    # Only those that lead in some draw are kept, so a long plate is never held whole.
+    world = with_plenty(world, [value.expr])
+    least, leaders = np.full(world.count, np.inf), []
+    for span, some in Marginals(value, world).blocks():
+        draws = sign * checked_draws(some.value, world)
+        least = np.minimum(least, draws.min(1))
+        draw, label = np.nonzero(draws == least[:, None])
+        leaders.append(np.stack([draw, label + (span.start or 0), least[draw]]))
+    draw, label, found = np.concatenate(leaders, axis=1)
+    draw, label = (each[found == least[draw.astype(np.intp)]].astype(np.intp) for each in (draw, label))
+    return np.bincount(label, 1 / np.bincount(draw)[draw], value.axes[0].size) / world.count
+
+
+def ranks(value: Labelled, world: World, best: str, prob: float) -> Ranks:
+    sign, size = _sign(value, best), value.axes[0].size
+    if not 0 < prob < 1:
+        raise JigoError(f"prob is {prob!r}, but must be strictly between 0 and 1. Write 0.95 for 95%.")
+    tails = np.array([1 - prob, 1 + prob]) / 2
+    if size * world.count > MOST_AT_ONCE and (laws := _given_population(value, world)):
+        if len(laws) == 1:
+            found = _pooled_ranks(laws[0], sign, max(FEWEST_POINTS, BLOCK // size), tails)
+        else:
+            points = np.concatenate([_pooled_ranks(law, sign, FEWEST_POINTS, None) for law in laws])
+            found = np.concatenate([points.mean(0)[None], np.quantile(points, tails, axis=0)])
+        return Ranks(
+            value, prob, "pooled cdf", np.stack([found[0], np.floor(found[1]).clip(1), np.ceil(found[2]).clip(1, size)])
+        )
+    draws = checked_draws(value, with_plenty(world, [value.expr]))
+    parts = np.array_split(draws, min(draws.size // BLOCK + 1, len(draws)))
+    drawn = np.concatenate([_mid_ranks(sign * part).astype(np.float32) for part in parts])
+    ends = np.quantile(drawn, tails, axis=0, method="inverted_cdf")
+    return Ranks(value, prob, "monte carlo", np.stack([drawn.mean(0, dtype=float), *ends]))
+
+
+def _sign(value: Labelled, best: str) -> float:
+    """What makes the best the least."""
+    if len(value.axes) != 1 or not value.axes[0].size:
+        raise JigoError(
+            f"{value.name} is {per(value.axes)}, but ranking needs the labels of one plate. Index the others."
+        )
+    if best not in ("highest", "lowest"):
+        raise JigoError(f'best is {best!r}, but must be "highest" or "lowest".')
+    return -1.0 if best == "highest" else 1.0
+
+
+def _independent_law(value: Labelled, world: World) -> Univariate | None:
+    x = world.resolved(value.expr)
+    law = None if not x.unknowns or shared_along(x, value.axes[0], world) else law_of(x, value.axes, world)
+    return law.distribution if law and not law.is_integral else None
+
+
+def _given_population(value: Labelled, world: World) -> list[Univariate] | None:
+    """The labels' independent laws, for each of some equally likely values of all that they share."""
+    x, [axis] = world.resolved(value.expr), value.axes
+    sources = shared_along(x, axis, world) if x.unknowns else []
+    shared = [each for each in world.ancestors(x.unknowns) if world.sources[each] in sources]
+    if any(each.size >= axis.size for each in shared):
+        return None
+    draws = {each: world.draws(each, each.axes) for each in shared}
+    at_mean = world.given({each: values.mean(0) for each, values in draws.items()})
+    if (law := _independent_law(value, at_mean)) is None or not shared:
+        return [law] if law else None
+    chosen = np.linspace(0, world.count, POPULATIONS, endpoint=False).astype(np.intp)
+    worlds = [world.given({each: values[at] for each, values in draws.items()}) for at in chosen]
+    index = ex.known(np.linspace(0, axis.size - 1, 200).round(), [ex.Axis(axis.name, 200)])
+    few = replace(value, expr=ex.restrict([x], axis, index)[0], axes=index.axes)
+
+    def laws(value: Labelled, worlds: list[World]) -> list[Univariate]:
+        return [law for each in worlds if (law := _independent_law(value, each))]
+
+    trial = [_pooled_ranks(law, 1, FEWEST_POINTS, None).mean(0) for law in laws(few, [at_mean, *worlds])]
+    is_settled = len(trial) > 1 and np.abs(trial[0] - np.mean(trial[1:], 0)).max() <= MOST_SHIFT * index.size
+    return [law] if is_settled else laws(value, worlds)
+
+
+def _pooled_ranks(law: Univariate, sign: float, count: int, tails: np.ndarray | None) -> np.ndarray:
+    """1 + Σⱼ P(label j beats this value), at `count` quantiles of each label. With `tails`, their mean and two ends."""
+    chances = (np.arange(count) + 0.5) / count
+    wanted = chances if tails is None else np.concatenate([chances, tails])
+    points = sign * _quantiles(law, wanted if sign > 0 else 1 - wanted)
+    # A label's own points do not count against it.
+    found = (_mid_ranks(points[:count].reshape(1, -1)).reshape(count, -1) - 0.5) / count - chances[:, None] + 1
+    if tails is None:
+        return found
+    ends = np.searchsorted(np.sort(points[:count], axis=None), points[count:], "left") / count - tails[:, None] + 1
+    if law.has_atoms:
+        ends = found[(tails * count).astype(np.intp)]
+    return np.concatenate([found.mean(0)[None], ends])
+
+
+def _quantiles(law: Univariate, chances: np.ndarray) -> np.ndarray:
+    """Shaped (chance, label). Freed of its bounds, a quantile is nearly linear in the Normal's: five fix it."""
+    if law.has_atoms or len(chances) * law.batch_shape[0] < BLOCK // 16:
+        return np.asarray(law.quantile(chances[:, None]))
+    scores = special.ndtri(chances)
+    knots = np.cos(np.pi * (np.arange(5) + 0.5) / 5) * np.abs(scores).max()
+    x, (lower, upper) = law.quantile(special.ndtr(knots)[:, None]), law.support()
+    lower, upper = np.min(lower), np.max(upper)
+    with np.errstate(all="ignore"):
+        gaps = np.maximum([x - lower, upper - x], np.finfo(float).tiny)
+        free = (np.log(gaps[0]) if np.isfinite(lower) else x * np.isinf(upper)) - (
+            np.log(gaps[1]) if np.isfinite(upper) else 0
+        )
+    # The map to the free scale is the same for every label, so it leaves their order as it was.
+    return np.vander(scores, 5) @ np.linalg.solve(np.vander(knots, 5), free)
+
+
+def _mid_ranks(rows: np.ndarray) -> np.ndarray:
+    order = np.argsort(rows, axis=1)
+    ordered, places = np.take_along_axis(rows, order, 1), np.arange(1.0, rows.shape[1] + 1)
+    differs = ordered[:, 1:] != ordered[:, :-1]
+    if not differs.all():
+        first = np.maximum.accumulate(np.pad(differs, ((0, 0), (1, 0)), constant_values=True) * places, axis=1)
+        last = np.where(np.pad(differs, ((0, 0), (0, 1)), constant_values=True), places, np.inf)
+        places = (first + np.minimum.accumulate(last[:, ::-1], axis=1)[:, ::-1]) / 2
+    found = np.empty(rows.shape)
+    np.put_along_axis(found, order, places, 1)
+    return found
