@@ -1,0 +1,100 @@
+"""The integral of the density that a sampler drew from, with more draws if its own are too few."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from jigo.compiler import Kernel
+from jigo.diagnostics import mcse_mean
+from jigo.engine.gibbs.coordinates import given_the_discrete
+from jigo.engine.kernel_chains import KernelChains
+from jigo.engine.persistence import Chains, Sampled
+from jigo.errors import JigoError
+from jigo.numerics.bridge import Function, bridge
+from jigo.numerics.dequantising import Dequantised
+from jigo.numerics.estimate import Estimate
+from jigo.planner import Density, centring_weights
+from jigo.planner.compress import compress
+from jigo.planner.coordinates import positions_of
+from jigo.samplers import Transitions
+
+# The error in the log that is aimed at, and the largest that can itself be believed.
+WANTED_ERROR, WORST_ERROR = 0.1, 0.25
+# It may take this many times the fit's draws, so long as they hold no more numbers than this.
+BUDGET, MOST_NUMBERS = 16, 10**8
+DRAWS_FOR_CENTRING = 256
+
+
+@dataclass(frozen=True)
+class _Target:
+    """Draws shaped (chain, draw, coordinate), and their density on those real coordinates."""
+
+    points: np.ndarray
+    log_density: Function
+    slopes: Function | None = None
+
+
+@np.errstate(all="ignore")
+def bridged(sampled: Sampled, seed: np.random.SeedSequence) -> Estimate:
+    """The log of the integral. The fit's own draws stay as they are."""
+    rng, chains, transitions = np.random.default_rng(seed), sampled.chains, sampled.transitions
+    count, held, width = transitions.position.shape
+    most = min(BUDGET * max(held, 1000), MOST_NUMBERS // (count * width))
+    while True:
+        if isinstance(chains, KernelChains):
+            value, error = _once(_as_sampled(chains, transitions), rng)
+        else:
+            value, error = _once(_freed(chains, transitions, rng), rng)
+        if error < WANTED_ERROR or held >= most:
+            break
+        wanted = min(math.ceil(held * min(max(1.3 * (error / WANTED_ERROR) ** 2, 1.5), 4)), most)
+        transitions, held = Transitions.concatenate([transitions, chains.sample(wanted - held)]), wanted
+    if not error < WORST_ERROR:
+        raise JigoError(
+            f"The evidence cannot be estimated: after {count * held:,} draws the error of its log is still above "
+            f"{WORST_ERROR}. The posterior of the {width:,} sampled unknowns is too far from Normal for bridge "
+            "sampling. Compare the models by their predictions instead, with post.loo()."
+        )
+    return Estimate.within(value, error, "bridge sampling")
+
+
+def _once(target: _Target, rng: np.random.Generator) -> tuple[float, float]:
+    """The first half of each chain fits the proposal, and the second half gives the estimate."""
+    count, held, width = target.points.shape
+    fitting, draws = (each.reshape(-1, width) for each in np.split(target.points, [held // 2], axis=1))
+    found = bridge(target.log_density, target.slopes, fitting, draws, rng)
+    from_draws = np.nan_to_num(mcse_mean(found.influence.reshape(count, -1)))
+    return found.log_integral, math.hypot(from_draws, found.proposal_error)
+
+
+def _as_sampled(chains: KernelChains, transitions: Transitions) -> _Target:
+    """In the sampler's own coordinates. Its gradients say nothing of a wall, so with one they would mislead."""
+    each = chains.compiled.kernel.each
+    has_walls = any(factor.is_guard for factor in chains.joint.factors)
+    return _Target(transitions.position, lambda x: each(x)[:, -1], None if has_walls else lambda x: each(x)[:, :-1])
+
+
+def _freed(chains: Chains, transitions: Transitions, rng: np.random.Generator) -> _Target:
+    """Free coordinates for a sweep's continuous unknowns, and then a real one for each discrete unknown."""
+    values, (count, held, _) = chains.unknowns(transitions), transitions.position.shape
+    is_fitting = np.tile(np.arange(held) < held // 2, count)
+    discrete = [each for each in chains.joint.unknowns if each.distribution.discrete]
+    joint = given_the_discrete(compress(chains.joint).joint)
+    some = rng.choice(np.flatnonzero(is_fitting), DRAWS_FOR_CENTRING)
+    centring = centring_weights(joint, {x: each[some] for x, each in values.items()})
+    density = Density(joint, centring)
+    kernel = Kernel(density.log_density, [], [*density.free, *(each.value for each in discrete)])
+
+    none = np.empty((count * held, 0))
+    whole = np.hstack([none, *(values[each.value].reshape(len(none), -1) for each in discrete)])
+    spread = Dequantised(whole[is_fitting])
+    free = positions_of(density, centring, values) if joint.unknowns else none
+
+    def log_density(points: np.ndarray) -> np.ndarray:
+        numbers, log_jacobian = spread.numbers(np.nan_to_num(points[:, density.dimension :]))
+        return kernel.each(np.hstack([points[:, : density.dimension], numbers]))[:, -1] + log_jacobian
+
+    return _Target(np.hstack([free, spread.coordinates(whole, rng)]).reshape(count, held, -1), log_density)

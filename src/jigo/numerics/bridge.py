@@ -1,0 +1,106 @@
+"""The integral of a density from draws of it, by warped bridge sampling.
+
+Meng and Wong (1996) give the estimate, and Meng and Schilling (2002) the warp: the density is averaged
+with its mirror image, which keeps its integral and removes its skew. Each cluster of draws has its own
+Normal and its own cell of space, so the estimate does not depend on how often each mode was visited.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from jigo.numerics.proposals import Gaussian, clusters_of, gaussian_like
+
+Function = Callable[[np.ndarray], np.ndarray]  # of points shaped (count, dimension)
+
+# Numbers in one batch of points.
+BATCH = 1 << 21
+
+
+@dataclass(frozen=True)
+class Bridged:
+    """The estimate's error is that of the mean of `influence`, which is by draw, and `proposal_error` besides."""
+
+    log_integral: float
+    influence: np.ndarray
+    proposal_error: float
+
+
+def bridge(
+    log_density: Function, slopes: Function | None, fitting: np.ndarray, draws: np.ndarray, rng: np.random.Generator
+) -> Bridged:
+    """The proposal is fitted to `fitting`, and the estimate uses `draws`. A draw of NaN is one that it cannot reach."""
+    fitting = fitting[np.isfinite(fitting).all(1)]
+    clusters = clusters_of(fitting)
+    gaussians = [
+        gaussian_like(fitting[rows], np.nan_to_num(slopes(fitting[rows])) if slopes else None) for rows in clusters
+    ]
+    cells = _Cells(log_density, gaussians, [len(rows) / len(fitting) for rows in clusters])
+    owner, logs, variances, influence = cells.of(draws), [], [], np.zeros(len(draws))
+    for k, gaussian in enumerate(gaussians):
+        mine = np.flatnonzero(owner == k)
+        if not len(mine):
+            return Bridged(math.nan, influence, math.inf)
+        step = max(BATCH // draws.shape[1], 1)
+        own = [draws[mine[start : start + step]] for start in range(0, len(mine), step)]
+        at_draws = np.concatenate([cells.warped(k, x) - gaussian.log_density(x) for x in own])
+        noises = (rng.standard_normal(x.shape) for x in own * 2)
+        at_proposals = np.concatenate([cells.warped(k, gaussian.at(z)) - gaussian.log_density_of(z) for z in noises])
+        log, from_draws, from_proposals = _balanced(np.nan_to_num(at_draws, nan=np.inf, posinf=np.inf), at_proposals)
+        if not (from_draws.any() and from_proposals.any()):
+            return Bridged(math.nan, influence, math.inf)
+        logs.append(log)
+        variances.append(np.var(from_proposals / from_proposals.mean()) / len(from_proposals))
+        influence[mine] = (1 - from_draws / from_draws.mean()) * len(draws) / len(mine)
+    total = float(np.logaddexp.reduce(logs))
+    shares = np.exp(np.array(logs) - total)
+    return Bridged(total, influence * shares[owner], math.sqrt(shares**2 @ variances))
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Each point belongs to the Normal that is most likely to have given it."""
+
+    log_density: Function
+    gaussians: Sequence[Gaussian]
+    weights: Sequence[float]
+
+    def of(self, points: np.ndarray) -> np.ndarray:
+        if len(self.gaussians) == 1:
+            return np.zeros(len(points), dtype=np.intp)
+        pairs = zip(self.gaussians, self.weights, strict=True)
+        return np.argmax([each.log_density(points) + math.log(weight) for each, weight in pairs], axis=0)
+
+    def warped(self, k: int, points: np.ndarray) -> np.ndarray:
+        """The log density within cell k, averaged with its image in the mean of that cell's Normal."""
+        both = np.concatenate([points, 2 * self.gaussians[k].mean - points])
+        values = self.log_density(both)
+        values = np.where((values < np.inf) & (self.of(both) == k), values, -np.inf)
+        return np.logaddexp(*np.split(values, 2)) - math.log(2)
+
+
+def _balanced(at_draws: np.ndarray, at_proposals: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """From log ratios of density to proposal: the log integral, and each point's chance of being of the other kind.
+
+    The integral is where those chances have equal sums. That is a logistic regression's intercept.
+    """
+    finite = np.concatenate([at_draws, at_proposals])
+    finite, odds = finite[np.isfinite(finite)], math.log(len(at_draws) / len(at_proposals))
+    if not len(finite):
+        return math.nan, np.zeros(1), np.zeros(1)
+    lower, upper = finite.min() - 30, finite.max() + 30
+    log = float(np.median(finite))
+    for _ in range(200):
+        first, second = expit(log - odds - at_draws), expit(at_proposals + odds - log)
+        excess, slope = first.sum() - second.sum(), first @ (1 - first) + second @ (1 - second)
+        if abs(excess) <= 1e-7 * slope:
+            break
+        lower, upper = (lower, log) if excess > 0 else (log, upper)
+        newton = log - excess / max(slope, 1e-100)
+        log = newton if lower < newton < upper else (lower + upper) / 2
+    return log, first, second
