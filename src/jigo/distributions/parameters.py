@@ -85,6 +85,8 @@ def numbers(value: Any, subject: str) -> np.ndarray:
 
 def written(value: Value) -> str:
     """A parameter as one would type it: 4 for 4.0, and a long array cut short."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{label!r}: {written(each)}" for label, each in value.items()) + "}"
     if not isinstance(value, np.ndarray | float):
         return repr(value)
     if np.ndim(value) == 0:

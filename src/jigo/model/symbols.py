@@ -13,6 +13,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Distribution
+from jigo.distributions.parameters import written
 from jigo.errors import JigoError
 from jigo.expr import Op, Operand, Value
 from jigo.tables import Labels
@@ -244,21 +245,26 @@ SIGNS: dict[Op | str, str] = {
 _STRENGTH = {"+": 1, "-": 1, "*": 2, "/": 2, "@": 2, "**": 3}
 
 
-def _written(x: Symbol, depth: int, within: float = 0) -> str:
-    """The formula as its author would write it, cut off below `depth`."""
+def _written(x: Symbol, depth: float, within: float = 0) -> str:
+    """The formula as its author would write it, cut off below `depth`. A long sum counts as shallow."""
     if x.op in ("column", "prior"):
         return x.detail
     if x.op in ("number", "label"):
-        return f"{x.detail:g}" if x.op == "number" else repr(x.detail)
+        return f"{x.detail:.12g}" if x.op == "number" else repr(x.detail)
     if x.op == "plate":
         return x.detail.name if x.detail else ":"
-    if x.op in ("array", "listed"):
-        return "{…}" if isinstance(x.detail, Labels) else "[…]"
-    if depth == 0:
+    if x.op == "array":
+        return written(x.detail)
+    if depth <= 0:
         return "…"
+    if x.op == "listed":
+        items = [_written(arg, depth - 1) for arg in x.args[:6]]
+        if x.detail is not None:
+            items = [f"{label!r}: {item}" for label, item in zip(x.detail, items, strict=False)]
+        return ("[{}]" if x.detail is None else "{{{}}}").format(", ".join(items + ["…"] * (len(x.args) > 6)))
     if sign := SIGNS.get(x.op):
         strength = _STRENGTH.get(sign, 0.25)
-        text = f"{_written(x.args[0], depth - 1, strength)} {sign} {_written(x.args[1], depth - 1, strength + 0.5)}"
+        text = f"{_written(x.args[0], depth - 0.2, strength)} {sign} {_written(x.args[1], depth - 1, strength + 0.5)}"
         return f"({text})" if strength < within else text
     first, rest = _written(x.args[0], depth - 1, 9), [_written(arg, depth - 1) for arg in x.args]
     if x.op == "index":

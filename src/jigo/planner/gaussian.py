@@ -185,8 +185,10 @@ class _Block:
 
         def summed(values: Sequence[Expr]) -> Expr:
             """Over all the equations or, if each group has its own scale, over each group's."""
-            pairs = zip(values, system, strict=True)
-            return sum((ex.placed(x, eq.axes, scale.axes, [eq.key] * len(scale.axes)) for x, eq in pairs), ex.ZERO)
+            result = ex.ZERO
+            for x, each in zip(values, system, strict=True):
+                result += ex.placed(x, each.axes, scale.axes, [each.key] if scale.axes and each.key is not None else [])
+            return result
 
         squares = summed([each.weight * r * r for each, r in zip(system, residuals, strict=True)])
         count = summed([ex.ONE] * len(system)) - sum(each.value.size for each in self.unknowns) // scale.size
