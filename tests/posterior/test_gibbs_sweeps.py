@@ -63,7 +63,7 @@ def test_labels_stay_whole_and_a_certain_one_is_no_fault():
     def z(s):
         return jg.Bernoulli(logit=np.log(p / (1 - p)) + s["y"] - 0.5)
 
-    post = jg.gibbs({"z": z, "y": y}, {"z": [0, 0, 0], "y": [0, 0, 0]}, burn_in=20, chains=2, seed=3)
+    post = jg.gibbs({"z": z, "y": y}, {"z": [0, 0, 0], "y": [0, 0, 0]}, draws=400, burn_in=20, chains=2, seed=3)
     assert errors(post["z"].draws[..., :2], p[:2]) < 4
     assert errors((post["y"] - post["z"]).draws, 0) < 4
     assert (post["z"][2].mean(), post["z"][1].mode()) == (1, 0)

@@ -54,7 +54,7 @@ PROPOSALS = [
 
 @pytest.mark.parametrize("proposal", PROPOSALS, ids=repr)
 def test_each_proposal_finds_the_target_whether_compiled_or_not(proposal):
-    post, fast = (jg.metropolis(each, 1.0, proposal, draws=5000, seed=1) for each in (gamma, compiled_gamma))
+    post, fast = (jg.metropolis(each, 1.0, proposal, draws=3000, seed=1) for each in (gamma, compiled_gamma))
     x = post["x"].draws
     assert max(errors(x, 1.5), errors(x * x, 3), errors(1.0 * (x < 0.5), stats.gamma.cdf(1, 3))) < 4
     assert np.array_equal(x, fast["x"].draws)

@@ -29,7 +29,8 @@ def run_metropolis(
     def sample(count: int) -> tuple[Draws, Draws]:
         walk = chains.sample(count, thin)
         values = {"x": walk.position.reshape(len(starts), count, *starts.shape[1:])}
-        return values, {"lp": walk.log_density, "acceptance_rate": walk.accepted / thin}
+        # Unthinned, the counts are already rates, and take an eighth of the memory.
+        return values, {"lp": walk.log_density, "acceptance_rate": walk.accepted / thin if thin > 1 else walk.accepted}
 
     with progress() as report:
         chains = FunctionChains(function, starts, proposal, seed, report)

@@ -72,7 +72,9 @@ class ChainPosterior(Posterior):
 
         def array(name: str, draws: np.ndarray) -> Any:
             dims = ["chain", "draw", *(f"{name}_dim_{i}" for i in range(draws.ndim - 2))]
-            return xarray.DataArray(draws.copy(), dict(zip(dims, map(np.arange, draws.shape), strict=True)), dims)
+            return xarray.DataArray(
+                draws.astype(float), dict(zip(dims, map(np.arange, draws.shape), strict=True)), dims
+            )
 
         groups = {"posterior": self._checked.values, "sample_stats": self._checked.statistics}
         return xarray.DataTree.from_dict(

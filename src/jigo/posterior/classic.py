@@ -17,7 +17,7 @@ from jigo.posterior.drawing import MOST_NUMBERS
 from jigo.posterior.fitting import MOST_CHAINS
 from jigo.posterior.seeds import seed_sequence
 
-_EARLY = "Start nearer the bulk of the distribution, or lengthen burn_in."
+_EARLY = "Start nearer the bulk of the distribution, or lengthen burn_in. Check too that it is proper."
 _METROPOLIS_REMEDIES = {
     "stuck": "Its proposals are never accepted: make them smaller, or let jg.RandomWalk() adapt.",
     "apart": "There may be separate regions that the proposal does not cross, or the density may not be integrable. "
