@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 from jigo.display import Block, Document, Formula, Paragraph
@@ -10,6 +12,8 @@ from jigo.reasoning.formulas import Separation, spelt
 from jigo.reasoning.network import Names, Network
 
 _PATHS_SHOWN = 4
+# A node, and the way in which a path was going when it came there: "up" an edge or "down" one.
+_Visit = tuple[str, str]
 _START = ("", "start")
 
 
@@ -22,7 +26,6 @@ class Independence(Block):
         # Whatever can be computed from the conditions is a condition too.
         self._known = network.determined_by(statement.given + always)
         self._left, self._right = ([name for name in side if name not in self._known] for side in statement[:2])
-        self._open = network.above(self._known)
         self.path = _open_path(network, self._left, self._right, self._known)
 
     def __bool__(self) -> bool:
@@ -81,12 +84,16 @@ class Independence(Block):
         yield Paragraph("Every path between them is blocked, as these are:" if lines else "No path joins them.")
         yield from lines
 
+    @cached_property
+    def _opened(self) -> set[str]:
+        return self._network.above(self._known)
+
     def _is_collider(self, path: Names, at: int) -> bool:
         parents = self._network.parents[path[at]]
         return 0 < at < len(path) - 1 and path[at - 1] in parents and path[at + 1] in parents
 
     def _blocks(self, path: Names, at: int) -> bool:
-        return path[at] not in self._open if self._is_collider(path, at) else path[at] in self._known
+        return path[at] not in self._opened if self._is_collider(path, at) else path[at] in self._known
 
     def _how_known(self, name: str) -> str:
         if name in self.statement.given:
@@ -100,36 +107,42 @@ class Independence(Block):
 
 def relevant(network: Network, target: Names, given: Names) -> tuple[Names, set[str]]:
     """The conditions that p(target | given) depends on, and the other ancestors that open paths reach."""
-    reached = {name for name, _ in _walks(network, target, (), set(given))} - {_START[0]}
+    reached = {name for (name, _), _ in _open_walks(network, target, (), set(given))}
     return tuple(name for name in given if name in reached), reached.difference(target, given)
 
 
 def _open_path(network: Network, left: list[str], right: list[str], known: set[str]) -> Names | None:
-    walks, ends = _walks(network, left, right, known), set(right)
-    state = next((state for state in walks if state[0] in ends), None)
-    if state is None:
-        return None
-    path = []
-    while state != _START:
-        path.append(state[0])
-        state = walks[state]
-    return tuple(reversed(path))
+    ends, came_from = set(right), {}
+    for visit, before in _open_walks(network, left, right, known):
+        came_from[visit] = before
+        if visit[0] in ends:
+            path = []
+            while visit != _START:
+                path.append(visit[0])
+                visit = came_from[visit]
+            return tuple(reversed(path))
+    return None
 
 
-def _walks(network: Network, left: Collection[str], right: Collection[str], known: set[str]) -> dict:
-    """Each (node, direction of arrival) that an open path from `left` reaches, nearest first, and the one before it."""
-    import networkx as nx
+def _open_walks(
+    network: Network, left: Sequence[str], right: Sequence[str], known: set[str]
+) -> Iterator[tuple[_Visit, _Visit]]:
+    """Each visit that an open path from `left` makes, nearest first, with the visit before it.
 
-    inside, opened = network.above([*left, *right, *known]), network.above(known)
-    moves = nx.DiGraph()
-    moves.add_node(_START)
-    moves.add_edges_from((_START, (name, "up")) for name in left)
-    for name in network.in_order(inside):
-        for parent in network.parents[name]:
-            if parent not in known:
-                moves.add_edges_from(((parent, way), (name, "down")) for way in ("up", "down"))
-            if name not in known:
-                moves.add_edge((name, "up"), (parent, "up"))
-            if name in opened:
-                moves.add_edge((name, "down"), (parent, "up"))
-    return dict(nx.bfs_predecessors(moves, _START))
+    This is the Bayes ball. networkx has it too, but gives only the verdict, with no path.
+    """
+    # An open path never leaves the ancestors of its ends and of the conditions.
+    opened = network.above(known)
+    inside = opened | network.above([*left, *right])
+    queue, seen = deque(((name, "up"), _START) for name in left), set()
+    while queue:
+        visit, before = queue.popleft()
+        if visit in seen:
+            continue
+        seen.add(visit)
+        yield visit, before
+        name, way = visit
+        if (name in opened) if way == "down" else (name not in known):
+            queue.extend(((parent, "up"), visit) for parent in network.parents[name])
+        if name not in known:
+            queue.extend(((child, "down"), visit) for child in network.dag.successors(name) if child in inside)

@@ -16,6 +16,7 @@ from jigo.reasoning.network import Names, Network
 
 MOST_VARIABLES_AT_ONCE = 20
 _ROWS_SHOWN = 64
+_UNDEFINED = "undefined (it conditions on an impossible event)"
 # Relative gaps between the sides: more than rounding can make, and enough to see at a glance.
 _REAL, _PLAIN = 1e-9, 0.05
 
@@ -42,7 +43,10 @@ class Counterexample(Block):
 
     def _document(self) -> Document:
         states = next(iter(self.tables.values())).shape[-1]
-        left, right = (format_number(side, 10 * abs(self.left - self.right)) for side in (self.left, self.right))
+        left, right = (
+            _UNDEFINED if np.isnan(x) else format_number(x, 10 * abs(self.left - self.right))
+            for x in (self.left, self.right)
+        )
         at = f" at {_assigned(self.point, self.point.values())}" * bool(self.point)
         scaled = ", once each is scaled to sum to 1" * self.scaled
         sides = f"the left side is {left} and the right side is {right}{scaled}."
@@ -51,7 +55,7 @@ class Counterexample(Block):
         rows = [
             [
                 f"p({spelt([name])}{' | ' * bool(given)}{_assigned(self.parents[name], given)})",
-                *map("{:.3g}".format, table[given]),
+                *map("{:.6g}".format, table[given]),
             ]
             for name, table in self.tables.items()
             for given in np.ndindex(table.shape[:-1])
@@ -63,16 +67,17 @@ class Counterexample(Block):
 def search(network: Network, claim: Equation) -> tuple[Counterexample | None, int]:
     """The plainest counterexample that was found, and the number of sets of tables that were tried."""
     names = network.in_order(network.above(name for term in claim.terms for name in term.free))
+    noise = 10.0 ** -len(str(10 * len(names)))  # Under one slip is expected among all the variables.
     rng, best, widest, tried = np.random.default_rng(0), None, _REAL, 0
-    for states, style in [(2, "tenths")] * 12 + [(2, "mean"), (2, "parity")] * 4 + [(3, "tenths")] * 10:
+    for states, style in [(2, "tenths")] * 12 + [(2, "or"), (2, "xor")] * 4 + [(3, "tenths")] * 10:
         try:
-            tables = {name: _random_table(network, name, states, style, rng) for name in names}
+            tables = {name: _random_table(network, name, states, style, noise, rng) for name in names}
             gap, found = _compare(_Evaluator(network, tables, states), claim)
         except _TooLarge:
             if states > 2:
                 break
             raise JigoError(
-                "The claim was not proved, and testing it would take a table of more than "
+                "This claim needs a numerical test, which would take a table of more than "
                 f"{MOST_VARIABLES_AT_ONCE} variables. Check it on a smaller graph, or group variables into one."
             ) from None
         tried += 1
@@ -107,7 +112,7 @@ class _Evaluator:
 
     def value(self, formula: Formula) -> _Table:
         if isinstance(formula, P):
-            return self._divided(self._joint(formula.free), self._joint(formula.given))
+            return self._divided(self.joint(formula.free), self.joint(formula.given))
         if isinstance(formula, Ratio):
             return self._divided(self.value(formula.top), self.value(formula.bottom))
         if isinstance(formula, Marginal):
@@ -120,7 +125,7 @@ class _Evaluator:
         _check_size(self.states, len(names))
         return names
 
-    def _joint(self, names: Names) -> _Table:
+    def joint(self, names: Names) -> _Table:
         above = self.network.above(names)
         tables = [
             _Table((*self.network.parents[name], name), self.tables[name]) for name in self.network.in_order(above)
@@ -158,32 +163,40 @@ def _compare(evaluator: _Evaluator, claim: Equation) -> tuple[float, Counterexam
     names = evaluator.names(sides)
     left, right = np.broadcast_arrays(*(side.on(names) for side in sides))
     is_defined = np.isfinite(left) & np.isfinite(right)
+    if not is_defined.all() and (is_broken := ~is_defined & (evaluator.joint(names).on(names) > 0)).any():
+        return 1, _at_largest(is_broken, evaluator, names, left, right, scaled=False)
     left, right = np.where(is_defined, left, 0), np.where(is_defined, right, 0)
     if claim.proportional:
         axes = tuple(map(names.index, claim.varying))
         totals = [side.sum(axes, keepdims=True) for side in (left, right)]
         left, right = (side / np.where(total == 0, 1, total) for side, total in zip((left, right), totals, strict=True))
     gaps = abs(left - right) / np.where(left + right == 0, 1, np.maximum(left, right))
+    return gaps.max(), _at_largest(gaps, evaluator, names, left, right, claim.proportional)
+
+
+def _at_largest(
+    gaps: np.ndarray, evaluator: _Evaluator, names: Names, left: np.ndarray, right: np.ndarray, scaled: bool
+) -> Counterexample:
     at = np.unravel_index(np.argmax(gaps), np.shape(gaps))
     parents = {name: evaluator.network.parents[name] for name in evaluator.tables}
     point = dict(zip(names, map(int, at), strict=True))
-    return gaps[at], Counterexample(
-        parents, evaluator.tables, point, float(left[at]), float(right[at]), claim.proportional
-    )
+    return Counterexample(parents, evaluator.tables, point, float(left[at]), float(right[at]), scaled)
 
 
-def _random_table(network: Network, name: str, states: int, style: str, rng: np.random.Generator) -> np.ndarray:
-    """Tenths are easy to check by hand. Tables near the parents' mean or parity carry a dependence down long paths."""
+def _random_table(
+    network: Network, name: str, states: int, style: str, noise: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Tenths are easy to check by hand. A noisy "or" or "xor" of the parents carries a dependence down long paths."""
     shape = (states,) * len(network.parents[name])
     _check_size(states, len(shape) + 1)
     is_function = network.nodes[name].kind == "deterministic"
-    if style == "tenths" or not shape:
+    if style == "tenths":
         if is_function:
             return np.eye(states)[rng.integers(states, size=shape)]
         return (1 + rng.multinomial(10 - states, rng.dirichlet(np.ones(states), shape))) / 10
-    ones = reduce(np.add.outer, [np.arange(2)] * len(shape))
-    chance = ones % 2 if style == "parity" else ones / len(shape)
-    chance = np.ceil(chance) if is_function else abs(chance - rng.integers(1, 10, shape) / 1000)
+    ones = reduce(np.add.outer, [np.arange(2)] * len(shape), np.array(0))
+    value = ones % 2 if style == "xor" else np.sign(ones)
+    chance = abs(value - rng.integers(1, 10, shape) * noise * (not is_function))
     return np.stack([1 - chance, chance], axis=-1)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from functools import cache
 
 from lark import Lark, Token, Transformer_NonRecursive, UnexpectedInput, v_args
@@ -13,6 +14,7 @@ from jigo.reasoning.formulas import BARE_NAME, Equation, Formula, Marginal, P, R
 from jigo.reasoning.network import Names
 
 MOST_CHARACTERS = 20_000
+MOST_INTEGRALS = 30
 MOST_DEPTH = 50
 
 # A sum reaches as far right as it can, and "a / b c" is refused, since people read it in two ways.
@@ -43,8 +45,11 @@ QUOTED: /"([^"\\\x00-\x1f]|\\["\\\/bfnrt]|\\u[0-9a-fA-F]{{4}})+"/
 def parse(text: str) -> Equation:
     if not isinstance(text, str):
         raise JigoError(f'A claim is text, such as "p(a, b) = p(a) p(b)", not a {type(text).__name__}.')
-    if len(text) > MOST_CHARACTERS:
-        raise JigoError(f"A claim may have {MOST_CHARACTERS:,} characters. Check it in parts.")
+    if len(text) > MOST_CHARACTERS or len(re.findall(r"∫|\bint\b", text)) > MOST_INTEGRALS:
+        raise JigoError(
+            f"A claim may have {MOST_CHARACTERS:,} characters and {MOST_INTEGRALS} integral signs. "
+            "One sign serves for several variables, as in int … da db."
+        )
     try:
         tree = _parser().parse(text)
     except UnexpectedInput as error:

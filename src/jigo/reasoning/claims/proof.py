@@ -41,6 +41,8 @@ class Prover:
 
     def _normal(self, formula: Formula) -> _Powers:
         if isinstance(formula, P):
+            if len(formula.of) == 1 and set(formula.given) == set(self._network.parents[formula.of[0]]):
+                return {_Atom(frozenset(formula.free), formula.of[0]): 1}
             return _times([self._joint(frozenset(formula.free))], self._joint(frozenset(formula.given)))
         if isinstance(formula, Ratio):
             return _times([self._normal(formula.top)], self._normal(formula.bottom))

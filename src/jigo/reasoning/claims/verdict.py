@@ -13,6 +13,7 @@ from jigo.reasoning.claims.counterexample import Counterexample, search
 from jigo.reasoning.claims.parsing import parse
 from jigo.reasoning.claims.proof import Prover
 from jigo.reasoning.claims.repair import missing_independences
+from jigo.reasoning.deriving import MOST_VARIABLES
 from jigo.reasoning.formulas import Equation, Formula, Marginal, P, Ratio, Separation, product
 from jigo.reasoning.members import unrolled
 from jigo.reasoning.network import Names, Network, repeated
@@ -55,12 +56,14 @@ class Verdict(Block):
 def check(network: Network, text: str) -> Verdict:
     network, claim = _resolved(network, parse(text))
     prover = Prover(network)
-    if prover.proves(claim):
+    is_proved = prover.proves(claim)
+    # A deterministic node makes some events impossible, and cancelling can hide a division by zero.
+    if is_proved and not network.of_kind("deterministic"):
         return Verdict(claim, "proved")
     counterexample, trials = search(network, claim)
     if counterexample is None:
-        return Verdict(claim, "numerically confirmed", trials)
-    return Verdict(claim, "refuted", trials, counterexample, missing_independences(prover, claim))
+        return Verdict(claim, "proved" if is_proved else "numerically confirmed", trials)
+    return Verdict(claim, "refuted", trials, counterexample, [] if is_proved else missing_independences(prover, claim))
 
 
 def _resolved(network: Network, claim: Equation) -> tuple[Network, Equation]:
@@ -76,6 +79,11 @@ def _resolved(network: Network, claim: Equation) -> tuple[Network, Equation]:
     network, nodes = unrolled(network, meant.values())
     named = {node for each in nodes.values() for node in each}
     network = network.substituted(keep=named)
+    if (size := len(network.above(named))) > MOST_VARIABLES:
+        raise JigoError(
+            f"A claim may involve {MOST_VARIABLES:,} variables with their ancestors, and this one has {size:,}. "
+            "Write repeated variables once, in a plate."
+        )
     # A claim that names a factor says for itself where the factors are given.
     adds_factors = named.isdisjoint(network.of_kind("factor"))
 
