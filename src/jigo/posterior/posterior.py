@@ -27,6 +27,7 @@ from jigo.posterior.scoring import LogPredictive, log_predictive
 from jigo.posterior.seeds import seed_sequence
 from jigo.posterior.shrinkage import Shrinkage, shrinkage
 from jigo.posterior.world import World
+from jigo.reasoning import Derivation, derive_prediction
 
 
 class Posterior(Results):
@@ -69,6 +70,12 @@ class Posterior(Results):
         if plug_in in ("mean", "median"):
             plugged = {each.name: getattr(self[each.name], plug_in)() for each in self._bound.joint.unknowns}
         return Prediction(self._bound, self._world, {} if data is None else data, self._seed(seed, 1), plugged)
+
+    def derive_prediction(
+        self, response: str | list[str] | None = None, new: str | list[str] | None = None
+    ) -> Derivation:
+        """Why a prediction is the integral that it is, step by step. `new` names plates in which the row is new."""
+        return derive_prediction(self.model, response or (), new or ())
 
     def log_predictive(self, data: Any, seed: Any = None) -> LogPredictive:
         """The log density that the posterior gives to the responses of new rows: of each row, and of all together."""
