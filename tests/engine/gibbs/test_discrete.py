@@ -115,6 +115,22 @@ def test_unknown_labels_count_towards_their_shares(assert_mean):
     assert "w | rest ~ Dirichlet(" in str(post.explain())
 
 
+def test_each_side_of_a_change_point_is_conjugate(assert_mean):
+    @jg.model
+    def m(t, y):
+        early, late = jg.prior("early", jg.Gamma(2, rate=1)), jg.prior("late", jg.Gamma(2, rate=1))
+        jg.observe(y, jg.Poisson(jg.where(t < jg.prior("change", jg.DiscreteUniform(0, 50)), early, late)))
+
+    t = np.arange(51)
+    y = np.random.default_rng(0).poisson(np.where(t[:-1] < 20, 3, 1.5))
+    shapes, rates = 2 + np.array([before := np.append(0, y.cumsum()), y.sum() - before]), 1 + np.array([t, 50 - t])
+    weights = special.softmax(np.sum(special.gammaln(shapes) - shapes * np.log(rates), axis=0))
+    post = jg.fit(m, {"t": t[:-1], "y": y}, method="gibbs", seed=1)
+    assert_mean(post["change"].draws, weights @ t)
+    assert_mean(post["change"].draws * post["early"].draws, weights @ (t * shapes[0] / rates[0]))
+    assert "early | rest ~ Gamma(" in str(post.explain())
+
+
 def test_group_effects_are_centred_beside_a_discrete_unknown(assert_mean):
     @jg.model
     def m(y):

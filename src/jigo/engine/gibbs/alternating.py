@@ -11,7 +11,8 @@ from jigo.compiler import Kernel
 from jigo.engine.batches import Values
 from jigo.engine.compiled import target_of
 from jigo.engine.gibbs.assembly import Assembly, spread
-from jigo.engine.gibbs.coordinates import finite_starts, flattened, given_the_discrete, starts_of, supports_of
+from jigo.engine.gibbs.coordinates import finite_starts, flattened, given_the_discrete
+from jigo.engine.gibbs.starts import FREED, starts_of, untrapped
 from jigo.engine.gibbs.sweeping import GibbsChains
 from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.hamiltonian import PILOT_DRAWS
@@ -20,6 +21,7 @@ from jigo.engine.persistence import Chains, Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
+from jigo.model import supports_of
 from jigo.planner import Density, Note, centring_weights, group_effects, sampling_notes
 from jigo.planner.conditionals import Search
 from jigo.samplers import Transitions
@@ -38,7 +40,7 @@ class AlternatingChains:
     name = "NUTS within Gibbs"
 
     def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
-        self.joint, self._seed, self._progress = survey.joint, seed, progress
+        self.joint, self._count, self._seed, self._progress = survey.joint, chains, seed, progress
         self._continuous, self._acceptances = given_the_discrete(self.joint), iter(CAUTIOUS_ACCEPTANCES)
         effects = [each.value for each in group_effects(self._continuous)] if survey.planned else []
         self._start({x: spread(ex.known(0.5), x) for x in effects}, starts_of(survey, chains))
@@ -69,12 +71,16 @@ class AlternatingChains:
         return self._nuts.gradients * self._density.work + self._nuts.evaluations @ self._assembly.local_work
 
     def sample(self, draws: int) -> Transitions:
-        return self._nuts.sample(draws)
+        self._latest = self._nuts.sample(draws)
+        return self._latest
 
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         return self._assembly.unknowns_at(transitions.position, [each.value for each in self.joint.unknowns])
 
     def repair(self, verdict: Verdict) -> str | None:
+        if (starts := untrapped(self.joint, self.unknowns(self._latest), self._count)) is not None:
+            self._start(self._centring, starts)
+            return FREED
         if not verdict.needs_repair or (acceptance := next(self._acceptances, None)) is None:
             return None
         self._nuts.retune(acceptance)

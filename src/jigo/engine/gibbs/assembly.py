@@ -44,7 +44,7 @@ class Assembly:
         supports: Mapping[Expr, Range],
         metropolis: bool = False,
     ) -> None:
-        self._state, self._slots, self._values, self._supports = state, slots, values, supports
+        self.state, self._slots, self._values, self._supports = state, slots, values, supports
         self._metropolis = metropolis
         self._places = dict(zip(state, np.cumsum([0, *(x.size for x in state)]).tolist(), strict=False))
         self._kernels: list[Kernel] = []  # the program holds only their addresses
@@ -59,7 +59,7 @@ class Assembly:
     def unknowns_at(self, positions: np.ndarray, wanted: Sequence[Expr]) -> dict[Expr, np.ndarray]:
         """Their values at states shaped (chain, draw, dimension)."""
         flat = positions.reshape(-1, self.program.dimension)
-        state = dict(zip(self._state, unflattened(flat, self._state), strict=True))
+        state = dict(zip(self.state, unflattened(flat, self.state), strict=True))
         roots = [spread(self._values.get(x, x), x) for x in wanted]
         return dict(zip(wanted, values_of(roots, state, len(flat)), strict=True))
 
@@ -69,7 +69,7 @@ class Assembly:
 
     def _first(self, arrays: Sequence[Expr], noises: Sequence[Expr] = ()) -> Target:
         self.work += _work(arrays)
-        return self._compiled(ex.ZERO, arrays, [*self._state, *noises])
+        return self._compiled(ex.ZERO, arrays, [*self.state, *noises])
 
     def _exact(self, step: Pair | Block) -> Instruction:
         own = [each.value for each in step.unknowns]

@@ -10,24 +10,14 @@ import numpy as np
 from jigo import expr as ex
 from jigo.engine.batches import Values
 from jigo.engine.gibbs.locality import elements_read
-from jigo.engine.survey import Survey
-from jigo.expr import Expr, Range
-from jigo.model import Factor, Joint, Variable, no_finite_density, support_of
+from jigo.expr import Expr
+from jigo.model import Factor, Joint, Variable, no_finite_density
 from jigo.planner import Density
 from jigo.planner.coordinates import positions_of
 
 Point = dict[Expr, np.ndarray]  # a batch of one
 
 ATTEMPTS, MODEST_ATTEMPTS = 400, 120
-ABSURD = 1e12
-
-
-def supports_of(unknowns: Sequence[Variable]) -> dict[Expr, Range]:
-    """The values that each can take, whatever its parents are."""
-    supports: dict[Expr, Range] = {}
-    for each in unknowns:
-        supports[each.value] = support_of(each, supports)
-    return supports
 
 
 def walls(variable: Variable) -> Iterator[Factor]:
@@ -44,20 +34,6 @@ def given_the_discrete(joint: Joint) -> Joint:
     """The same density, as that of the continuous unknowns alone."""
     discrete = [each for each in joint.unknowns if each.distribution.discrete]
     return joint.without(discrete).adding(*(term for each in discrete for term in (each.term(), *walls(each))))
-
-
-def starts_of(survey: Survey, chains: int) -> Values:
-    """The survey's starts. Those that a vague prior drew absurdly far out are NaN, to be mended."""
-    joint = survey.joint
-    if not any(each.distribution.discrete for each in joint.unknowns):
-        return survey.starts(chains)
-    try:
-        values = survey.starts(chains)
-    except (ValueError, OverflowError):  # NumPy would not draw with such a parameter
-        return {each.value: np.full((chains, *ex.shape_of(each.value.axes)), np.nan) for each in joint.unknowns}
-    sizes = np.abs(np.concatenate([each.reshape(chains, -1) for each in values.values()], axis=1))
-    absurd = ((sizes > ABSURD) | ((sizes > 0) & (sizes < 1 / ABSURD))).any(1)
-    return {x: np.where(absurd, np.nan, each.T).T for x, each in values.items()}
 
 
 def finite_starts(

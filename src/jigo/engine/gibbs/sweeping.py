@@ -7,22 +7,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from jigo.engine.batches import Values
 from jigo.engine.gibbs.assembly import Assembly
 from jigo.engine.gibbs.coordinates import (
     finite_starts,
     flattened,
     given_the_discrete,
-    starts_of,
-    supports_of,
     values_at,
     walls,
 )
+from jigo.engine.gibbs.starts import FREED, starts_of, untrapped
 from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
+from jigo.model import supports_of
 from jigo.planner import Density, Note
+from jigo.planner.cases import by_cases
 from jigo.planner.compress import compress
 from jigo.planner.conditionals import Search, Step, searches, sweep_of
 from jigo.samplers import Transitions
@@ -36,8 +38,9 @@ class GibbsChains:
 
     def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
         self.joint = joint = survey.joint
-        self._compressed = compress(joint)
-        density = Density(given_the_discrete(self._compressed.joint))
+        self._count, self._seed, self._progress, self._cases = chains, seed, progress, by_cases(joint)
+        self._compressed = compress(self._cases)
+        self._density = density = Density(given_the_discrete(self._compressed.joint))
         # Free coordinates serve an unknown only if its value does not then follow its parents'.
         free = {
             x: z for (x, value), z in zip(density.values.items(), density.free, strict=True) if value.unknowns <= {z}
@@ -57,11 +60,13 @@ class GibbsChains:
                 self._steps[number] = replace(step, terms=[*step.terms, *(jacobians[x] for x in freed)])
         state, values = list(slots.values()), {x: density.values[x] for x, z in slots.items() if z is not x}
         self._assembly = Assembly(self._steps, state, slots, values, supports_of(joint.unknowns), self.metropolis)
+        self._start(starts_of(survey, chains))
 
-        for_starts, for_chains = seed.spawn(2)
-        points = finite_starts(joint, density, {}, starts_of(survey, chains), np.random.default_rng(for_starts))
-        starts = np.array([flattened(point | values_at(density, point), state) for point in points])
-        self._sweeps = Sweeps(self._assembly.program, starts, for_chains, progress)
+    def _start(self, values: Values) -> None:
+        for_starts, for_chains = self._seed.spawn(2)
+        points = finite_starts(self.joint, self._density, {}, values, np.random.default_rng(for_starts))
+        starts = np.array([flattened(each | values_at(self._density, each), self._assembly.state) for each in points])
+        self._sweeps = Sweeps(self._assembly.program, starts, for_chains, self._progress)
         self._sweeps.warm_up()
 
     @property
@@ -69,17 +74,21 @@ class GibbsChains:
         return self._sweeps.sweeps * self._assembly.work + self._sweeps.evaluations @ self._assembly.local_work
 
     def sample(self, draws: int) -> Transitions:
-        return self._sweeps.sample(draws)
+        self._latest = self._sweeps.sample(draws)
+        return self._latest
 
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         return self._assembly.unknowns_at(transitions.position, [each.value for each in self.joint.unknowns])
 
     def repair(self, verdict: Verdict) -> str | None:
-        return None
+        if (starts := untrapped(self.joint, self.unknowns(self._latest), self._count)) is None:
+            return None
+        self._start(starts)
+        return FREED
 
     def notes(self) -> Sequence[Note]:
         opening = Note(self.name, "Each sweep draws the unknowns in this order, each given the rest.")
-        return [*self._compressed.notes, opening, *sweep_notes(self.joint, self._steps, self._assembly.instructions)]
+        return [*self._compressed.notes, opening, *sweep_notes(self._cases, self._steps, self._assembly.instructions)]
 
 
 class MetropolisWithinGibbs(GibbsChains):

@@ -82,6 +82,8 @@ def _posterior(joint: Joint, variable: Variable, family: type) -> str:
 
 def _statistics(child: Variable | Factor, variable: Variable, family: type) -> list[str]:
     said = message(child, variable.value, PRIORS[family])
+    if family is Dirichlet:
+        return [f"counts of {child.name}"]
     names = {child.value: child.name} if isinstance(child, Variable) else {}
     words = (*said.words, "Σ precision × residual")
     is_summed = said.axes != variable.axes and bool(said.axes)

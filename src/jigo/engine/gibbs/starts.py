@@ -1,0 +1,77 @@
+"""Where chains with discrete unknowns start, and where one starts again if it is trapped."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special
+
+from jigo import expr as ex
+from jigo.engine.batches import Values, values_of
+from jigo.engine.survey import Survey
+from jigo.errors import JigoError
+from jigo.model import Joint
+
+MOST_CANDIDATES, MOST_NUMBERS = 16, 1 << 18  # for each chain
+ABSURD = 1e12
+SOME_DRAWS = 16
+NEGLIGIBLE = 50.0  # a shortfall in log mass
+FREED = "the chains that were trapped where there is next to no mass moved to the others"
+
+
+def starts_of(survey: Survey, chains: int) -> Values:
+    """With discrete unknowns, each chain takes the likeliest of a few draws from the priors, or else NaN.
+
+    One draw alone may be so far out that sweeps would never bring it back.
+    """
+    joint = survey.joint
+    if not any(each.distribution.discrete for each in joint.unknowns):
+        return survey.starts(chains)
+    for each in joint.unknowns:
+        if each.distribution.discrete and each.distribution.rank:
+            raise JigoError(
+                f"{each.name} is a vector of counts with a fixed sum, which no step here can move. "
+                "Write it as a Binomial for each count in turn, out of what the earlier ones leave."
+            )
+    count = int(np.clip(MOST_NUMBERS // max(sum(each.value.size for each in joint.unknowns), 1), 1, MOST_CANDIDATES))
+    try:
+        values = survey.starts(chains * count)
+    except (ValueError, OverflowError):  # a vague prior drew a parameter that NumPy will not draw with
+        return {each.value: np.full((chains, *ex.shape_of(each.value.axes)), np.nan) for each in joint.unknowns}
+    sizes = np.abs(np.concatenate([each.reshape(chains * count, -1) for each in values.values()], axis=1))
+    absurd = ((sizes > ABSURD) | ((sizes > 0) & (sizes < 1 / ABSURD))).any(1)
+    heights = np.where(absurd, -np.inf, np.nan_to_num(_heights(joint, values), nan=-np.finfo(float).max))
+    best = heights.reshape(chains, count).argmax(1) + count * np.arange(chains)
+    return {x: np.where(absurd[best], np.nan, each[best].T).T for x, each in values.items()}
+
+
+def untrapped(joint: Joint, values: Values, chains: int) -> Values | None:
+    """New starts, if some chains' draws lie where there is next to no mass. A mode that might matter keeps its own.
+
+    A region's log mass is its mean log density plus its entropy. A chain's discrete unknowns are
+    credited with the most entropy that they can have, and those of its rivals with none.
+    """
+    draws = {x: each.reshape(chains, -1, *each.shape[1:]) for x, each in values.items()}
+    length = draws[joint.unknowns[0].value].shape[1]
+    picks = np.linspace(length // 2, length - 1, SOME_DRAWS).astype(int)
+    some = {x: each[:, picks].reshape(chains * SOME_DRAWS, *each.shape[2:]) for x, each in draws.items()}
+    least, doubt = _heights(joint, some).reshape(chains, -1).mean(1), np.full(chains, NEGLIGIBLE)
+    for variable in joint.unknowns:
+        late = draws[variable.value][:, length // 2 :].reshape(chains, length - length // 2, -1)
+        if variable.distribution.discrete:  # at most that of a sign and a geometric distance from the median
+            away = np.abs(late - np.median(late, 1, keepdims=True)).mean(1)
+            doubt += (special.entr(away) - special.entr(1 + away) + np.minimum(away, 1) * np.log(2)).sum(1)
+        else:
+            spreads = late.std(1)
+            least += np.log(spreads[:, spreads.any(0)] + 1e-300).sum(1)
+            doubt += 2 * variable.dimension  # for the correlations that this overlooks
+    best = int(np.nan_to_num(least, nan=-np.inf).argmax())
+    if not (trapped := ~(least + doubt >= least[best])).any() or trapped[best]:
+        return None
+    order = np.arange(chains)
+    chosen = np.where(trapped, best * SOME_DRAWS + order % SOME_DRAWS, (order + 1) * SOME_DRAWS - 1)
+    return {x: each[chosen] for x, each in some.items()}
+
+
+def _heights(joint: Joint, values: Values) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return values_of([joint.log_density()], values, len(values[joint.unknowns[0].value]), may_compile=False)[0]
