@@ -38,3 +38,4 @@ from jigo.distributions.vector.lkj import LKJ
 from jigo.distributions.vector.multinomial import Multinomial
 from jigo.distributions.vector.multivariate_normal import MultivariateNormal
 from jigo.distributions.vector.ordered_logistic import OrderedLogistic
+from jigo.distributions.vector.tallied import Tallied

@@ -126,9 +126,9 @@ def supports_of(variables: Sequence[Variable]) -> dict[Expr, Range]:
     return supports
 
 
-def scattered_points(variables: Sequence[Variable], count: int) -> dict[Expr, np.ndarray]:
+def scattered_points(variables: Sequence[Variable], count: int, reach: float = 2) -> dict[Expr, np.ndarray]:
     """The same few points each time, spread over the unknowns' supports."""
     freed, rng = free_all(variables), np.random.default_rng(0)
-    free = {each.free: rng.uniform(-2, 2, (count, *ex.shape_of(each.free.axes))) for each in freed.values()}
+    free = {each.free: rng.uniform(-reach, reach, (count, *ex.shape_of(each.free.axes))) for each in freed.values()}
     values = ex.evaluate_all([each.value for each in freed.values()], free, [x.axes for x in freed])
     return dict(zip(freed, values, strict=True))

@@ -13,6 +13,7 @@ from jigo.model import Joint, no_finite_density, scattered_points
 from jigo.planner.compress import compress
 from jigo.planner.conjugacy import eliminate_pairs
 from jigo.planner.density import Density
+from jigo.planner.enumeration import summing_out
 from jigo.planner.gaussian import eliminate_gaussians
 from jigo.planner.propriety import refuse_improper
 from jigo.planner.prune import prune
@@ -22,7 +23,7 @@ from jigo.planner.split import only, split
 
 Step = Callable[[Joint], Rewrite]
 
-STEPS: Sequence[Step] = (prune, refuse_improper, compress, eliminate_gaussians, eliminate_pairs)
+STEPS: Sequence[Step] = (prune, refuse_improper, summing_out([compress, eliminate_gaussians, eliminate_pairs]))
 METHODS = ("auto", "nuts", "gibbs", "metropolis")
 
 

@@ -20,21 +20,27 @@ def is_separable(joint: Joint) -> bool:
 
 def owner(root: Expr, v: Expr) -> Expr | None:
     """For each element of `root`, the one label of v on which it depends. None if it may see several."""
-    [axis] = v.axes
-    seen: dict[Expr, Expr] = {}
-    for x in ex.walk([root], lambda x: x.args if x.unknowns else ()):
-        places = {seen[arg] for arg in x.args if arg.unknowns}
-        if x is v:
-            seen[x] = axis.positions
-        elif len(places) > 1:
+    places = places_in(root, v)
+    return places[0] if places else None
+
+
+def places_in(root: Expr, v: Expr) -> tuple[Expr, ...] | None:
+    """As `owner`, with a place along each of v's axes, however many those are."""
+    seen = {v: tuple(axis.positions for axis in v.axes)}
+    for x in ex.walk([root], lambda x: x.args if v in x.unknowns else ()):
+        found = {seen[arg] for arg in x.args if arg in seen}
+        if len(found) > 1:
             return None
-        elif places:
-            place = places.pop()
+        for places in found:
             if x.op == "take":
-                place = ex.take(place, x.detail, x.args[1])
-            elif not (isinstance(x.op, Op) or (x.op in ("total", "peak") and x.detail not in place.axes)):
-                return None
-            seen[x] = place
+                places = tuple(ex.take(place, x.detail, x.args[1]) for place in places)
+            elif x.op == "scatter" and len(places) == 1 and places[0] is x.args[1]:  # rows go back to their own label
+                places = (x.detail.positions,)
+            elif not isinstance(x.op, Op):
+                gone = {x.detail, x.detail.twin} | set(x.args[0].axes + x.args[-1].axes).difference(x.axes)
+                if any(gone.intersection(place.axes) for place in places):
+                    return None
+            seen[x] = places
     return seen.get(root)
 
 

@@ -36,6 +36,7 @@ class Source:
     variable: Variable | None = None
     integrated: Integrated | None = None
     draws: dict[Expr, np.ndarray] = field(default_factory=dict)
+    blocks: dict[int, np.ndarray] = field(default_factory=dict)  # the latest few
 
     @property
     def is_sampled(self) -> bool:
@@ -89,7 +90,10 @@ def _drawn_parts(world: World, roots: Sequence[Expr]) -> tuple[dict[Expr, Expr],
     def inputs(y: Expr) -> Sequence[Expr]:
         if y.op == "unknown":
             values[y] = _defined(world, y) if y in world.definitions else _whole(world, y)
-        elif y.unknowns and (found := _by_outcomes(world, y) if _is_of_one_count(world, y) else _by_blocks(world, y)) is not None:
+        elif (
+            y.unknowns
+            and (found := _by_outcomes(world, y) if _is_of_one_count(world, y) else _by_blocks(world, y)) is not None
+        ):
             parts[y] = ex.unknown("part", y.axes)
             values[parts[y]] = found
         elif y.unknowns:
@@ -196,6 +200,15 @@ def _whole(world: World, x: Expr) -> np.ndarray:
 
 
 def _block(world: World, x: Expr, number: int) -> np.ndarray:
+    latest = world.sources[x].blocks
+    if number not in latest:
+        latest[number] = _new_block(world, x, number)
+        if len(latest) > FEW_BLOCKS:
+            del latest[next(iter(latest))]
+    return latest[number]
+
+
+def _new_block(world: World, x: Expr, number: int) -> np.ndarray:
     variable, seed = world.sources[x].variable, world.sources[x].seed
     assert variable is not None
     axis = variable.batch[0]

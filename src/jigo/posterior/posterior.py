@@ -57,7 +57,9 @@ class Posterior(Results):
         Each is a float, or an array in label order.
         """
         found = joint_mode(self._bound.joint, self._plan.rewrite, self._world)
-        return {name: values if values.ndim else float(values) for name, values in found.items()}
+        for name in found.keys() & (outcomes := self._bound.layout.outcomes).keys():
+            found[name] = np.fromiter(outcomes[name].labels, object)[found[name].astype(np.intp), ...]
+        return {name: values if values.ndim else values.item() for name, values in found.items()}
 
     def predict(self, data: Any = None, seed: Any = None, plug_in: str | None = None) -> Prediction:
         """The responses on new rows, which need only the predictors. Separate calls have separate noise.
@@ -66,8 +68,10 @@ class Posterior(Results):
         """
         if plug_in not in (None, "map", "mean", "median"):
             raise JigoError(f'plug_in is {plug_in!r}, but must be "map", "mean" or "median".')
-        plugged = self.map() if plug_in == "map" else None
+        plugged = joint_mode(self._bound.joint, self._plan.rewrite, self._world) if plug_in == "map" else None
         if plug_in in ("mean", "median"):
+            if labelled := [each.name for each in self._bound.joint.unknowns if self[each.name]._outcomes]:
+                raise JigoError(f"{labelled[0]} is valued in labels, so it has no {plug_in} to plug in. Drop plug_in.")
             plugged = {each.name: getattr(self[each.name], plug_in)() for each in self._bound.joint.unknowns}
         return Prediction(self._bound, self._world, {} if data is None else data, self._seed(seed, 1), plugged)
 

@@ -15,6 +15,7 @@ from jigo.distributions import Distribution, LinearLoss, Univariate
 from jigo.errors import JigoError
 from jigo.expr import Op, Operand, Value
 from jigo.model import Labelled
+from jigo.model.choices import as_number
 from jigo.model.labelled import combine, labels_of, per
 from jigo.model.symbols import SIGNS
 from jigo.posterior.by_label import arranged, picked, summed_by
@@ -206,6 +207,7 @@ class Quantity(Operand):
         return (self[label] for label in labels_of(self._value.axes[0]))
 
     def apply(self, op: Op, args: Sequence[Value]) -> Quantity:
+        args = [arg._as_number() if isinstance(arg, Quantity) else arg for arg in args]
         world = self._world
         for arg in args:
             world = world.joined(arg._world) if isinstance(arg, Quantity) else world
@@ -226,6 +228,12 @@ class Quantity(Operand):
             return Labelled(ex.constant(float(arg)))
         axes = self._value.axes[-1:] if isinstance(arg, dict) else self._value.axes
         return Labelled(ex.known(arranged(arg, axes, self.name), axes), axes, "[…]")
+
+    def _as_number(self) -> Quantity:
+        """Labels that are numbers count as those numbers."""
+        if self._outcomes is None or not all(isinstance(label, Real) for label in self._outcomes):
+            return self
+        return Quantity(as_number(self._value), self._world)
 
     def _require_numbers(self) -> None:
         if self._outcomes is not None:

@@ -11,6 +11,7 @@ from jigo.distributions import Bernoulli, Binomial, Categorical, Exponential, Ga
 from jigo.distributions.formulas import log_choose
 from jigo.expr import Axes, Expr, Term
 from jigo.model import Factor, Variable
+from jigo.planner.cases import Case
 from jigo.planner.conjugacy.forms import CHANCE, INVERSE_RATE, MEAN, RATE, SHARES, Form
 from jigo.planner.rewrite import Squares, kind_of
 
@@ -35,6 +36,10 @@ class Message:
 
 
 def message(child: Variable | Factor, v: Expr, form: Form) -> Message:
+    if isinstance(child, Case) and child.observation:
+        whole, holds = message(child.observation, v, form), child.holds
+        constant = None if whole.constant is None else ex.weigh(holds, whole.constant)
+        return replace(whole, statistics=tuple(ex.weigh(holds, x) for x in whole.statistics), constant=constant)
     family = type(child.distribution if isinstance(child, Variable) else child)
     if (family, form) not in LIKELIHOODS:
         is_formula = isinstance(child, Factor) and not child.is_guard

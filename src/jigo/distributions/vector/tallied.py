@@ -1,0 +1,59 @@
+"""Tallied(lower, logits): the whole numbers from `lower` up, each with a weight of its own."""
+
+import numpy as np
+
+from jigo.distributions.parameters import BOUND, INTEGER, Given, Parameter
+from jigo.distributions.univariate import Univariate
+from jigo.distributions.vector.along_axis import AlongAxis
+from jigo.distributions.vector.categorical import Categorical
+from jigo.expr import Value
+
+
+class Tallied(AlongAxis, Univariate):
+    """lower + Categorical(logits=): the posterior of an unknown whose outcomes were summed over."""
+
+    discrete = True
+    PARAMETERS = (Parameter("lower", INTEGER), Parameter("logits", BOUND, rank=1))
+    KEYWORDS = ("logits",)
+    lower = Given()
+
+    @property
+    def _steps(self) -> Categorical:
+        steps = Categorical.unchecked(logits=self.given["logits"])
+        steps.axis = self.axis
+        return steps
+
+    def support(self) -> tuple[Value, Value]:
+        return self.lower, self.lower + (self.size - 1.0)
+
+    def log_density(self, x: Value) -> Value:
+        return self._steps.log_density(x - self.lower)
+
+    def log_cdf(self, x: Value) -> Value:
+        return self._steps.log_cdf(x - self.lower)
+
+    def log_sf(self, x: Value) -> Value:
+        return self._steps.log_sf(x - self.lower)
+
+    def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
+        return self.lower + self._steps.inverse_cdf(p, q)
+
+    def _mean(self) -> Value:
+        return self.lower + self._steps._mean()
+
+    def _variance(self) -> Value:
+        return self._steps._variance()
+
+    def _mode(self) -> Value:
+        return self.lower + self._steps._mode()
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        logits = self.given["logits"]
+        # A batch that only repeats one member, as a stride of 0 shows, needs one running total.
+        logits = logits[tuple(slice(None if stride else 1) for stride in logits.strides[:-1])]
+        totals = np.cumsum(np.exp(logits - logits.max(-1, keepdims=True)), -1)
+        chances, found = rng.random(shape) * totals[..., -1], np.zeros(shape)
+        for bit in reversed(range((self.size - 1).bit_length())):
+            trial = np.minimum(found + 2**bit, self.size - 1)
+            found = np.where(self.pick(totals, trial - 1) <= chances, trial, found)
+        return self.lower + found

@@ -1,0 +1,224 @@
+"""Variable elimination: p(rest) = Σ p(z, rest), with z's outcomes along a new axis.
+
+The terms of that sum are z's exact conditional, from which it is recovered.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.display import Formula
+from jigo.distributions import Tallied, Univariate
+from jigo.distributions.parameters import BOUND, Given, Parameter
+from jigo.expr import Axis, Expr, Value
+from jigo.model import Factor, Joint, Variable, supports_of
+from jigo.planner.conjugacy import Mismatch
+from jigo.planner.enumeration.outcomes import Outcomes
+from jigo.planner.rewrite import Note, Rewrite, listed
+from jigo.planner.separable import places_in
+from jigo.planner.split import links
+
+STEP = "Sum out"
+# Numbers in the largest array of a sum, and combinations of a plate whose labels are tied together.
+MOST_ELEMENTS, MOST_COMBINATIONS = 3 * 10**7, 1 << 14
+# What is left to do at every evaluation may be this much, or a few times what it was.
+MOST_WORK, MOST_GROWTH = 250_000, 64
+
+
+class Anywhere(Univariate):
+    """What remains of a prior whose density went into a sum: its support."""
+
+    PARAMETERS = (Parameter("lower", BOUND), Parameter("upper", BOUND))
+    lower, upper = Given(), Given()
+
+    def support(self) -> tuple[Value, Value]:
+        return self.lower, self.upper
+
+    def log_density(self, x: Value) -> Value:
+        return 0 * x  # still a term of each element
+
+
+class AnyWhole(Anywhere):
+    discrete = True
+
+
+@dataclass(frozen=True)
+class _Sum:
+    """`definition` gives the unknown from `recovered`, where that numbers the combinations of its labels."""
+
+    joint: Joint
+    recovered: Variable
+    definition: Expr | None = None
+
+
+def sum_out(joint: Joint) -> Rewrite:
+    """Every discrete unknown that can be, each time the one that makes the smallest table."""
+    supports = supports_of(joint.unknowns)
+    discrete = [each for each in joint.unknowns if each.distribution.discrete]
+    finite = {
+        each.value: outcomes
+        for each in discrete
+        if not each.distribution.rank and (outcomes := Outcomes.between(*map(float, supports[each.value][:2])))
+    }
+    pending = [each.value for each in reversed(discrete)]
+    result, sums = Rewrite(joint), []
+    while pending:
+        sizes = _table_sizes(result.joint, finite)
+        # A plate goes first, since summing over a number that its labels share would tie them together.
+        v = min(pending, key=lambda x: (not x.axes, sizes.get(x, 0)))
+        pending.remove(v)
+        try:
+            found = _summed(result.joint, v, finite, sizes.get(v, 0))
+        except Mismatch as reason:
+            result = result.then(Rewrite(result.joint, [Note(STEP, f"{v.detail}: {reason}.", taken=False, about=v)]))
+            continue
+        sums.append((v, found))
+        definitions = {} if found.definition is None else {v: found.definition}
+        result = result.then(Rewrite(found.joint, (), [found.recovered], definitions))
+    return replace(result, notes=[*result.notes, *_notes(joint, sums)])
+
+
+def _table_sizes(joint: Joint, finite: Mapping[Expr, Outcomes]) -> dict[Expr, int]:
+    """For each finite unknown, the combinations of it and of those that share a term with it."""
+    neighbours: dict[Expr, set[Expr]] = {}
+    for term in joint:
+        tied = finite.keys() & links(term)
+        for x in tied:
+            neighbours.setdefault(x, set()).update(tied)
+    return {x: math.prod(finite[each].count for each in tied) for x, tied in neighbours.items()}
+
+
+def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) -> _Sum:
+    variable = next(each for each in joint.unknowns if each.value is v)
+    if v not in finite:
+        raise Mismatch("it is a vector of counts" if variable.distribution.rank else "it has no end of outcomes")
+    children, outcomes = joint.children(variable), finite[v]
+    heirs = {each: _support_only(each, v, finite) for each in joint.unknowns if each in children}
+    prior, *others = (_term(each, joint) for each in (variable, *children))
+    others = [part for each in others for part in _opened(each, v)]
+    terms = [prior, *(each for each in others if v in each.parents)]
+    apart = [each for each in others if v not in each.parents]
+
+    places = [places_in(each.log_density, v) for each in terms]
+    tied = next((term for term, found in zip(terms, places, strict=True) if found is None and v in term.parents), None)
+    if tied and v.size * math.log(outcomes.count) > math.log(MOST_COMBINATIONS) + 1e-9:
+        raise Mismatch(f"{tied.name} ties its {v.size:,} elements together, and they have too many combinations")
+    count = outcomes.count**v.size if tied else outcomes.count
+    _require_room(terms, v, count, table // outcomes.count)
+
+    axis = Axis("outcome", count)
+    values = outcomes.combination(axis.positions, v.axes) if tied else outcomes.along(axis)
+    logs = ex.ZERO
+    for term, at, x in zip(terms, places, ex.at_outcomes([t.log_density for t in terms], {v: values}), strict=True):
+        logs += ex.total(x, *term.axes[::-1]) if tied else _by_element(x, term, v, at, axis)
+    # Outside a guard or a support other terms may be NaN, and their gradients too.
+    logs = ex.where(logs > -np.inf, logs, -np.inf)
+    _require_little_work(logs, terms, finite)
+
+    batch = () if tied else variable.axes
+    marginal = Factor(listed(each.name for each in children), ex.log_sum_exp(logs, axis), batch)
+    unknowns = tuple(heirs.get(each, each) for each in joint.unknowns if each is not variable)
+    smaller = replace(joint.without([variable, *children]), unknowns=unknowns).adding(*apart, marginal)
+    family = Tallied.unchecked(lower=ex.constant(0 if tied else outcomes.lower), logits=logs)
+    family.axis = axis
+    if not tied:
+        return _Sum(smaller, replace(variable, distribution=family))
+    code = ex.unknown(variable.name)
+    return _Sum(smaller, Variable(variable.name, code, (), family), outcomes.combination(code, v.axes))
+
+
+def _term(each: Variable | Factor, joint: Joint) -> Factor:
+    if isinstance(each, Variable) and each in joint.unknowns and each.distribution.discrete:
+        family = each.distribution
+        assert isinstance(family, Univariate)
+        if any(end.unknowns or end.axes for end in map(ex.as_expr, family.support())):
+            inside = ex.as_expr(family.contains(each.value))
+            return Factor(each.name, ex.where(inside, family.log_density(each.value), -np.inf), each.axes)
+    return each.term()
+
+
+def _opened(term: Factor, v: Expr) -> Iterator[Factor]:
+    """A term that seems to tie v's elements together, as the parts of which it is only the sum."""
+    stack = [(ex.ONE, term.log_density, term.axes)]
+    while stack:
+        weight, x, axes = stack.pop()
+        is_tied = v in x.unknowns and places_in(x, v) is None
+        if is_tied and x.op in (ex.add, ex.subtract, ex.negative):
+            stack += [(weight, arg, axes) for arg in x.args[:-1]]
+            stack.append((weight if x.op is ex.add else -weight, x.args[-1], axes))
+        elif is_tied and x.op is ex.multiply and not all(v in arg.unknowns for arg in x.args):
+            outer, inner = sorted(x.args, key=lambda arg: v in arg.unknowns)
+            stack.append((weight * outer, inner, axes))
+        elif is_tied and x.op == "total" and x.detail not in axes:
+            stack.append((weight, x.args[0], (*axes, x.detail)))
+        else:
+            yield Factor(term.name, weight * x, axes)
+
+
+def _support_only(child: Variable, v: Expr, finite: Mapping[Expr, Outcomes]) -> Variable:
+    if found := finite.get(child.value):
+        lower, upper = ex.constant(found.lower), ex.constant(found.lower + found.count - 1)
+        return replace(child, distribution=AnyWhole.unchecked(lower=lower, upper=upper))
+    lower, upper = map(ex.as_expr, child.distribution.support())
+    if v in lower.unknowns | upper.unknowns:
+        raise Mismatch(f"it decides which values {child.name} can take")
+    if child.distribution.discrete or child.distribution.rank or child.ordered:
+        raise Mismatch(f"{child.name} depends on it, and stays in the model")
+    return replace(child, distribution=Anywhere.unchecked(lower=lower, upper=upper))
+
+
+def _by_element(x: Expr, term: Factor, v: Expr, places: Sequence[Expr] | None, outcome: Axis) -> Expr:
+    """A term's sum for each element of v and each outcome."""
+    own = tuple(axis.positions for axis in v.axes)
+    if places is None or tuple(places) == own:
+        return ex.placed(x, term.axes, v.axes, own)
+    return ex.placed(x, (*term.axes, outcome), (*v.axes, outcome), (*places, outcome.positions))
+
+
+def _require_room(terms: Sequence[Factor], v: Expr, count: int, beside: int) -> None:
+    """`beside` counts the combinations of the finite unknowns on which the sum will depend."""
+    nodes = ex.walk([each.log_density for each in terms], lambda x: ex.as_pick(x) or x.args if v in x.unknowns else ())
+    largest = max([v.size, *(x.size for x in nodes if v in x.unknowns)])
+    if count * largest > MOST_ELEMENTS:
+        raise Mismatch(f"its {count:,} outcomes would make {count * largest:,} terms, which costs too much")
+    if count * beside * max(largest, 8) > MOST_ELEMENTS and beside > 1:
+        raise Mismatch(f"it is tied to other discrete unknowns that have {beside:,} combinations, which is too many")
+
+
+def _require_little_work(logs: Expr, terms: Sequence[Factor], finite: Mapping[Expr, Outcomes]) -> None:
+    def work(roots: Sequence[Expr]) -> int:
+        return max([1, *(x.size for x in ex.walk(roots) if x.unknowns)])
+
+    after = work([logs])
+    if not logs.unknowns <= finite.keys() and after > max(
+        MOST_WORK, MOST_GROWTH * work([each.log_density for each in terms])
+    ):
+        raise Mismatch(f"the sum would have {after:,} terms at every step of a solver, which costs too much")
+
+
+def _notes(joint: Joint, sums: Sequence[tuple[Expr, _Sum]]) -> list[Note]:
+    if not sums:
+        return []
+    (v, found), family = sums[0], sums[0][1].recovered.distribution
+    assert isinstance(family, Tallied)
+    if len(sums) > 1:
+        names = [v.detail for v, _ in sums]
+        text = (
+            f"{listed(names if len(names) <= 12 else [*names[:10], f'{len(names) - 10} more'])} have finitely many "
+            "outcomes, so they are summed over exactly, one after another, in an order that keeps the tables small."
+        )
+    elif found.definition is not None:
+        text = f"The {v.size} elements of {v.detail} have {family.size:,} combinations, which are summed over exactly."
+    else:
+        each = f", for each {' × '.join(axis.name for axis in v.axes)} by itself" if v.axes else ""
+        text = f"{v.detail} has {family.size:,} outcomes, which are summed over exactly{each}."
+    if any(each.is_guard and any(v in each.parents for v, _ in sums) for each in joint.factors):
+        text += " An outcome counts as impossible if it cannot give the data, or makes a parameter invalid."
+    text += " Each outcome's share of the sum is its probability, given the rest:"
+    rule = "P(z = k | rest, data) = p(z = k, rest, data) / Σⱼ p(z = j, rest, data)"
+    return [Note(STEP, text, detail=lambda: [Formula(rule)])]
