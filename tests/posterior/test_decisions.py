@@ -155,6 +155,7 @@ def test_what_all_labels_share_does_not_blur_their_ranks():
     assert ranks.expected[some] == approx(expected_ranks(-data["y"], data["se"] ** 2, some), abs=5)
 
 
+@pytest.mark.long
 def test_pooled_ranks_in_a_hierarchy_agree_with_joint_draws():
     a = jg.fit(pooled, long_plate(), seed=1)["a"]
     ranks, draws = a.ranks(), a.draws[0]

@@ -11,43 +11,58 @@ import numpy as np
 from scipy import special
 
 from jigo.distributions import Univariate
-from jigo.distributions.summaries.averages import Task
-from jigo.distributions.summaries.expectation import average_of
 
-# The work grows as the square of their number.
 MOST_RIVALS = 32
 
-_TAILS = special.ndtr(-np.arange(0, 37.1, 0.4))
+_TAILS = special.ndtr(-np.concatenate([np.arange(0, 6, 0.125), np.arange(6, 37, 0.25)]))
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
 
 
-def chances_least(laws: Sequence[Univariate], reverse: bool = False) -> np.ndarray:
-    """E Πⱼ P(Xⱼ > Xᵢ) for each i; if `reverse`, the chance of being the greatest. No two may tie."""
-    marks = np.array([each.quantile([1e-6, 0.02, 0.5, 0.98, 1 - 1e-6]) for each in laws])
+class Contest:
+    """Among densities and at most one sure number. If `reverse`, it is the greatest that wins."""
 
-    def chance(number: int) -> float:
-        others = [each for at, each in enumerate(laws) if at != number]
+    def __init__(self, laws: Sequence[Univariate], reverse: bool = False) -> None:
+        self.laws, self.reverse, self.cuts = laws, reverse, _cuts(laws)
+        half = np.diff(self.cuts)[:, None] / 2
+        self.points, self.weights = self.cuts[:-1, None] + half * (1 + _NODES), half * _WEIGHTS
+        self.log_behind = self._log_behind(self.points)
 
-        def wins(x: np.ndarray, _: np.ndarray) -> np.ndarray:
-            tails = (each.guarded_log_cdf(x) if reverse else each.guarded_log_sf(x) for each in others)
-            return np.exp(sum(tails, np.zeros(x.shape)))
+    def _log_behind(self, t: np.ndarray) -> np.ndarray:
+        """For each law, log P(it is worse than t), from whichever tail holds the digits."""
+        found = []
+        with np.errstate(all="ignore"):
+            for law in self.laws:
+                is_low = t < law.median()
+                small = np.empty(t.shape)
+                small[is_low], small[~is_low] = law.cdf(t[is_low]), law.sf(t[~is_low])
+                found.append(np.where(is_low == self.reverse, np.log(small), np.log1p(-small)))
+        return np.stack(found)
 
-        breaks = np.unique(np.delete(marks, number, 0))[:, None] if others else None
-        return float(average_of(laws[number].flattened())(Task(wins, np.zeros(1, np.intp), breaks, smooth=True))[0])
+    def chances(self) -> np.ndarray:
+        """E Πⱼ P(Xⱼ is worse than Xᵢ). A panel's mass comes from the cdf, so a density may be infinite at an end."""
+        found = []
+        for at, law in enumerate(self.laws):
+            if law.has_atoms:
+                found.append(np.exp(np.delete(self._log_behind(np.array([law.median()])), at, 0).sum()))
+                continue
+            below, above = law.cdf(self.cuts), law.sf(self.cuts)
+            below[0] = above[-1] = 0
+            masses = np.where(below[1:] < above[:-1], np.diff(below), -np.diff(above))
+            shares = special.softmax(np.nan_to_num(law.logpdf(self.points)).clip(-1e300, 1e300) + np.log(_WEIGHTS), 1)
+            found.append(masses @ (shares * np.exp(np.delete(self.log_behind, at, 0).sum(0))).sum(1))
+        return np.clip(found, 0, 1)
 
-    with np.errstate(all="ignore"):
-        return np.clip([chance(number) for number in range(len(laws))], 0, 1)
+    def regrets(self) -> np.ndarray:
+        """E|Xᵢ − the best| = ∫ P(Xᵢ is worse than t) · P(some other is not) dt, for laws that have means."""
+        others = np.stack([-np.expm1(np.delete(self.log_behind, at, 0).sum(0)) for at in range(len(self.laws))])
+        return (np.exp(self.log_behind) * others * self.weights).sum((1, 2))
 
 
-def regrets(laws: Sequence[Univariate]) -> np.ndarray:
-    """E[Xᵢ − min X] = ∫ P(Xᵢ > t) · P(some other ≤ t) dt, for laws that have means."""
-    cuts = np.unique([inverse(_TAILS) for each in laws for inverse in (each.quantile, each.isf)])
-    cuts = cuts[np.abs(cuts) < 1e150]
-    half = np.diff(cuts)[:, None] / 2
-    t, weights = (cuts[:-1, None] + half * (1 + _NODES)).ravel(), (half * _WEIGHTS).ravel()
-    with np.errstate(all="ignore"):
-        # A log of P(X > t) near 0 has lost the digits of P(X ≤ t).
-        pairs = ((each.cdf(t), each.guarded_log_sf(t)) for each in laws)
-        above = np.stack([np.where(below < 0.5, np.log1p(-below), log_sf) for below, log_sf in pairs])
-        others = [-np.expm1(np.delete(above, at, 0).sum(0)) for at in range(len(laws))]
-    return np.exp(above) * others @ weights
+def _cuts(laws: Sequence[Univariate]) -> np.ndarray:
+    """The ends of panels, none of which spans more than two steps of any law's ladder of quantiles."""
+    ladders = [np.unique(np.clip([law.quantile(_TAILS), law.isf(_TAILS)], -1e150, 1e150)) for law in laws]
+    cuts, last = [min(each[0] for each in ladders)], max(each[-1] for each in ladders)
+    while cuts[-1] < last:
+        steps = ((each, each.searchsorted(cuts[-1], "right")) for each in ladders)
+        cuts.append(min(each[min(at + (at > 0), len(each) - 1)] for each, at in steps if at < len(each)))
+    return np.array(cuts)

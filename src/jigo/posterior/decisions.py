@@ -21,7 +21,7 @@ from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import Labelled
 from jigo.model.labelled import per
-from jigo.posterior.contests import MOST_RIVALS, chances_least, regrets
+from jigo.posterior.contests import MOST_RIVALS, Contest
 from jigo.posterior.functions import Function
 from jigo.posterior.independence import are_independent
 from jigo.posterior.laws import law_of, one_source
@@ -154,10 +154,10 @@ def _of_independent(losses: Sequence[Expr], world: World) -> _Figures | None:
     laws = [law.distribution for x in losses if (law := law_of(x, (), world)) and not law.is_integral]
     if len(laws) < len(losses) or sum(each.has_atoms for each in laws) > min(len(losses) - len(uncertain), 1):
         return None
-    means = _means(losses, world)
-    return (
-        None if means is None or not np.isfinite(means).all() else _Figures(means, regrets(laws), chances_least(laws))
-    )
+    if (means := _means(losses, world)) is None or not np.isfinite(means).all():
+        return None
+    contest = Contest(laws)
+    return _Figures(means, contest.regrets(), contest.chances())
 
 
 def _of_one_source(losses: Sequence[Expr], world: World) -> _Figures | None:

@@ -28,7 +28,11 @@ def bottlenecks(roots: Sequence[Expr]) -> list[Expr]:
         return ex.walk([x for x in roots if x.unknowns], inputs)
 
     unknowns = frozenset().union(*(x.unknowns for x in roots))
-    candidates = [y for y in reached(None) if y.unknowns == unknowns]
+    first = next(iter(reached(None)), None)  # a bottleneck lies on every path to this
+    above = {first}
+    for y in reached(None):
+        above |= {y} if not above.isdisjoint(y.args) else set()
+    candidates = [y for y in reached(None) if y in above and y.unknowns == unknowns]
     return [y for y in candidates if all(isinstance(z.op, Op) or z is y for z in reached(y))]
 
 

@@ -50,7 +50,17 @@ def law_of(x: Expr, axes: Axes, world: World) -> Law | None:
         return Law(Empirical(values := ex.array(x, axes)[None], values[0], values[0]), "exact")
     if world.is_sampled(x):
         return None
-    for attempt in (_of_finite, _of_event, _of_sum, _of_family, _of_coordinate, _of_monotone, _of_pair, _of_taken, _of_tidier):
+    for attempt in (
+        _of_finite,
+        _of_event,
+        _of_sum,
+        _of_family,
+        _of_coordinate,
+        _of_monotone,
+        _of_pair,
+        _of_taken,
+        _of_tidier,
+    ):
         if law := attempt(x, axes, world):
             return law
     return None

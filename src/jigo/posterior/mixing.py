@@ -22,6 +22,8 @@ Rule = tuple[np.ndarray, np.ndarray]  # nodes and weights
 MOST_LABELS_ON_ALL_NODES = 64
 # Nodes times members. Past this, the members are taken a block at a time.
 MOST_CELLS = 1 << 23
+# Nodes times the operations behind one member, such as a sum over many rows. Past this, draws are quicker.
+MOST_WORK = 2e8
 # In a probability, from the full rule: for the short rule, and for a rule of a few nodes.
 MOST_DISAGREEMENT, MOST_ERROR = 2e-3, 1e-4
 
@@ -43,6 +45,9 @@ def mixed_over_nodes(family: Univariate, axes: Axes, part: Integrated) -> Univar
         return Compound(plain(some, part.values(rule[0]), ()), rule[1] if places is None else rule[1][:, places[index]])
 
     size, full, short = math.prod(shape), (part.integral.nodes, part.integral.weights), part.integral.coarse()
+    steps = ex.walk(map(ex.as_expr, parameters_of(family)))
+    if len(full[0]) * sum(x.size for x in steps if x.args) / max(size, 1) > MOST_WORK:
+        return None
     is_long = size > MOST_LABELS_ON_ALL_NODES
     few = _few_nodes(*full) if is_long and not part.is_plate else []
     errors = np.zeros(len(few) + 1)

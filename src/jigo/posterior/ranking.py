@@ -13,7 +13,7 @@ from jigo.distributions import Univariate
 from jigo.errors import JigoError
 from jigo.model import Labelled
 from jigo.model.labelled import labels_of, per
-from jigo.posterior.contests import MOST_RIVALS, chances_least
+from jigo.posterior.contests import MOST_RIVALS, Contest
 from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE
 from jigo.posterior.independence import shared_along
 from jigo.posterior.laws import law_of
@@ -52,7 +52,7 @@ class Ranks(Report):
 def chance_best(value: Labelled, world: World, best: str) -> np.ndarray:
     sign = _sign(value, best)
     if value.axes[0].size <= MOST_RIVALS and (law := _independent_law(value, world)) and not law.has_atoms:
-        return chances_least([law[at] for at in range(value.axes[0].size)], reverse=sign < 0)
+        return Contest([law[at] for at in range(value.axes[0].size)], reverse=sign < 0).chances()
     # Only those that lead in some draw are kept, so a long plate is never held whole.
     world = with_plenty(world, [value.expr])
     least, leaders = np.full(world.count, np.inf), []

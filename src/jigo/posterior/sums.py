@@ -11,7 +11,7 @@ from jigo.model import Variable
 from jigo.posterior.world import World
 
 # Rows times groups, in a sum by key that is written as a matrix product.
-MOST_CELLS = 1 << 22
+MOST_CELLS = 1 << 14
 
 
 def as_one_variable(x: Expr, world: World) -> Variable | None:
