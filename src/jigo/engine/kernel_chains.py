@@ -79,8 +79,8 @@ class KernelChains:
         notes = sampling_notes(self.density, how, self.compiled.centring)
         if self._overlay:
             text = (
-                f"The {len(self._overlay.modes)} modes are shifted and scaled to lie on top of each other, and their sum "
-                "is sampled. Each draw then picks its mode by the exact odds, so chains cross freely and weigh them rightly."
+                f"The {len(self._overlay.modes)} modes are shifted and scaled to lie on top of each other, and "
+                "their sum is sampled. Each draw then picks its mode by the exact odds, so chains cross freely."
             )
             notes.insert(-1, Note("Modes", text))
         return notes

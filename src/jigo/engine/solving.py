@@ -11,6 +11,7 @@ import numpy as np
 
 from jigo.display import progress
 from jigo.engine.integration import Integrated, integrated
+from jigo.engine.modes.switching import may_have_switched
 from jigo.model import Joint
 from jigo.numerics.quadrature import Unreliable
 from jigo.planner import Note, Plan, listed
@@ -47,7 +48,9 @@ def solve(plan: Plan, chains: int, draws: int, seed: np.random.SeedSequence, che
     parts, notes, rest = [], [], plan.sampled
     for density in plan.integrated:
         try:
-            parts.append(integrated(density))
+            if may_have_switched(part := integrated(density)):
+                raise Unreliable("a mixture's components have mass in both orders, which may be label switching")
+            parts.append(part)
         except Unreliable as reason:
             joint = density.joint
             names = listed(each.name for each in joint.unknowns)

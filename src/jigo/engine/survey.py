@@ -75,7 +75,9 @@ class Survey:
         # The search held the spreads still, so it is for the chains to try a range of them.
         points = np.array(peaks[0].approaches or [peaks[0].position])
         order = np.argsort(points[:, self._search.held].sum(1), kind="stable")
-        return points[order[(len(points) * (np.arange(count) + 0.5) / count).astype(int)]]
+        if not self.planned and self._search.held.any():  # as written, the narrowest are in a funnel's neck
+            order = order[len(order) // 2 :]
+        return points[order[(len(order) * (np.arange(count) + 0.5) / count).astype(int)]]
 
     def mode_of(self, values: Mapping[Expr, np.ndarray]) -> np.ndarray:
         """For each draw, the number of its mode among `modes`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from jigo import expr as ex
+from jigo.distributions import Beta, Dirichlet, Flat, Gamma, InverseGamma, Weibull
 from jigo.engine.compiled import Compiled
 from jigo.engine.recovery import concrete
 from jigo.expr import Expr
@@ -15,6 +16,7 @@ from jigo.samplers import NoStartingPoint
 from jigo.samplers.chain import Chain
 from jigo.samplers.starts import scatter
 
+POPULATIONS = (Beta, Dirichlet, Gamma, InverseGamma, Weibull)
 BOX = 2.0
 # In logs, how far from its centre a group's spread may start. A vague Gamma prior draws e⁻¹⁰⁰⁰.
 FARTHEST_SPREAD = 4.0
@@ -24,7 +26,10 @@ RETRIES = (1, 4, 32)
 
 def spreads(joint: Joint) -> frozenset[Expr]:
     """The unknowns that set the spread of a group effect. Each makes a funnel."""
-    return frozenset().union(*(location_and_scale(each.distribution)[1].unknowns for each in group_effects(joint)))
+    found = [location_and_scale(each.distribution)[1].unknowns for each in group_effects(joint)]
+    # In a population of rates or shares, any parameter may be the one that sets the spread.
+    found += [each.parents for each in joint.unknowns if each.batch and isinstance(each.distribution, POPULATIONS)]
+    return frozenset().union(*found)
 
 
 def prior_draws(joint: Joint, count: int, random: np.random.Generator) -> dict[Expr, np.ndarray]:
@@ -78,7 +83,7 @@ def _candidates(compiled: Compiled, count: int, random: np.random.Generator) -> 
     points[3::4] = box[3::4]
 
     # A flat prior has no scale, so every scale up to the data's is tried.
-    if flat := frozenset(each.value for each in joint.unknowns if each.distribution.family == "Flat"):
+    if flat := frozenset(each.value for each in joint.unknowns if isinstance(each.distribution, Flat)):
         sizes = [np.abs(x.detail).max(initial=1) for x in ex.walk([compiled.density.log_density]) if x.op == "known"]
         largest = BOX * max((size for size in sizes if size < np.inf), default=1)
         stretched = offsets * largest ** np.sqrt(random.uniform(size=(count, 1)))

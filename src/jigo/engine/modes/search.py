@@ -18,6 +18,8 @@ from jigo.samplers.climbing import far
 
 FIRST_STARTS, STARTS_IF_SEVERAL, MOST_STARTS = 32, 128, 1024
 ENOUGH_HITS = 3
+# Past this dimension climbs are dear, and end in many slight hollows, so fewer are made.
+LARGE = 24
 # Shortfalls in rough log mass: past the first no more starts are spent on a peak, and past the second it is dropped.
 MINOR, NEGLIGIBLE = 8.0, 16.0
 
@@ -39,7 +41,7 @@ class Search:
 
     def __init__(self, compiled: Compiled, random: np.random.Generator) -> None:
         self._compiled, self._climber, self._all = compiled, Climber(compiled), list[Peak]()
-        joint = compiled.joint
+        joint, self._random, self._is_large = compiled.joint, random, compiled.density.dimension > LARGE
         # A prior that is a mixture has modes of its own, which holding it still would hide.
         mixed = {each.value for each in joint.unknowns if isinstance(each.distribution, Mixture)}
         self.held = compiled.coordinates_of(spreads(joint) - mixed)
@@ -55,7 +57,7 @@ class Search:
         while True:
             self._climb_from(starts)
             self.peaks = self._weighed()
-            if self.is_complete or self.starts >= MOST_STARTS:
+            if self.is_complete or self.starts >= (STARTS_IF_SEVERAL if self._is_large else MOST_STARTS):
                 break
             starts = dispersed(compiled, self.starts, random)
 
@@ -67,6 +69,8 @@ class Search:
     def is_complete(self) -> bool:
         """Whether more starts are unlikely to find a peak that matters: they have stopped finding new ones."""
         major = [each for each in self.peaks if each.log_mass > self.peaks[0].log_mass - MINOR]
+        if self._is_large and len(major) == 1:
+            return True
         return (
             min(each.hits for each in major) >= ENOUGH_HITS
             and self.found <= self.starts / 4
@@ -77,11 +81,18 @@ class Search:
         self.starts += len(starts)
         approaches, levels = self._climber.ascend(starts, self._scale, self._far)
         if self._spread is None:
-            self._spread = np.median(approaches, axis=0)
+            self._spread = np.median(approaches[levels >= np.median(levels)], axis=0)
         moved = np.where(self.held, self._spread, approaches)
         ends, heights = self._climber.ascend(moved, np.where(self.held, 0, self._scale), AT_THE_TOP)
         if not np.isfinite(heights).any():
             ends, heights = approaches, levels
+
+        # The units were right for one start alone. Those of the top carry on the climbs that stalled.
+        top = heights.argmax()
+        self._scale = balanced_scale(self._compiled, ends[top], self._extent, self._random)
+        if (stalled := heights < heights[top] - 1).any():
+            scale = np.where(self.held, 0, self._scale)
+            ends[stalled], heights[stalled] = self._climber.ascend(ends[stalled], scale, AT_THE_TOP / 10)
 
         left, known = np.flatnonzero(heights > -np.inf), iter(list(self._all))
         while len(left):
@@ -97,6 +108,11 @@ class Search:
             peak.hits += len(mine)
             peak.approaches += list(approaches[mine[np.minimum(levels, heights)[mine] > peak.height - 2 * self._far]])
 
+    def _widths(self, point: np.ndarray) -> np.ndarray:
+        if self._is_large:  # a Gaussian falls by 1 within √2 sds of its peak
+            return np.sqrt(8) * balanced_scale(self._compiled, point, self._extent, self._random)
+        return widths(self._compiled, point)
+
     def _weighed(self) -> list[Peak]:
         """Mass is roughly height times volume, and no peak is wider than the spread of the starts."""
         if len(self._all) == 1:
@@ -105,12 +121,12 @@ class Search:
         heights = np.array([peak.height for peak in self._all])
         if self.held.any():  # each peak may want spreads of its own
             heights = self._climber.ascend(np.array([each.position for each in self._all]), self._scale, self._far)[1]
-        margin = NEGLIGIBLE + len(self._scale) / 2
+        margin = NEGLIGIBLE + np.sqrt(len(self._scale))
         for i in np.argsort(-heights):
             if heights[i] + np.log(self._extent).sum() > best - margin or not kept:
                 peak = self._all[i]
                 if peak.widths is None:
-                    peak.widths = widths(self._compiled, peak.position)
+                    peak.widths = self._widths(peak.position)
                 peak.log_mass = heights[i] + np.log(peak.widths).sum()
                 best = max(best, peak.log_mass)
                 kept.append(peak)

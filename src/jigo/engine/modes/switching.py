@@ -9,26 +9,42 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Mixture
+from jigo.engine.integration import Integrated
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree, parameters_of
 from jigo.planner import listed
 
 # Sorting brings mirror images this much closer together, or more.
 MIRRORED = 0.15
+# Mirror images each hold at least this share of the mass.
+BALANCED = 0.1
 
 
 def switching(joint: Joint, points: Mapping[Expr, np.ndarray]) -> tuple[str, str] | None:
     """A complaint and its remedy, if two of these points, each from a mode of its own, are mirror images."""
-    apart: dict[str, float] = {}
     for group in _exchangeable(joint):
-        rows = np.concatenate([points[each.value].reshape(len(points[each.value]), -1) for each in group], axis=1)
-        for a, b in combinations(rows, 2):
-            distance, size = np.linalg.norm(a - b), np.linalg.norm(a) + np.linalg.norm(b)
-            if np.linalg.norm(np.sort(a) - np.sort(b)) < MIRRORED * distance:
-                apart.setdefault(listed(each.name for each in group), distance / size)
-    if not apart:
-        return None
-    names = next(iter(apart))
+        for a, b in combinations(_rows(group, points), 2):
+            if np.linalg.norm(np.sort(a) - np.sort(b)) < MIRRORED * np.linalg.norm(a - b):
+                return _fault(listed(each.name for each in group))
+    return None
+
+
+def may_have_switched(part: Integrated) -> bool:
+    """Whether quadrature has weighed two components in both orders, and so would hide that they can swap."""
+    density = part.density
+    groups = [] if part.is_plate else _exchangeable(density.joint)
+    for group in (each for each in groups if sum(variable.value.size for variable in each) == 2):
+        first, second = _rows(group, density.unknowns_at(part.integral.nodes)).T
+        if BALANCED < part.integral.weights @ (first < second) < 1 - BALANCED:
+            return True
+    return False
+
+
+def _rows(group: list[Variable], points: Mapping[Expr, np.ndarray]) -> np.ndarray:
+    return np.concatenate([points[each.value].reshape(-1, each.value.size) for each in group], axis=1)
+
+
+def _fault(names: str) -> tuple[str, str]:
     return (
         f"there is label switching in {names}: the mixture fits as well with its components swapped",
         "No component has a meaning of its own until they are told apart. Declare their locations as one "

@@ -9,8 +9,9 @@ from jigo.samplers import climbing
 from jigo.samplers.chain import Chain
 from jigo.samplers.metric import Metric
 
-# Gains in log density: the least that keeps a climb to a peak going, and the least dip that is a valley.
-AT_THE_TOP, VALLEY = 0.1, 1.0
+AT_THE_TOP = 0.1  # the least gain in log density that keeps a climb to a peak going
+# The least dip that is a valley. In many dimensions a straight line cuts corners that a chain goes round.
+VALLEY, DEEP_VALLEY = 1.0, 5.0
 # Where a line between two points is looked at. A narrow peak has its valley close by.
 _ALONG = np.array([0.01, 0.04, 0.15, 0.32, 0.5, 0.68, 0.85, 0.96, 0.99])
 _PIECE = 256  # coordinates probed at once
@@ -70,4 +71,4 @@ def has_valley(compiled: Compiled, top: np.ndarray, height: float, ends: np.ndar
     inner = compiled.heights(top + _ALONG[:, None, None] * (ends - top))
     line = np.concatenate([np.full((1, len(ends)), height), inner, heights[None]])
     rim = np.minimum(np.maximum.accumulate(line), np.maximum.accumulate(line[::-1])[::-1])
-    return (line < rim - VALLEY).any(0)
+    return (line < rim - min(VALLEY + len(top) / 10, DEEP_VALLEY)).any(0)
