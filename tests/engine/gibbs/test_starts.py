@@ -35,3 +35,15 @@ def test_counts_with_a_fixed_sum_are_refused():
 
     with pytest.raises(jg.JigoError, match="counts"):
         jg.fit(m, {"y": [2]}, method="gibbs")
+
+
+@pytest.mark.parametrize("method", ["nuts", "gibbs"])
+def test_a_flag_is_not_left_off_because_its_effect_is_never_proposed(method):
+    @jg.model
+    def m(x, y):
+        used, b = jg.prior("used", jg.Bernoulli(0.1)), jg.prior("b", jg.Laplace(0, 1))
+        jg.observe(y, jg.Logistic(used * b * x, 1))
+
+    x = 1e8 * np.linspace(-1, 1, 60)  # the odds that it is used are about e²⁰⁰
+    post = jg.fit(m, {"x": x, "y": x / 1e7}, method=method, seed=1)
+    assert post["used"].mean() == 1

@@ -12,7 +12,7 @@ from jigo.engine.batches import Values
 from jigo.engine.compiled import target_of
 from jigo.engine.gibbs.assembly import Assembly, spread
 from jigo.engine.gibbs.coordinates import finite_starts, flattened, given_the_discrete
-from jigo.engine.gibbs.starts import FREED, starts_of, untrapped
+from jigo.engine.gibbs.starts import FREED, starts_of, untrapped, warm_up
 from jigo.engine.gibbs.sweeping import GibbsChains
 from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.hamiltonian import PILOT_DRAWS
@@ -64,7 +64,7 @@ class AlternatingChains:
         points = finite_starts(self.joint, density, centring, values, np.random.default_rng(for_starts))
         starts = np.array([flattened(point, state) for point in points])
         self._nuts = Alternating(target, density.dimension, self._assembly.program, starts, for_chains, self._progress)
-        self._nuts.warm_up()
+        warm_up(self._nuts, self.joint, self._steps)
 
     @property
     def work(self) -> float:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy import special
 
@@ -9,13 +12,35 @@ from jigo import expr as ex
 from jigo.engine.batches import Values, values_of
 from jigo.engine.survey import Survey
 from jigo.errors import JigoError
-from jigo.model import Joint
+from jigo.expr import Expr
+from jigo.model import Joint, supports_of
+from jigo.planner.conditionals import Step
+from jigo.samplers.sweeps import Sweeps
+
+if TYPE_CHECKING:  # importing it compiles a kernel
+    from jigo.samplers.sweeps.alternating import Alternating
 
 MOST_CANDIDATES, MOST_NUMBERS = 16, 1 << 18  # for each chain
 ABSURD = 1e12
 SOME_DRAWS = 16
 NEGLIGIBLE = 50.0  # a shortfall in log mass
 FREED = "the chains that were trapped where there is next to no mass moved to the others"
+
+
+def flags_of(joint: Joint) -> list[Expr]:
+    """The unknowns of 0 or 1 that share a term with a continuous one on the same plates, which they may switch off.
+
+    An effect that is off follows its prior, and may never come near enough to the data for its flag to
+    come on. So every other chain starts with all flags on, and holds them while the effects settle.
+    """
+    supports = supports_of(joint.unknowns)
+    effects = {each.value for each in joint.unknowns if not each.distribution.discrete}
+    return [
+        each.value
+        for each in joint.unknowns
+        if each.distribution.discrete and tuple(supports[each.value][:2]) == (0, 1)
+        if any(x.axes == each.value.axes for child in joint.children(each) for x in child.parents & effects)
+    ]
 
 
 def starts_of(survey: Survey, chains: int) -> Values:
@@ -41,7 +66,20 @@ def starts_of(survey: Survey, chains: int) -> Values:
     absurd = ((sizes > ABSURD) | ((sizes > 0) & (sizes < 1 / ABSURD))).any(1)
     heights = np.where(absurd, -np.inf, np.nan_to_num(_heights(joint, values), nan=-np.finfo(float).max))
     best = heights.reshape(chains, count).argmax(1) + count * np.arange(chains)
-    return {x: np.where(absurd[best], np.nan, each[best].T).T for x, each in values.items()}
+    starts = {x: np.where(absurd[best], np.nan, each[best].T).T for x, each in values.items()}
+    for x in flags_of(joint):
+        starts[x][::2] = 1
+    return starts
+
+
+def warm_up(sampler: Sweeps | Alternating, joint: Joint, steps: Sequence[Step]) -> None:
+    """First with the flags held, if there are any."""
+    flags = set(flags_of(joint))
+    if held := [number for number, step in enumerate(steps) if step.unknowns[0].value in flags]:
+        sampler.hold(held)
+        sampler.warm_up()
+        sampler.hold([])
+    sampler.warm_up()
 
 
 def untrapped(joint: Joint, values: Values, chains: int) -> Values | None:

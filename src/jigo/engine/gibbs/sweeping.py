@@ -16,7 +16,7 @@ from jigo.engine.gibbs.coordinates import (
     values_at,
     walls,
 )
-from jigo.engine.gibbs.starts import FREED, starts_of, untrapped
+from jigo.engine.gibbs.starts import FREED, starts_of, untrapped, warm_up
 from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
@@ -67,7 +67,7 @@ class GibbsChains:
         points = finite_starts(self.joint, self._density, {}, values, np.random.default_rng(for_starts))
         starts = np.array([flattened(each | values_at(self._density, each), self._assembly.state) for each in points])
         self._sweeps = Sweeps(self._assembly.program, starts, for_chains, self._progress)
-        self._sweeps.warm_up()
+        warm_up(self._sweeps, self.joint, self._steps)
 
     @property
     def work(self) -> float:

@@ -5,7 +5,7 @@ state only through its kernel.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -100,6 +100,11 @@ class Alternating(Nuts):
     def evaluations(self) -> np.ndarray:
         """Of each instruction's local kernel so far, by all chains."""
         return np.sum([chain.sweeper.evaluations for chain in self._own], axis=0)
+
+    def hold(self, instructions: Sequence[int]) -> None:
+        """Skip these from now on, and no others."""
+        for chain in self._own:
+            chain.sweeper.hold(instructions)
 
     def sample(self, draws: int) -> Transitions:
         """Its positions are whole states."""

@@ -1,7 +1,7 @@
 """Several chains of sweeps, and their warm-up."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -30,12 +30,15 @@ class Sweeper:
         self.seconds_per_sweep = np.inf  # a guess, which only decides whether threads are worth waking
         self.tally = aligned_zeros(1, EVALUATIONS + len(program.rows))[0].view(np.int64)
         self.evaluations = self.tally[EVALUATIONS:][: len(program.rows)]
+        self.rows = program.rows.copy()
         # sweep(stop, gain, positions)
-        self.sweep = partial(
-            run, program.rows, program.members, memory, memory.ctypes.data, new_stream(seed), self.tally
-        )
+        self.sweep = partial(run, self.rows, program.members, memory, memory.ctypes.data, new_stream(seed), self.tally)
         # Compile on this thread. On a worker, Ctrl-C would have to wait for it.
         self.sweep(np.ones(1, np.int64), 0.0, np.empty((0, program.dimension)))
+
+    def hold(self, instructions: Sequence[int]) -> None:
+        """Skip these from now on, and no others."""
+        self.rows["held"] = np.isin(np.arange(len(self.rows)), instructions)
 
     def advance(self, stop: np.ndarray, gain: float, positions: np.ndarray) -> None:
         began = time.thread_time()
@@ -68,6 +71,11 @@ class Sweeps:
     def evaluations(self) -> np.ndarray:
         """Of each instruction's local kernel so far, by all chains."""
         return np.sum([chain.evaluations for chain in self._chains], axis=0)
+
+    def hold(self, instructions: Sequence[int]) -> None:
+        """Skip these from now on, and no others."""
+        for chain in self._chains:
+            chain.hold(instructions)
 
     def warm_up(self) -> None:
         """Ever longer windows, until the chains neither drift nor disagree."""

@@ -50,7 +50,7 @@ class Instruction:
 _NUMBERS = ("action", "at", "size", "count", "stride", "lowest", "whole")
 ROW = np.dtype(
     [
-        *((name, np.int64) for name in (*_NUMBERS, "reads", "groups", "together", "widths")),
+        *((name, np.int64) for name in (*_NUMBERS, "reads", "groups", "together", "widths", "held")),
         *((f"{kernel}_{part}", np.int64) for kernel in ("first", "local") for part in ("code", "data", "scratch")),
         ("least_width", np.float64),
     ]

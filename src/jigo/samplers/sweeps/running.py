@@ -37,6 +37,8 @@ def run(
     for draw in range(positions.shape[0]):
         for number in range(len(rows)):
             row = rows[number]
+            if row.held:
+                continue
             action, size, values = row.action, row.size, shifted(state, row.at)
             if action == AFFINE:
                 fill_normal(stream, work, row.reads)
