@@ -109,3 +109,13 @@ def test_a_bound_that_the_data_set():
         jg.observe(y, jg.Uniform(0, jg.prior("top", jg.Exponential(rate=0.1))))
 
     assert jg.fit(m, {"y": [1, 7.5, 3]}, seed=1).map() == {"top": 7.5}
+
+
+def test_a_narrow_peak_that_is_higher_than_the_broad_one():
+    @jg.model
+    def m(y):
+        a = jg.prior("a", jg.Normal(0, jg.prior("tau", jg.LogNormal(0, 1))), per=jg.rows)
+        jg.observe(y, jg.Normal(a, 1))
+
+    # Near tau = 0 the log density is −9 log tau − (log tau)² / 2, which beats a local peak near 2.
+    assert np.log(jg.fit(m, {"y": [3, -3, 2, -2, 4, -4, 1, 0]}, seed=1).map()["tau"]) == approx(-9, abs=1e-4)

@@ -5,12 +5,12 @@ The search runs in free coordinates, with no Jacobian, so a peak on a bound lies
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.engine.batches import Evaluator
+from jigo.engine.batches import Evaluator, Values
 from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import Joint, Variable
@@ -34,8 +34,8 @@ class Unbounded(JigoError):
         )
 
 
-def peak(joint: Joint, draws: Mapping[Expr, np.ndarray], may_compile: bool) -> dict[Expr, np.ndarray]:
-    """Each unknown, shaped (1, *its axes). The search starts from the best of some `draws`, and from their middle."""
+def peak(joint: Joint, draws: Values, others: Sequence[Values], may_compile: bool) -> dict[Expr, np.ndarray]:
+    """Each unknown, shaped (1, *its axes). The search starts from some `draws`, and from `others`."""
     density = Density(joint)
     height = merged_sum(density.terms[: len(list(joint))]).total  # the Jacobians come after these
     evaluator = Evaluator([height, *ex.gradient(height, density.free)], 300, may_compile)
@@ -58,6 +58,7 @@ def peak(joint: Joint, draws: Mapping[Expr, np.ndarray], may_compile: bool) -> d
     )
     reach = np.where(is_bounded, REACH, np.inf)
     starts = [middle, *positions[np.argsort(-at(positions)[0])[:STARTS]]]
+    starts += [_positions(density, each)[0] for each in others]
     ends = np.stack([_climbed(at, start, scale, middle - reach, middle + reach) for start in starts])
     best = _polished(at, ends[at(ends)[0].argmax()], scale)
 

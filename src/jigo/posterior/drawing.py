@@ -195,6 +195,10 @@ def _whole(world: World, x: Expr) -> np.ndarray:
                 found[(slice(None),) * (1 + x.axes.index(axis)) + (span,)] = _block(world, x, number)
             source.draws = {x: found}
         elif variable := source.variable:
+            if any(each in world.sources and each not in world.sources[each].draws for each in variable.parents):
+                for earlier in world.ancestors([x])[:-1]:  # in order, or a long chain would overflow the stack
+                    if not earlier.axes:
+                        _whole(world, earlier)
             source.draws = {x: _given_parents(world, variable, source.seed)}
     return source.draws[x]
 

@@ -19,6 +19,8 @@ from jigo.posterior.world import World
 Point = dict[Expr, np.ndarray]  # each unknown shaped (1, *its axes)
 
 DRAWS = 32
+# Free coordinates on the way to an end. The last three are evenly spaced.
+LADDER = np.array([2.0, 4, 6, 9, 12, 16, 20])
 
 
 def joint_mode(joint: Joint, rewrite: Rewrite, world: World) -> dict[str, np.ndarray]:
@@ -32,10 +34,13 @@ def joint_mode(joint: Joint, rewrite: Rewrite, world: World) -> dict[str, np.nda
         chosen = np.linspace(0, world.count, min(DRAWS, world.count), endpoint=False).astype(np.intp)
         draws = {each.value: world.draws(each.value, each.value.axes)[chosen] for each in rest}
         typical = {x: each[:1] for x, each in draws.items()}
-        _refuse_collapse(joint, rewrite, typical | {x: ex.evaluate(y, typical, x.axes) for x, y in settled.items()})
+        narrow = _collapsed(joint, rewrite, typical | {x: ex.evaluate(y, typical, x.axes) for x, y in settled.items()})
         terms = tuple(each.term() for each in joint.unknowns if each.value in settled)
         point = peak(
-            Joint(tuple(rest), joint.observations, joint.factors + terms).substitute(settled), draws, world.may_compile
+            Joint(tuple(rest), joint.observations, joint.factors + terms).substitute(settled),
+            draws,
+            narrow,
+            world.may_compile,
         )
     point |= {x: ex.evaluate(formula, point, x.axes) for x, formula in settled.items()}
     return {each.name: np.array(ex.align(point[each.value][0], each.value.axes, each.axes)) for each in joint.unknowns}
@@ -105,12 +110,13 @@ def _refuse_spike(variable: Variable, point: Point) -> None:
         raise Unbounded(f"{variable.name} goes to an end of its range")
 
 
-def _refuse_collapse(joint: Joint, rewrite: Rewrite, point: Point) -> None:
+def _collapsed(joint: Joint, rewrite: Rewrite, point: Point) -> list[Point]:
     """Takes each parameter of a population to its ends, with the members at the population's centre.
 
-    A search would not find this spike, since there is often a local peak on the way to it.
+    A search would stop at a local peak on the way there. So this raises if the density keeps rising, and
+    else gives the highest point of each path, as a start.
     """
-    freed, height = free_all(joint.unknowns), joint.log_density()
+    freed, height, starts = free_all(joint.unknowns), joint.log_density(), []
     for parent in joint.unknowns:
         members = [each for each in joint.unknowns if parent.value in each.parents]
         to_value = freed[parent.value]
@@ -122,7 +128,7 @@ def _refuse_collapse(joint: Joint, rewrite: Rewrite, point: Point) -> None:
         ):
             continue
         for sign in (-1, 1):
-            far = sign * np.array([12.0, 16.0, 20.0]).reshape(-1, *(1 for _ in parent.value.axes))
+            far = sign * LADDER.reshape(-1, *(1 for _ in parent.value.axes))
             moved = point | {
                 parent.value: ex.evaluate(
                     to_value.value, {to_value.free: far + np.zeros(point[parent.value].shape)}, parent.value.axes
@@ -132,11 +138,15 @@ def _refuse_collapse(joint: Joint, rewrite: Rewrite, point: Point) -> None:
                 if parent.value in each.parents and each.parents <= moved.keys():
                     _refuse_spike(each, moved)
             moved |= {each.value: centre for each in members if (centre := _centre(each, moved)) is not None}
-            low, middle, high = np.broadcast_to(ex.evaluate(height, moved), 3)
+            heights = np.broadcast_to(ex.evaluate(height, moved), len(LADDER))
+            low, middle, high = heights[-3:]
+            if best := int(np.nan_to_num(heights, nan=-np.inf).argmax()):
+                starts.append({x: each[[min(best, len(each) - 1)]] for x, each in moved.items()})
             if np.isfinite([low, middle]).all() and high - middle > max(0.1, 0.8 * (middle - low)) and middle > low:
                 end = "its lower end" if sign < 0 else "its upper end"
                 names = ", ".join(each.name for each in members)
                 raise Unbounded(f"{parent.name} goes to {end} and the spread of {names} goes to zero")
+    return starts
 
 
 def _centre(variable: Variable, point: Point) -> np.ndarray | None:
@@ -152,4 +162,6 @@ def _centre(variable: Variable, point: Point) -> np.ndarray | None:
             centre = family.inverse_cdf(np.array(0.5), np.array(0.5))
         else:
             return None
-    return ex.align(np.broadcast_to(centre, (3, *ex.shape_of(variable.axes))), variable.axes, variable.value.axes)
+    return ex.align(
+        np.broadcast_to(centre, (len(LADDER), *ex.shape_of(variable.axes))), variable.axes, variable.value.axes
+    )

@@ -19,6 +19,7 @@ from jigo.posterior.evidence.hypothesis import Hypothesis
 from jigo.posterior.evidence.solved import Solved
 from jigo.posterior.explanation import explanation, how_it_was_solved
 from jigo.posterior.export import data_tree
+from jigo.posterior.history import Batch, Record, record_of
 from jigo.posterior.joint_mode import joint_mode
 from jigo.posterior.prediction import Prediction
 from jigo.posterior.quantity import Quantity
@@ -45,6 +46,16 @@ class Posterior(Results):
     def missing(self) -> dict[str, int]:
         """For each response, the rows in which it was missing, and so said nothing."""
         return dict(self._bound.missing)
+
+    @property
+    def history(self) -> list[Batch]:
+        """The tables that it was given, in order: each has an `.id`, or None, and a number of `.rows`."""
+        return list(self._record.batches)
+
+    @cached_property
+    def _record(self) -> Record:
+        """What `_bound` was bound to. An update, or a fit of a file, sets it."""
+        return record_of(self._bound)
 
     @property
     def divergences(self) -> int:
