@@ -87,7 +87,9 @@ class Sweeps:
                 pieces = [
                     self._advance(threads, FIRST_WINDOW, GAIN)[..., watched] for _ in range(draws // FIRST_WINDOW)
                 ]
-                if _have_arrived(np.concatenate(pieces, axis=1)):
+                window = np.concatenate(pieces, axis=1)
+                # Chains that hold different values have no cause to agree.
+                if all(map(_have_arrived, window[:, None] if self._chains[0].rows["held"].any() else [window])):
                     break
                 draws *= 2
 
