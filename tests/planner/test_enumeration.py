@@ -1,5 +1,7 @@
 """Summing out discrete unknowns: the identity that proves it, what it leaves, and what it must decline."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import special
@@ -227,3 +229,14 @@ def test_an_outcome_that_makes_a_parameter_invalid_is_pointed_out():
 
     with pytest.warns(jg.JigoWarning, match="parameter of k is invalid"):
         assert jg.fit(jg.model(too_likely), {"k": 2})["z"].probabilities()[3] == pytest.approx(9 / 14)
+
+
+def test_a_network_that_is_too_wide_is_left_whole():
+    def complete():
+        flags = [flag(f"z{k}") for k in range(26)]
+        for j, k in itertools.combinations(range(26), 2):
+            jg.factor(f"tie{j}_{k}", 0.1 * (flags[j] == flags[k]))
+
+    plan = make_plan(joint_of(complete))
+    assert len(plan.sampled.unknowns) == 26
+    assert any("combinations, which is too many" in note.text for note in plan.notes)

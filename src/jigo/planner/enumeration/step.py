@@ -80,6 +80,14 @@ def sum_out(joint: Joint) -> Rewrite:
         sums.append((v, found))
         definitions = {} if found.definition is None else {v: found.definition}
         result = result.then(Rewrite(found.joint, (), [found.recovered], definitions))
+    if any(each.distribution.discrete for each in result.joint.unknowns) and sums:
+        # The tables of a sum that stops halfway would be worked out again at every step of a sampler.
+        before, after = (sum(x.size for x in ex.walk([j.log_density()]) if x.unknowns) for j in (joint, result.joint))
+        if after > MOST_GROWTH * before:
+            why = "summing over only some of the discrete unknowns would slow the sampling of the rest"
+            return Rewrite(
+                joint, [*result.notes, *(Note(STEP, f"{v.detail}: {why}.", False, about=v) for v, _ in sums)]
+            )
     return replace(result, notes=[*result.notes, *_notes(joint, sums)])
 
 
