@@ -22,25 +22,34 @@ from jigo.model.matching import levels_of
 from jigo.model.symbols import Symbol, walk
 from jigo.model.tracing import Model, Statement, family_tree
 from jigo.tables import Labels
+from jigo.tables.stored import Columns
 
 
 @dataclass(frozen=True, eq=False)
 class BoundModel:
-    """`reported` holds the unknowns and derived quantities; `missing` counts each response's gaps."""
+    """`reported` holds the unknowns and derived quantities; `missing` counts each response's gaps.
+
+    `columns` are those that were read. With `digests`, the joint holds statistics in place of the rows.
+    """
 
     model: Model
     layout: Layout
     joint: Joint
     reported: dict[str, Labelled]
     missing: dict[str, int]
+    columns: Columns
+    digests: dict[str, int] | None = None
 
 
 def bind(model: Model, data: Any) -> BoundModel:
     """The model on a table, with everything checked that can be before a fit."""
     if not isinstance(model, Model):
         raise JigoError(f"The model is a {type(model).__name__}. Decorate its function with @jg.model.")
-    binder = Binder(Frame(model, data))
-    checks, reported, missing = Checks(), {}, {}
+    return bind_with(Binder(Frame(model, data)))
+
+
+def bind_with(binder: Binder) -> BoundModel:
+    model, checks, reported, missing = binder.frame.model, Checks(), {}, {}
     unknowns, observations, factors = [], [], []
     for statement in model.statements:
         name = statement.name
@@ -59,7 +68,7 @@ def bind(model: Model, data: Any) -> BoundModel:
             term = binder.formula(statement)
             factors.append(Factor(name, term.expr, term.axes))
     joint = Joint(tuple(unknowns), tuple(observations), tuple(factors))
-    return BoundModel(model, binder.frame.layout, joint, reported, missing)
+    return BoundModel(model, binder.frame.layout, joint, reported, missing, binder.frame.columns)
 
 
 class Binder:

@@ -15,6 +15,7 @@ from jigo.model.labelled import Labelled, first_place, labels_of, locate, plate_
 from jigo.model.symbols import ROWS, Plate, Symbol
 from jigo.model.tracing import Model
 from jigo.tables import Keys, Labels, Table
+from jigo.tables.stored import Columns, Matrix
 
 
 class Layout:
@@ -38,6 +39,7 @@ class Frame:
         self._data = data
         self.table = Table(data, (), model.columns) if earlier else Table(data, model.columns)
         self._read: dict[tuple, Any] = {}
+        self.columns: Columns = {}
         is_bare = earlier and not any(name in self.table for name in model.columns)
         self.rows = self.layout.axes[ROWS.name] = Axis(ROWS.name, 1 if is_bare else self.table.rows)
         if earlier:
@@ -197,5 +199,7 @@ class Frame:
         if key not in self._read:
             if name not in self.table:
                 Table(self._data, [name])  # raises, with the nearest name
-            self._read[key] = read(name, *options)
+            found = self._read[key] = read(name, *options)
+            if not isinstance(self.columns.get(name), Keys):  # keys can be read as numbers too
+                self.columns[name] = Matrix(*found) if isinstance(found, tuple) else found
         return self._read[key]

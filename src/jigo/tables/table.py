@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from jigo.errors import JigoError, MissingColumn
 from jigo.tables.columns import (
+    Coded,
     Column,
     Scalar,
     Wide,
@@ -85,6 +86,8 @@ class Table:
         return keys
 
     def _read(self, value: Any, name: str) -> Column:
+        if isinstance(value, Coded | Wide):
+            return value
         if isinstance(value, np.ndarray):
             return from_array(value, name)
         if isinstance(value, list | tuple | range):

@@ -1,0 +1,104 @@
+"""More rows for a record: kept as they are, or summed into the statistics of their cells."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jigo.errors import JigoError
+from jigo.model import Model
+from jigo.model.binding import bind_with
+from jigo.model.digests import digest_of
+from jigo.posterior.history.rebuilding import binder_on
+from jigo.posterior.history.record import Record, Statistics
+from jigo.posterior.history.reductions import Rows, reductions_of
+from jigo.posterior.history.splitting import key_columns, need_for_rows, row_columns
+from jigo.tables import Table
+from jigo.tables.stored import Columns, appended, as_data, taken, values_in
+
+# Cells that numbers tell apart may be as many as the rows, so they replace only a long table that they shorten.
+MOST_ROWS, SHORTER = 100_000, 0.5
+
+
+def cell_columns(model: Model) -> list[str]:
+    """Those in which a cell's rows agree. Every key is one, so that no label is lost."""
+    shared = row_columns(x for each in reductions_of(model) for x in each.shared)
+    return list(dict.fromkeys([*key_columns(model), *shared]))
+
+
+def has_statistics(model: Model) -> bool:
+    """Whether labels alone make its cells, which are then no more on the last day than on the first."""
+    return need_for_rows(model) is None and cell_columns(model) == key_columns(model)
+
+
+def condensed(model: Model, record: Record) -> Record:
+    """With statistics in place of the rows, where that is worth while."""
+    if record.counts is not None or need_for_rows(model):
+        return record
+    if not has_statistics(model) and (
+        record.rows <= MOST_ROWS or len(_cells(model, record.columns, record.rows)[0]) > SHORTER * record.rows
+    ):
+        return record
+    return summed(model, replace(record, counts=np.zeros(0)), record.columns, np.ones(record.rows))
+
+
+def added(model: Model, record: Record, data: Any, counts: np.ndarray | None = None) -> tuple[Record, int]:
+    """With a table's rows, each `counts` times over, and their number. The batch is for the caller to list."""
+    table = Table(data, model.columns)
+    columns = appended(record.columns, table)
+    if record.counts is None:
+        return replace(record, columns=columns), table.rows
+    counts = np.ones(table.rows) if counts is None else counts
+    return summed(model, record, new_first(columns, len(record.counts), table.rows), counts), int(counts.sum())
+
+
+def new_first(columns: Columns, old: int, new: int) -> Columns:
+    """With the last rows in front, where a fault in them is reported by its row in their own table."""
+    return taken(columns, np.roll(np.arange(old + new), new))
+
+
+def summed(model: Model, record: Record, columns: Columns, counts: np.ndarray) -> Record:
+    """`columns` hold new rows, with their `counts`, and then the record's examples."""
+    assert record.counts is not None
+    new, binder = len(counts), binder_on(model, as_data(columns), record.frozen)
+    bound = bind_with(binder)
+    examples, cell = _cells(model, columns, new + len(record.counts))
+    statistics = {}
+    for observation, reduction in zip(bound.joint.observations, reductions_of(model), strict=True):
+        name, rows = observation.name, Rows(binder, observation)
+        weights = np.append(counts, np.zeros(len(record.counts)))[rows.places]
+        is_new = weights > 0
+        arrays, constants = reduction.of_rows(rows, weights)
+        arrays = {key: x[is_new] for key, x in (arrays | {"cell": cell[rows.places]}).items()}
+        constant, digest = float((weights * constants)[is_new].sum()), digest_of(bound, observation, weights)
+        if not np.isfinite(constant):
+            raise _impossible(model, name, rows.places[np.argmin(np.isfinite(constants))])
+        if old := record.statistics.get(name):
+            before = old.arrays | {"cell": cell[new + old.arrays["cell"]]}
+            arrays = {key: np.concatenate([before[key], x]) for key, x in arrays.items()}
+            constant, digest = constant + old.log_constant, (digest + old.digest) % 2**64
+        statistics[name] = Statistics(reduction.merged(arrays), constant, digest)
+    totals = np.bincount(cell, np.append(counts, record.counts), len(examples))
+    return replace(record, columns=taken(columns, examples), counts=totals, statistics=statistics)
+
+
+def _cells(model: Model, columns: Columns, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """An example of each cell, and each row's cell. Rows that lack different responses are in different cells."""
+    parts = [values_in(columns[name]) for name in cell_columns(model)]
+    parts += [np.isnan(values_in(columns[name])) for name in model.responses]
+    examples, cell = np.zeros(min(rows, 1), np.intp), np.zeros(rows, np.intp)
+    for values in (x for part in parts for x in np.atleast_2d(part.T)):
+        if not np.array_equal(values[examples][cell], values):
+            kinds, codes = np.unique(values, return_inverse=True)
+            _, examples, cell = np.unique(cell * len(kinds) + codes, return_index=True, return_inverse=True)
+    return examples, cell
+
+
+def _impossible(model: Model, name: str, row: int) -> JigoError:
+    statement = next(each for each in model.statements if each.name == name)
+    return JigoError(
+        f"{name} has a value in row {row} that {statement.distribution} cannot give: an exposure of 0 allows no "
+        "events. Correct that row."
+    )

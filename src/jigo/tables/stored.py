@@ -1,0 +1,90 @@
+"""Columns once they are read: copies that can be kept, joined and read again as a table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from jigo.errors import JigoError
+from jigo.tables.columns import Coded, Wide
+from jigo.tables.keys import Keys
+from jigo.tables.labels import Labels
+from jigo.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Floats shaped (rows, k), and the labels of the k columns if they have any."""
+
+    values: np.ndarray
+    labels: Labels | None
+
+
+# A bare array holds one float for each row, with NaN for the missing.
+Stored = Keys | Matrix | np.ndarray
+Columns = dict[str, Stored]
+
+
+def as_data(columns: Mapping[str, Stored]) -> dict[str, Any]:
+    """What a Table reads back as the same columns."""
+
+    def plain(column: Stored) -> Any:
+        if isinstance(column, Keys):
+            return Coded(column.codes, list(column.labels), column.ordered)
+        if isinstance(column, Matrix):
+            return column.values if column.labels is None else Wide(list(column.values.T), column.labels)
+        return column
+
+    return {name: plain(column) for name, column in columns.items()}
+
+
+def values_in(column: Stored) -> np.ndarray:
+    """Numbers that are equal in just those rows in which the column is."""
+    return column.codes if isinstance(column, Keys) else column.values if isinstance(column, Matrix) else column
+
+
+def taken(columns: Mapping[str, Stored], rows: np.ndarray) -> Columns:
+    def some(column: Stored) -> Stored:
+        if isinstance(column, Keys):
+            return replace(column, codes=column.codes[rows])
+        return replace(column, values=column.values[rows]) if isinstance(column, Matrix) else column[rows]
+
+    return {name: some(column) for name, column in columns.items()}
+
+
+def appended(columns: Mapping[str, Stored], table: Table) -> Columns:
+    """The columns, followed by the table's of the same names, which must be of the same kinds."""
+    joined: Columns = {}
+    for name, old in columns.items():
+        if isinstance(old, Keys):
+            joined[name] = _joined_keys(old, table.keys(name, missing=True), name)
+        elif isinstance(old, Matrix):
+            joined[name] = _joined_matrices(old, Matrix(*table.matrix(name, missing=True)), name)
+        else:
+            joined[name] = np.concatenate([old, table.numbers(name, missing=True, infinite=True)])
+    return joined
+
+
+def _joined_keys(old: Keys, new: Keys, name: str) -> Keys:
+    """Labels are sorted, unless the earlier ones have an order of their own."""
+    labels = old.labels
+    if unseen := [label for label, at in zip(new.labels, labels.positions(new.labels), strict=True) if at < 0]:
+        old.labels.check_new(new.labels, name)
+        labels = Labels.union(old.labels, new.labels, plate=name)
+        if old.ordered and new.ordered and len(new.labels) == len(labels):
+            labels = new.labels
+        elif old.ordered and (np.diff(labels.positions(old.labels)) < 0).any():
+            labels = Labels([*old.labels, *unseen])
+    codes = [np.append(labels.positions(each.labels), -1)[each.codes] for each in (old, new)]
+    return Keys(np.concatenate(codes), labels, old.ordered)
+
+
+def _joined_matrices(old: Matrix, new: Matrix, name: str) -> Matrix:
+    order: Sequence[int] | np.ndarray = range(new.values.shape[1])
+    if new.labels is not None:
+        order = new.labels.positions(old.labels or Labels(range(old.values.shape[1])))
+    if new.values.shape[1] != old.values.shape[1] or -1 in order:
+        before, now = (list(each.labels or range(each.values.shape[1])) for each in (old, new))
+        raise JigoError(f"The columns of {name!r} were {before} in the fit, but now are {now}. Give it the same ones.")
+    return Matrix(np.concatenate([old.values, new.values[:, order]]), old.labels)
