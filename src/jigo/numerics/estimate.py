@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 # From the most accurate to the least.
-METHODS = ("exact", "quadrature", "monte carlo", "bridge sampling")
+METHODS = ("exact", "quadrature", "monte carlo", "bridge sampling", "laplace approximation")
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,18 @@ from jigo.engine import Solution
 from jigo.errors import JigoError
 from jigo.model import BoundModel, Model
 from jigo.planner import Plan
+from jigo.posterior.asymptotics import BIC, LargeSample, MaximumLikelihood, Normality
 from jigo.posterior.checking import Check, Statistic, check
+from jigo.posterior.comparison import LOO, leave_out
 from jigo.posterior.evidence import BayesFactor, Evidence
 from jigo.posterior.evidence.factors import hypothesis_of
 from jigo.posterior.evidence.hypothesis import Hypothesis
+from jigo.posterior.evidence.sensitivity import Sensitivity
 from jigo.posterior.evidence.solved import Solved
 from jigo.posterior.explanation import explanation, how_it_was_solved
 from jigo.posterior.export import data_tree
 from jigo.posterior.history import Batch, Record, record_of
+from jigo.posterior.history.updating import bound_after, earlier_draws, with_rows
 from jigo.posterior.joint_mode import joint_mode
 from jigo.posterior.prediction import Prediction
 from jigo.posterior.quantity import Quantity
@@ -31,8 +35,19 @@ from jigo.posterior.world import World
 from jigo.reasoning import Derivation, derive_prediction
 
 
+class Settings(NamedTuple):
+    """How a fit was asked for, which its updates follow."""
+
+    chains: int = 4
+    draws: int = 1000
+    method: str = "auto"
+    check: bool = True
+
+
 class Posterior(Results):
     """`post[name]` is the Quantity of an unknown or of a derived quantity."""
+
+    _settings = Settings()
 
     def __init__(self, bound: BoundModel, plan: Plan, solution: Solution, world: World) -> None:
         super().__init__(list(bound.reported))
@@ -56,6 +71,16 @@ class Posterior(Results):
     def _record(self) -> Record:
         """What `_bound` was bound to. An update, or a fit of a file, sets it."""
         return record_of(self._bound)
+
+    def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Posterior:
+        """The posterior of one fit to the earlier rows and these. A `batch` id that it has already is an error."""
+        from jigo.posterior.fitting import fitted
+
+        bound, record = bound_after(self.model, self._record, rows, batch)
+        return fitted(bound, self._settings, seed, record, partial(earlier_draws, self._bound, self._world))
+
+    def _with_rows(self, rows: Any, purpose: str) -> BoundModel:
+        return with_rows(self._bound, self._record, rows, purpose)
 
     @property
     def divergences(self) -> int:
@@ -97,14 +122,15 @@ class Posterior(Results):
         return log_predictive(self._bound, self._world, data, self._seed(seed, 4))
 
     def check(
-        self, statistic: Statistic, response: str | None = None, by: Any = None, draws: int = 1000, seed: Any = None
+        self, statistic: Statistic, response: str | None = None, by: Any = None, draws: int = 1000, seed: Any = None, rows: Any = None
     ) -> Check:
         """Set `statistic(y)` of the fitted rows against its values on replicates of those rows.
 
         Rows in which the response is missing are left out of both. `by`, a column of the fitted
-        table, takes the statistic within each of its groups.
+        table, takes the statistic within each of its groups. `rows` is that table, if only statistics were kept.
         """
-        return check(self._bound, self._world, statistic, response, by, draws, self._seed(seed, purpose=3))
+        bound = self._with_rows(rows, "A predictive check")
+        return check(bound, self._world, statistic, response, by, draws, self._seed(seed, purpose=3))
 
     def log_evidence(self, given: Quantity | None = None) -> Evidence:
         """The log marginal likelihood, with its `.error` and `.method`. `given` holds the prior to an event."""
@@ -116,6 +142,33 @@ class Posterior(Results):
         if isinstance(against, Quantity):
             return BayesFactor(first, self._hypothesis.given(against))
         return BayesFactor(first, first.opposite() if against is None else hypothesis_of(against))
+
+    def mle(self) -> MaximumLikelihood:
+        """The maximum-likelihood fit, with its `.estimates` and standard `.errors`."""
+        return self._large_sample.mle()
+
+    def bic(self) -> BIC:
+        """−2 log L̂ + k log n, which converts with float()."""
+        return self._large_sample.bic()
+
+    def normality(self) -> Normality:
+        """For each unknown, whether a credible interval may be read as a confidence interval."""
+        return self._large_sample.normality(self)
+
+    def loo(self, by: Any = None, refits: int | None = None) -> LOO:
+        """How well each row is predicted by all the others. `by`, a column of the fitted table, leaves out its groups.
+
+        `refits` is the most that may be made: by default 10 if each runs a sampler, and else 200.
+        """
+        return leave_out(self._bound, self._hypothesis.solved, by, refits)
+
+    @cached_property
+    def _large_sample(self) -> LargeSample:
+        return LargeSample(self._bound, self._hypothesis.solved)
+
+    def sensitivity(self) -> Sensitivity:
+        """Which priors the posterior is sensitive to, and which of them conflict with the data."""
+        return Sensitivity(self._hypothesis.solved)
 
     @cached_property
     def _hypothesis(self) -> Hypothesis:

@@ -9,8 +9,10 @@ import numpy as np
 from jigo import expr as ex
 from jigo.errors import JigoError
 from jigo.model import BoundModel, Variable
+from jigo.model.digests import digests_of
 from jigo.model.labelled import labels_of
 from jigo.planner import listed
+from jigo.planner.cases import Case
 
 
 def require_same_data(fits: Mapping[str, BoundModel]) -> None:
@@ -22,7 +24,7 @@ def require_same_data(fits: Mapping[str, BoundModel]) -> None:
 
 
 def _difference(a: BoundModel, b: BoundModel) -> str | None:
-    mine, theirs = ({each.name: each for each in bound.joint.observations} for bound in (a, b))
+    mine, theirs = (_observations(bound) for bound in (a, b))
     if mine.keys() != theirs.keys():
         return (
             f"they model different responses ({listed(mine)}, against {listed(theirs)}). Observe the same column in "
@@ -31,14 +33,18 @@ def _difference(a: BoundModel, b: BoundModel) -> str | None:
     rows = [bound.layout.axes["row"].size for bound in (a, b)]
     if rows[0] != rows[1]:
         return f"they were fitted to different rows ({rows[0]:,} against {rows[1]:,}). Fit both to one table."
+    digests = [digests_of(a), digests_of(b)] if a.digests or b.digests else None
     for name, x in mine.items():
         y = theirs[name]
-        if (a.missing[name] or b.missing[name]) and list(labels_of(x.axes[0])) != list(labels_of(y.axes[0])):
+        if digests:
+            if digests[0][name] != digests[1][name]:
+                return f"{name} has different values in the two. Fit both to the same rows."
+        elif (a.missing[name] or b.missing[name]) and list(labels_of(x.axes[0])) != list(labels_of(y.axes[0])):
             return (
                 f"they were fitted to different rows, since {name} is missing in {a.missing[name]:,} of the one's "
                 f"and in {b.missing[name]:,} of the other's, and not in the same ones. Fit both to one table."
             )
-        if not np.array_equal(_values(a, x), _values(b, y)):
+        elif not np.array_equal(_values(a, x), _values(b, y)):
             return f"{name} has different values in the two, or the rows are in another order. Fit both to one table."
         if x.distribution.discrete != y.distribution.discrete:
             return (
@@ -47,6 +53,12 @@ def _difference(a: BoundModel, b: BoundModel) -> str | None:
                 "continuous ones."
             )
     return None
+
+
+def _observations(bound: BoundModel) -> dict[str, Variable]:
+    """Rows that were only counted are the cases of an observation."""
+    counted = [each.observation for each in bound.joint.factors if isinstance(each, Case) and each.observation]
+    return {each.name: each for each in (*bound.joint.observations, *counted)}
 
 
 def _values(bound: BoundModel, observation: Variable) -> np.ndarray:

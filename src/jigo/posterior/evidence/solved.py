@@ -61,6 +61,8 @@ class Solved:
     @cached_property
     def log_integral(self) -> Estimate:
         """What the planner leaves is a product of independent parts, and of a constant."""
+        if self.solution.approximation:
+            return self.solution.approximation.log_integral
         total = sum(map(_by_quadrature, self.solution.integrated), self._constant())
         if self.solution.sampled is None:
             return total
@@ -112,6 +114,4 @@ def _log_density(joint: Joint, point: Mapping[Expr, np.ndarray]) -> float:
 
 def _by_quadrature(part: Integrated) -> Estimate:
     logs = np.atleast_1d(part.integral.log_normaliser)
-    # Terms that mention no unknown, as a Uniform prior's, belong to no label of a plate.
-    unowned = Joint(factors=tuple(term for term in part.density.terms if part.is_plate and not term.parents))
-    return Estimate.within(logs.sum() + _log_density(unowned, {}), part.integral.error * logs.size, "quadrature")
+    return Estimate.within(logs.sum(), part.integral.error * logs.size, "quadrature")

@@ -1,0 +1,58 @@
+"""Averaged(weights, laws): a mixture of laws of any kind, which may be numerical and need not be alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Self
+
+import numpy as np
+
+from jigo.distributions.numerical.law import Law
+from jigo.distributions.univariate import Univariate
+from jigo.expr import Value
+
+
+class Averaged(Law):
+    def __init__(self, weights: Sequence[float], laws: Sequence[Univariate]) -> None:
+        super().__init__(laws[0].batch_shape)
+        self.weights, self.laws = np.asarray(weights), laws
+        self.discrete = all(each.discrete for each in laws)
+
+    def take(self, positions: np.ndarray) -> Self:
+        return type(self)(self.weights, [each.flattened().members((self.size,), positions) for each in self.laws])
+
+    @property
+    def has_atoms(self) -> bool:
+        return any(each.has_atoms for each in self.laws)
+
+    def support(self) -> tuple[Value, Value]:
+        lowers, uppers = zip(*(each.support() for each in self.laws), strict=True)
+        return reduce(np.minimum, lowers), reduce(np.maximum, uppers)
+
+    def _log_mean(self, log: Callable[[Univariate], Value]) -> Value:
+        return reduce(np.logaddexp, (np.log(w) + log(each) for w, each in zip(self.weights, self.laws, strict=True)))
+
+    def log_density(self, x: Value) -> Value:
+        return self._log_mean(lambda each: each.guarded_log_density(x))
+
+    def log_cdf(self, x: Value) -> Value:
+        return self._log_mean(lambda each: each.guarded_log_cdf(x))
+
+    def log_sf(self, x: Value) -> Value:
+        return self._log_mean(lambda each: each.guarded_log_sf(x))
+
+    def _mean(self) -> Value:
+        return sum(w * each._mean() for w, each in zip(self.weights, self.laws, strict=True))
+
+    def _variance(self) -> Value:
+        mean, pairs = self._mean(), zip(self.weights, self.laws, strict=True)
+        spreads = sum(w * (each._variance() + (each._mean() - mean) ** 2) for w, each in pairs)
+        return np.where(np.isinf(mean), np.inf, spreads)
+
+    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+        return self.laws[int(self.weights.argmax())].inverse_cdf(p, q)
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        chosen = rng.choice(len(self.laws), shape, p=self.weights)
+        return np.select([chosen == k for k in range(len(self.laws))], [each.draw(rng, shape) for each in self.laws])
