@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -21,7 +20,9 @@ from jigo.planner import Density, Note, sampling_notes
 from jigo.samplers import Metropolis, NoStartingPoint, Nuts, Transitions
 
 # Higher acceptance means a smaller step, which follows a sharper bend.
-CAUTIOUS_ACCEPTANCES = (0.9, 0.97, 0.995)
+CAUTIOUS_ACCEPTANCES = (0.9, 0.97, 0.995, 0.999)
+# The last is dear, and is tried only if no more than this share of transitions still diverges.
+NEARLY_CURED = 0.004
 REGROUPINGS = 2
 
 
@@ -29,8 +30,8 @@ class KernelChains:
     """Positions in its Transitions are in the free coordinates of `density`, with one mode or with several."""
 
     name: str
-    sampler: ClassVar[type[Nuts] | type[Metropolis]]
-    tuning: ClassVar[str]
+    sampler: type[Nuts] | type[Metropolis]
+    tuning: str
 
     def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
         for variable in survey.joint.unknowns:
@@ -44,7 +45,7 @@ class KernelChains:
         self._random = np.random.default_rng(seed.spawn(1)[0])
         self._acceptances, self._regroupings = list(CAUTIOUS_ACCEPTANCES), REGROUPINGS
         self._overlay: Overlay | None = None
-        self._latest = np.empty(0)
+        self._latest, self._earlier_work, self._work_per_gradient = np.empty(0), 0.0, 0
         self._start_in_modes()
 
     @property
@@ -53,7 +54,7 @@ class KernelChains:
 
     @property
     def work(self) -> float:
-        return self._sampler.gradients * self.density.work * (len(self._overlay.modes) if self._overlay else 1)
+        return self._earlier_work + self._sampler.gradients * self._work_per_gradient
 
     def sample(self, draws: int) -> Transitions:
         run = self._sampler.sample(draws)
@@ -69,7 +70,8 @@ class KernelChains:
     def repair(self, verdict: Verdict) -> str | None:
         if not verdict.needs_repair:
             return self._regrouped() if verdict.disagrees else None
-        if not self._acceptances:
+        is_near = 0 < verdict.divergent.mean() <= NEARLY_CURED
+        if len(self._acceptances) <= (0 if is_near else 1):
             return None
         self._sampler.retune(acceptance := self._acceptances.pop(0))
         return f"a smaller step (acceptance {acceptance:g})" if self.sampler is Nuts else "a smaller step"
@@ -88,10 +90,14 @@ class KernelChains:
     def _start_in_modes(self) -> None:
         survey = self.survey
         self._overlay = Overlay(self.density, survey.modes) if survey.planned and len(survey.modes) > 1 else None
+        if self._overlay and self._overlay.has_edges(self.compiled, self._random):
+            self.name, self.sampler, self.tuning = MetropolisChains.name, Metropolis, MetropolisChains.tuning
         self._start(self._overlay.starts(self._count, self._random) if self._overlay else survey.positions(self._count))
 
     def _start(self, starts: np.ndarray | None) -> None:
         target = target_of(self._overlay.kernel) if self._overlay else self.compiled.target
+        self._earlier_work = self.work if self._work_per_gradient else 0.0
+        self._work_per_gradient = self.density.work * (len(self._overlay.modes) if self._overlay else 1)
         seed, centre = self._seed.spawn(1)[0], self.density.centre
         try:
             self._sampler = self.sampler(target, self._count, seed, centre, self._progress, starts)

@@ -24,6 +24,8 @@ Progress = Callable[[str, int, int], None]
 # arithmetic, counted in operations, is still small.
 BUDGET, CHEAP_BUDGET, CHEAP_WORK = 16, 128, 3e8
 USUAL_DRAWS = 1000
+# Smaller steps make draws dearer, so the work too is limited, to this many times that of the first draws.
+WORK_BUDGET = 64
 # More draws have stalled if they leave this much of the shortfall, and it is still this large.
 STALLED, FAR_SHORT = 0.7, 4.0
 
@@ -72,12 +74,13 @@ class Sampled:
 def until_it_passes(chains: Chains, draws: int, check: bool, survey: Survey | None = None) -> Sampled:
     transitions, spent, remedies = chains.sample(draws), draws, list[str]()
     before = None  # the shortfall before the latest draws were added
+    most_work = max(WORK_BUDGET * chains.work * max(USUAL_DRAWS / draws, 1), CHEAP_WORK)
     while True:
         values = chains.unknowns(transitions)
         verdict = judge(chains.joint, values, transitions)
         verdict = survey.review(verdict, values) if survey else verdict
         left = max(draws, USUAL_DRAWS) * (CHEAP_BUDGET if chains.work < CHEAP_WORK else BUDGET) - spent
-        if not check or verdict.passes or verdict.is_final or left <= 0:
+        if not check or verdict.passes or verdict.is_final or left <= 0 or chains.work > most_work:
             break
         held = transitions.position.shape[1]
         stalled = before is not None and held > USUAL_DRAWS and verdict.shortfall >= max(STALLED * before, FAR_SHORT)

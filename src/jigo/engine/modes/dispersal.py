@@ -17,7 +17,7 @@ from jigo.samplers.chain import Chain
 from jigo.samplers.starts import scatter
 
 POPULATIONS = (Beta, Dirichlet, Gamma, InverseGamma, Weibull)
-BOX = 2.0
+BOX, SMALLEST_BOX = 2.0, 0.05  # a half-width, and the least share of it
 # In logs, how far from its centre a group's spread may start. A vague Gamma prior draws e⁻¹⁰⁰⁰.
 FARTHEST_SPREAD = 4.0
 # Where some candidates have no density, this many times more are tried in turn.
@@ -80,7 +80,7 @@ def _candidates(compiled: Compiled, count: int, random: np.random.Generator) -> 
     points = np.where(np.isfinite(points), points, box)
     middle = np.median(points, axis=0)
     points[2::4] = middle + 3 * (points[2::4] - middle)
-    points[3::4] = box[3::4]
+    points[3::4] = (centre + (box - centre) * SMALLEST_BOX ** (np.arange(count)[:, None] // 4 % 8 / 7))[3::4]
 
     # A flat prior has no scale, so every scale up to the data's is tried.
     if flat := frozenset(each.value for each in joint.unknowns if isinstance(each.distribution, Flat)):

@@ -14,6 +14,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.compiler import Kernel, compile_kernel
+from jigo.engine.compiled import Compiled
 from jigo.engine.modes.regions import DEGREES, Mode
 from jigo.expr import Axis, Expr
 from jigo.planner import Density
@@ -37,6 +38,11 @@ class Overlay:
         terms = _or_nothing(height + self._log_claim(x, z) + ex.known([m.log_volume for m in modes], [self._own]))
         self.kernel = compile_kernel(_or_nothing(ex.log_sum_exp(terms, self._own)), [z])
         self._terms = Kernel(ex.ZERO, [terms], [z])
+
+    def has_edges(self, compiled: Compiled, random: np.random.Generator) -> bool:
+        """Whether some mode ends at a wall. The sum then has steps in it, which gradients know nothing of."""
+        probes = [mode.placed(random.normal(size=(100, self._size))) for mode in self.modes]
+        return bool(np.isinf(compiled.heights(np.array(probes))).mean(1).max() > 0.02)
 
     def starts(self, count: int, random: np.random.Generator) -> np.ndarray:
         """One from each mode in turn, so that chains would disagree if the modes failed to line up."""

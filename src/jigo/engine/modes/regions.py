@@ -11,8 +11,8 @@ from scipy.special import logsumexp
 
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.search import Peak
+from jigo.engine.modes.terrain import pilot
 from jigo.expr import LOG_SQRT_2PI
-from jigo.samplers import Nuts
 
 PILOT_CHAINS, PILOT_DRAWS = 2, 250
 LEAST_DRAWS = 40
@@ -44,7 +44,7 @@ class Mode:
             return sd
         # By QR, since a covariance beside a raw timestamp has no digits left.
         rows = np.concatenate([(self.draws - self.centre) / np.sqrt(count), 1e-9 * np.diag(sd)])
-        root = np.linalg.qr(rows, mode="r").T
+        root = np.transpose(np.linalg.qr(rows, mode="r"))
         return root * np.sign(root.diagonal())
 
     @property
@@ -70,13 +70,8 @@ def mode_of(modes: Sequence[Mode], positions: np.ndarray) -> np.ndarray:
 
 def modes_at(compiled: Compiled, peaks: Sequence[Peak], seed: np.random.SeedSequence) -> list[Mode]:
     """From a short run at each peak. A peak from which its run wanders off for good is no mode."""
-    runs = []
-    for peak, child in zip(peaks, seed.spawn(len(peaks)), strict=True):
-        starts = np.tile(peak.position, (PILOT_CHAINS, 1))
-        nuts = Nuts(compiled.target, PILOT_CHAINS, child, peak.position, lambda *_: None, starts)
-        nuts.warm_up()
-        runs += list(nuts.sample(PILOT_DRAWS).position)
-    draws = np.concatenate(runs)
+    runs = zip(peaks, seed.spawn(len(peaks)), strict=True)
+    draws = np.concatenate([pilot(compiled, peak.position, PILOT_CHAINS, PILOT_DRAWS, child) for peak, child in runs])
     scores = [_log_t(3 * (draws - peak.position) / peak.widths) - np.log(peak.widths).sum() for peak in peaks]  # type: ignore[arg-type]
     nearest = np.argmax(scores, axis=0)
     return weighed(compiled, [draws[nearest == k] for k in range(len(peaks))], np.random.default_rng(seed))

@@ -13,13 +13,13 @@ import numpy as np
 from jigo.distributions import Mixture
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.dispersal import dispersed, spreads
-from jigo.engine.modes.terrain import AT_THE_TOP, Climber, balanced_scale, has_valley, widths
+from jigo.engine.modes.terrain import AT_THE_TOP, Climber, balanced_scale, has_valley, pilot, widths
 from jigo.samplers.climbing import far
 
-FIRST_STARTS, STARTS_IF_SEVERAL, MOST_STARTS = 32, 128, 1024
-ENOUGH_HITS = 3
+FIRST_STARTS, STARTS_IF_SEVERAL, MOST_STARTS = 32, 256, 1024
+ENOUGH_HITS, SPREAD_DRAWS = 3, 30
 # Past this dimension climbs are dear, and end in many slight hollows, so fewer are made.
-LARGE = 24
+LARGE, MOST_IF_LARGE = 24, 128
 # Shortfalls in rough log mass: past the first no more starts are spent on a peak, and past the second it is dropped.
 MINOR, NEGLIGIBLE = 8.0, 16.0
 
@@ -52,14 +52,19 @@ class Search:
         best = starts[compiled.heights(starts).argmax()]
         [best], _ = self._climber.ascend(best[None], balanced_scale(compiled, best, self._extent, random), self._far)
         self._scale = balanced_scale(compiled, best, self._extent, random)
-        self._spread: np.ndarray | None = None
-        self.starts = 0
-        while True:
-            self._climb_from(starts)
-            self.peaks = self._weighed()
-            if self.is_complete or self.starts >= (STARTS_IF_SEVERAL if self._is_large else MOST_STARTS):
-                break
-            starts = dispersed(compiled, self.starts, random)
+        self.starts = len(starts)
+        approaches, levels = self._climber.ascend(starts, self._scale, self._far)
+        self._spread = np.median(approaches[levels >= np.median(levels)], axis=0)
+        ends = self._finish(approaches, levels, approaches)
+        if len(self.peaks) > 1 and self.held.any():
+            # Spreads that are too wide make hollows of their own, so it looks again with likely ones.
+            seed = np.random.SeedSequence(random.integers(2**63))
+            self._spread, self._all = np.median(pilot(compiled, self.peaks[0].position, 2, SPREAD_DRAWS, seed), 0), []
+            self._finish(approaches, levels, ends)
+        while not self.is_complete and self.starts < (MOST_IF_LARGE if self._is_large else MOST_STARTS):
+            approaches, levels = self._climber.ascend(dispersed(compiled, self.starts, random), self._scale, self._far)
+            self._finish(approaches, levels, approaches)
+            self.starts *= 2
 
     @property
     def found(self) -> int:
@@ -77,15 +82,12 @@ class Search:
             and (len(major) == 1 or self.starts >= STARTS_IF_SEVERAL)
         )
 
-    def _climb_from(self, starts: np.ndarray) -> None:
-        self.starts += len(starts)
-        approaches, levels = self._climber.ascend(starts, self._scale, self._far)
-        if self._spread is None:
-            self._spread = np.median(approaches[levels >= np.median(levels)], axis=0)
-        moved = np.where(self.held, self._spread, approaches)
+    def _finish(self, approaches: np.ndarray, levels: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The second stage of climbs, which have got as far as `points`. Returns where they end."""
+        moved = np.where(self.held, self._spread, points)
         ends, heights = self._climber.ascend(moved, np.where(self.held, 0, self._scale), AT_THE_TOP)
         if not np.isfinite(heights).any():
-            ends, heights = approaches, levels
+            ends, heights = approaches.copy(), levels.copy()
 
         # The units were right for one start alone. Those of the top carry on the climbs that stalled.
         top = heights.argmax()
@@ -107,6 +109,8 @@ class Search:
                 peak.position, peak.height, peak.widths = ends[top], heights[top], None
             peak.hits += len(mine)
             peak.approaches += list(approaches[mine[np.minimum(levels, heights)[mine] > peak.height - 2 * self._far]])
+        self.peaks = self._weighed()
+        return ends
 
     def _widths(self, point: np.ndarray) -> np.ndarray:
         if self._is_large:  # a Gaussian falls by 1 within √2 sds of its peak
@@ -117,7 +121,7 @@ class Search:
         """Mass is roughly height times volume, and no peak is wider than the spread of the starts."""
         if len(self._all) == 1:
             return self._all
-        best, kept = -np.inf, []
+        best, kept = -np.inf, list[Peak]()
         heights = np.array([peak.height for peak in self._all])
         if self.held.any():  # each peak may want spreads of its own
             heights = self._climber.ascend(np.array([each.position for each in self._all]), self._scale, self._far)[1]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from jigo.engine.compiled import Compiled
-from jigo.samplers import climbing
+from jigo.samplers import Nuts, climbing
 from jigo.samplers.chain import Chain
 from jigo.samplers.metric import Metric
 
@@ -32,6 +32,13 @@ class Climber(Chain):
                 heights[i] = self.log_density
             ends[i] = self.position
         return ends, heights
+
+
+def pilot(compiled: Compiled, start: np.ndarray, chains: int, draws: int, seed: np.random.SeedSequence) -> np.ndarray:
+    """The draws of a short run of NUTS from one point, shaped (chain × draw, dimension)."""
+    nuts = Nuts(compiled.target, chains, seed, start, lambda *_: None, np.tile(start, (chains, 1)))
+    nuts.warm_up()
+    return nuts.sample(draws).position.reshape(-1, len(start))
 
 
 def balanced_scale(compiled: Compiled, point: np.ndarray, most: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -71,4 +78,4 @@ def has_valley(compiled: Compiled, top: np.ndarray, height: float, ends: np.ndar
     inner = compiled.heights(top + _ALONG[:, None, None] * (ends - top))
     line = np.concatenate([np.full((1, len(ends)), height), inner, heights[None]])
     rim = np.minimum(np.maximum.accumulate(line), np.maximum.accumulate(line[::-1])[::-1])
-    return (line < rim - min(VALLEY + len(top) / 10, DEEP_VALLEY)).any(0)
+    return np.asarray((line < rim - min(VALLEY + len(top) / 10, DEEP_VALLEY)).any(0))
