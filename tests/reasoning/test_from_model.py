@@ -96,3 +96,20 @@ def test_a_discrete_unknown_that_indexes_another():
         str(graph.derive("y_new", "y").result.right)
         == "Σ_z_new ∫ p(y_new | mu, z_new) p(z_new | w) p(mu, w | y) d mu dw"
     )
+
+
+def test_a_claim_cannot_be_rid_of_a_predictor_by_leaving_it_out():
+    graph = jg.Graph.of(jg.model(lambda x, y: jg.observe(y, jg.Normal(jg.prior("b", Z) * x, 1))))
+    with pytest.raises(jg.JigoError, match="depends on the predictor 'x'"):
+        graph.check("p(y | x) = p(y)")
+    assert graph.check("p(b | y) ∝ p(y | b) p(b)") and graph.check("p(b | y, x) ∝ p(y | b, x) p(b)")
+
+
+def test_a_new_state_has_a_new_county():
+    @jg.model
+    def nested(state, county, y):
+        a = jg.prior("a", jg.Normal(jg.prior("s", Z, per=state)[state.per(county)], 1), per=county)
+        jg.observe(y, jg.Normal(a[county], 1))
+
+    assert "s_new" in jg.Graph.of(nested, new="state").parents["a_new"]
+    assert "s" in jg.Graph.of(nested, new="county").parents["a_new"]

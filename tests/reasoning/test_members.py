@@ -86,3 +86,26 @@ def test_bad_members(stores):
         graph.independent("y[0]", "y[store=A]")
     with pytest.raises(jg.JigoError, match="no label '7'"):
         jg.Graph.of(jg.model(lambda: jg.prior("a", Z, per=jg.plate("k", 2)))).independent("a[0]", "a[7]")
+
+
+def test_a_label_may_name_its_plate(stores):
+    graph = jg.Graph.of(stores)
+    assert not graph.independent("rate[store=A]", "y[store=A]", ["mu", "tau"])
+    with pytest.raises(jg.JigoError, match="both sides"):
+        graph.independent("rate[store=A]", "rate[A]")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("y[A]", "write 'y.store=A.'"), ("y[shop=A]", "each of row, store"), ("y[store=A, store=B]", "at most one")],
+)
+def test_a_misnamed_group_is_not_taken_for_a_row(stores, name, message):
+    with pytest.raises(jg.JigoError, match=message):
+        jg.Graph.of(stores).independent("rate[A]", name)
+
+
+def test_a_member_of_the_second_plate_reads_back():
+    graph = jg.Graph({"c": [], "u": ["c"]}, plates={"store": "u", "item": ["c", "u"]})
+    assert graph.markov_blanket("c[p]") == ["u[item=p]"]
+    assert graph.check(str(graph.full_conditional("c[p]"))).status == "proved"
+    assert graph.independent("c[p]", "u[other item]")

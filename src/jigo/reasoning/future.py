@@ -17,7 +17,7 @@ def with_future(network: Network, model: Model, new: Names) -> tuple[Network, di
     for plate in new:
         if plate not in model.plates:
             raise JigoError(f"The model has no plate {plate!r}. Its plates are {', '.join(map(repr, model.plates))}.")
-    future = _Future(network, model, {ROWS.name, *new})
+    future = _Future(network, model, _with_inner(network, {ROWS.name, *new}))
     copies: dict[str, Node] = {}
     waiting = list(model.responses)
     while waiting:
@@ -26,6 +26,12 @@ def with_future(network: Network, model: Model, new: Names) -> tuple[Network, di
             waiting += [parent for parent in network.parents[name] if future.names[parent] in copies[name].parents]
     added = [copies[name] for name in network.nodes if name in copies]
     return Network([*network.nodes.values(), *added], network.labels), future.names
+
+
+def _with_inner(network: Network, plates: set[str]) -> set[str]:
+    """These plates and those nested in them, since a row of a new state is of a new county too."""
+    inner = {pick.within for plate, pick in network.key_picks() if plate in plates}
+    return plates if inner <= plates else _with_inner(network, plates | inner)
 
 
 class _Future:

@@ -12,7 +12,7 @@ from jigo.errors import JigoError
 from jigo.model import Model
 from jigo.reasoning.derivation import Derivation
 from jigo.reasoning.deriving import derive
-from jigo.reasoning.formulas import Equation, P, Separation, product, spelt
+from jigo.reasoning.formulas import Equation, Formula, P, Separation, product, spelt
 from jigo.reasoning.from_model import network_of
 from jigo.reasoning.future import with_future
 from jigo.reasoning.independence import Independence
@@ -99,19 +99,17 @@ class Graph:
         network = self._network.substituted(keep=())
         inputs = network.of_kind("input")
         names = tuple(name for name in network.rank if network.nodes[name].kind != "input")
-        return Equation(P(names, inputs), product(P((name,), network.parents[name]) for name in reversed(names)))
+        return Equation(P(names, inputs), _factors(network, names))
 
     def markov_blanket(self, node: Variables) -> list[str]:
         """Its parents, its children and their other parents, looking through deterministic nodes."""
-        return list(self._neighbourhood(node)[2])
+        return list(self._full_conditional(node)[0].given)
 
     def full_conditional(self, node: Variables) -> Equation:
         """Its law given everything else, up to a constant: the factors that mention it."""
-        network, target, blanket = self._neighbourhood(node)
-        network.refuse_lawless(target)
-        owners = network.in_order({*target, *(child for name in target for child in network.dag[name])})
-        factors = product(P((name,), network.parents[name]) for name in reversed(owners))
-        return Equation(P(target, blanket), factors, proportional=True)
+        conditional, network, owners = self._full_conditional(node)
+        network.refuse_lawless(conditional.of)
+        return Equation(conditional, _factors(network, owners), proportional=True)
 
     def independent(self, left: Variables, right: Variables, given: Variables = ()) -> Independence:
         """Whether the graph implies left ⊥ right | given. The answer is truthy or falsy, and prints its reason.
@@ -180,7 +178,8 @@ class Graph:
         vertices = [Vertex(node.name, node.kind, node.observed, node.plates) for node in nodes]
         return Diagram(vertices, list(self._network.dag.edges))
 
-    def _neighbourhood(self, node: Variables) -> tuple[Network, Names, Names]:
+    def _full_conditional(self, node: Variables) -> tuple[P, Network, Iterable[str]]:
+        """p(node | its blanket), its graph, and the variables whose factors mention the node."""
         network, [target] = self._ask({"the node": node})
         for name in target:
             if network.nodes[name].kind == "deterministic":
@@ -188,7 +187,7 @@ class Graph:
         network = network.substituted(keep=())
         owners = {*target, *(child for name in target for child in network.dag[name])}
         blanket = owners.union(*(network.parents[name] for name in owners)).difference(target)
-        return network, target, network.in_order(blanket)
+        return P(target, network.in_order(blanket)), network, owners
 
     def _ask(self, groups: Mapping[str, Variables], needed: int = 1) -> tuple[Network, list[Names]]:
         """The graph on which to answer, and each group's nodes in it. The first `needed` cannot be empty."""
@@ -202,6 +201,10 @@ class Graph:
             places = " and in ".join(what for what, names in found.items() for name in names if name == twice)
             raise JigoError(f"{twice!r} is in {places}. A variable cannot be on both sides, so name it once.")
         return network, list(found.values())
+
+
+def _factors(network: Network, names: Iterable[str]) -> Formula:
+    return product(P((name,), network.parents[name]) for name in reversed(network.in_order(names)))
 
 
 def derive_prediction(model: Model, response: Variables = (), new: Variables = ()) -> Derivation:

@@ -16,6 +16,7 @@ from itertools import product
 from typing import NamedTuple
 
 from jigo.errors import JigoError
+from jigo.model import ROWS
 from jigo.reasoning.network import Link, Names, Network, Node, check_size
 
 _MEMBER = re.compile(r"(.+?)\[(.+)\]", re.DOTALL)
@@ -44,13 +45,7 @@ def unrolled(network: Network, names: Iterable[str]) -> tuple[Network, dict[str,
 class _Unrolling:
     def __init__(self, network: Network, names: list[str]) -> None:
         self._network = network
-        self._keys = dict.fromkeys(
-            Split(pick.within, plate, pick.value)
-            for node in network.nodes.values()
-            for link in node.links
-            for plate, pick in zip(network.nodes[link.parent].plates, link.picks, strict=True)
-            if pick.how == "key"
-        )
+        self._keys = dict.fromkeys(Split(pick.within, plate, pick.value) for plate, pick in network.key_picks())
         self._asked = {name: self._parsed(name) for name in names}
         self._named: dict[str, dict[str | None, None]] = defaultdict(dict)
         for _, chosen in self._asked.values():
@@ -94,23 +89,26 @@ class _Unrolling:
         if not match or match[1] not in nodes:
             raise self._network.unknown(match[1] if match else text)
         node = nodes[match[1]]
-        chosen: dict[Split, str | None] = {}
         keys = {split.key: split for split in self._keys if split.plate in node.plates}
+        ways = {plate: Split(plate, plate) for plate in node.plates} | keys
         parts = [part.strip() for part in next(csv.reader([" ".join(match[2].splitlines())], skipinitialspace=True))]
         if len(node.plates) == 1 and parts[0].partition("=")[0].strip().removeprefix("other ") not in keys:
             parts = [match[2].strip()]
-        plates, others = iter(node.plates), {f"other {key}": split for key, split in keys.items()}
+        chosen: dict[Split, str | None] = {}
         for part in parts:
-            key, is_keyed, label = (each.strip() for each in part.partition("="))
-            if is_keyed and key in keys:
-                chosen[keys[key]] = _unquoted(label)
-            elif part in others:
-                chosen[others[part]] = None
-            elif plate := next(plates, None):
-                chosen[Split(plate, plate)] = None if part == f"other {plate}" else _unquoted(part)
-            else:
-                per = f"per {' × '.join(node.plates)}" if node.plates else "in no plate"
-                raise JigoError(f"{text!r} has more labels than plates: {node.name!r} is {per}. Drop a label.")
+            way, is_keyed, label = (each.strip() for each in part.partition("="))
+            is_rest = part.startswith("other ") and part.removeprefix("other ") in ways
+            if is_rest:
+                way = part.removeprefix("other ")
+            elif not (is_keyed and (way in ways or way.isidentifier())):
+                way, label = next((plate for plate in node.plates if ways[plate] not in chosen), ""), part
+            if way not in ways or ways[way] in chosen:
+                per = f"takes at most one label for each of {', '.join(ways)}" if ways else "is in no plate"
+                raise JigoError(f"{text!r} names no member: {node.name!r} {per}. Drop or correct {part!r}.")
+            if way == ROWS.name and keys and not (is_rest or label.isdecimal()):
+                example = f"{node.name}[{next(iter(keys))}={label}]"
+                raise JigoError(f"{text!r} is no row, since rows go by number. For a group's rows, write {example!r}.")
+            chosen[ways[way]] = None if is_rest else _unquoted(label)
         return node.name, chosen
 
     def _with_others(self, plate: str, named: Iterable[str | None]) -> list[str | None]:
@@ -153,10 +151,12 @@ class _Unrolling:
         return (self._name(link.parent, cell) for cell in self._cells(link.parent, chosen))
 
     def _name(self, name: str, cell: Cell) -> str:
-        parts = [
-            f"other {split.key or split.plate}" if label is None else f"{split.key}={label}" if split.key else label
-            for split, label in zip(self._splits[name], cell, strict=True)
-        ]
+        """A label goes bare only where its place tells its plate, so that the name reads back."""
+        plates, parts = self._network.nodes[name].plates, []
+        for at, (split, label) in enumerate(zip(self._splits[name], cell, strict=True)):
+            way = split.key or split.plate
+            is_bare = not split.key and plates[at] == way
+            parts.append(f"other {way}" if label is None else label if is_bare else f"{way}={label}")
         return f"{name}[{', '.join(parts)}]" if parts else name
 
 

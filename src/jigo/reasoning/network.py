@@ -96,6 +96,12 @@ class Network:
     def of_kind(self, kind: str) -> Names:
         return tuple(name for name, node in self.nodes.items() if node.kind == kind)
 
+    def key_picks(self) -> list[tuple[str, Pick]]:
+        """Each use of a key column, with the plate whose members it names."""
+        links = (link for node in self.nodes.values() for link in node.links)
+        pairs = (pair for link in links for pair in zip(self.nodes[link.parent].plates, link.picks, strict=True))
+        return [(plate, pick) for plate, pick in pairs if pick.how == "key"]
+
     def in_order(self, names: Iterable[str]) -> Names:
         """With each parent before its children."""
         return tuple(sorted(names, key=self.rank.__getitem__))
@@ -164,13 +170,9 @@ def repeated(names: Iterable[str]) -> str | None:
 
 def as_names(names: str | Iterable[str] | None, what: str) -> Names:
     """One name or several, as a user gave them."""
-    listed = (
-        ()
-        if names is None
-        else tuple(names)
-        if isinstance(names, Iterable) and not isinstance(names, str)
-        else (names,)
-    )
+    if names is None:
+        return ()
+    listed = tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (names,)
     for name in listed:
         if not isinstance(name, str) or not name:
             raise JigoError(f"Give {what} by name, as text, such as 'theta' or ['x', 'D'], not as {name!r}.")

@@ -144,3 +144,15 @@ def test_a_side_that_conditions_on_the_impossible_is_refuted():
     verdict = graph.check("p(x | a) = sum_f p(x | a, f) p(f)")
     assert not verdict and "right side is undefined" in str(verdict)
     assert graph.check("p(x | a) = sum_f p(x | a, f) p(f | a)").status == "proved"
+
+
+def test_a_function_takes_its_value_at_its_parents():
+    graph = jg.Graph({"a": [], "f": ["a"], "u": ["f"], "w": ["a"]}, deterministic="f")
+    for claim in ("p(u | a) = p(u | f)", "p(a | u) ∝ p(u | f) p(a)", "p(a | f, u) ∝ p(u | a) p(a | f)"):
+        assert graph.check(claim), claim
+    for claim in ("p(w | a) = p(w | f)", "p(f | a) = 1", "p(a | f) ∝ p(a)"):
+        assert not graph.check(claim), claim
+
+
+def test_a_greek_letter_may_be_spelt_out():
+    assert jg.Graph({"θ": [], "D": ["θ"]}).check("p(D) = int p(D | theta) p(theta) d theta")

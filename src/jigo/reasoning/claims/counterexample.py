@@ -120,6 +120,18 @@ class _Evaluator:
             return self._eliminated(list(map(self.value, factors)), set(formula.over))
         return self._multiplied(list(map(self.value, formula.parts)))
 
+    def sides(self, claim: Equation) -> list[_Table]:
+        """A function that one side alone is given, such as f in p(y | a) = p(y | f), takes its value at a."""
+        left, right, parents = set(claim.left.free), set(claim.right.free), self.network.parents
+        conditions = (left ^ right).difference(*(term.of for term in claim.terms))
+        functions = {
+            name: _Table((*parents[name], name), self.tables[name])
+            for name in self.network.of_kind("deterministic")
+            if name in conditions and (left | right).issuperset(parents[name])
+        }
+        sides = (self.value(claim.left), self.value(claim.right))
+        return [self._eliminated([side, *functions.values()], set(functions)) for side in sides]
+
     def names(self, tables: Iterable[_Table]) -> Names:
         names = tuple(dict.fromkeys(name for table in tables for name in table.names))
         _check_size(self.states, len(names))
@@ -159,7 +171,7 @@ class _Evaluator:
 
 
 def _compare(evaluator: _Evaluator, claim: Equation) -> tuple[float, Counterexample]:
-    sides = [evaluator.value(claim.left), evaluator.value(claim.right)]
+    sides = evaluator.sides(claim)
     names = evaluator.names(sides)
     left, right = np.broadcast_arrays(*(side.on(names) for side in sides))
     is_defined = np.isfinite(left) & np.isfinite(right)

@@ -75,7 +75,8 @@ def _unreadable(text: str, at: int) -> JigoError:
     return JigoError(
         f"The claim {problem}:\n    {before}{after}\n    {' ' * width(before)}^\n"
         "Write it like p(y | D) = int p(y | theta) p(theta | D) d theta, with sum_z for a sum, propto for ∝, "
-        "brackets round a denominator of several factors, and double quotes round an unusual name."
+        "a space before each differential, brackets round a denominator of several factors, "
+        "and double quotes round an unusual name."
     )
 
 

@@ -15,6 +15,7 @@ from jigo.reasoning.claims.proof import Prover
 from jigo.reasoning.claims.repair import missing_independences
 from jigo.reasoning.deriving import MOST_VARIABLES
 from jigo.reasoning.formulas import Equation, Formula, Marginal, P, Ratio, Separation, product
+from jigo.reasoning.independence import relevant
 from jigo.reasoning.members import unrolled
 from jigo.reasoning.network import Names, Network, repeated
 
@@ -72,10 +73,8 @@ def _resolved(network: Network, claim: Equation) -> tuple[Network, Equation]:
         raise JigoError(f"The claim {claim} is about no variable. Put a probability such as p(a | b) on its left.")
     parts = [*claim.left.walk(), *claim.right.walk()]
     written = [name for part in parts for name in (part.over if isinstance(part, Marginal) else part.free)]
-    meant = {
-        name: GREEK[name] if name not in network.nodes and GREEK.get(name) in network.nodes else name
-        for name in written
-    }
+    spellings = {GREEK.get(name, name): name for name in network.nodes}
+    meant = {name: name if name in network.nodes else spellings.get(GREEK.get(name, name), name) for name in written}
     network, nodes = unrolled(network, meant.values())
     named = {node for each in nodes.values() for node in each}
     network = network.substituted(keep=named)
@@ -96,7 +95,14 @@ def _resolved(network: Network, claim: Equation) -> tuple[Network, Equation]:
             place = "on both sides of the bar" if twice in of and twice in given else "repeated"
             raise JigoError(f"In {written}, {twice!r} is {place}. Name it once.")
         network.refuse_lawless(of)
-        return P(of, network.with_always(of, given, adds_factors))
+        conditions = network.with_always(of, given, adds_factors)
+        # Adding one that the claim names elsewhere would turn p(y | x) = p(y) into a truism.
+        for name in sorted(named.intersection(relevant(network, of, conditions)[0]).difference(given)):
+            raise JigoError(
+                f"{written} depends on the predictor {name!r}, which has no law to average over. "
+                "Give it as a condition there too, or leave it out of the whole claim."
+            )
+        return P(of, conditions)
 
     left, right = (_rebuilt(side, term, expand) for side in (claim.left, claim.right))
     return network, Equation(left, right, claim.proportional)
@@ -111,5 +117,6 @@ def _rebuilt(formula: Formula, term: Callable[[P], P], expand: Callable[[Names],
     marginal = Marginal(parts[0], expand(formula.summed), expand(formula.integrated))
     absent = [name for name in marginal.over if name not in marginal.body.free]
     if (name := absent[0] if absent else repeated(marginal.over)) is not None:
-        raise JigoError(f"{formula} runs over {name!r}, on which what is inside does not depend. Remove it once.")
+        fault = "though what is inside does not depend on it" if absent else "twice"
+        raise JigoError(f"{formula} runs over {name!r} {fault}. Take that variable off the sum or integral.")
     return marginal
