@@ -46,6 +46,7 @@ from jigo.model import ROWS as rows
 from jigo.model import Model, derived, factor, model, observe, plate, prior, table
 from jigo.posterior import (
     Decision,
+    Fits,
     Posterior,
     Prediction,
     Quantity,
@@ -54,14 +55,16 @@ from jigo.posterior import (
     compare,
     decide,
     fit,
+    fit_each,
     gibbs,
+    load,
     metropolis,
     model_average,
     plan,
     prob,
     simulate,
 )
-from jigo.procedures import bayes_risk, coverage, mean_interval, proportion_interval, rate_interval, risk
+from jigo.procedures import bayes_risk, calibrate, coverage, mean_interval, proportion_interval, rate_interval, risk
 from jigo.reasoning import Graph
 
 __version__ = "0.1.0"

@@ -14,6 +14,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.compiler.schedule import by_length, find_sinks, is_reduction
 from jigo.expr import Axis, Expr
+from jigo.expr.sizes import is_any_size
 
 # A loop along a long axis works on several registers at once, which hides the latency of polynomials.
 REGISTERS = 2
@@ -47,14 +48,14 @@ class Layout:
         self.slots = {entry: slot for slot, entry in enumerate(entries)}
 
     def lanes(self, axis: Axis) -> int:
-        return self.width * (REGISTERS if axis.size >= LONG_AXIS else 1)
+        return self.width * (REGISTERS if is_long(axis) else 1)
 
     def signature(self) -> str:
         """All that the code depends on: equal signatures can share one kernel."""
         number: dict[object, int] = {each: i for i, each in enumerate((*self.axes, *self.nodes))}
         order = ex.in_order(self.axes)
         axes = [
-            (self.lanes(axis), axis.size >= LONG_AXIS, axis in self.unrolled and axis.size, order.index(axis))
+            (self.lanes(axis), is_long(axis), axis in self.unrolled and axis.size, order.index(axis))
             for axis in self.axes
         ]
         nodes = [
@@ -109,6 +110,10 @@ class Layout:
             blocks[:whole] = rows[: whole * lanes].reshape(whole, lanes, rows.shape[1])
             blocks[whole:] = rows[-1]
             blocks[whole:, :rest] = rows[whole * lanes :]
+
+
+def is_long(axis: Axis) -> bool:
+    return axis.size >= LONG_AXIS or is_any_size(axis)
 
 
 def is_positions(x: Expr) -> bool:

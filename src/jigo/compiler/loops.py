@@ -9,7 +9,7 @@ import jigo.compiler.special  # noqa: F401  (its rules)
 from jigo import expr as ex
 from jigo.compiler.indexing import Indexed, fold
 from jigo.compiler.ir import Function, Lanes
-from jigo.compiler.layout import LONG_AXIS, Layout
+from jigo.compiler.layout import Layout, is_long
 from jigo.compiler.memory import Block, Integer, Memory, Place
 from jigo.compiler.schedule import Stage, by_length, domain, is_reduction, main_axis, schedule
 from jigo.compiler.whitening import whiten
@@ -108,7 +108,7 @@ class _Generator:
                 self.memory.each(inner, place, partial(self._write, x, live=live))
 
         tail: Integer = 0
-        if axis.size >= LONG_AXIS:
+        if is_long(axis):
             tail = self.code.pure(f"and i64 {size}, {-lanes}")
             self.memory.count(0, tail, partial(body, masked=False), step=lanes)
         self.memory.count(tail, size, partial(body, masked=True), step=lanes)

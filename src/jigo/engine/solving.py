@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -12,11 +12,12 @@ import numpy as np
 from jigo.display import progress
 from jigo.engine.integration import Integrated, integrated
 from jigo.engine.modes.switching import may_have_switched
-from jigo.model import Joint
+from jigo.model import Joint, Variable
 from jigo.numerics.quadrature import Unreliable
 from jigo.planner import Note, Plan, listed
 
 if TYPE_CHECKING:
+    from jigo.engine.laplace import Approximation
     from jigo.engine.persistence import Sampled
 
 # For each method, what makes its Chains from (survey, chains, seed, progress). They go by name, since with
@@ -34,6 +35,9 @@ DISCRETE_SAMPLERS = SAMPLERS | {
     "metropolis": "jigo.engine.gibbs.sweeping:MetropolisWithinGibbs",
 }
 
+# An earlier fit's draws of an unknown, shaped (draw, *its value's axes), from which NUTS may start.
+Earlier = Callable[[Variable], np.ndarray | None]
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -42,9 +46,19 @@ class Solution:
     integrated: Sequence[Integrated]
     sampled: Sampled | None
     notes: Sequence[Note]
+    approximation: Approximation | None = None
 
 
-def solve(plan: Plan, chains: int, draws: int, seed: np.random.SeedSequence, check: bool) -> Solution:
+def solve(
+    plan: Plan,
+    chains: int,
+    draws: int,
+    seed: np.random.SeedSequence,
+    check: bool,
+    earlier: Earlier | None = None,
+    saved: Callable[[Joint], Sampled | None] = lambda _: None,
+) -> Solution:
+    """`saved` may give the draws of what is left for a sampler, so that none need run."""
     parts, notes, rest = [], [], plan.sampled
     for density in plan.integrated:
         try:
@@ -58,8 +72,14 @@ def solve(plan: Plan, chains: int, draws: int, seed: np.random.SeedSequence, che
             rest = Joint(
                 rest.unknowns + joint.unknowns, rest.observations + joint.observations, rest.factors + joint.factors
             )
+    if plan.method != "laplace" and (sampled := saved(rest)):
+        return Solution(parts, sampled, notes)
     if not rest.unknowns:
         return Solution(parts, None, notes)
+    if plan.method == "laplace":
+        from jigo.engine.laplace import laplace
+
+        return Solution(parts, None, notes, laplace(plan.rewrite.joint))
 
     from jigo.engine.persistence import until_it_passes
     from jigo.engine.survey import Survey
@@ -67,6 +87,7 @@ def solve(plan: Plan, chains: int, draws: int, seed: np.random.SeedSequence, che
     for_survey, for_chains = seed.spawn(2)
     with progress() as report:
         survey = Survey(rest, plan.method == "auto", for_survey)
+        survey.earlier = earlier
         samplers = DISCRETE_SAMPLERS if any(each.distribution.discrete for each in rest.unknowns) else SAMPLERS
         started = resolve_name(samplers[plan.method])(survey, chains, for_chains, report)
         sampled = until_it_passes(started, draws, check, survey)

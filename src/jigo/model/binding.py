@@ -43,9 +43,13 @@ class BoundModel:
 
 def bind(model: Model, data: Any) -> BoundModel:
     """The model on a table, with everything checked that can be before a fit."""
+    require_model(model)
+    return bind_with(Binder(Frame(model, data)))
+
+
+def require_model(model: Any) -> None:
     if not isinstance(model, Model):
         raise JigoError(f"The model is a {type(model).__name__}. Decorate its function with @jg.model.")
-    return bind_with(Binder(Frame(model, data)))
 
 
 def bind_with(binder: Binder) -> BoundModel:

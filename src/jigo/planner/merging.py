@@ -15,6 +15,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.expr import Axis, Expr
+from jigo.expr.sizes import is_any_size
 from jigo.model import Factor
 from jigo.planner.cells import Cells, cells_of, leaves_along
 
@@ -52,7 +53,7 @@ def merged_sum(factors: Iterable[Factor]) -> Merged:
     parts, lengths = [], {}
     pending: dict[Axis, list[_Term]] = defaultdict(list)
     for factor in factors:
-        if factor.axes and factor.axes[0].size >= FEWEST_ROWS:
+        if factor.axes and factor.axes[0].size >= FEWEST_ROWS and not is_any_size(factor.axes[0]):
             axis, *inner = factor.axes
             pending[axis] += _terms(ex.total(factor.log_density, *inner[::-1]), axis)
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -122,7 +123,13 @@ class Posterior(Results):
         return log_predictive(self._bound, self._world, data, self._seed(seed, 4))
 
     def check(
-        self, statistic: Statistic, response: str | None = None, by: Any = None, draws: int = 1000, seed: Any = None, rows: Any = None
+        self,
+        statistic: Statistic,
+        response: str | None = None,
+        by: Any = None,
+        draws: int = 1000,
+        seed: Any = None,
+        rows: Any = None,
     ) -> Check:
         """Set `statistic(y)` of the fitted rows against its values on replicates of those rows.
 
@@ -147,20 +154,25 @@ class Posterior(Results):
         """The maximum-likelihood fit, with its `.estimates` and standard `.errors`."""
         return self._large_sample.mle()
 
-    def bic(self) -> BIC:
+    def bic(self, rows: Any = None) -> BIC:
         """−2 log L̂ + k log n, which converts with float()."""
-        return self._large_sample.bic()
+        return self._large_sample_on(rows, "The BIC").bic()
 
-    def normality(self) -> Normality:
+    def normality(self, rows: Any = None) -> Normality:
         """For each unknown, whether a credible interval may be read as a confidence interval."""
-        return self._large_sample.normality(self)
+        return self._large_sample_on(rows, "A check of normality").normality(self)
 
-    def loo(self, by: Any = None, refits: int | None = None) -> LOO:
+    def loo(self, by: Any = None, refits: int | None = None, rows: Any = None) -> LOO:
         """How well each row is predicted by all the others. `by`, a column of the fitted table, leaves out its groups.
 
         `refits` is the most that may be made: by default 10 if each runs a sampler, and else 200.
+        `rows` is the fitted table, if only statistics were kept.
         """
-        return leave_out(self._bound, self._hypothesis.solved, by, refits)
+        return leave_out(self._with_rows(rows, "LOO"), self._hypothesis.solved, by, refits)
+
+    def _large_sample_on(self, rows: Any, purpose: str) -> LargeSample:
+        bound = self._with_rows(rows, purpose)
+        return self._large_sample if bound is self._bound else LargeSample(bound, self._hypothesis.solved)
 
     @cached_property
     def _large_sample(self) -> LargeSample:
@@ -185,6 +197,12 @@ class Posterior(Results):
     def shrinkage(self, name: str) -> Shrinkage:
         """For each group of a hierarchy: its raw estimate, its pooled one, and the weight on the population."""
         return shrinkage(self, name)
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the model, its data or their statistics, and the results to one file, which `jg.load` reads."""
+        from jigo.posterior.saving import save
+
+        save(self, path)
 
     def to_arviz(self) -> Any:
         """An xarray.DataTree in ArviZ's layout."""

@@ -64,7 +64,7 @@ class Solved:
         if self.solution.approximation:
             return self.solution.approximation.log_integral
         total = sum(map(_by_quadrature, self.solution.integrated), self._constant())
-        if self.solution.sampled is None:
+        if self.solution.sampled is None or not self.solution.sampled.values:
             return total
         from jigo.engine.bridging import bridged
 

@@ -1,0 +1,62 @@
+"""A table, split into the rows of each label."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jigo.errors import JigoError
+from jigo.model import Model
+from jigo.tables import Labels, Table
+from jigo.tables.columns import Coded, Column, Scalar, Wide
+
+
+class Groups:
+    """The groups that have rows, numbered in the order of their labels. No cell but those of `by` is judged here."""
+
+    def __init__(self, model: Model, data: Any, by: str | Sequence[str]) -> None:
+        self.by = list(by) if isinstance(by, list | tuple) else [by]
+        if not self.by or not all(isinstance(name, str) for name in self.by):
+            raise JigoError(f'by is {by!r}, but must name a column or list several, as in by="store".')
+        table = Table(data, [*self.by, *model.columns])
+        self._columns = {name: table._columns[name] for name in model.columns}
+        self._keys = keys = [table.keys(name) for name in self.by]
+        self._order = np.lexsort([each.codes for each in reversed(keys)])
+        codes = np.array([each.codes[self._order] for each in keys])
+        starts = np.flatnonzero(np.diff(codes, prepend=-1).any(0))
+        self._ends, self._codes = np.append(starts, table.rows), codes[:, starts]
+        parts = [[each.labels[code] for code in own] for each, own in zip(keys, self._codes.tolist(), strict=True)]
+        self.labels: list[Any] = list(zip(*parts, strict=True)) if isinstance(by, list | tuple) else parts[0]
+        self._numbers = {key: number for number, key in enumerate(zip(*self._codes.tolist(), strict=True))}
+
+    def number(self, label: Any) -> int | None:
+        parts = label if isinstance(label, tuple) else (label,)
+        if len(parts) != len(self._keys):
+            return None
+        known: list[Labels] = [each.labels for each in self._keys]
+        return self._numbers.get(tuple(map(Labels.position, known, parts)))
+
+    def rows(self, first: int, end: int | None = None) -> dict[str, Any]:
+        """The data of one group, or of a run of them."""
+        rows = self._order[self._ends[first] : self._ends[first + 1 if end is None else end]]
+        return {name: _some(column, rows) for name, column in self._columns.items()}
+
+    def owners(self, first: int, end: int) -> np.ndarray:
+        """For each of the rows of a run of groups, its group's place in the run."""
+        return np.repeat(np.arange(end - first), np.diff(self._ends[first : end + 1]))
+
+
+def _some(column: Column, rows: np.ndarray) -> Any:
+    if isinstance(column, Scalar):
+        return [column.cell] * len(rows)
+    if isinstance(column, Wide):
+        return Wide([_some(each, rows) for each in column.columns], column.labels)
+    if isinstance(column, Coded):
+        codes = column.codes[rows]
+        if column.ordered:  # a categorical keeps the labels that these rows lack
+            return Coded(codes, column.categories, ordered=True)
+        used = np.unique(codes[codes >= 0])
+        return Coded(np.where(codes < 0, -1, used.searchsorted(codes)), [column.categories[at] for at in used], False)
+    return column[rows] if isinstance(column, np.ndarray) else [column[row] for row in rows.tolist()]

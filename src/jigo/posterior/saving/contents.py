@@ -1,0 +1,84 @@
+"""Saving, loading and pickling: a whole posterior as one tree of plain values, and back."""
+
+from __future__ import annotations
+
+import copyreg
+import os
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from jigo.errors import JigoError
+from jigo.model import Model
+from jigo.posterior.chains import ChainPosterior
+from jigo.posterior.history import bind_record, condensed
+from jigo.posterior.posterior import Posterior
+from jigo.posterior.saving import archive
+from jigo.posterior.saving.models import model_from, plain_model
+from jigo.posterior.saving.records import plain_record, record_from
+from jigo.posterior.saving.results import plain_results, plain_seed, posterior_from, seed_from
+
+
+def save(posterior: Posterior, path: str | os.PathLike) -> None:
+    versions = {name: version(name) for name in ("jigo", "numpy", "scipy")}
+    archive.write(_checked(path), {"versions": versions} | contents_of(posterior, condense=True))
+
+
+def load(path: str | os.PathLike, limit: int = archive.MOST_BYTES) -> Posterior:
+    """The posterior that `post.save` wrote. A file that would unpack to more than `limit` bytes is refused."""
+    contents = archive.read(_checked(path), limit)
+    try:
+        return restore(contents)
+    except archive.MALFORMED as error:
+        raise archive.damaged(path, error) from error
+
+
+def contents_of(posterior: Posterior, condense: bool = False) -> dict[str, Any]:
+    """With `condense`, a fit that needed no sampler keeps statistics in place of its rows, where it has any."""
+    if isinstance(posterior, ChainPosterior):
+        checked = posterior._checked
+        return {
+            "kind": "chains",
+            "method": posterior._method,
+            "draws": dict(checked.values),
+            "statistics": dict(checked.statistics),
+            "fault": checked.fault and asdict(checked.fault),
+            "repairs": list(checked.remedies),
+            "unjudged": list(checked.unjudged),
+            "steps": list(posterior._steps),
+            "one_start": posterior._one_start,
+            "seed": plain_seed(posterior._world.seed),
+        }
+    model, record = posterior.model, posterior._record
+    if condense and not posterior._solution.sampled:
+        record = condensed(model, record)
+    return {
+        "kind": "fit",
+        "model": plain_model(model),
+        "data": plain_record(record),
+        "results": plain_results(posterior),
+    }
+
+
+def restore(plain: dict[str, Any]) -> Posterior:
+    if plain["kind"] == "chains":
+        from jigo.engine.scrutiny import Checked, Fault
+
+        fault = plain["fault"] and Fault(**plain["fault"])
+        checked = Checked(plain["draws"], plain["statistics"], fault, plain["repairs"], plain["unjudged"])
+        return ChainPosterior(plain["method"], checked, plain["steps"], plain["one_start"], seed_from(plain["seed"]))
+    record = record_from(plain["data"])
+    posterior = posterior_from(bind_record(model_from(plain["model"]), record), plain["results"])
+    posterior._record = record
+    return posterior
+
+
+def _checked(path: Any) -> str | os.PathLike:
+    if not isinstance(path, str | os.PathLike):
+        raise JigoError(f'The path is a {type(path).__name__}. Give a file\'s name, such as "fit.jigo".')
+    return path
+
+
+copyreg.pickle(Model, lambda model: (model_from, (plain_model(model),)))
+for _kind in (Posterior, ChainPosterior):
+    copyreg.pickle(_kind, lambda posterior: (restore, (contents_of(posterior),)))
