@@ -25,7 +25,7 @@ from jigo.samplers import Transitions
 WANTED_ERROR, WORST_ERROR = 0.1, 0.25
 # It may take this many times the fit's draws, so long as they hold no more numbers than this.
 BUDGET, MOST_NUMBERS = 16, 10**8
-DRAWS_FOR_CENTRING = 256
+DRAWS_FOR_CENTRING, BATCHES = 256, 12
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ def _once(target: _Target, rng: np.random.Generator) -> tuple[float, float]:
     count, held, width = target.points.shape
     fitting, draws = (each.reshape(-1, width) for each in np.split(target.points, [held // 2], axis=1))
     found = bridge(target.log_density, target.slopes, fitting, draws, rng)
-    from_draws = np.nan_to_num(mcse_mean(found.influence.reshape(count, -1)))
+    # The influence is mostly that of rare stays in a tail, which long batches see better than the first lags do.
+    batches = [each.mean() for each in np.array_split(found.influence, BATCHES)]
+    from_draws = np.fmax(mcse_mean(found.influence.reshape(count, -1)), np.std(batches, ddof=1) / math.sqrt(BATCHES))
     return found.log_integral, math.hypot(from_draws, found.proposal_error)
 
 

@@ -14,7 +14,7 @@ from jigo.expr import Value
 
 
 class Averaged(Law):
-    def __init__(self, weights: Sequence[float], laws: Sequence[Univariate]) -> None:
+    def __init__(self, weights: Sequence[float] | np.ndarray, laws: Sequence[Univariate]) -> None:
         super().__init__(laws[0].batch_shape)
         self.weights, self.laws = np.asarray(weights), laws
         self.discrete = all(each.discrete for each in laws)

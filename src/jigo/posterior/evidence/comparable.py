@@ -12,7 +12,7 @@ from jigo.model import BoundModel, Variable
 from jigo.model.digests import digests_of
 from jigo.model.labelled import labels_of
 from jigo.planner import listed
-from jigo.planner.cases import Case
+from jigo.planner.cases import observations_in
 
 
 def require_same_data(fits: Mapping[str, BoundModel]) -> None:
@@ -24,7 +24,7 @@ def require_same_data(fits: Mapping[str, BoundModel]) -> None:
 
 
 def _difference(a: BoundModel, b: BoundModel) -> str | None:
-    mine, theirs = (_observations(bound) for bound in (a, b))
+    mine, theirs = ({each.name: each for each in observations_in(bound.joint)} for bound in (a, b))
     if mine.keys() != theirs.keys():
         return (
             f"they model different responses ({listed(mine)}, against {listed(theirs)}). Observe the same column in "
@@ -53,12 +53,6 @@ def _difference(a: BoundModel, b: BoundModel) -> str | None:
                 "continuous ones."
             )
     return None
-
-
-def _observations(bound: BoundModel) -> dict[str, Variable]:
-    """Rows that were only counted are the cases of an observation."""
-    counted = [each.observation for each in bound.joint.factors if isinstance(each, Case) and each.observation]
-    return {each.name: each for each in (*bound.joint.observations, *counted)}
 
 
 def _values(bound: BoundModel, observation: Variable) -> np.ndarray:

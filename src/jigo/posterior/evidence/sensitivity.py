@@ -83,7 +83,7 @@ class Sensitivity(Report):
 
 def _is_population(variable: Variable, joint: Joint) -> bool:
     """Group effects' law is learnt from the data. A prior that is only scaled by the noise is a prior still."""
-    seen = frozenset().union(*(each.parents for each in (*joint.observations, *joint.factors)))
+    seen = frozenset().union(*(each.parents for each in joint.without(joint.unknowns)))
     return not variable.parents <= seen
 
 
@@ -113,18 +113,19 @@ def _influence(prior: Variable, world: World, scores: dict[Variable, np.ndarray]
     # Along a long plate the other labels' terms are mostly noise, so each label's own is a candidate too.
     found = [(each, _slopes(z, total)) for each, z in scores.items()] + [(prior, own)]
     noise = -ndtri(FALSE_ALARM / 2 / sum(z.shape[1] for z in scores.values()))
-    size, name, (shift, spread, error) = max(_largest(found, noise), key=lambda each: each[0])
+    size, name, slopes = max(_largest(found, noise), key=lambda each: each[0])
+    shift, spread, error = (math.log(2) * slopes).tolist()
     # A power of a skewed prior drifts to one side even with no data, and its power in free coordinates to the other.
     freed = own + _slopes(scores[prior], _finite_draws(_log_stretch(prior), prior.axes, world)) * [[1], [1], [0]]
     if np.any(_conflicts(own) & _conflicts(freed) & (own[0] * freed[0] > 0)) and not prior.distribution.discrete:
         reading = "conflicts with the data"
     else:
         reading = "shapes the posterior" if size * math.log(2) > NOTABLE else "little influence"
-    return Influence(prior.name, name, *(float(math.log(2) * each) for each in (shift, spread, error)), reading)
+    return Influence(prior.name, name, shift, spread, error, reading)
 
 
 def _finite_draws(log: Expr, axes: Axes, world: World) -> np.ndarray:
-    """Shaped (draw, element). One that has rounded on to the end of its range counts as the most extreme of the rest."""
+    """Shaped (draw, element). One that rounded on to the end of its range counts as the most extreme of the rest."""
     draws = world.draws(log, axes).reshape(world.count, -1)
     finite = np.where(np.isfinite(draws), draws, np.nan)
     return np.nan_to_num(draws.clip(np.fmin.reduce(finite), np.fmax.reduce(finite)))
