@@ -38,18 +38,7 @@ def peak(joint: Joint, draws: Values, others: Sequence[Values], may_compile: boo
     """Each unknown, shaped (1, *its axes). The search starts from some `draws`, and from `others`."""
     density = Density(joint)
     height = merged_sum(density.terms[: len(list(joint))]).total  # the Jacobians come after these
-    evaluator = Evaluator([height, *ex.gradient(height, density.free)], 300, may_compile)
-
-    def at(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, *slopes = evaluator(density.split(positions))
-        parts = zip(slopes, evaluator.roots[1:], density.free, strict=True)
-        shaped = [
-            np.broadcast_to(ex.align(each, x.axes, z.axes), (len(positions), *ex.shape_of(z.axes)))
-            for each, x, z in parts
-        ]
-        gradient = np.concatenate([each.reshape(len(positions), -1) for each in shaped], axis=1)
-        return np.broadcast_to(np.where(np.isnan(values), -np.inf, values), len(positions)), np.nan_to_num(gradient)
-
+    at = heights_of(density, height, may_compile)
     positions = _positions(density, draws)
     middle, spread = np.median(positions, axis=0), positions.std(0)
     scale = np.where(spread > 0, spread, 1)
@@ -59,7 +48,7 @@ def peak(joint: Joint, draws: Values, others: Sequence[Values], may_compile: boo
     reach = np.where(is_bounded, REACH, np.inf)
     starts = [middle, *positions[np.argsort(-at(positions)[0])[:STARTS]]]
     starts += [_positions(density, each)[0] for each in others]
-    ends = np.stack([_climbed(at, start, scale, middle - reach, middle + reach) for start in starts])
+    ends = np.stack([climbed(at, start, scale, middle - reach, middle + reach) for start in starts])
     best = _polished(at, ends[at(ends)[0].argmax()], scale)
 
     [top], [slope] = at(best[None])
@@ -72,6 +61,23 @@ def peak(joint: Joint, draws: Values, others: Sequence[Values], may_compile: boo
     if not np.isfinite(top) or at(best + steps)[0].max() > top + 1e-5 + 1e-12 * abs(top):
         raise JigoError(f"The search for the joint MAP did not settle in {name}. Use the mean or the median.")
     return _on_bounds(density, at, best, middle, is_bounded)
+
+
+def heights_of(density: Density, height: Expr, may_compile: bool) -> Heights:
+    """`height` is any scalar formula of the free coordinates."""
+    evaluator = Evaluator([height, *ex.gradient(height, density.free)], 300, may_compile)
+
+    def at(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, *slopes = evaluator(density.split(positions))
+        parts = zip(slopes, evaluator.roots[1:], density.free, strict=True)
+        shaped = [
+            np.broadcast_to(ex.align(each, x.axes, z.axes), (len(positions), *ex.shape_of(z.axes)))
+            for each, x, z in parts
+        ]
+        gradient = np.concatenate([each.reshape(len(positions), -1) for each in shaped], axis=1)
+        return np.broadcast_to(np.where(np.isnan(values), -np.inf, values), len(positions)), np.nan_to_num(gradient)
+
+    return at
 
 
 def _is_bounded(variable: Variable) -> bool:
@@ -100,7 +106,7 @@ def _positions(density: Density, draws: Mapping[Expr, np.ndarray]) -> np.ndarray
     return np.concatenate([each.reshape(count, -1) for each in free.values()], axis=1)
 
 
-def _climbed(at: Heights, start: np.ndarray, scale: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+def climbed(at: Heights, start: np.ndarray, scale: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     from scipy import optimize
 
     level = at(start[None])[0][0]

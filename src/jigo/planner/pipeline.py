@@ -24,7 +24,7 @@ from jigo.planner.split import only, split
 Step = Callable[[Joint], Rewrite]
 
 STEPS: Sequence[Step] = (prune, refuse_improper, summing_out([compress, eliminate_gaussians, eliminate_pairs]))
-METHODS = ("auto", "nuts", "gibbs", "metropolis")
+METHODS = ("auto", "nuts", "gibbs", "metropolis", "laplace")
 
 
 @dataclass(frozen=True)

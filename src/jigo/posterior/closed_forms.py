@@ -36,7 +36,7 @@ def unknowns_in(family: Distribution) -> frozenset[Expr]:
 
 
 def _given_parents(x: Expr, world: World) -> Distribution | None:
-    if normal := _as_normal(x, world):
+    if normal := as_normal(x, world):
         return normal
     if x.op == "unknown":
         variable = world.variable(x)
@@ -83,7 +83,7 @@ def _without_a_parent(family: Distribution, world: World) -> Distribution | None
     return None
 
 
-def _as_normal(x: Expr, world: World) -> Normal | None:
+def as_normal(x: Expr, world: World) -> Normal | None:
     """x, if it is affine in Normal unknowns: each of those is its mean plus a multiple of its own noise."""
     noises: set[Expr] = set()
     while True:

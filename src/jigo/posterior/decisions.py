@@ -79,6 +79,7 @@ class Decision(Report):
         rows = [[str(each), *(cell(name, each) for name in self.errors)] for each in self.actions if each in shown]
         notes = [*left_out(len(self.actions)), f"Best action: {self.best}."]
         notes.append(f"Expected value of perfect information: {_with_error(self.evpi, self.evpi_error)}.")
+        notes += ["APPROXIMATE: this rests on Laplace's approximation of the posterior."] * (self.method == "laplace")
         return Grid(["action", f"expected {self._kind}", "regret", "chance best"], rows, notes=notes)
 
 
@@ -107,7 +108,9 @@ def decide(actions: Iterable[Any] | None = None, *, loss: Any = None, utility: A
             f"{names[int(undefined.argmax())]} has no finite mean, so no action is best. Look for a NaN, or for a "
             f"division by something that can be near 0, and bound the {kind}."
         )
-    return Decision(list(payoffs), kind, figures)
+    decision = Decision(list(payoffs), kind, figures)
+    decision.method = world.method(decision.method)
+    return decision
 
 
 def _payoffs(actions: Iterable[Any] | None, given: Any, kind: str) -> dict[Any, Quantity | float]:
@@ -157,7 +160,7 @@ def _of_independent(losses: Sequence[Expr], world: World) -> _Figures | None:
     if (means := _means(losses, world)) is None or not np.isfinite(means).all():
         return None
     contest = Contest(laws)
-    return _Figures(means, contest.regrets(), contest.chances())
+    return None if (chances := contest.chances()) is None else _Figures(means, contest.regrets(), chances)
 
 
 def _of_one_source(losses: Sequence[Expr], world: World) -> _Figures | None:

@@ -148,7 +148,7 @@ def _by_blocks(world: World, y: Expr) -> np.ndarray | None:
         return ex.evaluate(ex.take(inner, axis, moved), {inner: held}, y.axes)
 
     summed = [each for each in inner.axes if each not in y.axes]
-    if len(summed) != 1 or world.count * inner.size <= MOST_AT_ONCE:
+    if len(summed) != 1 or summed[0].size == 1 or world.count * inner.size <= MOST_AT_ONCE:
         return None
     [axis] = summed
     if any(each.op in ("total", "scatter", "peak") and axis in each.args[0].axes for each in ex.walk([inner])):

@@ -29,8 +29,12 @@ def explanation(
     blocks: list[Block] = [Heading("Model"), *(Formula(str(each)) for each in bound.model.statements), Heading("Steps")]
     by_value = {each.value: each for each in bound.joint.unknowns}
     notes = [*plan.notes, *(solution.notes if solution else ())]
+    if bound.digests:
+        rows = bound.layout.axes["row"].size
+        blocks.append(Paragraph(f"Statistics. The {rows:,} rows are kept as fewer, which give the same likelihood."))
     if plan.method != "auto":
-        blocks.append(Paragraph(f'method="{plan.method}" was asked for, so the model is sampled as it is written.'))
+        done = "approximated" if plan.method == "laplace" else "sampled"
+        blocks.append(Paragraph(f'method="{plan.method}" was asked for, so the model is {done} as it is written.'))
     for note in (each for each in notes if each.taken):
         blocks += [Paragraph(f"{note.step}. {note.text}"), *note.detail()]
         if posterior is not None and note.about is not None and note.about in by_value:
@@ -64,6 +68,11 @@ def _solvers(plan: Plan, solution: Solution | None) -> Iterator[str]:
     notes = [note for density in integrated for note in quadrature_notes(density)]
     if sampled:
         notes += [*sampled.chains.notes(), *(Note("Repair", f"At first {remedy}.") for remedy in sampled.remedies)]
+    elif plan.sampled.unknowns and plan.method == "laplace":
+        names = listed(each.name for each in plan.sampled.unknowns)
+        notes.append(
+            Note("Approximate", f"The posterior of {names} is replaced by a Normal with the curvature of its peak.")
+        )
     elif plan.sampled.unknowns:
         effects = group_effects(plan.sampled) if plan.method == "auto" else ()
         notes += sampling_notes(Density(plan.sampled), "NUTS", dict.fromkeys(each.value for each in effects))
@@ -92,6 +101,8 @@ def how_it_was_solved(solution: Solution, shape: tuple[int, int]) -> list[str]:
         )
         if not sampled.verdict.passes:
             lines.append(f"FAILED ITS CHECKS, so do not rely on these figures: {sampled.verdict.complaint}.")
+    if solution.approximation:
+        lines.append(str(solution.approximation))
     if invalid := invalid_evaluations(solution):
         lines.append(invalid)
     return lines or ["Exact: nothing was approximated. Draws, where they are needed, are independent."]

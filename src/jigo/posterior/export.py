@@ -44,6 +44,8 @@ def data_frame(columns: Mapping[str, Any], backend: str) -> Any:
 def draws_frame(quantities: Mapping[str, Quantity], shape: tuple[int, int], backend: str) -> Any:
     chain, draw = np.indices(shape).reshape(2, -1)
     columns: dict[str, Any] = {".chain": chain, ".draw": draw}
+    if any(each._world.is_approximate for each in quantities.values()):
+        columns[".approximation"] = ["laplace"] * len(chain)
     for name, quantity in quantities.items():
         draws = quantity.draws.reshape(len(chain), math.prod(quantity.shape))
         for label, values in zip(itertools.product(*map(labels_of, quantity._value.axes)), draws.T, strict=True):
@@ -72,13 +74,14 @@ def data_tree(posterior: Posterior) -> Any:
             values = np.array(list(outcomes.labels))[values.astype(np.intp)]
         return array(values, each.axes, {}, f"_{each.name}" * bool(posterior.missing[each.name]))
 
+    has_rows = posterior._bound.digests is None
     groups = {
         # A variable cannot have the name of one of its own dimensions.
         "posterior": {
             name + "_" * (name in counts): array(each.draws, each._value.axes, counts)
             for name, each in posterior.items()
         },
-        "observed_data": {each.name: observed(each) for each in posterior._bound.joint.observations},
+        "observed_data": {each.name: observed(each) for each in posterior._bound.joint.observations if has_rows},
     }
     if sampled := posterior._solution.sampled:
         run = sampled.transitions
@@ -91,7 +94,8 @@ def data_tree(posterior: Posterior) -> Any:
             "acceptance_rate": run.acceptance,
         }
         groups["sample_stats"] = {name: array(values, (), counts) for name, values in statistics.items()}
-    return xarray.DataTree.from_dict({name: xarray.Dataset(group) for name, group in groups.items() if group})
+    marks = {"approximation": "laplace"} if posterior._world.is_approximate else {}
+    return xarray.DataTree.from_dict({name: xarray.Dataset(x, attrs=marks) for name, x in groups.items() if x})
 
 
 def _text(label: Any) -> str:

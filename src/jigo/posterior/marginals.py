@@ -72,7 +72,7 @@ class Marginals:
     @cached_property
     def method(self) -> str:
         law = self.exact or next(self.blocks())[1].exact
-        return law.method if law else "monte carlo"
+        return self.world.method(law.method if law else "monte carlo")
 
     def blocks(self) -> Iterator[tuple[slice, Marginals]]:
         """Runs of its first plate, each short enough for its draws to be held."""

@@ -66,6 +66,8 @@ class Prediction(Results):
             + f" and {len(labels) - 10:,} more" * (len(labels) > 10)
             for plate, labels in self.new_labels.items()
         ]
+        if self._world.is_approximate:
+            notes.append("APPROXIMATE: this rests on Laplace's approximation of the posterior.")
         if self._plugged:
             notes.append(f"A plug-in prediction: it ignores all that is uncertain about {listed(self._plugged)}.")
         rows = self._binder.frame.rows.size

@@ -66,7 +66,7 @@ class Quantity(Operand):
 
     @property
     def method(self) -> str:
-        """How its summaries are computed: "exact", "quadrature" or "monte carlo"."""
+        """How its summaries are computed: "exact", "quadrature", "monte carlo" or, if approximate, "laplace"."""
         return self._marginals.method
 
     @cached_property

@@ -52,7 +52,9 @@ class Ranks(Report):
 def chance_best(value: Labelled, world: World, best: str) -> np.ndarray:
     sign = _sign(value, best)
     if value.axes[0].size <= MOST_RIVALS and (law := _independent_law(value, world)) and not law.has_atoms:
-        return Contest([law[at] for at in range(value.axes[0].size)], reverse=sign < 0).chances()
+        chances = Contest([law[at] for at in range(value.axes[0].size)], reverse=sign < 0).chances()
+        if chances is not None:
+            return chances
     # Only those that lead in some draw are kept, so a long plate is never held whole.
     world = with_plenty(world, [value.expr])
     least, leaders = np.full(world.count, np.inf), []
@@ -84,7 +86,7 @@ def ranks(value: Labelled, world: World, best: str, prob: float) -> Ranks:
     parts = np.array_split(draws, min(draws.size // BLOCK + 1, len(draws)))
     drawn = np.concatenate([_mid_ranks(sign * part).astype(np.float32) for part in parts])
     ends = np.quantile(drawn, tails, axis=0, method="inverted_cdf")
-    return Ranks(value, prob, "monte carlo", np.stack([drawn.mean(0, dtype=float), *ends]))
+    return Ranks(value, prob, world.method("monte carlo"), np.stack([drawn.mean(0, dtype=float), *ends]))
 
 
 def _sign(value: Labelled, best: str) -> float:

@@ -77,7 +77,7 @@ def log_predictive(bound: BoundModel, world: World, data: Any, seed: np.random.S
     world = world.on_rows(binder, data, seed)
     terms, is_seen = ex.ZERO, np.zeros(rows.size, dtype=bool)
     for each in observations:
-        terms, is_seen[_kept(each)] = terms + _on_all_rows(each, rows), True
+        terms, is_seen[kept_rows(each)] = terms + _on_all_rows(each, rows), True
 
     law = None
     if len(observations) == 1 and not (only_one := observations[0]).distribution.rank:
@@ -101,15 +101,22 @@ def log_predictive(bound: BoundModel, world: World, data: Any, seed: np.random.S
         sums += logs.sum(1)
         if not law:
             densities[span] = np.where(is_seen[span], _log_mean(logs), np.nan)
-    method = law.method if law else "monte carlo"
+    method = world.method(law.method if law else "monte carlo")
     if joint is not None:
         return LogPredictive(densities, method, joint, 0.0)
     return LogPredictive(densities, method, float(_log_mean(sums)), _error(sums, world))
 
 
-def _kept(observation: Variable) -> np.ndarray:
+def kept_rows(observation: Variable) -> np.ndarray:
     axis = observation.axes[0]
     return np.arange(axis.size) if axis.labels is None else axis.labels
+
+
+def likelihood_by_row(bound: BoundModel) -> tuple[Expr, Axis]:
+    """The log likelihood of each fitted row, and their axis. Rows that were passed again have an axis of their own."""
+    observations = bound.joint.observations
+    rows = next((each.axes[0] for each in observations if each.axes[0].labels is None), bound.layout.axes["row"])
+    return sum((_on_all_rows(each, rows) for each in observations), ex.ZERO), rows
 
 
 def _on_all_rows(observation: Variable, rows: Axis) -> Expr:
@@ -149,7 +156,7 @@ def _old_and_new(observation: Variable) -> list[Variable]:
 
 def _by_evidence(joints: Sequence[Joint], world: World) -> float | None:
     """log p(old, new) − log p(old), where closed forms and quadrature give both."""
-    if world.has_sampler:
+    if world.has_sampler or world.is_approximate:
         return None
     found = []
     for plan in map(make_plan, joints):

@@ -51,11 +51,19 @@ class World:
         for part, own_seed in zip(solution.integrated, seed.spawn(len(solution.integrated)), strict=True):
             self.definitions |= part.density.values
             self.sources |= dict.fromkeys(part.density.free, Source(own_seed, integrated=part))
+        self.is_approximate = solution.approximation is not None
+        if normal := solution.approximation:
+            self.definitions |= normal.definitions
+            self.sources |= _sources([normal.noise], seed)
         self.sources |= _sources(rewrite.recovered, seed)
 
     @property
     def count(self) -> int:
         return self.shape[0] * self.shape[1]
+
+    def method(self, own: str) -> str:
+        """What to call a figure that was got by its `own` method, which cannot make up for an approximate posterior."""
+        return "laplace" if self.is_approximate else own
 
     def extended(self, variables: Sequence[Variable], seed: np.random.SeedSequence) -> World:
         """With more variables, which are drawn given these."""

@@ -1,0 +1,161 @@
+"""Evidence, model probability, BIC and LOO, side by side."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from jigo.display import Grid, format_number
+from jigo.errors import JigoError
+from jigo.planner import listed
+from jigo.posterior.comparison.leaving_out import check_options, error_of_sum
+from jigo.posterior.evidence import require_same_data
+from jigo.posterior.evidence.averaging import model_average
+from jigo.posterior.evidence.factors import hypothesis_of
+from jigo.posterior.report import Report
+
+if TYPE_CHECKING:
+    from jigo.posterior.posterior import Posterior
+
+Result = TypeVar("Result")
+
+# Each figure's column, its heading, and the column of its error.
+FIGURES = (
+    ("log_evidence", "log evidence", "log_evidence_error"),
+    ("probability", "probability", "probability_error"),
+    ("bic", "BIC", ""),
+    ("loo", "LOO", "loo_error"),
+    ("loo_difference", "LOO − best", "loo_difference_error"),
+)
+
+
+class Comparison(Report):
+    """`comparison[name]` is one fit's figures, with None where one does not apply, and `reasons` says why.
+
+    `best` names the winner by "evidence", "BIC" and "LOO", for those of them that every fit has.
+    """
+
+    def __init__(self, fits: Mapping[str, Posterior], by: Any, refits: int | None, rows: Any) -> None:
+        self.reasons: dict[tuple[str, str], str] = {}
+        self._rows: dict[str, dict[str, float | None]] = {
+            name: {column: None for figure, _, error in FIGURES for column in (figure, error) if column}
+            for name in fits
+        }
+        self._notes: list[str] = []
+        evidence = self._each(fits, "evidence", lambda fit: fit.log_evidence())
+        bic = self._each(fits, "BIC", lambda fit: fit.bic(rows))
+        loo = self._each(fits, "LOO", lambda fit: fit.loo(by, refits, rows))
+        if len(sizes := {each.n for each in bic.values()}) > 1:
+            reason = f"The fits count the sample differently (n = {listed(f'{n:,}' for n in sorted(sizes))})."
+            self.reasons |= {(name, "BIC"): reason for name in bic}
+            bic = {}
+
+        self._is_weighed = len(evidence) == len(fits)
+        average = model_average(fits) if self._is_weighed else None
+        for name, log in evidence.items():
+            self._rows[name] |= {"log_evidence": float(log), "log_evidence_error": log.error}
+            if average:
+                self._rows[name] |= {
+                    "probability": average.probabilities[name],
+                    "probability_error": average.errors[name],
+                }
+            if log.method == "laplace approximation":
+                self._notes.append(f"The evidence of {name} is APPROXIMATE (Laplace).")
+        for name, criterion in bic.items():
+            self._rows[name]["bic"] = float(criterion)
+        for name, own in loo.items():
+            # The rows are the same, so what is hard for every model cancels.
+            best = max(loo.values(), key=float)
+            gaps = own.pointwise - best.pointwise
+            error = 0.0 if own is best else math.hypot(error_of_sum(gaps), own.mcse, best.mcse)
+            self._rows[name] |= {"loo": float(own), "loo_error": own.error}
+            self._rows[name] |= {"loo_difference": float(gaps.sum()), "loo_difference_error": error}
+
+        scores = {
+            "evidence": {name: float(each) for name, each in evidence.items()},
+            "BIC": {name: -float(each) for name, each in bic.items()},
+            "LOO": {name: float(each) for name, each in loo.items()},
+        }
+        self.best = {key: max(each, key=each.__getitem__) for key, each in scores.items() if len(each) == len(fits)}
+        self.disagree = len(set(self.best.values())) > 1
+
+    def _each(
+        self, fits: Mapping[str, Posterior], column: str, ask: Callable[[Posterior], Result]
+    ) -> dict[str, Result]:
+        found = {}
+        for name, fit in fits.items():
+            try:
+                found[name] = ask(fit)
+            except JigoError as error:
+                self.reasons[name, column] = str(error)
+        return found
+
+    def __getitem__(self, name: str) -> dict[str, float | None]:
+        if name not in self._rows:
+            raise JigoError(f"There is no fit {name!r} here. The fits are {listed(self._rows)}.")
+        return dict(self._rows[name])
+
+    def to_dict(self) -> dict[str, list]:
+        rows = list(self._rows.values())
+        return {"model": list(self._rows), **{column: [row[column] for row in rows] for column in rows[0]}}
+
+    def _grid(self) -> Grid:
+        rows = [
+            [name, *(_cell(row[figure], row.get(error), figure == "probability") for figure, _, error in FIGURES)]
+            for name, row in self._rows.items()
+        ]
+        notes = [*self._verdicts(), *self._notes]
+        notes += [f"{column} of {name}: {reason}" for (name, column), reason in self.reasons.items()]
+        notes.append(
+            "Probabilities take the models to be equally likely beforehand."
+            if self._is_weighed
+            else "Probabilities need the evidence of every model."
+        )
+        return Grid(["", *(heading for _, heading, _ in FIGURES)], rows, "Lower BIC is better; else higher is", notes)
+
+    def _verdicts(self) -> list[str]:
+        winners = {name: [key for key, each in self.best.items() if each == name] for name in self.best.values()}
+        choices = "; ".join(f"{name} by {listed(keys)}" for name, keys in winners.items())
+        notes = [f"{'They DISAGREE. ' * self.disagree}Best: {choices}."] if winners else []
+        if self.disagree:
+            notes.append(
+                "Evidence judges a model with its priors, BIC ignores priors, and LOO asks only how well the next "
+                "row is predicted."
+            )
+        close = [
+            name
+            for name, row in self._rows.items()
+            if name != self.best.get("LOO", name)
+            and not -(row["loo_difference"] or 0) > 2 * (row["loo_difference_error"] or 0)
+        ]
+        if close:
+            notes.append(f"LOO cannot tell {listed(close)} from {self.best['LOO']}: the gap is within two errors.")
+        return notes
+
+
+def _cell(value: float | None, error: float | None, is_chance: bool) -> str:
+    if value is None:
+        return ""
+    text = format_number(value) if is_chance else f"{value:.2f}"
+    return f"{text} ± {error:.2f}" if error and np.isfinite(error) and error >= 0.005 else text
+
+
+def compare(fits: Mapping[str, Posterior], by: Any = None, refits: int | None = None, rows: Any = None) -> Comparison:
+    """Fits to the same rows, given by name. `by`, `refits` and `rows` are those of `post.loo`."""
+    if (
+        not isinstance(fits, Mapping)
+        or hasattr(fits, "loo")
+        or len(fits) < 2
+        or not all(isinstance(k, str) for k in fits)
+    ):
+        raise JigoError('compare takes two or more fits by name, as in jg.compare({"line": post1, "curve": post2}).')
+    for fit in fits.values():
+        if not hasattr(fit, "loo"):
+            raise JigoError(f"compare takes fits, as jg.fit gives them, but got a {type(fit).__name__}.")
+    bound = {name: hypothesis_of(fit).bound for name, fit in fits.items()}
+    require_same_data(bound)
+    check_options(next(iter(bound.values())), by, refits)
+    return Comparison(fits, by, refits, rows)
