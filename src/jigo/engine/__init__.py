@@ -3,4 +3,4 @@
 from jigo.engine.batches import values_of
 from jigo.engine.integration import Integrated
 from jigo.engine.recovery import concrete, draws_of
-from jigo.engine.solving import Solution, solve
+from jigo.engine.solving import Earlier, Solution, solve

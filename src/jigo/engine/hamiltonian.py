@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from jigo.engine.compiled import Compiled
 from jigo.engine.kernel_chains import KernelChains
 from jigo.engine.persistence import Progress
+from jigo.engine.solving import Earlier
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
-from jigo.planner import centring_weights
+from jigo.planner import Note, centring_weights
 from jigo.planner.centring import NARROW
 from jigo.samplers import Nuts
 
@@ -26,9 +29,12 @@ class NutsChains(KernelChains):
     name, sampler, tuning = "NUTS", Nuts, "metric"
 
     def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
+        self._has_resumed = False
         super().__init__(survey, chains, seed, progress)
         self._may_recentre = bool(self.compiled.centring) and len(survey.modes) < 2
-        if self._may_recentre:  # the survey's centring was a guess, which a few draws may show to be far off
+        if (
+            self._may_recentre and not self._has_resumed
+        ):  # the survey's centring was a guess, which a few draws may show to be far off
             self.sample(PILOT_DRAWS)
             self._recentred(NARROW)
 
@@ -39,6 +45,36 @@ class NutsChains(KernelChains):
                 smaller = super().repair(verdict) if verdict.needs_repair else None
                 return "other coordinates for the group effects" + (f", and {smaller}" if smaller else "")
         return super().repair(verdict)
+
+    def notes(self) -> Sequence[Note]:
+        resumed = Note("Warm start", "The coordinates, the metric and the starts came from the last fit's draws.")
+        return [*[resumed] * self._has_resumed, *super().notes()]
+
+    def _start_in_modes(self) -> None:
+        earlier, self.survey.earlier = self.survey.earlier, None
+        self._has_resumed = earlier is not None and len(self.survey.modes) < 2 and self._resumed(earlier)
+        if not self._has_resumed:
+            super()._start_in_modes()
+
+    def _resumed(self, earlier: Earlier) -> bool:
+        """Start from an earlier fit's draws, unless the new rows have moved the posterior away from them."""
+        values = {each.value: draws for each in self.joint.unknowns if (draws := earlier(each)) is not None}
+        if len(values) < len(self.joint.unknowns):
+            return False
+        with np.errstate(all="ignore"):
+            centred = bool(self.compiled.centring)
+            compiled = Compiled(self.joint, centring_weights(self.joint, values)) if centred else self.compiled
+            positions = compiled.positions(values)
+            results, size = compiled.kernel.each(positions), compiled.density.dimension
+        # At its own draws, a Gaussian's log density has an sd of √(dimension/2).
+        if not np.isfinite(results).all() or results[:, -1].std() > 2 * np.sqrt(size / 2) + 3:
+            return False
+        self.compiled, starts = compiled, self._random.choice(positions, self._count)
+        self._sampler = nuts = Nuts(
+            compiled.target, self._count, self._seed.spawn(1)[0], self.density.centre, self._progress, starts
+        )
+        nuts.resume(positions, results[:, :size])
+        return True
 
     def _recentred(self, quantile: float) -> bool:
         positions = self._latest.reshape(-1, self.density.dimension)

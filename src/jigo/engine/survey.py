@@ -14,6 +14,7 @@ from jigo.engine.modes.dispersal import nearby, prior_draws
 from jigo.engine.modes.regions import Mode, mode_of, modes_at
 from jigo.engine.modes.search import Peak, Search
 from jigo.engine.modes.switching import switching
+from jigo.engine.solving import Earlier
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import Joint
@@ -36,6 +37,7 @@ class Survey:
     def __init__(self, joint: Joint, planned: bool, seed: np.random.SeedSequence) -> None:
         self.joint, self.planned, self._random = joint, planned, np.random.default_rng(seed)
         self.modes: list[Mode] = []
+        self.earlier: Earlier | None = None
         self.fault: tuple[str, str] | None = None
         self._search: Search | None = None
         self._discrete = any(each.distribution.discrete for each in joint.unknowns)

@@ -20,7 +20,7 @@ MOST_CHOICES = 4
 
 @dataclass(frozen=True, eq=False)
 class Case(Factor):
-    """The density of `observation`, where `holds` is 1."""
+    """The density of `observation`, `holds` times over: 0 or 1 for a choice, or a count of equal rows."""
 
     observation: Variable | None = None
     holds: Expr = ex.ONE
@@ -33,6 +33,11 @@ class Case(Factor):
     def map(self, change: Callable[[Expr], Expr]) -> Case:
         assert self.observation is not None
         return Case.of(self.observation.map(change), change(self.holds))
+
+
+def observations_in(joint: Joint) -> list[Variable]:
+    """Those too that are weighted, as rows are by how often they occur."""
+    return [*joint.observations, *(x.observation for x in joint.factors if isinstance(x, Case) and x.observation)]
 
 
 def by_cases(joint: Joint) -> Joint:

@@ -6,12 +6,12 @@ from statistics import median
 
 import numpy as np
 
-from jigo.samplers.adaptation import FIRST_WINDOW, LONGEST_WINDOW, NO_DEEP_FUNNEL, learn_metric
+from jigo.samplers.adaptation import FIRST_WINDOW, LONGEST_WINDOW, NO_DEEP_FUNNEL, departure, learn_metric
 from jigo.samplers.chain import Chain
 from jigo.samplers.climbing import far
 from jigo.samplers.ensemble import Ensemble
 from jigo.samplers.kernel import Target
-from jigo.samplers.metric import Metric
+from jigo.samplers.metric import Metric, estimate
 from jigo.samplers.starts import place_all
 from jigo.samplers.stepping import ACCEPTANCE, choose_step, tune_step
 from jigo.samplers.streams import seeds
@@ -72,12 +72,21 @@ class Nuts:
             if ensemble.size <= NO_DEEP_FUNNEL:
                 ensemble.climb(self._chains)
             for _ in range(ATTEMPTS):
-                departure = learn_metric(ensemble, ACCEPTANCE, FIRST_WINDOW, FIRST_DEPTH)
+                shape = learn_metric(ensemble, ACCEPTANCE, FIRST_WINDOW, FIRST_DEPTH)
                 before = [chain.log_density for chain in self._chains]
-                choose_step(ensemble, departure)
+                choose_step(ensemble, shape)
                 moved = np.subtract([chain.log_density for chain in self._chains], before)
                 if np.abs(moved).max() < far(ensemble.size):
                     break
+
+    def resume(self, positions: np.ndarray, gradients: np.ndarray) -> None:
+        """In place of `warm_up`: the metric from draws of a density near this one, with this one's gradients there."""
+        metric = estimate(positions[None], gradients[None], self._chains[0].metric)
+        for chain in self._chains:
+            chain.metric, chain.step = metric, chain.size**-0.25
+        with self._phase("warm-up", 3 * FIRST_WINDOW) as ensemble:
+            window = ensemble.advance(FIRST_WINDOW, Tuning(MAX_DEPTH, ACCEPTANCE, 0.5), keep_gradients=True)
+            choose_step(ensemble, departure(window))
 
     def retune(self, target_acceptance: float) -> None:
         """Adapt again, at length, from where the chains stand. A higher target gives a shorter step."""

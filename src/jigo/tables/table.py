@@ -36,14 +36,10 @@ class Table:
         available, fetch = _open(data)
         self._indexed: tuple[str, Any] | None = None
         self._columns: dict[str, Column] = {}
-        for name in dict.fromkeys([*names, *optional]):
-            count = available.count(name)
-            if count > 1:
-                raise JigoError(f"The data has {count} columns named {name!r}. Rename or drop all but one.")
-            if count:
-                self._columns[name] = self._read(fetch(name), name)
-            elif name in names:
-                raise MissingColumn(f"The data has no column {name!r}. {suggestion(name, available, 'columns')}")
+        wanted = list(dict.fromkeys([*names, *(name for name in optional if name in available)]))
+        require_columns(available, wanted)
+        for name in wanted:
+            self._columns[name] = self._read(fetch(name), name)
         self.rows = self._count_rows()
 
     def __contains__(self, name: object) -> bool:
@@ -144,6 +140,14 @@ class Table:
                 "Give each the same length, or a scalar to repeat on every row."
             )
         return next(iter(examples), 1 if self._columns else 0)
+
+
+def require_columns(available: list[Any], names: Sequence[str], source: str = "The data") -> None:
+    for name in names:
+        if (count := available.count(name)) > 1:
+            raise JigoError(f"{source} has {count} columns named {name!r}. Rename or drop all but one.")
+        if not count:
+            raise MissingColumn(f"{source} has no column {name!r}. {suggestion(name, available, 'columns')}")
 
 
 def _open(data: Any) -> tuple[list[Any], Callable[[Any], Any]]:

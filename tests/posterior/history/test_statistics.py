@@ -60,10 +60,27 @@ def likelihoods(g, h, x, t, X, n, a, b, c, s, p):
     }
 
 
-NAMES = (
-    "bernoulli, binomial, logistic, poisson, offset, exp, negative core, waits, gamma, gamma shape, means, regression, "
-    "standardised, known, curve, lognormal, categorical, multinomial, counted"
-).split(", ")
+NAMES = [
+    "bernoulli",
+    "binomial",
+    "logistic",
+    "poisson",
+    "offset",
+    "exp",
+    "negative core",
+    "waits",
+    "gamma",
+    "gamma shape",
+    "means",
+    "regression",
+    "standardised",
+    "known",
+    "curve",
+    "lognormal",
+    "categorical",
+    "multinomial",
+    "counted",
+]
 
 
 @pytest.mark.parametrize("names", [[name] for name in NAMES] + [["poisson", "regression", "categorical"]], ids=" ".join)

@@ -41,6 +41,10 @@ def condensed(model: Model, record: Record) -> Record:
         record.rows <= MOST_ROWS or len(_cells(model, record.columns, record.rows)[0]) > SHORTER * record.rows
     ):
         return record
+    return as_statistics(model, record)
+
+
+def as_statistics(model: Model, record: Record) -> Record:
     return summed(model, replace(record, counts=np.zeros(0)), record.columns, np.ones(record.rows))
 
 

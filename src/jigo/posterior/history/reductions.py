@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -48,12 +49,13 @@ class Rows:
     def array(self, x: Symbol) -> np.ndarray:
         return ex.array(self.binder.formulas.value(x).expr, [self.binder.frame.rows])[self.places]
 
-    def value(self, x: Symbol, index: Expr | None = None) -> Expr:
-        """On these rows, or on those of the table that `index` names."""
+    def value(self, x: Symbol) -> Expr:
         value, rows = self.binder.formulas.value(x).expr, self.binder.frame.rows
-        if index is None and self.axis is rows:
-            return value
-        return ex.restrict([value], rows, self.known(self.places) if index is None else index)[0]
+        return value if self.axis is rows else ex.restrict([value], rows, self._index)[0]
+
+    @cached_property
+    def _index(self) -> Expr:
+        return self.known(self.places)
 
     def signs(self, coefficient: Symbol) -> Expr:
         """Where a coefficient is negative so is its core, as in −t·log(p)."""
@@ -208,19 +210,19 @@ class _Squares(Reduction):
         cell = np.searchsorted(examples.places, arrays["cell"])
         is_kept = (arrays["weight"] > 0) | values[:, :-1].any(1)
         rows = Axis(examples.axis.name, int(is_kept.sum()))
-        index, kept = ex.known(arrays["cell"][is_kept], [rows]), values[is_kept]
-        mean, at = ex.ZERO, 0
-        for _, atom in self.linear:
+        spread = examples.signs(self.coefficient) * examples.value(self.core)
+        precision = ex.as_expr(Normal.unchecked(mean=ex.ZERO, **{self.parameter: spread}).precision)
+        atoms = [ex.ZERO if is_design(atom) else examples.value(atom) for _, atom in self.linear]
+        each, *atoms = ex.restrict([precision, *atoms], examples.axis, ex.known(cell[is_kept], [rows]))
+        mean, at, kept = ex.ZERO, 0, values[is_kept]
+        for (_, atom), value in zip(self.linear, atoms, strict=True):
             if is_design(atom):
                 vector = examples.binder.formulas.value(atom.args[1])
                 [axis] = vector.axes
                 mean += ex.dot(ex.known(kept[:, at : (at := at + axis.size)], [rows, axis]), vector.expr, axis)
             else:
                 x, at = kept[:, at], at + 1
-                mean += (ex.ONE if (x == 1).all() else ex.known(x, [rows])) * examples.value(atom, index)
-        spread = examples.signs(self.coefficient) * examples.value(self.core)
-        precision = ex.as_expr(Normal.unchecked(mean=ex.ZERO, **{self.parameter: spread}).precision)
-        [each] = ex.restrict([precision], examples.axis, ex.known(cell[is_kept], [rows]))
+                mean += (ex.ONE if (x == 1).all() else ex.known(x, [rows])) * value
         weights = ex.known(np.where(arrays["weight"] > 0, arrays["weight"], 1)[is_kept], [rows])
         family = Normal.unchecked(mean=mean, precision=weights * each)
         count, squares = (

@@ -55,7 +55,10 @@ def _roots(cell: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         counts, place = -(-sizes // length), np.arange(len(cell)) - (sizes.cumsum() - sizes)[cell]
         blocks = np.zeros((counts.sum(), length, width))
         blocks[(counts.cumsum() - counts)[cell] + place // length, place % length] = rows
-        cell, rows = np.repeat(np.arange(len(sizes)), counts * width), np.linalg.qr(blocks, mode="r").reshape(-1, width)
-    root = np.zeros((len(cell), len(varies)))
+        cell, rows = (
+            np.repeat(np.arange(len(sizes)), counts * width),
+            np.array(np.linalg.qr(blocks, mode="r")).reshape(-1, width),
+        )
+    root = np.zeros((len(cell), np.size(varies)))
     root[:, varies] = rows
     return cell, root

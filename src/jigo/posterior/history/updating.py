@@ -1,0 +1,132 @@
+"""A model bound to a first batch or to one more, from a table, a file or a lazy query."""
+
+from __future__ import annotations
+
+import datetime as dt
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.errors import JigoError
+from jigo.model import BoundModel, Joint, Model, Variable, bind, scattered_points
+from jigo.model.binding import bind_with
+from jigo.model.digests import digests_of
+from jigo.model.labelled import labels_of
+from jigo.posterior.history.adding import added, condensed, new_first
+from jigo.posterior.history.rebuilding import bind_record, binder_on, record_of
+from jigo.posterior.history.record import Batch, Record
+from jigo.posterior.history.splitting import need_for_rows
+from jigo.posterior.rebinding import Rebinder
+from jigo.posterior.world import World
+from jigo.tables.stored import as_data
+
+EARLIER_DRAWS = 512
+
+
+def is_lazy(data: Any) -> bool:
+    if isinstance(data, Mapping | str | os.PathLike):
+        return not isinstance(data, Mapping)
+    from narwhals import dependencies as libraries
+
+    return (
+        libraries.is_polars_lazyframe(data) or libraries.is_duckdb_relation(data) or libraries.is_dask_dataframe(data)
+    )
+
+
+def bound_first(model: Model, data: Any, batch: Any = None) -> tuple[BoundModel, Record | None]:
+    """The record is None where `record_of` can make it when it is wanted."""
+    name, found = _id(batch), _read(model, None, data) if isinstance(model, Model) else data
+    if found is data or isinstance(found, dict):
+        bound = bind(model, found)
+        return bound, None if name is None else record_of(bound, name)
+    record = replace(found[0], batches=(Batch(name, found[1]),))
+    return bind_record(model, record), record
+
+
+def bound_after(model: Model, record: Record, data: Any, batch: Any = None) -> tuple[BoundModel, Record]:
+    """On the record's rows and these."""
+    name = _id(batch)
+    for number, each in enumerate(record.batches, 1):
+        if name is not None and each.id == name:
+            raise JigoError(
+                f"The batch {name!r} is already in this posterior, as number {number} of {len(record.batches)}, with "
+                f"{each.rows:,} rows. Adding it again would count them twice. Skip it, or give new rows a new id."
+            )
+    found = _read(model, record := condensed(model, record), data)
+    longer, rows = added(model, record, found) if found is data or isinstance(found, dict) else found
+    longer = replace(longer, batches=(*record.batches, Batch(name, rows)))
+    try:
+        longer = condensed(model, longer)
+        return bind_record(model, longer), longer
+    except JigoError:
+        if longer.counts is None:  # the same fault, by its row among the new ones
+            bind_with(binder_on(model, as_data(new_first(longer.columns, record.rows, rows)), record.frozen))
+        raise
+
+
+def _read(model: Model, record: Record | None, data: Any) -> Any:
+    if not is_lazy(data):
+        return data
+    from jigo.posterior.history.scanning import scanned
+
+    return scanned(model, record, data) if model.columns else {}
+
+
+def _id(batch: Any) -> str | None:
+    if batch is not None and not isinstance(batch, str | Integral | dt.date | os.PathLike):
+        raise JigoError(f"batch is {batch!r}, but must be text, a whole number, a date or a path.")
+    return None if batch is None else str(batch)
+
+
+def with_rows(bound: BoundModel, record: Record, data: Any, purpose: str) -> BoundModel:
+    """With the real observations in place of any pseudo-rows, on the same unknowns. `data` must be the fitted rows."""
+    if bound.digests is None and (data is None or need_for_rows(bound.model)):
+        return bound
+    if data is None:
+        raise JigoError(
+            f"{purpose} needs the rows, and this posterior kept only their statistics. "
+            f"Pass all {record.rows:,} of them, in any order, as rows=."
+        )
+    model = bound.model
+    if is_lazy(data):
+        from jigo.posterior.history.scanning import all_rows, scan_of
+
+        data = all_rows(model, scan_of(model, data, record), f"{purpose} looks at each")
+    binder = Rebinder(bound, data)
+    observations = tuple(binder.observation(binder.statements[name]) for name in model.responses)
+    factors = [each for each in bound.joint.factors if each.name not in model.responses]
+    factors += [guard for each in observations for guard in binder.checks.observation(each)]
+    whole = replace(bound, joint=replace(bound.joint, observations=observations, factors=tuple(factors)), digests=None)
+    if binder.drawn or digests_of(whole) != digests_of(bound) or not _agree(bound.joint, whole.joint):
+        raise JigoError(
+            f"These {binder.frame.rows.size:,} rows are not the {record.rows:,} that the posterior was fitted to. "
+            "Pass every batch, as it was. To score other rows, use post.log_predictive(rows)."
+        )
+    return whole
+
+
+def _agree(a: Joint, b: Joint) -> bool:
+    """Equal responses may yet have other predictors, which would give another density."""
+    points = scattered_points(a.unknowns, 2)
+    first, second = (ex.evaluate(each.log_density(), points) for each in (a, b))
+    return np.allclose(first, second, rtol=1e-9, atol=1e-6, equal_nan=True)
+
+
+def earlier_draws(before: BoundModel, world: World, variable: Variable) -> np.ndarray | None:
+    """Some of an earlier fit's draws of an unknown, along its axes as they now are. A new label borrows another's."""
+    old = next(each for each in before.joint.unknowns if each.name == variable.name)
+    if not old.value.size or world.count < EARLIER_DRAWS:
+        return None
+    draws = world.draws(old.value, old.axes)[np.linspace(0, world.count, EARLIER_DRAWS, False).astype(np.intp)]
+    for number, (was, now) in enumerate(zip(old.axes, variable.axes, strict=True), 1):
+        places = labels_of(was).positions(labels_of(now))
+        draws = draws.take(places, number)
+        for count, place in enumerate(np.flatnonzero(places < 0), 1):
+            column = draws.swapaxes(1, number)[:, place]
+            column[:] = np.roll(column, 37 * count, 0)
+    return draws.transpose(0, *(1 + variable.axes.index(axis) for axis in variable.value.axes))

@@ -1,0 +1,151 @@
+"""A table that stays in its file or its engine, from which rows and counts of rows come back in batches."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from jigo.errors import JigoError
+from jigo.tables.cells import shown
+from jigo.tables.labels import Labels
+from jigo.tables.table import Table, require_columns
+
+# The numbers in one batch.
+BATCH = 1_000_000
+COUNT = "count"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some rows, as a Table takes them, and how many times each occurs."""
+
+    data: dict[str, Any]
+    counts: np.ndarray
+    frame: Any
+
+    @contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        """Errors give a row by its values, since its number in a batch says nothing."""
+
+        def described(match: re.Match) -> str:
+            if int(match[1]) >= len(self.frame):
+                return "an earlier row"
+            cells = zip(self.data, self.frame[[int(match[1])]].rows()[0], strict=False)
+            return f"the row ({', '.join(f'{name}={shown(cell)}' for name, cell in cells)})"
+
+        try:
+            yield
+        except JigoError as error:
+            raise type(error)(re.sub(r"\brow (\d+)", described, str(error))) from None
+
+
+# Makes one more pass.
+Pieces = Callable[[], Iterable[Piece]]
+
+
+class Scan:
+    """The columns `names` of files or of a lazy frame. `keys` are those that hold labels, each with the fit's own.
+
+    In queries the columns are called c0, c1, …, so that no name of the user's is ever parsed.
+    """
+
+    def __init__(self, data: Any, names: Sequence[str], keys: Mapping[str, Labels | None]) -> None:
+        self._aliases = {name: f"c{i}" for i, name in enumerate(names)}
+        self._keys, self._is_text = keys, False
+        self._frame: Any
+        if isinstance(data, str | os.PathLike):
+            from jigo.tables.files import open_files
+
+            with _reading():
+                relation, self._is_text = open_files(os.fsdecode(data), names, keys)
+            self._frame = nw.from_native(relation)
+        else:
+            frame = nw.from_native(data)
+            require_columns(available := frame.collect_schema().names(), names)
+            self._frame = frame.select(**{alias: nw.nth(available.index(x)) for x, alias in self._aliases.items()})
+        self.width = sum(map(_width, self._frame.collect_schema().dtypes()))
+
+    def count(self) -> int:
+        return int(self._whole(self._frame.select(nw.len())).item())
+
+    def glance(self, names: Sequence[str], most: int) -> tuple[int, int]:
+        """Of the first `most` rows, how many there are, and how many are distinct in these columns."""
+        counts = (
+            self._grouped(self._frame.head(most), names) if names else self._frame.head(most).select(count=nw.len())
+        )
+        rows, distinct = self._whole(counts.select(rows=nw.col(COUNT).sum(), distinct=nw.len())).rows()[0]
+        return int(rows or 0), int(distinct)
+
+    def table(self) -> dict[str, Any]:
+        return self._piece(self._whole(self._frame)).data
+
+    def pieces(self, grouped: bool, labelled: bool) -> Pieces:
+        """`grouped` has the engine count equal rows. With `labelled`, each piece has every label, at a count of 0."""
+        frame = (
+            self._grouped(self._frame, list(self._aliases))
+            if grouped
+            else self._frame.with_columns(count=nw.lit(1, nw.Int64))
+        )
+        keys, examples = [self._aliases[name] for name in self._keys], None
+        if grouped:  # few, so they are worth holding for all the passes
+            whole = self._whole(frame)
+            return lambda: [self._piece(whole)]
+        for batch in self._batches(frame) if labelled and keys else ():
+            examples = nw.concat([batch] if examples is None else [examples, batch]).unique(keys)
+        unseen = [] if examples is None else [examples.with_columns(nw.col(COUNT) * 0)]
+        return lambda: (self._piece(nw.concat([batch, *unseen])) for batch in self._batches(frame))
+
+    def _grouped(self, frame: Any, names: Sequence[str]) -> Any:
+        return frame.group_by([self._aliases[name] for name in names]).agg(count=nw.len())
+
+    def _piece(self, frame: Any) -> Piece:
+        data = {name: frame.get_column(alias).to_native() for name, alias in self._aliases.items()}
+        if self._is_text:
+            from jigo.tables.files import typed
+
+            table = Table(data, list(self._keys))
+            data |= {name: typed(table.keys(name, missing=True), earlier) for name, earlier in self._keys.items()}
+        return Piece(data, frame[COUNT].to_numpy().astype(float) if COUNT in frame.columns else np.empty(0), frame)
+
+    def _whole(self, frame: Any) -> Any:
+        with _reading():
+            return frame.collect(engine="streaming") if frame.implementation.is_polars() else frame.collect()
+
+    def _batches(self, frame: Any) -> Iterator[Any]:
+        """Narwhals has no streams, so each engine is asked in its own words."""
+        native, rows = frame.to_native(), max(BATCH // (self.width + 1), 1)
+        with _reading():
+            if frame.implementation.is_polars():
+                batches = native.collect_batches(chunk_size=rows)
+            elif frame.implementation.is_dask():
+                batches = (part.compute() for part in native.to_delayed())
+            else:
+                import pyarrow
+
+                batches = (pyarrow.Table.from_batches([batch]) for batch in native.to_arrow_reader(rows))
+            yield from (nw.from_native(batch) for batch in batches if len(batch))
+
+
+def _width(dtype: Any) -> int:
+    if isinstance(dtype, nw.Struct):
+        return len(dtype.fields)
+    return dtype.size if isinstance(dtype, nw.Array) else 10 if isinstance(dtype, nw.List) else 1
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, OSError) and "duckdb" not in type(error).__module__:
+            raise
+        # DuckDB goes on to suggest options of its own, which are not jigo's.
+        problem = re.split(r"\s*(?:Possible (?:fixes|solution)|LINE \d)", str(error), flags=re.IGNORECASE)[0]
+        raise JigoError(
+            f"The data cannot be read. {' '.join(problem.removeprefix('Invalid Input Error:').split())}"
+        ) from None
