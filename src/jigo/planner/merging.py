@@ -23,6 +23,8 @@ from jigo.planner.cells import Cells, cells_of, leaves_along
 FEWEST_ROWS = 48
 # Terms that may share work with those of a longer loop leave it only for one this much shorter.
 WORTH_A_LOOP = 3
+# On an axis this long, a side of a `where` that holds under this share of the rows is summed apart from the other.
+VERY_LONG, RARE = 2000, 0.02
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Merged:
 
 def merged_sum(factors: Iterable[Factor]) -> Merged:
     """The sum of the factors over their axes."""
-    parts, lengths = [], {}
+    parts, lengths, wholes = [], dict[Axis, int](), dict[Axis, Axis]()
     pending: dict[Axis, list[_Term]] = defaultdict(list)
     for factor in factors:
         if factor.axes and factor.axes[0].size >= FEWEST_ROWS and not is_any_size(factor.axes[0]):
@@ -72,14 +74,30 @@ def merged_sum(factors: Iterable[Factor]) -> Merged:
                 weight = ex.scatter(term.weight, core.detail, core.args[1], [core.detail])
                 pending[core.detail] += _terms(core.args[0], core.detail, term.outer, weight)
                 longest = max(longest, core.detail.size)
+            elif sides := _rare_and_usual(core, axis):
+                for side, rows in sides:
+                    some = Axis(axis.name, len(rows))
+                    side, weight = ex.restrict([side, term.weight], axis, ex.known(rows, [some]))
+                    pending[some] += _terms(side, some, term.outer, weight)
+                    wholes[some] = wholes.get(axis, axis)
             else:
                 rest.append(term)
         for loop in _loops(rest, axis):
             parts += _sums(loop, axis)
             longest = max(longest, loop.cells.count if loop.cells else axis.size)
-        if longest < axis.size:
-            lengths[axis] = max(longest, 1)
-    return Merged(sum(parts, ex.ZERO), lengths)
+        whole = wholes.get(axis, axis)
+        lengths[whole] = max(lengths.get(whole, 1), longest)
+    return Merged(sum(parts, ex.ZERO), {axis: length for axis, length in lengths.items() if length < axis.size})
+
+
+def _rare_and_usual(x: Expr, axis: Axis) -> list[tuple[Expr, np.ndarray]]:
+    """Each side of a choice that the data make, with its rows, lest a few rows cost all the others a second formula."""
+    if x.op is not ex.where or axis.size < VERY_LONG or x.args[0].unknowns or x.args[0].axes != (axis,):
+        return []
+    holds = x.args[0].detail != 0
+    if not 0 < min(holds.mean(), 1 - holds.mean()) < RARE or any(y.unknowns for y in leaves_along([x], axis)):
+        return []
+    return [(x.args[1], np.flatnonzero(holds)), (x.args[2], np.flatnonzero(~holds))]
 
 
 def _terms(x: Expr, axis: Axis, outer: Expr = ex.ONE, weight: Expr = ex.ONE) -> Iterator[_Term]:

@@ -103,9 +103,12 @@ def _figures(quantity: Quantity, name: str, prob: float) -> dict[str, list]:
     figures |= {"lower": lower, "upper": upper}
     figures |= dict.fromkeys(("mcse", "ess_bulk", "ess_tail", "rhat"), np.nan)
     if quantity.method == "monte carlo":
-        found = diagnose(quantity.draws)
-        mcse = np.where(np.isfinite(figures["sd"]), mcse_mean(quantity.draws), np.nan)
-        figures |= {"mcse": mcse, "ess_bulk": found.ess_bulk, "ess_tail": found.ess_tail, "rhat": found.rhat}
+        checks = np.empty((4, *shape))
+        for span, some in quantity._marginals.blocks():  # never all draws of all rows
+            found = diagnose(draws := type(quantity)(some.value, some.world).draws)
+            checks[(slice(None), span)[: checks.ndim]] = mcse_mean(draws), found.ess_bulk, found.ess_tail, found.rhat
+        figures |= dict(zip(("mcse", "ess_bulk", "ess_tail", "rhat"), checks, strict=True))
+        figures["mcse"] = np.where(np.isfinite(figures["sd"]), figures["mcse"], np.nan)
     columns = {column: np.broadcast_to(values, shape).ravel().tolist() for column, values in figures.items()}
     return {
         "variable": [name] * len(labels),

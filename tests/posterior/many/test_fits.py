@@ -80,6 +80,16 @@ def test_bad_groups_lose_no_other():
     assert frame["upper"][39] == approx(stats.gamma(43, scale=1 / 3).ppf(0.75))
 
 
+def test_text_is_no_ranking_in_a_group_either():
+    @jg.model
+    def rated(stars):
+        jg.observe(stars, jg.OrderedLogistic(jg.prior("eta", jg.Normal(0, 1)), [-1, 1]))
+
+    data = pd.DataFrame({"sku": 1, "stars": pd.Categorical(["poor", "fair", "good"])})
+    with pytest.warns(jg.JigoWarning, match="has no order"):
+        jg.fit_each(rated, data, by="sku")
+
+
 def test_several_key_columns():
     data = pl.DataFrame({"a": ["x", "y", "x", "x"], "mean": [1, 1, 2, 1], "orders": [1, 2, 3, 4]})
     fits = jg.fit_each(demand, data, by=["a", "mean"])

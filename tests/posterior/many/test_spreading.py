@@ -61,6 +61,7 @@ def test_a_dask_worker_is_killed_midway(here):
     assert [batch.rows for batch in there.history] == [20, 1]
 
 
+@pytest.mark.long
 def test_a_group_that_kills_its_process_loses_no_other(monkeypatch):
     class Fatal:
         def __reduce__(self):

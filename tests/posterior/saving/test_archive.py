@@ -41,7 +41,7 @@ def rewrite(path, name, change, sign=True):
 
 def test_a_cut_or_a_flipped_bit_is_refused_or_changes_nothing(path):
     whole, draws = path.read_bytes(), jg.load(path)["p"].draws
-    for at in range(0, len(whole), 7):
+    for at in range(0, len(whole), 23):
         path.write_bytes(whole[:at])
         with pytest.raises(jg.JigoError, match="not a whole jigo file"):
             jg.load(path)

@@ -89,7 +89,9 @@ def test_every_kind_of_fit_comes_back(kind, tmp_path, monkeypatch):
     back, [response] = loaded(tmp_path / "fit", monkeypatch), model.responses
     for name in post:
         assert np.array_equal(back[name].draws, post[name].draws)
-    assert str(back) == str(post) and str(back.explain()) == str(post.explain())
+    condensed = "Statistics. The 30 rows are kept as fewer, which give the same likelihood.\n\n"
+    assert str(back) == str(post) and str(back.explain()).replace(condensed, "") == str(post.explain())
+    assert ("2 modes" in str(back.explain())) == (kind == "modes")
     ours, theirs = (each.predict(NEW, seed=2)[response].draws for each in (back, post))
     assert ours == approx(theirs)
     ours, theirs = back.log_evidence(), post.log_evidence()

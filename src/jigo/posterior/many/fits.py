@@ -75,8 +75,8 @@ class Fits(Mapping[Any, Posterior]):
     def _solve(self, executor: Any, prob: float) -> None:
         groups, left = self._groups, dict.fromkeys(range(len(self._groups.labels)))
         if (model := self._stacked(prob)) is not None:
-            for numbers, summary in passes(model, groups, 0, len(left), prob):
-                self._summaries.append(summary)
+            for numbers, found in passes(model, groups, 0, len(left), prob):
+                self._summaries.append(found)
                 for number in numbers:
                     del left[number]
         jobs = [(number, groups.rows(number), self._seed(number)) for number in left]

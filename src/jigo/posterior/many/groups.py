@@ -9,19 +9,23 @@ import numpy as np
 
 from jigo.errors import JigoError
 from jigo.model import Model
-from jigo.tables import Labels, Table
+from jigo.tables import Table
 from jigo.tables.columns import Coded, Column, Scalar, Wide
+from jigo.tables.table import _open
 
 
 class Groups:
     """The groups that have rows, numbered in the order of their labels. No cell but those of `by` is judged here."""
 
     def __init__(self, model: Model, data: Any, by: str | Sequence[str]) -> None:
-        self.by = list(by) if isinstance(by, list | tuple) else [by]
+        self.by: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
         if not self.by or not all(isinstance(name, str) for name in self.by):
             raise JigoError(f'by is {by!r}, but must name a column or list several, as in by="store".')
         table = Table(data, [*self.by, *model.columns])
         self._columns = {name: table._columns[name] for name in model.columns}
+        for name, native in zip(model.columns, map(_open(data)[1], model.columns), strict=True):
+            if getattr(getattr(native, "dtype", None), "name", "") == "category":
+                self._columns[name] = getattr(native, "array", native)  # pandas' own tells whether it is a ranking
         self._keys = keys = [table.keys(name) for name in self.by]
         self._order = np.lexsort([each.codes for each in reversed(keys)])
         codes = np.array([each.codes[self._order] for each in keys])
@@ -35,8 +39,9 @@ class Groups:
         parts = label if isinstance(label, tuple) else (label,)
         if len(parts) != len(self._keys):
             return None
-        known: list[Labels] = [each.labels for each in self._keys]
-        return self._numbers.get(tuple(map(Labels.position, known, parts)))
+        return self._numbers.get(
+            tuple(each.labels.position(part) for each, part in zip(self._keys, parts, strict=True))
+        )
 
     def rows(self, first: int, end: int | None = None) -> dict[str, Any]:
         """The data of one group, or of a run of them."""
@@ -59,4 +64,4 @@ def _some(column: Column, rows: np.ndarray) -> Any:
             return Coded(codes, column.categories, ordered=True)
         used = np.unique(codes[codes >= 0])
         return Coded(np.where(codes < 0, -1, used.searchsorted(codes)), [column.categories[at] for at in used], False)
-    return column[rows] if isinstance(column, np.ndarray) else [column[row] for row in rows.tolist()]
+    return [column[row] for row in rows.tolist()] if isinstance(column, list) else column[rows]

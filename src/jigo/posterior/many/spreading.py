@@ -98,8 +98,8 @@ def _by(executor: Executor | None, tasks: list[Task]) -> dict[int, Outcome]:
             if executor is None:
                 import loky  # unlike multiprocessing's, its workers do not run the user's script again
 
-                executor = loky.ProcessPoolExecutor(_cores())
-                cleanup.callback(executor.shutdown, kill_workers=True)
+                executor = pool = loky.ProcessPoolExecutor(_cores())
+                cleanup.callback(pool.shutdown, kill_workers=True)
             futures, lost = [], list[tuple[Task, Exception]]()
             try:
                 for task in tasks:

@@ -87,10 +87,8 @@ def one_pass(model: Model, groups: Groups, first: int, end: int, prob: float) ->
                 element, count = quantity[(slice(None), *label)], end - first
                 if element.method == "monte carlo":
                     return None
-                found = element.summary(prob).to_dict() | {
-                    "number": list(range(first, end)),
-                    "variable": [name] * count,
-                }
+                found = element.summary(prob).to_dict()
+                found["number"], found["variable"] = list(range(first, end)), [name] * count
                 found["label"] = [label if label[1:] else label[0] if label else None] * count
                 for column, cells in found.items():
                     summary[column] += cells
