@@ -1,0 +1,110 @@
+"""Simulation-based calibration: whether fits of data simulated from the prior rank the truth uniformly.
+
+Given its data, the truth is itself a draw from the posterior (Talts et al., 2018). The log likelihood is
+ranked too, since a fit that ignored the data would rank each unknown rightly (Modrák et al., 2023).
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.display import progress
+from jigo.distributions.arguments import checked_number
+from jigo.distributions.parameters import Domain
+from jigo.errors import JigoError, JigoWarning
+from jigo.model import Joint, Model, Variable
+from jigo.model.labelled import labels_of
+from jigo.posterior import Posterior, Simulation, fit, simulate
+from jigo.posterior.seeds import seed_sequence
+from jigo.procedures.uniformity import Calibration, Refusal, ranks_among
+
+# A fit that passes its checks has 400 effective draws, so this many, evenly spaced, are as good as independent.
+RANKED_DRAWS = 99
+_SIMULATIONS = Domain("a whole number from 10 to 1,000,000", 10, 1e6, True, True, whole=True)
+_FALSE_ALARM = Domain("a probability between 0 and 1", 0, 1, False, False)
+
+
+def calibrate(
+    model: Model,
+    data: Any = None,
+    *,
+    method: str = "auto",
+    simulations: int = 200,
+    rows: int | None = None,
+    chains: int = 4,
+    draws: int = 1000,
+    false_alarm: float = 0.01,
+    seed: Any = None,
+) -> Calibration:
+    """Test that `jg.fit` gets this model right, on data simulated from its prior for the predictors in `data`.
+
+    `rows` is as in `jg.simulate`, and `method`, `chains` and `draws` as in `jg.fit`. Right fits fail
+    with a chance of at most `false_alarm`, over all quantities together.
+    """
+    _require_generative(model)
+    count = int(checked_number(simulations, "simulations", _SIMULATIONS))
+    false_alarm = checked_number(false_alarm, "false_alarm", _FALSE_ALARM)
+    rng, ranks, refusals = np.random.default_rng(seed_sequence(seed)), [], []
+    # The fits meet extreme data on purpose, so their warnings become one note.
+    with progress() as report, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", JigoWarning)
+        for done in range(count):
+            report("calibrating", done, count)
+            simulation = simulate(model, data, draws=1, seed=rng, rows=rows)
+            table = simulation.table()
+            try:
+                posterior = fit(model, table, seed=rng, chains=chains, draws=draws, method=method)
+            except JigoError as error:
+                refusals.append(Refusal(str(error), table, simulation.truth()))
+            else:
+                ranks.append(ranks_among(_truth_and_draws(simulation, posterior), rng))
+    if len(ranks) < 2:
+        raise JigoError(f"{len(refusals):,} of the {count:,} fits were refused. The first said: {refusals[0].reason}")
+    names = [*(name for each in posterior._bound.joint.unknowns for name in _names(each)), "log likelihood"]
+    title = f'Calibration of {model.name} with method="{method}"'
+    warned = [f"Some fits warned: {each.message}" for each in caught[:1]]
+    return Calibration(title, dict(zip(names, np.transpose(ranks), strict=True)), false_alarm, refusals, warned)
+
+
+def _require_generative(model: Model) -> None:
+    if not isinstance(model, Model):
+        raise JigoError(f"The model is a {type(model).__name__}. Decorate its function with @jg.model.")
+    if not model.responses or any(each.kind == "factor" for each in model.statements):
+        raise JigoError(f"Data can be simulated only from jg.observe. Write all of {model.name}'s likelihood so.")
+    if not (priors := [each for each in model.statements if each.kind == "prior"]):
+        raise JigoError(f"{model.name} has no unknowns to calibrate. Declare one with jg.prior.")
+    for each in priors:
+        if each.distribution and not each.distribution.proper:
+            raise JigoError(f"The prior of {each.name} is improper, so no truth can be drawn. Give it a proper one.")
+
+
+def _truth_and_draws(simulation: Simulation, posterior: Posterior) -> np.ndarray:
+    """A column for each quantity: the truth, and then the thinned draws."""
+    joint, world = posterior._bound.joint, posterior._world
+    kept = np.linspace(0, world.count, min(RANKED_DRAWS, world.count), endpoint=False).astype(int)
+    values, columns = {}, []
+    for each in joint.unknowns:
+        true = simulation._binder.values[each.name]
+        both = np.concatenate([simulation._world.draws(true.expr, true.axes), world.draws(each.value, each.axes)[kept]])
+        values[each.value] = ex.align(both, each.axes, each.value.axes)
+        columns.append(both[:, _is_ranked(each)])
+    likelihood = ex.evaluate(Joint((), joint.observations).log_density(), values, ())
+    return np.column_stack([*columns, np.broadcast_to(likelihood, len(kept) + 1)])
+
+
+def _is_ranked(variable: Variable) -> np.ndarray:
+    """Every element, but only one triangle of a correlation matrix."""
+    every = np.ones(ex.shape_of(variable.axes), bool)
+    return np.triu(every, 1) if variable.distribution.rank == 2 else every
+
+
+def _names(variable: Variable) -> Iterator[str]:
+    for labels, is_ranked in zip(product(*map(labels_of, variable.axes)), _is_ranked(variable).flat, strict=True):
+        if is_ranked:
+            yield f"{variable.name}[{', '.join(map(str, labels))}]" if labels else variable.name
