@@ -162,3 +162,16 @@ def test_pooled_ranks_in_a_hierarchy_agree_with_joint_draws():
     drawn = stats.rankdata(-draws, axis=1)[:, :40]
     assert ranks.method == "pooled cdf"
     assert np.all(np.abs(ranks.expected[:40] - drawn.mean(0)) < 4 * drawn.std(0) / len(draws) ** 0.5)
+
+
+def test_rivals_that_crowd_an_end_more_closely_than_floats_can_tell():
+    @jg.model
+    def arms(arm, n, x):
+        jg.observe(x, jg.Binomial(n, jg.prior("p", jg.Beta(0.05, 0.05), per=arm)[arm]))
+
+    p = jg.fit(arms, {"arm": ["a", "b"], "n": [10, 30], "x": [10, 30]}, seed=1)["p"]
+    # P(1 − a < 1 − b), as an integral over the quantiles of 1 − b.
+    a = integrate.quad(lambda u: stats.beta.cdf(stats.beta.ppf(u, 0.05, 30.05), 0.05, 10.05), 0, 1)[0]
+    decision = jg.decide(utility=p)
+    for chances in (p.chance_best(), list(decision.chance_best.values())):
+        assert chances == approx([a, 1 - a], abs=4 * decision.errors["chance_best"]["a"])

@@ -157,3 +157,57 @@ def test_a_long_plate_in_a_hierarchy_agrees_with_each_label_alone():
 def test_bad_input(post, mistake, words):
     with pytest.raises(jg.JigoError, match=words):
         mistake(post["p"])
+
+
+@pytest.mark.parametrize("compare", [np.less, np.less_equal, np.equal])
+@pytest.mark.parametrize(
+    ("function", "cut"),
+    [(lambda y: y / 100, 0.29), (lambda y: y / 100, 0), (lambda y: 50 - 2.5 * y, 5), (lambda y: y / 100, np.inf)],
+)
+def test_a_cut_at_a_value_of_a_scaled_count(post, compare, function, cut):
+    buyers, k = post.predict({"arm": "C", "n": 100})["x"][0], np.arange(101)
+    expected = stats.betabinom(100, 4, 18).pmf(k)[compare(function(k), cut)].sum()
+    assert jg.prob(compare(function(buyers), cut)) == approx(expected)
+
+
+@pytest.mark.parametrize("function", [lambda y: y - 1, lambda y: 1 - y, lambda y: 1000 + y])
+def test_a_cut_at_a_shifted_bound(function):
+    @jg.model
+    def clipped(y):
+        jg.observe(y, jg.Censored(jg.Normal(0, 1), upper=1))
+
+    y = jg.simulate(clipped, rows=1)["y"][0]
+    assert jg.prob(function(y) == function(1.0)) == approx(stats.norm.sf(1))
+
+
+def test_rates_that_crowd_one():
+    p = rates([4 * 10**9, 5 * 10**9], [4 * 10**9, 5 * 10**9])  # Beta(n + 1, 1) is the greatest of n + 1 uniforms
+    assert jg.prob(p["B"] > p["A"]) == approx(5 / 9, rel=1e-9)
+
+
+def test_a_mixture_over_nodes_has_only_the_moments_that_its_spread_has():
+    @jg.model
+    def sample(y):
+        jg.observe(y, jg.Normal(jg.prior("mu", jg.Flat()), jg.prior("sigma", jg.HalfCauchy(1))))
+
+    # From n values, the density of sigma falls as sigma^-(n + 1), and Var mu = E sigma² / n.
+    one, two, three = (jg.fit(sample, {"y": [1, 3, 4][:n]}, seed=1) for n in (1, 2, 3))
+    with pytest.raises(jg.JigoError, match="no mean"):
+        one["mu"].mean()
+    assert two["mu"].mean() == approx(2)
+    assert two["mu"].sd() == two.predict({"y": [0]})["y"][0].sd() == two["mu"].expected_loss(2, "squared") == np.inf
+    assert 0 < jg.logistic(two["mu"] - 30).mean() < 1
+    total, squares = (
+        integrate.quad(lambda s, k=k: s ** (k - 2) * np.exp(-7 / 3 / s**2) / (1 + s * s), 0, np.inf)[0] for k in (0, 2)
+    )
+    assert three["mu"].variance() == approx(squares / total / 3, rel=1e-4)
+
+
+def test_a_log_normal_with_an_uncertain_spread_may_have_no_mean():
+    @jg.model
+    def sizes(y):
+        jg.observe(y, jg.LogNormal(jg.prior("mu", jg.Normal(0, 1)), jg.prior("sigma", jg.HalfNormal(2))))
+
+    # The mean exp(mu + sigma²/2) outgrows the prior's exp(−sigma²/8), and data only add a power of sigma.
+    post = jg.fit(sizes, {"y": [1, 2, 5, 3, 0.5, 2, 4]}, seed=1)
+    assert post.predict({"y": [1]})["y"][0].mean() == np.inf

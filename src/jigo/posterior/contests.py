@@ -38,8 +38,11 @@ class Contest:
                 found.append(np.where(is_low == self.reverse, np.log(small), np.log1p(-small)))
         return np.stack(found)
 
-    def chances(self) -> np.ndarray:
-        """E Πⱼ P(Xⱼ is worse than Xᵢ). A panel's mass comes from the cdf, so a density may be infinite at an end."""
+    def chances(self) -> np.ndarray | None:
+        """E Πⱼ P(Xⱼ is worse than Xᵢ). A panel's mass comes from the cdf, so a density may be infinite at an end.
+
+        None if they miss a total of 1, as where several rivals crowd an end more closely than floats can tell.
+        """
         found = []
         for at, law in enumerate(self.laws):
             if law.has_atoms:
@@ -50,7 +53,7 @@ class Contest:
             masses = np.where(below[1:] < above[:-1], np.diff(below), -np.diff(above))
             shares = special.softmax(np.nan_to_num(law.logpdf(self.points)).clip(-1e300, 1e300) + np.log(_WEIGHTS), 1)
             found.append(masses @ (shares * np.exp(np.delete(self.log_behind, at, 0).sum(0))).sum(1))
-        return np.clip(found, 0, 1)
+        return np.clip(found, 0, 1) if abs(sum(found) - 1) < 1e-6 else None
 
     def regrets(self) -> np.ndarray:
         """E|Xᵢ − the best| = ∫ P(Xᵢ is worse than t) · P(some other is not) dt, for laws that have means."""

@@ -193,11 +193,12 @@ def _has_poles(x: Expr, world: World) -> bool:
 
 def _of_two(losses: Sequence[Expr], world: World) -> _Figures | None:
     """Only their difference decides between two actions, and it may have a law though they are dependent."""
-    law = law_of(losses[0] - losses[1], (), world) if len(losses) == 2 else None
+    if len(losses) != 2 or (all(x.unknowns for x in losses) and are_independent(losses, world)):
+        return None
+    law = law_of(gap := losses[0] - losses[1], (), world)
     means = _means(losses, world) if law else None
     if law is None or means is None or law.distribution.has_atoms or not np.isfinite(means).all():
         return None
-    gap = losses[0] - losses[1]
     regret = _means([ex.maximum(gap, 0), ex.maximum(-gap, 0)], world)
     return (
         None if regret is None else _Figures(means, regret, np.array([law.distribution.cdf(0), law.distribution.sf(0)]))

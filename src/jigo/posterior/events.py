@@ -45,7 +45,9 @@ class Event:
     def probability(self, law: Univariate, axes: Axes) -> np.ndarray:
         """The sum over the stretches between cuts in which the event holds. A cut may be a stretch of its own."""
         cuts = np.stack([ex.array(each, axes) for each in self.cuts])
-        ends = np.sort(np.concatenate([cuts, np.nextafter(cuts, -np.inf)]) if law.has_atoms else cuts, axis=0)
+        # Further below than the rounding that a function of a count forgives, so that y / 100 < 0.29 leaves out 29.
+        before = np.nextafter(cuts * (1 - np.copysign(4e-15, cuts)) - 4e-300, -np.inf)
+        ends = np.sort(np.concatenate([cuts, before]) if law.has_atoms else cuts, axis=0)
         ones = np.ones_like(ends[:1])
         inside = np.concatenate([ends if law.has_atoms else np.nextafter(ends, -np.inf), np.inf * ones])
         holds = ex.evaluate(self.formula, {self.stand_in: _along(inside, axes, self.stand_in.axes)}, axes)

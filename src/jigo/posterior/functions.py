@@ -74,7 +74,7 @@ class Function:
         """Of a smooth function of `base`, if every member's rises or falls throughout."""
         [slope] = ex.gradient(ex.total(self.formula, *self.axes), [self.argument])
         rises = self._direction(slope, base)
-        return None if rises is None else Transformed(base, self, rises, self._on_arrays(slope), discrete=is_whole)
+        return None if rises is None else Transformed(base, self, self._on_arrays(slope), rises, discrete=is_whole)
 
     def _direction(self, slope: Expr, base: Univariate) -> np.ndarray | None:
         lower, upper = base.support()

@@ -17,16 +17,23 @@ Z, Z_WEIGHTS = special.roots_hermitenorm(120)
 G, G_WEIGHTS = special.roots_genlaguerre(100, 2)
 
 TWINS = {
-    "exp": (Transformed(jd.Normal(M, 0.5), np.exp, True), jd.LogNormal(M, 0.5)),
-    "exp, with help": (Transformed(jd.Normal(1, 2), np.exp, True, slope=np.exp, inverse=np.log), jd.LogNormal(1, 2)),
-    "by member": (Transformed(jd.Normal(1, 2), lambda x: SIGNED * x, SIGNED > 0), jd.Normal(SIGNED, 2 * M)),
-    "reciprocal": (Transformed(jd.Gamma(6, rate=M), lambda x: 1 / x, False), jd.InverseGamma(6, M)),
+    "exp": (Transformed(jd.Normal(M, 0.5), np.exp, np.exp, True), jd.LogNormal(M, 0.5)),
+    "by member": (
+        Transformed(jd.Normal(1, 2), lambda x: SIGNED * x, lambda x: SIGNED + 0 * x, SIGNED > 0),
+        jd.Normal(SIGNED, 2 * M),
+    ),
+    "reciprocal": (
+        Transformed(jd.Gamma(6, rate=M), lambda x: 1 / x, lambda x: -1 / x**2, False),
+        jd.InverseGamma(6, M),
+    ),
     "twice": (
-        Transformed(Transformed(jd.Normal(0, 0.5), np.exp, True), lambda x: 1 / x**2, False),
+        Transformed(
+            Transformed(jd.Normal(0, 0.5), np.exp, np.exp, True), lambda x: 1 / x**2, lambda x: -2 / x**3, False
+        ),
         jd.LogNormal(0, 1),
     ),
     "failures": (
-        Transformed(jd.Binomial(20, M / 4.1), lambda x: 20 - x, False, discrete=True),
+        Transformed(jd.Binomial(20, M / 4.1), lambda x: 20 - x, lambda x: 0 * x - 1, False, discrete=True),
         jd.Binomial(20, 1 - M / 4.1),
     ),
     "normal mixture": (Compound(jd.Normal(M + 0.6 * Z[:, None, None], 0.8), Z_WEIGHTS), jd.Normal(M, 1)),
@@ -81,14 +88,14 @@ def test_draws(twins):
 
 
 def test_moments_of_odds_exist_only_where_they_should():
-    odds = Transformed(jd.Beta(4, [0.8, 1, 1.5, 2.5]), lambda p: p / (1 - p), True)
+    odds = Transformed(jd.Beta(4, [0.8, 1, 1.5, 2.5]), lambda p: p / (1 - p), lambda p: (1 - p) ** -2, True)
     assert_allclose(odds.mean(), [np.inf, np.inf, 8, 4 / 1.5], rtol=1e-8)
     assert_allclose(odds.variance(), [np.inf, np.inf, np.inf, 4 * 5.5 / (0.5 * 1.5**2)], rtol=1e-8)
-    assert Transformed(jd.StudentT(30, 0, 0.1), np.exp, True).mean() == np.inf
+    assert Transformed(jd.StudentT(30, 0, 0.1), np.exp, np.exp, True).mean() == np.inf
 
 
 def test_a_transformation_can_split_a_region():
-    chance = Transformed(jd.Normal(0, 3), special.expit, True)
+    chance = Transformed(jd.Normal(0, 3), special.expit, stats.logistic.pdf, True)
     (a, b), (c, d) = chance.hpd(0.8)
     assert_allclose([a, b], [1 - d, 1 - c], atol=1e-8)
     z = special.logit([a, b])
@@ -97,14 +104,14 @@ def test_a_transformation_can_split_a_region():
 
 
 def test_a_multiple_of_a_count_keeps_its_atoms():
-    tenth = Transformed(jd.Poisson(4.5), lambda k: 0.1 * k, True)
+    tenth = Transformed(jd.Poisson(4.5), lambda k: 0.1 * k, lambda k: 0 * k + 0.1, True)
     assert (tenth.cdf(0.3), tenth.pdf(0.3), tenth.pdf(0.35)) == pytest.approx(
         (*stats.poisson(4.5).cdf([3]), stats.poisson(4.5).pmf(3), 0)
     )
 
 
 def test_a_falling_function_of_a_censored_value():
-    law = Transformed(jd.Censored(jd.Normal(0, 1), upper=1), lambda x: -2 * x, False)
+    law = Transformed(jd.Censored(jd.Normal(0, 1), upper=1), lambda x: -2 * x, lambda x: 0 * x - 2, False)
     assert (law.cdf(-2), law.pdf(-2), law.quantile(0.1)) == pytest.approx((special.ndtr(-1), special.ndtr(-1), -2))
     assert_allclose(law.hpd(0.9), [(-2, 2 * special.ndtri(0.9))])
 

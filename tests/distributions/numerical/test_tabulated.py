@@ -64,12 +64,6 @@ def test_tails_go_on_beyond_overflow():
     far = np.array([100, 500, 1e4])
     np.testing.assert_allclose(d.logpdf([far, -far]), [np.log(2 / np.pi) - far] * 2, rtol=1e-9)
     np.testing.assert_allclose(d.log_sf(far), np.log(2 / np.pi) - far, rtol=1e-9)
-    assert d.log_exp_moment(0.5) == pytest.approx(np.log(2) / 2, abs=1e-8)
-    assert d.log_exp_moment(1) == np.inf
-
-
-def test_exponential_moments_of_a_normal():
-    assert tabulated(stats.norm(1, 10).logpdf).log_exp_moment(2) == pytest.approx(2 + 200, abs=1e-5)
 
 
 def test_a_plate_is_a_batch():
@@ -78,7 +72,6 @@ def test_a_plate_is_a_batch():
     assert d.batch_shape == (4,)
     np.testing.assert_allclose(d.mean(), -special.digamma(shapes), rtol=1e-8)
     np.testing.assert_allclose(d.isf(TAILS[:, None]), -stats.loggamma(shapes).ppf(TAILS[:, None]), rtol=1e-7)
-    np.testing.assert_allclose(np.exp(d.log_exp_moment(1)), [np.inf, *(1 / (shapes[1:] - 1))], rtol=1e-8)
     assert d[2].variance() == pytest.approx(special.polygamma(1, 2.5), rel=1e-8)
     assert d[1:3].sample(5, seed=1).shape == (5, 2)
     assert d[1] != d[2]

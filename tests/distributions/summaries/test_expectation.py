@@ -70,3 +70,12 @@ def test_what_does_not_exist():
 def test_bad_functions(function, words):
     with pytest.raises(JigoError, match=words):
         jd.Normal(0, 1).expectation(function)
+
+
+@pytest.mark.parametrize("shape", [1e-4, 1e-3, 0.01, 0.1])
+def test_logs_whose_mean_lies_largely_past_the_floats(shape):
+    gamma, mean = jd.Gamma(shape, rate=1), special.digamma(shape)
+    assert gamma.expectation(np.log) == pytest.approx(mean)
+    assert gamma.expectation(lambda x: (np.log(x) - mean) ** 2) == pytest.approx(special.polygamma(1, shape))
+    assert jd.Beta(5, shape).expectation(special.logit) == pytest.approx(special.digamma(5) - mean)
+    assert gamma.expectation(lambda x: x ** (-1.2 * shape)) == np.inf

@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from jigo.distributions.continuous.beta import Beta
 from jigo.distributions.numerical.law import Law, flat_support
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import ONE_SD, Average, average_of, remembered
@@ -32,6 +33,10 @@ class Combination(Law):
             raise JigoError(f"{a} {op} {b} has no exact law here. Combine their draws instead.")
         super().__init__(np.broadcast_shapes(a.batch_shape, b.batch_shape))
         self.op, self.discrete = op, a.discrete and b.discrete
+        if op == "-" and isinstance(a, Beta) and isinstance(b, Beta):
+            # Floats are sparse next to 1 and dense next to 0, and a − b is (1 − b) − (1 − a).
+            is_high = (a.a > a.b) & (b.a > b.b)
+            a, b = (Beta(np.where(is_high, y.b, x.a), np.where(is_high, y.a, x.b)) for x, y in ((a, b), (b, a)))
         self._pair = _Pair(a.flattened(self.shape), b.flattened(self.shape), op)
         self._places = np.arange(self.size)
 

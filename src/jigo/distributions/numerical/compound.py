@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from jigo.distributions.numerical.law import Law
+from jigo.distributions.numerical.tail_index import FAR, sum_diverges
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import Average, average_of, blocks, remembered, weighted
 from jigo.distributions.summaries.profile import Profile, atoms_of, profile_of
@@ -114,12 +115,7 @@ class Compound(Law):
         if "moments" not in self._known:
             found = np.empty((3, self.size))
             for which in self._blocks(self.size):
-                conditional, weights = self._block(which)
-                means = conditional._mean()
-                mean = _average(weights, means)
-                between = _average(weights, (means - mean) ** 2)
-                variance = _average(weights, conditional._variance()) + between
-                found[:, which] = mean, np.where(np.isinf(mean), np.inf, variance), between
+                found[:, which] = _moments_of(*self._block(which))
             self._known["moments"] = found
         return self._known["moments"]
 
@@ -263,8 +259,9 @@ class Compound(Law):
             for block in blocks(len(found), len(self._nodes), 1 << 13):
                 conditional, weights = self._block(task.members[block])
                 each = task.part(np.broadcast_to(block, weights.shape).ravel(), np.arange(weights.size))
-                values = average_of(conditional.flattened(weights.shape))(each)
-                found[block] = _average(weights, values.reshape(weights.shape))
+                values = average_of(conditional.flattened(weights.shape))(each).reshape(weights.shape)
+                # A function that is not smooth may be a rare event's, which makes any tail look heavy.
+                found[block] = (_checked_average if task.smooth and not task.is_finite else _average)(weights, values)
             return found
 
         return (remembered(self) if quick else None) or average
@@ -276,6 +273,25 @@ bulk_cdf.register(Compound, lambda law, x: law.pointwise(law.bulk_cdf, x))
 has_one_peak.register(Compound, Compound.has_one_peak)
 profile_of.register(Compound, Compound.profile)
 rough_quantiles.register(Compound, Compound.rough_quantiles)
+
+
+def _moments_of(conditional: Univariate, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    means, variances = (np.broadcast_to(each, weights.shape) for each in (conditional._mean(), conditional._variance()))
+    # On the whole line, an sd without a mean makes both tails too heavy for one.
+    lower, upper = conditional.support()
+    mean = _checked_average(weights, means, np.where(np.isinf(lower) & np.isinf(upper), variances**0.5, 0))
+    squares = (means - mean) ** 2
+    variance, between = _checked_average(weights, variances + squares), _average(weights, squares)
+    return mean, np.where(np.isinf(mean), np.inf, variance), between
+
+
+def _checked_average(weights: np.ndarray, values: np.ndarray, spread: Value = 0) -> np.ndarray:
+    """Infinite or NaN where it would go on growing with more nodes. `spread` widens each value on both sides."""
+    if weights.min() > FAR:
+        return _average(weights, values)
+    shifts = values - np.take_along_axis(values, weights.argmax(0)[None], 0)
+    above, below = (np.where(sum_diverges(spread + each, weights), np.inf, 0) for each in (shifts, -shifts))
+    return _average(weights, values) + above - below
 
 
 def _average(weights: np.ndarray, values: Value) -> np.ndarray:

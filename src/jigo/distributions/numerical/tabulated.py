@@ -7,7 +7,7 @@ import numpy as np
 from jigo.distributions.parameters import REAL, Parameter
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
-from jigo.numerics.quadrature import Marginal, integrate_each
+from jigo.numerics.quadrature import Marginal
 
 
 class Tabulated(Univariate):
@@ -57,15 +57,6 @@ class Tabulated(Univariate):
 
     def _mode(self) -> Value:
         return self.marginal.modes[self._members]
-
-    def log_exp_moment(self, k: float) -> Value:
-        """log E[exp(k·X)], which is inf where the tail falls no faster than exp(−k·x)."""
-        members = self._members.ravel()
-        is_finite = self.marginal.has_exp_moment(k)[members]
-        flat = self.members(self.batch_shape or (1,), np.full(self.batch_shape or (1,), True))
-        centre = flat._quantile_guess(np.array(0.5), np.array(0.5))
-        tilted = integrate_each(lambda x: flat.log_density(x) + k * is_finite * (x - centre), centre)
-        return np.where(is_finite, tilted.log_normaliser + k * centre, np.inf).reshape(self.batch_shape)[()]
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return self.marginal.draw(rng, np.broadcast_to(self._members, shape))

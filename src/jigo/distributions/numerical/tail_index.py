@@ -1,4 +1,4 @@
-"""Whether draws come from a tail too heavy for a moment.
+"""Whether draws, or the nodes of a quadrature, come from a tail too heavy for a moment.
 
 Past a high threshold, a tail is a generalised Pareto with some shape k, and has the moments of
 order below 1/k. No one estimate of k is enough. The Pareto fit is noisy, Hill's is biased upward,
@@ -12,6 +12,8 @@ from scipy import special
 from jigo.distributions.summaries.expectation import blocks
 
 _FEWEST = 100
+# A node of less weight than this lies far out in a tail.
+FAR = 1e-9
 # By order: the least Pareto shape, Hill estimate, and Hill estimate from the last draws. A Cauchy's mean is
 # on the very edge, at k = 1, so the first row lies below that.
 _LIMITS = {1: (0.72, 0.84, 0.45), 2: (0.47, 0.6, 0.3), 4: (0.15, 0.3, 0.12)}
@@ -28,6 +30,21 @@ def is_too_heavy(values: np.ndarray, reach: np.ndarray, is_open: np.ndarray, ord
         ordered = np.sort(values[:, suspects[block]].T)
         heavy[:, suspects[block]] = [_is_heavy(side, order) for side in (-ordered[:, ::-1], ordered)]
     return heavy & is_open
+
+
+def sum_diverges(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Whether each column's Σ w·v is finite only because the nodes end: P(V > v) falls as 1/v, or more slowly.
+
+    A LogNormal's tail may fall as slowly for a while, but it steepens.
+    """
+    terms = weights * np.maximum(values, 0)
+    found = (terms * (weights < FAR)).sum(0) > 0.01 * terms.sum(0)
+    for column in np.flatnonzero(found):
+        order = np.argsort(-values[:, column])
+        v, w = (each[order, column] for each in np.broadcast_arrays(values, weights))
+        near, far = np.diff(np.interp(np.log([1e-2, 1e-6, 1e-10]), np.log(np.cumsum(w) - w / 2), np.log(v)))
+        found[column] = far > max(0.93 * np.log(1e4), 0.8 * near)
+    return found
 
 
 def _is_heavy(ordered: np.ndarray, order: int) -> np.ndarray:

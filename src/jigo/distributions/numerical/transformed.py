@@ -1,4 +1,4 @@
-"""Transformed(base, function, increasing): the law of a strictly monotone function of X."""
+"""Transformed(base, function, slope, increasing): the law of a strictly monotone function of X."""
 
 from __future__ import annotations
 
@@ -18,26 +18,21 @@ from jigo.distributions.summaries.profile import Profile, atoms_of, profile_of
 from jigo.distributions.summaries.shortcuts import rough_quantiles
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
+from jigo.numerics.panels import Integrand
 from jigo.numerics.roots import find_roots, first_whole
 
 Function = Callable[[np.ndarray], Any]
 
 
 class Transformed(Law):
-    """`function`, its derivative `slope` and its `inverse` take arrays shaped (n, *batch).
+    """`function` and its derivative `slope` take arrays shaped (n, *batch).
 
     The batch is that of `base` and `increasing`, broadcast together. `discrete` says that the values
     are whole numbers. Without it, a function of a count still has atoms.
     """
 
     def __init__(
-        self,
-        base: Univariate,
-        function: Function,
-        increasing: Any,
-        slope: Function | None = None,
-        inverse: Function | None = None,
-        discrete: bool = False,
+        self, base: Univariate, function: Function, slope: Function, increasing: Any, discrete: bool = False
     ) -> None:
         super().__init__(np.broadcast_shapes(base.batch_shape, np.shape(increasing)))
         self.discrete = discrete and base.has_atoms
@@ -48,9 +43,7 @@ class Transformed(Law):
         with np.errstate(all="ignore"):
             usual = np.broadcast_to(self.base._some_point(), (self.size,)).reshape(self.shape).astype(float)
         self._function = Memberwise(function, self.shape, usual)
-        self._slope = slope and Memberwise(slope, self.shape, usual)
-        values = self._function(self._places, usual.ravel()).reshape(self.shape)
-        self._inverse = inverse and Memberwise(inverse, self.shape, values)
+        self._slope = Memberwise(slope, self.shape, usual)
         ends = self._function(self._places, np.stack(flat_support(self.base)))
         # A formula may be undefined at an end, as ∞/∞ is, and still have a limit there.
         if np.isnan(ends).any():
@@ -80,31 +73,12 @@ class Transformed(Law):
         return self._function(self._places[which], x)
 
     def _steepness(self, which: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """|f′(x)|, by differences if it was not given."""
-        if self._slope:
-            return np.abs(self._slope(self._places[which], x))
-        lower, upper = flat_support(self._of(which))
-        unit = np.minimum(np.maximum(np.abs(x) / 16, 1), upper - lower)
-        step = 1e-3 * np.minimum(np.minimum(x - lower, upper - x), unit)
-        a, b, c, d = (self._forward(which, x + k * step) for k in (-2, -1, 1, 2))
-        slope = np.abs(8 * (c - b) - (d - a)) / (12 * step)
-        noise = np.nan_to_num(1e-15 * (np.abs(c / (c - b)) + np.abs(x) / step), nan=np.inf)
-        if np.any(noise > 1e-10):
-            # Next to an end the step is too short. A longer one, inward, serves wherever it agrees.
-            step = 1e-4 * np.where(x - lower < upper - x, unit, -unit)
-            a, b, c, d = (self._forward(which, x + k * step) for k in range(4))
-            inward = np.abs((18 * (b - a) - 9 * (c - a) + 2 * (d - a)) / (6 * step))
-            agrees = (noise > 1e-10) & ((np.abs(inward / slope - 1) < noise) | (noise > 1))
-            slope = np.where(agrees, inward, slope)
-            noise = np.where(agrees, 1e-15 * np.abs(a / (b - a)), noise)
-        return np.where(noise < 1e-3, slope, np.nan)
+        return np.abs(self._slope(self._places[which], x))
 
     def _backward(self, which: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The least x at which the function has reached y, or for a count has passed it if it rises."""
         base, sign = self._of(which), self._sign[which]
         lower, upper = flat_support(base)
-        if self._inverse and not base.has_atoms:
-            return np.clip(self._inverse(self._places[which], y), lower, upper)
         members, places = np.unique(which, return_inverse=True)
         start = np.broadcast_to(rough_quantiles(self._of(members), np.array(0.5)), members.shape)[places]
 
@@ -127,8 +101,12 @@ class Transformed(Law):
         if self.base.discrete:
             x = x - 1
         elif self.has_atoms:
-            # An atom at x counts as at most y, whichever way the function runs.
-            x = x + self._sign[which] * 4 * np.spacing(np.abs(x))
+            # The root is rounded, so each atom's own value says on which side of it the atom lies.
+            sign = self._sign[which]
+            for atom in atoms_of(self._of(which)):
+                value = self._forward(which, atom)
+                x = np.where((value <= y) & (sign * x <= sign * atom), np.nextafter(atom, sign * np.inf), x)
+                x = np.where((value > y) & (sign * x >= sign * atom), np.nextafter(atom, -sign * np.inf), x)
         found = np.empty(len(x))
         for side, tail in ((rises == is_upper, "guarded_log_sf"), (rises != is_upper, "guarded_log_cdf")):
             if side.any():
@@ -196,7 +174,10 @@ class Transformed(Law):
     @functools.cached_property
     def _moments(self) -> tuple[Average, np.ndarray]:
         average = self.average()
-        return average, average(Task(lambda y, _: y, np.arange(self.size), smooth=True))
+        return average, average(self._task(lambda y, _: y))
+
+    def _task(self, function: Integrand) -> Task:
+        return Task(function, np.arange(self.size), smooth=True, is_finite=bool(np.isfinite(self._ends).all()))
 
     def _mean(self) -> Value:
         return self._moments[1].reshape(self.shape)
@@ -204,7 +185,7 @@ class Transformed(Law):
     def _variance(self) -> Value:
         average, mean = self._moments
         centre = np.where(np.isfinite(mean), mean, 0)
-        variance = average(Task(lambda y, which: (y - centre[which]) ** 2, np.arange(self.size), smooth=True))
+        variance = average(self._task(lambda y, which: (y - centre[which]) ** 2))
         return np.where(np.isfinite(mean), variance, np.abs(mean)).reshape(self.shape)
 
     def profile(self) -> Profile:

@@ -136,10 +136,10 @@ class Integrals(Outward):
 
     @functools.cached_property
     def _rim(self) -> np.ndarray:
-        """Three points back from each limit, the logs of their distances, and their log densities."""
+        """Four points back from each limit, the logs of their distances, and their log densities."""
         halves, is_open = np.arange(2 * self.size), np.isinf(self.reach)
         steps = np.minimum(self.limit / 8, np.where(is_open, self.limit, 0.1))
-        x = self._point(self.limit - steps * np.c_[[0, 1, 2]], halves)[0]
+        x = self._point(self.limit - steps * np.c_[[0, 1, 2, 3]], halves)[0]
         return np.stack([x, np.log(np.abs(x - np.where(is_open, self.centre, self.end))), self.log_density(x, halves)])
 
     def _beyond(self, task: Task, halves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -148,12 +148,15 @@ class Integrals(Outward):
         values = task.function(x, np.arange(len(halves)) // 2)
         heights = log_density + log_length + np.log(np.abs(values))
         decay = np.diff(heights, axis=0) / np.abs(np.diff(log_length, axis=0))
-        near, far = np.exp(heights[0]) / decay
+        near, far = np.exp(heights[0]) / decay[:2]
         # A function that starts only in the last stretch shows no trend, and its weight is next to nothing.
         counts = (heights[0] > -np.inf) & (heights[1] > -np.inf) & (self.limit[halves] > 0)
         is_endless = (decay[0] < 1e-7) | np.isinf(values[0])
         beyond = np.sign(values[0]) * np.where(is_endless, np.inf, near)
-        return np.where(counts, beyond, 0), np.where(counts, np.nan_to_num(np.abs(near - far)), 0)
+        of_logs = _polynomial_tail(-np.abs(log_length - log_length[0]), log_density + log_length, values)
+        is_log = np.isfinite(of_logs)
+        beyond, doubt = np.where(is_log, of_logs, beyond), np.where(is_log, 0, np.nan_to_num(np.abs(near - far)))
+        return np.where(counts, beyond, 0), np.where(counts, doubt, 0)
 
 
 class Interpolated(Integrals):
@@ -175,6 +178,20 @@ class Interpolated(Integrals):
         u, (a, b, c, d) = at - row, (self._table[row + k, half] for k in (-1, 0, 1, 2))
         bend = ((2 - u) * (a - 2 * b + c) + (1 + u) * (b - 2 * c + d)) / 6
         return self._point(t, half)[0], b + u * (c - b + (u - 1) * bend)
+
+
+def _polynomial_tail(u: np.ndarray, log_weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """∫ f(u) w(u) du from u = 0 up, if four points show that w is exponential and f a quadratic. Else NaN.
+
+    u is the log of a distance, so f is a log or its square. A tiny shape puts much of their mean past the floats.
+    """
+    rates, slopes = (np.diff(each, axis=0) / np.diff(u, axis=0) for each in (-log_weights, values))
+    bends, rate = np.diff(slopes, axis=0) / (u[2:] - u[:-2]), rates[0]
+    mean = values[0] + (slopes[0] - bends[0] * u[1]) / rate + 2 * bends[0] / rate**2
+    # A cubic term must be negligible among the points, and out where the weight lies.
+    cubic = np.abs((bends[1] - bends[0]) / u[3])
+    fits = (cubic * u[3] ** 2 < 1e-6 * np.abs(slopes[0])) & (cubic < 1e-3 * np.abs(mean) * rate**3)
+    return np.where(fits & (np.ptp(rates, axis=0) < 1e-3 * rate), np.exp(log_weights[0]) * mean / rate, np.nan)
 
 
 def last_gap(end: np.ndarray, width: np.ndarray) -> np.ndarray:

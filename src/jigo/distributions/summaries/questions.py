@@ -63,6 +63,8 @@ def expected_loss(law: Univariate, action: Any, loss: Loss) -> Answer:
         is_whole = law.discrete and not np.any(actions % 1)
         checked = _Checked(function, "loss", flat, shape, [law.discrete, is_whole])
         risks = _averaged(average_of(flat), checked, members.ravel(), actions.ravel())
+        if loss == "squared":
+            risks[np.isinf(np.broadcast_to(law._variance(), actions.shape)).ravel()] = np.inf
     if np.isnan(risks).any():
         raise JigoError(f"{law} {_NO_EXPECTATION}")
     return risks.reshape(actions.shape) if actions.shape else float(risks[0])

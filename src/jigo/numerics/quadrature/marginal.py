@@ -80,12 +80,6 @@ class Marginal:
         low, high = (np.where(tail.height > -np.inf, np.inf, tail.reach) for tail in self.tails)
         return self._modes - low, self._modes + high
 
-    def has_exp_moment(self, k: float) -> np.ndarray:
-        """For every member, whether E[exp(k·X)] is finite."""
-        tail = self.tails[k > 0]
-        is_steeper = (tail.power == 1) & (tail.decay / tail.reach > abs(k) * (1 + 1e-5))
-        return (tail.height == -np.inf) | (tail.power > 1) | is_steeper | (k == 0)
-
     @cached_property
     def checksum(self) -> int:
         """Tells one table from another."""
