@@ -1,70 +1,22 @@
-"""Bayesian inference: exact where an exact answer exists, fast where none does."""
+"""Bayesian inference: exact where an exact answer exists, fast where none does.
 
-from jigo.distributions import (
-    LKJ,
-    Bernoulli,
-    Beta,
-    BetaBinomial,
-    Binomial,
-    Categorical,
-    Cauchy,
-    Censored,
-    Dirichlet,
-    DiscreteUniform,
-    Distribution,
-    Exponential,
-    Flat,
-    Gamma,
-    HalfCauchy,
-    HalfNormal,
-    HalfStudentT,
-    Hurdle,
-    InverseGamma,
-    Laplace,
-    LinearLoss,
-    Logistic,
-    LogNormal,
-    Mixture,
-    Multinomial,
-    MultivariateNormal,
-    NegativeBinomial,
-    Normal,
-    OrderedLogistic,
-    Pareto,
-    Poisson,
-    StudentT,
-    Truncated,
-    Uniform,
-    Weibull,
-    ZeroInflated,
-)
-from jigo.elicitation import prior_from_mean, prior_from_past, prior_from_range
-from jigo.errors import ConvergenceError, JigoError, JigoWarning
-from jigo.expr import exp, log, logistic, maximum, minimum, sqrt, where
-from jigo.markov import Independence, MarkovChain, Proposal, RandomWalk, UniformWindow
-from jigo.model import ROWS as rows
-from jigo.model import Model, derived, factor, model, observe, plate, prior, table
-from jigo.posterior import (
-    Decision,
-    Fits,
-    Posterior,
-    Prediction,
-    Quantity,
-    Simulation,
-    bayes_factor,
-    compare,
-    decide,
-    fit,
-    fit_each,
-    gibbs,
-    load,
-    metropolis,
-    model_average,
-    plan,
-    prob,
-    simulate,
-)
-from jigo.procedures import bayes_risk, calibrate, coverage, mean_interval, proportion_interval, rate_interval, risk
-from jigo.reasoning import Graph
+The public names are listed in `__init__.pyi`. Each is imported when it is first used.
+"""
+
+import sys
+from types import ModuleType
+
+import lazy_loader
 
 __version__ = "0.1.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the subpackage jigo.model must not hide the decorator jg.model.
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -139,8 +139,6 @@ def geweke_on_model(model, design, method):
     return geweke(prior, log_likelihoods, transition, rng)
 
 
-# Quadrature counts overflow far out in a tail as an invalid bound, which has no bearing on the draws.
-@pytest.mark.filterwarnings("ignore:A parameter of y was invalid")
 def test_transitions_keep_the_joint(case, method):
     assert geweke_on_model(*case, method) > FALSE_ALARM
 

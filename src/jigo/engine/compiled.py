@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +11,7 @@ from jigo.compiler import Kernel, compile_kernel
 from jigo.engine.batches import Values, values_of
 from jigo.expr import Expr
 from jigo.model import Joint
-from jigo.planner import Density
+from jigo.planner import Centring, Density
 from jigo.planner.coordinates import positions_of
 from jigo.samplers import Target
 
@@ -25,7 +24,7 @@ def target_of(kernel: Kernel) -> Target:
 class Compiled:
     """Positions are shaped (batch, dimension), and each unknown's values (batch, *its axes)."""
 
-    def __init__(self, joint: Joint, centring: Mapping[Expr, Expr] | None = None) -> None:
+    def __init__(self, joint: Joint, centring: Centring | None = None) -> None:
         self.joint, self.centring = joint, centring or {}
         self.density = Density(joint, centring)
 

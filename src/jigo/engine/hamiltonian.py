@@ -12,8 +12,10 @@ from jigo.engine.persistence import Progress
 from jigo.engine.solving import Earlier
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
-from jigo.planner import Note, centring_weights
+from jigo.expr import Expr
+from jigo.planner import Note, centring_weights, guided_centring
 from jigo.planner.centring import NARROW
+from jigo.planner.guiding import Guide
 from jigo.samplers import Nuts
 
 PILOT_DRAWS = 16
@@ -21,6 +23,8 @@ PILOT_DRAWS = 16
 NARROWER, SOME_DRAWS = 0.005, 256
 # A mean change in the weights that is worth warming up again for.
 NOTABLE = 0.1
+# Longer trajectories than this repay the dearer gradients of guided coordinates.
+MOST_STEPS_UNGUIDED = 12
 
 
 class NutsChains(KernelChains):
@@ -32,15 +36,17 @@ class NutsChains(KernelChains):
         self._has_resumed = False
         super().__init__(survey, chains, seed, progress)
         self._may_recentre = bool(self.compiled.centring) and len(survey.modes) < 2
-        if (
-            self._may_recentre and not self._has_resumed
-        ):  # the survey's centring was a guess, which a few draws may show to be far off
-            self.sample(PILOT_DRAWS)
-            self._recentred(NARROW)
+        if self._may_recentre and not self._has_resumed:
+            # The survey's centring was a guess, which a few draws may show to be far off.
+            pilot = self.sample(PILOT_DRAWS)
+            if not (pilot.steps.mean() > MOST_STEPS_UNGUIDED and self._guided()):
+                self._recentred(NARROW)
 
     def repair(self, verdict: Verdict) -> str | None:
         if self._may_recentre and not self._overlay:
             self._may_recentre = False
+            if self._guided():
+                return "other coordinates for the group effects"
             if self._recentred(NARROWER if verdict.needs_repair else NARROW):
                 smaller = super().repair(verdict) if verdict.needs_repair else None
                 return "other coordinates for the group effects" + (f", and {smaller}" if smaller else "")
@@ -76,10 +82,19 @@ class NutsChains(KernelChains):
         nuts.resume(positions, results[:, :size])
         return True
 
-    def _recentred(self, quantile: float) -> bool:
+    def _some_draws(self) -> dict[Expr, np.ndarray]:
         positions = self._latest.reshape(-1, self.density.dimension)
-        some = positions[:: max(len(positions) // SOME_DRAWS, 1)]
-        old, new = self.compiled.centring, centring_weights(self.joint, self.compiled.unknowns(some), quantile)
-        if is_notable := any(np.abs(new[x].detail - old[x].detail).mean() > NOTABLE for x in old if x.size):
+        return self.compiled.unknowns(positions[:: max(len(positions) // SOME_DRAWS, 1)])
+
+    def _guided(self) -> bool:
+        centring = guided_centring(self.joint, self._some_draws())
+        if has_guides := any(isinstance(how, Guide) for how in centring.values()):
+            self._move_to(Compiled(self.joint, centring))
+        return has_guides
+
+    def _recentred(self, quantile: float) -> bool:
+        old = {x: how for x, how in self.compiled.centring.items() if isinstance(how, Expr) and x.size}
+        new = centring_weights(self.joint, self._some_draws(), quantile)
+        if is_notable := any(np.abs(new[x].detail - old[x].detail).mean() > NOTABLE for x in old):
             self._move_to(Compiled(self.joint, new))
         return is_notable

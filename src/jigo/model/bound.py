@@ -72,6 +72,10 @@ class Factor:
     def parents(self) -> frozenset[Expr]:
         return self.log_density.unknowns
 
+    @property
+    def guards_a_parameter(self) -> bool:
+        return self.is_guard and any(x.op == "constant" and math.isnan(x.detail) for x in ex.walk([self.log_density]))
+
     def term(self) -> Factor:
         return self
 

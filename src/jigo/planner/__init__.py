@@ -1,6 +1,6 @@
 """From a model to a plan: exact rewrites, one a file, and coordinates for what they leave."""
 
-from jigo.planner.centring import centring_weights, group_effects
+from jigo.planner.centring import Centring, centring_weights, group_effects, guided_centring
 from jigo.planner.density import Density
 from jigo.planner.pipeline import Plan, make_plan
 from jigo.planner.rewrite import Note, Pooling, Rewrite, listed

@@ -18,11 +18,16 @@ from jigo.distributions import Distribution, Flat, LogNormal, MultivariateNormal
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
+from jigo.planner.guiding import Guide, guides
+
+# For each unknown that is not taken as written, its weights or its guide.
+Centring = Mapping[Expr, Expr | Guide]
 
 _STANDARD = Normal(0, 1)
 
 # Weights are chosen for a spread this low in its posterior, since that is where a funnel narrows.
 NARROW = 0.1
+FEWEST_DRAWS = 32
 NEWTON_STEPS = 30
 
 
@@ -53,16 +58,30 @@ def group_effects(joint: Joint) -> list[Variable]:
 
 
 def centring_weights(joint: Joint, points: Mapping[Expr, np.ndarray], quantile: float = NARROW) -> dict[Expr, Expr]:
-    """w = q·σ²/(1 + q·σ²) for each effect, where q is the precision that its children give it at `points`."""
+    """w = q·σ²/(1 + q·σ²) for each effect, where q is the precision that its children give it at `points`.
+
+    That holds all else still, and so overstates what is known of an effect that others can make up
+    for, as states can for their region. If the points are posterior draws, their spread caps it.
+    """
     weights = {}
     for effect in group_effects(joint):
         x = effect.value
-        scale = ex.evaluate(location_and_scale(effect.distribution)[1], points, x.axes)
-        _, precision = _Likelihood(joint, effect, points).around(points[x], 0.1 * scale)
+        location, scale = ex.evaluate_all(location_and_scale(effect.distribution), points, [x.axes] * 2)
+        likelihood = _Likelihood(joint, effect, points)
+        precision = np.median(likelihood.around(points[x], 0.1 * scale)[1], axis=0)
         with np.errstate(all="ignore"):
-            ratio = np.nan_to_num(np.median(precision, axis=0) * np.quantile(scale, quantile, axis=0) ** 2)
+            if len(scale) >= FEWEST_DRAWS:
+                deviation = (np.log(points[x]) if likelihood.is_log else points[x]) - location
+                precision = np.fmin(precision, 1 / deviation.var(0))
+            ratio = np.nan_to_num(precision * np.quantile(scale, quantile, axis=0) ** 2)
         weights[x] = ex.known(ratio / (1 + ratio), x.axes)
     return weights
+
+
+def guided_centring(joint: Joint, draws: Mapping[Expr, np.ndarray]) -> Centring:
+    """Guides where there are any, and weights for the other group effects, which come first."""
+    found = guides(joint, draws)
+    return {x: weight for x, weight in centring_weights(joint, draws).items() if x not in found} | found
 
 
 def data_estimate(joint: Joint, effect: Variable, point: Mapping[Expr, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -119,17 +138,20 @@ class _Likelihood:
         return slope, precision
 
 
-def recentred(joint: Joint, weights: Mapping[Expr, Expr]) -> tuple[Joint, dict[Expr, Expr]]:
+def recentred(joint: Joint, centring: Centring) -> tuple[Joint, dict[Expr, Expr]]:
     """The joint in the new coordinates, and each old unknown in terms of them."""
     definitions: dict[Expr, Expr] = {}
-    for x, weight in weights.items():
+    for x, how in centring.items():
         effect = next(each for each in joint.unknowns if each.value is x)
         z = ex.unknown(effect.name, effect.axes)
-        form = _correlated if isinstance(effect.distribution, MultivariateNormal) else _independent
-        definitions[x], prior = form(effect.distribution, z, weight)
+        if isinstance(how, Guide):
+            (definitions[x], prior), batch = ex.substitute(how.forward(z), definitions), effect.batch[:0]
+        else:
+            form = _correlated if isinstance(effect.distribution, MultivariateNormal) else _independent
+            (definitions[x], prior), batch = form(effect.distribution, z, how), effect.batch
         stand_in = Variable(effect.name, z, effect.axes, Flat())
         joint = replace(joint, unknowns=tuple(stand_in if each is effect else each for each in joint.unknowns))
-        joint = joint.substitute({x: definitions[x]}).adding(Factor(effect.name, prior, effect.batch))
+        joint = joint.substitute({x: definitions[x]}).adding(Factor(effect.name, prior, batch))
     return joint, definitions
 
 

@@ -10,15 +10,16 @@ from jigo import expr as ex
 from jigo.distributions import LKJ, Dirichlet, LogNormal, MultivariateNormal
 from jigo.expr import Expr
 from jigo.model import Variable
-from jigo.planner.centring import location_and_scale
-from jigo.planner.density import Density, _limits
+from jigo.planner.centring import Centring, location_and_scale
+from jigo.planner.density import Density, limits_of
+from jigo.planner.guiding import Guide
 
 Values = Mapping[Expr, np.ndarray]
 
 
-def positions_of(density: Density, centring: Mapping[Expr, Expr], values: Values) -> np.ndarray:
+def positions_of(density: Density, centring: Centring, values: Values) -> np.ndarray:
     """The inverse of `density.unknowns_at`. A value outside its support gives coordinates that are not finite."""
-    limits, parts = _limits(density.joint), []
+    limits, parts = limits_of(density.joint), []
     with np.errstate(all="ignore"):
         for variable, free in zip(density.joint.unknowns, density.free, strict=True):
             x = variable.value
@@ -33,7 +34,9 @@ def positions_of(density: Density, centring: Mapping[Expr, Expr], values: Values
     return np.concatenate(parts, axis=1)
 
 
-def _recentred(effect: Variable, weight: Expr) -> Expr:
+def _recentred(effect: Variable, weight: Expr | Guide) -> Expr:
+    if isinstance(weight, Guide):
+        return weight.inverse()
     family, x = effect.distribution, effect.value
     location, scale = location_and_scale(family)
     if isinstance(family, MultivariateNormal):

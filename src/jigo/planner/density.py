@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -10,20 +9,20 @@ import numpy as np
 from jigo import expr as ex
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable, free_all
-from jigo.planner.centring import has_location, location_and_scale, recentred
+from jigo.planner.centring import Centring, has_location, location_and_scale, recentred
 from jigo.planner.merging import Merged, merged_sum
 
 
 class Density:
     """`values` gives each of the joint's unknowns from the `free` ones, which a position lists in turn.
 
-    `centring` holds a weight for each group effect that is not to be taken as written.
+    `centring` gives other coordinates to group effects.
     """
 
-    def __init__(self, joint: Joint, centring: Mapping[Expr, Expr] | None = None) -> None:
+    def __init__(self, joint: Joint, centring: Centring | None = None) -> None:
         self.joint = joint
         working, definitions = recentred(joint, centring or {})
-        freed = free_all(working.unknowns, _limits(working))
+        freed = free_all(working.unknowns, limits_of(working))
         values = {x: each.value for x, each in freed.items()}
         terms = [each.term() for each in working]
         originals = [variable.value for variable in joint.unknowns]
@@ -72,7 +71,7 @@ def _centre(variable: Variable, free: Expr) -> np.ndarray:
     return ex.array(location, free.axes).ravel()
 
 
-def _limits(joint: Joint) -> dict[Expr, tuple[Expr, Expr]]:
+def limits_of(joint: Joint) -> dict[Expr, tuple[Expr, Expr]]:
     """An unknown bound of a response lies beyond all the data, as θ does in Uniform(0, θ).
 
     Making that part of its coordinates leaves a sampler no wall to run into.

@@ -7,6 +7,7 @@ import numpy as np
 from jigo.expr import Expr
 from jigo.model import Joint
 from jigo.planner.density import Density
+from jigo.planner.guiding import Guide
 from jigo.planner.rewrite import Note, listed
 
 
@@ -17,16 +18,23 @@ def quadrature_notes(density: Density) -> list[Note]:
     return [*([] if is_plate else _merges(density)), Note("Quadrature", text)]
 
 
-def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr | None]) -> list[Note]:
+def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr | Guide | None]) -> list[Note]:
     """A weight of None in `centring` is yet to be chosen."""
     notes = _merges(density)
-    if centring:
+    if guided := [x.detail for x, how in centring.items() if isinstance(how, Guide)]:
         text = (
-            f"The spread of {listed(x.detail for x in centring)} is unknown, which makes a funnel that is hard to "
+            f"{listed(guided)} can make up for each other, and their unknown spreads make funnels. So each is measured "
+            "from its conditional mean, in conditional sds, under a Normal approximation of the likelihood. That only "
+            "changes the coordinates, not the posterior."
+        )
+        notes.append(Note("Centring", text))
+    if weights := {x: how for x, how in centring.items() if not isinstance(how, Guide)}:
+        text = (
+            f"The spread of {listed(x.detail for x in weights)} is unknown, which makes a funnel that is hard to "
             "sample. So each element gets coordinates between non-centred (0), which suits little data, and "
             "centred (1), which suits much."
         )
-        chosen = [f"{np.mean(w.detail):.2f} for {x.detail}" for x, w in centring.items() if w is not None]
+        chosen = [f"{np.mean(w.detail):.2f} for {x.detail}" for x, w in weights.items() if w is not None]
         notes.append(Note("Centring", text + f" The average is {listed(chosen)}." * bool(chosen)))
     return [*notes, Note("Sample", f"{_left(density.joint)}, to be drawn by {sampler}.")]
 

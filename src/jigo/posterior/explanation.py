@@ -75,7 +75,10 @@ def _solvers(plan: Plan, solution: Solution | None) -> Iterator[str]:
         )
     elif plan.sampled.unknowns:
         effects = group_effects(plan.sampled) if plan.method == "auto" else ()
-        notes += sampling_notes(Density(plan.sampled), "NUTS", dict.fromkeys(each.value for each in effects))
+        sampler = {"gibbs": "Gibbs sweeps", "metropolis": "Metropolis"}.get(plan.method, "NUTS")
+        if plan.method != "gibbs" and any(each.distribution.discrete for each in plan.sampled.unknowns):
+            sampler += ", with Gibbs steps for the discrete unknowns"
+        notes += sampling_notes(Density(plan.sampled), sampler, dict.fromkeys(each.value for each in effects))
     yield from (f"{note.step}. {note.text}" for note in notes)
     if not notes:
         yield "Nothing is left to integrate or sample."
@@ -112,7 +115,7 @@ def invalid_evaluations(solution: Solution) -> str:
     """A warning, if a solver met parameters that were outside their domains."""
     found = [(part.invalid, part.density.joint) for part in solution.integrated]
     found += [(solution.sampled.verdict.invalid, solution.sampled.chains.joint)] if solution.sampled else []
-    names = [factor.name for count, joint in found if count for factor in joint.factors if factor.is_guard]
+    names = [factor.name for count, joint in found if count for factor in joint.factors if factor.guards_a_parameter]
     if not names:
         return ""
     return (

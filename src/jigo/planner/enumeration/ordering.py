@@ -16,6 +16,7 @@ from jigo.distributions import Flat
 from jigo.errors import JigoError, JigoWarning
 from jigo.model import Joint, Variable, parameters_of, scattered_points
 from jigo.planner.cases import by_cases
+from jigo.planner.conditionals import MOST_TIED
 from jigo.planner.enumeration.step import sum_out
 from jigo.planner.rewrite import Rewrite, listed
 
@@ -32,6 +33,9 @@ def summing_out(integrals: Sequence[Step]) -> Step:
         if _stays_proper(joint) and not all(each.distribution.discrete for each in joint.unknowns):
             routes.append((lambda x: Rewrite(by_cases(x)), *integrals, sum_out))
         first, *others = (_in_turn(joint, route) for route in routes)
+        if any(each.distribution.discrete and each.dimension > MOST_TIED for each in first.joint.unknowns):
+            # An integral would tie together all the labels of a plate that stays, so that they could only move singly.
+            first = _in_turn(joint, (sum_out, integrals[0]))
         best = min([first, *filter(_has_no_discrete, others)], key=_left)
         _warn_of_invalid(joint, best.joint)
         _refuse_unseen(best.joint)

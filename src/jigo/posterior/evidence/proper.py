@@ -21,7 +21,7 @@ def require_proper(joint: Joint) -> None:
             "density has an arbitrary height, by which the evidence would be multiplied. Give a proper prior, "
             "with a width that you believe: the answer depends on it."
         )
-    for guard in filter(_is_about_validity, joint.factors):
+    for guard in (each for each in joint.factors if each.guards_a_parameter):
         ancestors = _ancestors(joint, guard)
         size = sum(x.size for x in ex.walk([guard.log_density]) if x.unknowns) + sum(v.value.size for v in ancestors)
         count = min(max(MOST_NUMBERS // size, LEAST_PROBES), PROBES)
@@ -33,11 +33,6 @@ def require_proper(joint: Joint) -> None:
                 f"{guard.name} an invalid parameter. The fit cut that part off, so what is left of the prior does "
                 "not integrate to 1. Keep the parameter valid, with jg.exp, jg.logistic or jg.Truncated."
             )
-
-
-def _is_about_validity(factor: Factor) -> bool:
-    """The other guards say that the data are impossible, which is a likelihood of 0."""
-    return factor.is_guard and any(x.op == "constant" and np.isnan(x.detail) for x in ex.walk([factor.log_density]))
 
 
 def _ancestors(joint: Joint, factor: Factor) -> list[Variable]:
