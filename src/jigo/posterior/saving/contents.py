@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copyreg
 import os
+from collections.abc import Callable
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
@@ -19,16 +20,18 @@ from jigo.posterior.saving.records import plain_record, record_from
 from jigo.posterior.saving.results import plain_results, plain_seed, posterior_from, seed_from
 
 
-def save(posterior: Posterior, path: str | os.PathLike) -> None:
+def save(posterior: Posterior, path: str | os.PathLike, analysis: dict[str, Any] | None = None) -> None:
     versions = {name: version(name) for name in ("jigo", "numpy", "scipy")}
-    archive.write(_checked(path), {"versions": versions} | contents_of(posterior, condense=True))
+    about = {"versions": versions} | ({"analysis": analysis} if analysis else {})
+    archive.write(_checked(path), about | contents_of(posterior, condense=True))
 
 
-def load(path: str | os.PathLike, limit: int = archive.MOST_BYTES) -> Posterior:
-    """The posterior that `post.save` wrote. A file that would unpack to more than `limit` bytes is refused."""
+def load(path: str | os.PathLike, limit: int = archive.MOST_BYTES, analysis: Callable | None = None) -> Any:
+    """The posterior that `save` wrote, or what `analysis` makes of it and of the file's entry of that name."""
     contents = archive.read(_checked(path), limit)
     try:
-        return restore(contents)
+        posterior = restore(contents)
+        return analysis(posterior, contents["analysis"]) if analysis and "analysis" in contents else posterior
     except archive.MALFORMED as error:
         raise archive.damaged(path, error) from error
 

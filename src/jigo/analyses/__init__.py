@@ -1,0 +1,3 @@
+"""Ready-made analyses. Each builds an ordinary model, and holds no inference of its own."""
+
+from jigo.analyses.analysis import Analysis, load

@@ -1,0 +1,147 @@
+"""What every ready-made analysis is: an ordinary posterior, with the words and tables that read it out."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+import os
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from jigo.analyses.code import model_code
+from jigo.display import Block, Document, Formula, Grid, Heading, Paragraph
+from jigo.distributions import Distribution
+from jigo.errors import JigoError
+from jigo.posterior import Posterior, Prediction, Quantity, saving
+from jigo.posterior.export import data_frame
+from jigo.posterior.saving.archive import MOST_BYTES
+
+
+class Analysis(Block):
+    """`options` are the call's keywords, and `state` is what else it keeps. Both are plain values, and are saved."""
+
+    kind: ClassVar[str]
+    _kinds: ClassVar[dict[str, type[Analysis]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            Analysis._kinds[cls.kind] = cls
+
+    def __init__(self, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> None:
+        self.posterior, self.options, self._state = posterior, dict(options), dict(state)
+
+    @property
+    @abstractmethod
+    def reading(self) -> str:
+        """A few plain sentences, the answer first."""
+
+    @property
+    @abstractmethod
+    def tables(self) -> list[Grid]:
+        """For reading, the main one first. A long one is cut short."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> dict[str, list]:
+        """The whole of the main table, as numbers and labels by column."""
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The results that are not in the main table."""
+        return {}
+
+    @cached_property
+    def priors(self) -> dict[str, Distribution]:
+        statements = self.posterior.model.statements
+        return {each.name: each.distribution for each in statements if each.kind == "prior" and each.distribution}
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know, with a count of all rows that were left out."""
+        return [
+            f"{count:,} row{'s' * (count != 1)} with no {name} {'was' if count == 1 else 'were'} left out."
+            for name, count in self.posterior.missing.items()
+            if count
+        ]
+
+    def __getitem__(self, name: str) -> Quantity:
+        return self.posterior[name]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as strictly valid JSON. A figure that is not finite is None."""
+        rows = [dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
+        priors = {name: str(each) for name, each in self.priors.items()}
+        about = {"analysis": self.kind, "reading": self.reading}
+        return plain(
+            about | self.figures | {"table": rows, "priors": priors, "notes": self.notes, "options": self.options}
+        )
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """The main table, as a "pandas", "polars" or "pyarrow" one."""
+        return data_frame(self.columns, backend)
+
+    def code(self) -> str:
+        """The model as jigo code, to start a model of your own from."""
+        return model_code(self.posterior.model)
+
+    def explain(self) -> Document:
+        return self.posterior.explain()
+
+    def predict(self, data: Any = None, seed: Any = None) -> Prediction:
+        return self.posterior.predict(self._model_rows(data, is_new=True), seed)
+
+    def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
+        """The analysis of the earlier rows and these, under the first fit's priors."""
+        return type(self)(self.posterior.update(self._model_rows(rows), seed, batch), self.options, self._state)
+
+    def _model_rows(self, data: Any, is_new: bool = False) -> Any:
+        """A user's table as the model's columns. New rows have no response."""
+        return data
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write one file, from which `jg.load` gives the analysis back."""
+        saving.save(self.posterior, path, {"kind": self.kind, "options": self.options, "state": self._state})
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self.posterior, self.options, self._state)
+
+    @property
+    def _document(self) -> Document:
+        priors = [Formula(f"{name} ~ {each}") for name, each in self.priors.items()]
+        return Document(
+            [Paragraph(self.reading), *self.tables, *map(Paragraph, self.notes), Heading("Priors"), *priors]
+        )
+
+    def __str__(self) -> str:
+        return str(self._document)
+
+    def _html(self) -> str:
+        return self._document._html()
+
+
+def load(path: str | os.PathLike, limit: int = MOST_BYTES) -> Any:
+    """The posterior or the analysis that `save` wrote. A file that unpacks to more than `limit` bytes is refused."""
+
+    def analysis(posterior: Posterior, saved: dict[str, Any]) -> Analysis:
+        if saved["kind"] not in Analysis._kinds:
+            raise JigoError(f"{path} holds a {saved['kind']!r}, from a newer jigo. Run: pip install --upgrade jigo")
+        return Analysis._kinds[saved["kind"]](posterior, saved["options"], saved["state"])
+
+    return saving.load(path, limit, analysis)
+
+
+def plain(value: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    return value.isoformat() if isinstance(value, dt.date) else value
