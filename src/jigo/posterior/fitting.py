@@ -10,6 +10,7 @@ from jigo.display import Document
 from jigo.engine import Earlier, solve
 from jigo.errors import ConvergenceError, JigoError, JigoWarning
 from jigo.model import BoundModel, Model
+from jigo.numerics.blas import one_blas_thread
 from jigo.planner import make_plan
 from jigo.posterior.explanation import explanation, invalid_evaluations
 from jigo.posterior.history import Record
@@ -55,10 +56,13 @@ def fitted(
     """`record` is what was bound, unless that was a plain table."""
     chains, draws, method, check = settings
     for_solvers, for_world = seed_sequence(seed).spawn(2)
-    steps = make_plan(bound.joint, method)
-    if (numbers := chains * draws * sum(each.value.size for each in steps.sampled.unknowns)) > MOST_NUMBERS:
-        raise JigoError(f"The draws would hold {numbers:,} numbers, more than {MOST_NUMBERS:,}. Ask for fewer draws.")
-    solution = solve(steps, chains, draws, for_solvers, check, earlier)
+    with one_blas_thread():
+        steps = make_plan(bound.joint, method)
+        if (numbers := chains * draws * sum(each.value.size for each in steps.sampled.unknowns)) > MOST_NUMBERS:
+            raise JigoError(
+                f"The draws would hold {numbers:,} numbers, more than {MOST_NUMBERS:,}. Ask for fewer draws."
+            )
+        solution = solve(steps, chains, draws, for_solvers, check, earlier)
     sampled = solution.sampled
     shape = sampled.verdict.divergent.shape if sampled else (chains, draws)
     posterior = Posterior(

@@ -1,0 +1,18 @@
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from jigo.numerics.blas import one_blas_thread
+
+
+def fewest_threads():
+    return min(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+
+
+def test_overlapping_fits_leave_the_threads_as_they_were():
+    with threadpool_limits(2):
+        first, second = one_blas_thread(), one_blas_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert fewest_threads() == 1
+        second.__exit__(None, None, None)
+        assert fewest_threads() == 2
