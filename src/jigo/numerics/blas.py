@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
+import numpy  # noqa: F401  (loads the BLAS that is to be limited)
 from threadpoolctl import ThreadpoolController
 
 _controller = cache(ThreadpoolController)
