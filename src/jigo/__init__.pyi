@@ -1,5 +1,6 @@
 """The public names. Each is imported when it is first used."""
 
+from .analyses import regress
 from .distributions import (
     LKJ,
     Bernoulli,

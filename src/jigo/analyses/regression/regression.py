@@ -1,0 +1,203 @@
+"""`jg.regress`, and what it gives back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from jigo.analyses.analysis import Analysis
+from jigo.analyses.priors import as_prior
+from jigo.display import Grid, format_number
+from jigo.errors import JigoError
+from jigo.posterior.fitting import fit
+from jigo.tables import Table
+from jigo.tables.labels import suggestion
+
+if TYPE_CHECKING:
+    from jigo.analyses.regression.formula import Formula
+
+# Each family's name in prose, and its link.
+FAMILIES = {
+    "normal": ("Normal", "identity"),
+    "student_t": ("Student-t", "identity"),
+    "bernoulli": ("Logistic", "logit"),
+    "binomial": ("Binomial logistic", "logit"),
+    "poisson": ("Poisson", "log"),
+    "negative_binomial": ("Negative binomial", "log"),
+}
+_ALIASES = {"gaussian": "normal", "t": "student_t", "negativebinomial": "negative_binomial"}
+MOST_READ = 3
+
+
+def regress(
+    formula: str,
+    data: Any,
+    family: str | None = None,
+    *,
+    priors: Mapping[str, Any] | None = None,
+    trials: str | None = None,
+    prob: float = 0.95,
+    seed: Any = None,
+    draws: int = 1000,
+) -> Regression:
+    """Fit a formula such as "orders ~ log(price) + weekend + (1 | store)".
+
+    `family` is "normal" unless there are `trials`. `priors` replaces any of the printed priors, by name.
+    """
+    # The parser imports pandas, which nothing else needs.
+    from jigo.analyses.regression.building import Builder
+    from jigo.analyses.regression.design import Design
+    from jigo.analyses.regression.formula import Formula
+
+    parsed = Formula(formula, trials)
+    family = _family(family, parsed.trials is not None)
+    if not (isinstance(prob, float) and 0 < prob < 1):
+        raise JigoError(f"prob is {prob!r}, but must be strictly between 0 and 1. Write 0.95 for 95%.")
+    if not isinstance(priors or {}, Mapping):
+        raise JigoError(f'priors is {priors!r}, but must be a dict by name, such as {{"price": jg.Normal(0, 1)}}.')
+    given = {name: as_prior(each, f"The prior of {name}") for name, each in (priors or {}).items()}
+    rows, kinds = parsed.first_rows(data)
+    design = Design(rows, kinds)
+    built = Builder(parsed, design, family, FAMILIES[family][1], given)
+    options = {"formula": formula, "family": family, "trials": trials, "prob": prob}
+    state = {name: getattr(built, name) for name in ("coefficients", "indicators", "spreads", "effects", "notes")}
+    state |= {"kinds": kinds, "references": design.references, "predictors": _predictors(parsed, design.table, kinds)}
+    return Regression(fit(built.model, rows, seed, draws=draws), options, state)
+
+
+class Regression(Analysis):
+    """`fit["log(price)"]` is a coefficient, `fit["1|store"]` the stores' effects and `fit["sd(1|store)"]` their sd."""
+
+    kind = "regress"
+
+    @property
+    def response(self) -> str:
+        """Its name in a prediction."""
+        return self.posterior.model.responses[0]
+
+    @property
+    def predictors(self) -> dict[str, dict[str, Any]]:
+        """For each column that `predict` needs: its `role` and a `typical` value, and `low` and `high` of numbers."""
+        return self._state["predictors"]
+
+    @cached_property
+    def columns(self) -> dict[str, list]:
+        names, keys = self._state["coefficients"] + self._state["spreads"], ("estimate", "sd", "lower", "upper")
+        rows = [(x.mean(), x.sd(), *x.interval(self.options["prob"]), x.sf(0)) for x in map(self.__getitem__, names)]
+        return {"term": names} | {
+            key: [float(x[at]) for x in rows] for at, key in enumerate((*keys, "chance_positive"))
+        }
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        groups = {}
+        for name in self._state["effects"]:
+            effect = self[name]
+            rows = zip(effect.labels, effect.mean(), *effect.interval(self.options["prob"]), strict=True)
+            groups[name] = [dict(zip(("label", "estimate", "lower", "upper"), row, strict=True)) for row in rows]
+        link = FAMILIES[self.options["family"]][1]
+        return {"rows": self._rows, "link": link, "references": self._state["references"], "groups": groups}
+
+    @property
+    def reading(self) -> str:
+        title, link = FAMILIES[self.options["family"]]
+        slopes = [row for row in self._table[: len(self._state["coefficients"])] if row["term"] != "(Intercept)"]
+        clear = sorted((x for x in slopes if x["lower"] * x["upper"] > 0), key=lambda x: -abs(x["estimate"]) / x["sd"])
+        sentences = [self._effect(row, link) for row in clear[:MOST_READ]]
+        if more := len(clear[MOST_READ:]):
+            sentences.append(f"{more} more {'has' if more == 1 else 'have'} a clear direction.")
+        if unclear := [row["term"] for row in slopes if row not in clear]:
+            names = ", ".join(unclear) if len(unclear) <= MOST_READ else f"{len(unclear)} terms"
+            sentences.append(f"The direction is uncertain for {names}.")
+        held = " Each effect holds the other terms fixed." * (len(slopes) > 1)
+        return " ".join([*sentences, f"{title} regression of {self.response} on {self._rows:,} rows.{held}"])
+
+    def _effect(self, row: dict[str, Any], link: str) -> str:
+        figures, error = [row["estimate"], row["lower"], row["upper"]], row["sd"]
+        if link == "identity" or max(map(abs, figures)) > 20:
+            scale = {"identity": "", "log": "the log of ", "logit": "the log odds of "}[link]
+            change = f"a change in {scale}{self.response} of"
+        else:
+            figures = [math.exp(each) for each in figures]
+            change, error = f"{'the odds of ' * (link == 'logit')}{self.response} multiplied by", error * figures[1]
+        middle, lower, upper = (format_number(each, error) for each in figures)
+        interval = f"{100 * self.options['prob']:g}% interval {lower} to {upper}"
+        subject = row["term"] if row["term"] in self._state["indicators"] else f"One unit more of {row['term']}"
+        return f"{subject} goes with {change} {middle} ({interval})."
+
+    @property
+    def tables(self) -> list[Grid]:
+        tail, count = 50 * (1 - self.options["prob"]), len(self._state["coefficients"])
+        headers = ["", "estimate", "sd", f"{tail:g}%", f"{100 - tail:g}%"]
+        cells = [
+            [row["term"], *(format_number(row[key], row["sd"]) for key in ("estimate", "sd", "lower", "upper"))]
+            for row in self._table
+        ]
+        signed = [[*each, f"{row['chance_positive']:.3f}"] for each, row in zip(cells, self._table, strict=True)]
+        scale = {"identity": "", "log": ", on the log scale", "logit": ", in log odds"}
+        title = f"Coefficients{scale[FAMILIES[self.options['family']][1]]}"
+        grids = [Grid([*headers, "P(> 0)"], signed[:count], title), Grid(headers, cells[count:], "Variation")]
+        return [grid for grid in grids if grid.rows]
+
+    @property
+    def notes(self) -> list[str]:
+        references = [f"The reference level of {name} is {level}." for name, level in self._state["references"].items()]
+        dates = [f"{name} counts days since 1970." for name, kind in self._state["kinds"].items() if kind == "date"]
+        return [*super().notes, *references, *dates, *self._state["notes"]]
+
+    def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
+        columns, predictors = self._model_rows(rows), dict(self.predictors)
+        for name, each in predictors.items():
+            if "low" in each:
+                values = columns[name]
+                low, high = np.min(values, initial=each["low"]), np.max(values, initial=each["high"])
+                predictors[name] = each | {"low": float(low), "high": float(high)}
+        state = self._state | {"predictors": predictors}
+        return type(self)(self.posterior.update(columns, seed, batch), self.options, state)
+
+    def _model_rows(self, data: Any, is_new: bool = False) -> Any:
+        return self._formula.rows(data, self._state["kinds"], is_new)
+
+    @cached_property
+    def _formula(self) -> Formula:
+        from jigo.analyses.regression.formula import Formula
+
+        return Formula(self.options["formula"], self.options["trials"])
+
+    @property
+    def _rows(self) -> int:
+        return sum(batch.rows for batch in self.posterior.history) - self.posterior.missing[self.response]
+
+    @property
+    def _table(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
+
+
+def _family(given: str | None, has_trials: bool) -> str:
+    family = ("binomial" if has_trials else "normal") if given is None else str(given).lower().replace("-", "_")
+    family = _ALIASES.get(family, family)
+    if family not in FAMILIES:
+        raise JigoError(f"There is no family {given!r}. {suggestion(family, FAMILIES, 'families')}")
+    if has_trials and family != "binomial":
+        raise JigoError(f'Only family="binomial" takes trials. For an exposure, add offset(log(column)) to {family}.')
+    return "bernoulli" if family == "binomial" and not has_trials else family  # as in R
+
+
+def _predictors(formula: Formula, table: Table, kinds: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Dates are in days since 1970. The typical label is the commonest, and the typical number the lower median."""
+    roles = {formula.trials: "trials"} if formula.trials else {}
+    roles |= {x.value: "offset" for x in formula.predictors} | {key.value: "group" for key in formula.keys}
+    roles |= {x.value: "predictor" for node in formula.variables for x in node.columns()}
+    found: dict[str, dict[str, Any]] = {}
+    for name, role in roles.items():
+        if isinstance(kinds.get(name), list):
+            keys = table.keys(name)
+            found[name] = {"role": role, "typical": keys.labels[np.bincount(keys.codes).argmax()]}
+        else:
+            low, typical, high = np.quantile(table.numbers(name), [0, 0.5, 1], method="lower").tolist()
+            found[name] = {"role": role, "typical": typical, "low": low, "high": high}
+    return found
