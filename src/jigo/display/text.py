@@ -25,3 +25,10 @@ def width(text: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+def shortened(text: str, longest: int) -> str:
+    """The visible text, with its middle left out if it is too long: labels often differ only at one end."""
+    text = visible(text)
+    kept = len(text) * longest // max(width(text), 1) // 2
+    return text if width(text) <= longest else f"{text[:kept]}…{text[len(text) - kept + 1 :]}"

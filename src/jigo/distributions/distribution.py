@@ -161,6 +161,13 @@ class Distribution:
         values = (tuple(np.ravel(value).tolist()) for value in self.canonical()) if scalars else ()
         return hash((type(self), *values, *self.components()))
 
+    def plot(self, kind: str | None = None) -> Any:
+        """A Matplotlib Figure of its "density", or of the "intervals" of its members."""
+        from jigo.display.plots import plot_of
+        from jigo.distributions.pictures import distribution_kinds
+
+        return plot_of(distribution_kinds(self), kind, f"a {self.family}")
+
     def __repr__(self) -> str:
         arguments = (f"{name}=" * (name in self.KEYWORDS) + written(value) for name, value in self.given.items())
         return f"{self.family}({', '.join([*map(repr, self.components()), *arguments])})"

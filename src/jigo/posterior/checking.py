@@ -44,6 +44,13 @@ class Check(Report):
         figures = {"observed": self.observed, "median": median, "lower": lower, "upper": upper, "tail": self.tail}
         return {"label": self.labels or [None], **{name: np.ravel(each).tolist() for name, each in figures.items()}}
 
+    def plot(self) -> Any:
+        """A Matplotlib Figure of the observed statistic among its replicates."""
+        from jigo.display.plots import plot
+        from jigo.posterior.pictures import check_panel
+
+        return plot(check_panel(self))
+
     def _grid(self) -> Grid:
         count = len(self.replicated)
         worst_first = sorted(zip(*self.to_dict().values(), strict=True), key=lambda row: row[-1])

@@ -110,7 +110,10 @@ class Posterior(Results):
             if labelled := [each.name for each in self._bound.joint.unknowns if self[each.name]._outcomes]:
                 raise JigoError(f"{labelled[0]} is valued in labels, so it has no {plug_in} to plug in. Drop plug_in.")
             plugged = {each.name: getattr(self[each.name], plug_in)() for each in self._bound.joint.unknowns}
-        return Prediction(self._bound, self._world, {} if data is None else data, self._seed(seed, 1), plugged)
+        prediction = Prediction(self._bound, self._world, {} if data is None else data, self._seed(seed, 1), plugged)
+        if plug_in is None and not self._bound.layout.outcomes:
+            prediction._plug_in = partial(self.predict, data, 0, "mean")
+        return prediction
 
     def derive_prediction(
         self, response: str | list[str] | None = None, new: str | list[str] | None = None
@@ -154,13 +157,15 @@ class Posterior(Results):
         """The maximum-likelihood fit, with its `.estimates` and standard `.errors`."""
         return self._large_sample.mle()
 
-    def bic(self, rows: Any = None) -> BIC:
+    def bic(self) -> BIC:
         """−2 log L̂ + k log n, which converts with float()."""
-        return self._large_sample_on(rows, "The BIC").bic()
+        return self._large_sample.bic()
 
     def normality(self, rows: Any = None) -> Normality:
         """For each unknown, whether a credible interval may be read as a confidence interval."""
-        return self._large_sample_on(rows, "A check of normality").normality(self)
+        bound = self._with_rows(rows, "A check of normality")
+        large = self._large_sample if bound is self._bound else LargeSample(bound, self._hypothesis.solved)
+        return large.normality(self)
 
     def loo(self, by: Any = None, refits: int | None = None, rows: Any = None) -> LOO:
         """How well each row is predicted by all the others. `by`, a column of the fitted table, leaves out its groups.
@@ -169,10 +174,6 @@ class Posterior(Results):
         `rows` is the fitted table, if only statistics were kept.
         """
         return leave_out(self._with_rows(rows, "LOO"), self._hypothesis.solved, by, refits)
-
-    def _large_sample_on(self, rows: Any, purpose: str) -> LargeSample:
-        bound = self._with_rows(rows, purpose)
-        return self._large_sample if bound is self._bound else LargeSample(bound, self._hypothesis.solved)
 
     @cached_property
     def _large_sample(self) -> LargeSample:
@@ -197,6 +198,23 @@ class Posterior(Results):
     def shrinkage(self, name: str) -> Shrinkage:
         """For each group of a hierarchy: its raw estimate, its pooled one, and the weight on the population."""
         return shrinkage(self, name)
+
+    def plot(self, name: str | None = None, kind: str | None = None, **options: Any) -> Any:
+        """A Matplotlib Figure of one variable, or of the first few.
+
+        `kind` is "overview", "density", "intervals", "shrinkage", "trace", "bands" (which `x=` implies) or "updates"
+        (which `earlier=`, a list of the earlier posteriors, implies).
+        """
+        from jigo.display.plots import plot_of
+        from jigo.posterior.pictures import fit_kinds
+
+        return plot_of(fit_kinds(self, name), kind, "a posterior", **options)
+
+    def report(self, path: str | os.PathLike) -> None:
+        """Write one self-contained HTML page: the answer, plots, priors, method and checks, but no rows."""
+        from jigo.posterior.pictures import report_fit
+
+        report_fit(self, path)
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the model, its data or their statistics, and the results to one file, which `jg.load` reads."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ class Prediction(Results):
     `new_labels` lists, for each plate, the labels that the fit never saw. Those are drawn from their
     population, once for all of their rows, and `prediction[name]` gives any unknown with them added.
     """
+
+    _plug_in: Callable[[], Prediction] | None = None  # the same rows, with each unknown at its mean
 
     def __init__(
         self,
@@ -52,6 +54,13 @@ class Prediction(Results):
             for name, axis in binder.frame.layout.axes.items()
             if (before := bound.layout.axes.get(name)) and axis is not before and not is_rows(axis)
         }
+
+    def plot(self, name: str | None = None, kind: str | None = None) -> Any:
+        """A Matplotlib Figure of a response against its "plug-in" prediction, or any kind of a quantity's."""
+        from jigo.display.plots import plot_of
+        from jigo.posterior.pictures import prediction_kinds
+
+        return plot_of(prediction_kinds(self, name), kind, "a prediction")
 
     def _quantity(self, name: str) -> Quantity:
         if name in self._failures:

@@ -177,6 +177,13 @@ class Quantity(Operand):
     def summary(self, prob: float = 0.95) -> Summary:
         return Summary([self], prob)
 
+    def plot(self, kind: str | None = None) -> Any:
+        """A Matplotlib Figure: its "density" beside its prior and likelihood, its "intervals" or its "trace"."""
+        from jigo.display.plots import plot_of
+        from jigo.posterior.pictures import quantity_kinds
+
+        return plot_of(quantity_kinds(self), kind, self.name)
+
     def sum(self, over: str | None = None, by: Any = None) -> Quantity:
         """The total along one plate, by default along all. The terms keep their dependence.
 

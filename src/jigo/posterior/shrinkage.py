@@ -46,6 +46,13 @@ class Shrinkage(Block):
     def to_frame(self, backend: str = "pandas") -> Any:
         return data_frame(self.to_dict(), backend)
 
+    def plot(self) -> Any:
+        """A Matplotlib Figure of each group's pull from its raw estimate to its pooled one."""
+        from jigo.display.plots import plot
+        from jigo.posterior.pictures import shrinkage_panel
+
+        return plot(shrinkage_panel(self))
+
     def _grid(self) -> Grid:
         shown = len(self.labels) if len(self.labels) <= MOST_SHOWN else FIRST_FEW
         spread = float(np.ptp(self.pooled)) if shown else None  # enough digits to tell the groups apart

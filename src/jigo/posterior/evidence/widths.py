@@ -55,6 +55,12 @@ class Curve(Report):
             "reading": readings,
         }
 
+    def plot(self) -> Any:
+        """A Matplotlib Figure of the factor, with twice its error, against the width."""
+        from jigo.display.plots import factor_curve, plot
+
+        return plot(factor_curve(self.factors[0].names, self.name, self.times, self.log, self.error))
+
     def _grid(self) -> Grid:
         rows = [
             [f"× {times:g}", power_of_e(each.log), f"{each.log:.3f}", format_number(round(each.error, 4)), each.reading]

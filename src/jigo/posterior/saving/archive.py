@@ -8,17 +8,15 @@ import io
 import json
 import math
 import os
-import shutil
-import uuid
 import zipfile
 import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from jigo.errors import JigoError
+from jigo.files import replacing
 
 FORMAT = 1
 # What a file may unpack to, in bytes: in all by default, and in its JSON, which takes far more room once parsed.
@@ -32,21 +30,8 @@ _SCALARS: dict[str, Callable[[str], Any]] = {
 
 
 def write(path: str | os.PathLike, tree: Any) -> None:
-    """The file at `path` is replaced only once the whole of the new one is on the disk."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:64]}.{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            _pack(file, tree)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise JigoError(f"Could not save to {path}: {error.strerror}. Whatever was there is unchanged.") from error
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        _pack(file, tree)
 
 
 def _pack(file: IO[bytes], tree: Any) -> None:

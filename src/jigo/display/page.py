@@ -1,0 +1,60 @@
+"""A report as one HTML file, which needs no network and no script."""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Mapping, Sequence
+
+from jigo.display.blocks import Block
+from jigo.display.plots import Panel, plot
+from jigo.display.text import escaped
+from jigo.files import replacing
+
+_PHONE_WIDTH = 4.2  # inches: a plot is drawn again for phones, where the wide one's text would be too small
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_STYLE = """
+body { max-width: 46rem; margin: 0 auto; padding: 1.5rem 1rem 3rem; color: #1f2933; background: white;
+  font: 16px/1.55 system-ui, sans-serif; overflow-wrap: anywhere }
+h1 { font-size: 1.7rem; line-height: 1.25 }
+h2 { margin: 2.4rem 0 .8rem; padding-bottom: .3rem; border-bottom: 1px solid #e4e8ec; font-size: 1.2rem }
+h4 { margin: 1.4rem 0 .4rem }
+.lead { padding: .1rem 1rem; border-left: 4px solid #2563a8; background: #f0f5fb; font-size: 1.08rem }
+table { display: block; max-width: 100%; overflow-x: auto; margin: 1rem 0; border-collapse: collapse;
+  font-size: .9rem; font-variant-numeric: tabular-nums }
+th, td { padding: .3rem .6rem; border-bottom: 1px solid #e4e8ec }
+th { color: #66727f; font-weight: 600 }
+pre { margin: 0 !important; padding: .3rem .8rem; background: #f5f7f9; font-size: .85rem; white-space: pre-wrap }
+img { display: block; width: 100%; max-width: 40rem; margin: 1.5rem 0; break-inside: avoid }
+"""
+
+
+def write_page(
+    path: str | os.PathLike, title: str, lead: Sequence[Block], sections: Mapping[str, Sequence[Block | Panel]]
+) -> None:
+    """`lead` stands out under the title. A section with nothing in it is left out, and "" has no heading."""
+    body = f'<div class="lead">{"".join(map(_html, lead))}</div>' if lead else ""
+    for name, parts in sections.items():
+        body += f"\n<h2>{escaped(name)}</h2>" * bool(name and parts) + "\n".join(map(_html, parts))
+    page = (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+        f"<title>{escaped(title)}</title><style>{_STYLE}</style></head>\n"
+        f"<body><main><h1>{escaped(title)}</h1>\n{body}\n</main></body></html>\n"
+    )
+    with replacing(path) as file:
+        file.write(page.encode())
+
+
+def _html(part: Block | Panel) -> str:
+    if isinstance(part, Block):
+        return part._html()
+    wide, narrow = (
+        "data:image/png;base64," + base64.b64encode(each.png()).decode()
+        for each in (plot(part), plot(part, width=_PHONE_WIDTH))
+    )
+    return (
+        f'<picture><source media="(max-width: 30rem)" srcset="{narrow}">'
+        f'<img alt="{escaped(f"{part.title}. {part.note}")}" src="{wide}"></picture>'
+    )

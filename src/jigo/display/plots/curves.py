@@ -1,0 +1,141 @@
+"""Plots along a number line: densities, bands, traces, updates and Bayes factors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import SubFigure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from jigo.display.digits import format_number
+from jigo.display.plots.figure import BLUE, COLOURS, INK, MUTED, ORANGE, Panel
+from jigo.display.text import shortened
+
+_LOOKS: dict[str, dict[str, Any]] = {"prior": {"color": MUTED, "ls": "--"}, "likelihood": {"color": ORANGE, "ls": ":"}}
+_MOST_POINTS, _RANK_BINS = 3000, 20
+
+
+class Shape(NamedTuple):
+    """A density at each x or, if it is discrete, a probability."""
+
+    x: np.ndarray
+    y: np.ndarray
+    is_discrete: bool = False
+
+
+def densities(
+    title: str, note: str, shapes: Mapping[str, Shape], shaded: tuple[float, float], observed: float | None = None
+) -> Panel:
+    """The first shape is filled, more darkly within `shaded`, and the others are lines."""
+
+    def draw(part: SubFigure) -> None:
+        axes = part.subplots()
+        (name, (x, y, is_discrete)), *others = shapes.items()
+        inside = (shaded[0] <= x) & (x <= shaded[1])
+        if is_discrete:
+            axes.bar(x, y, 0.85, color=[(BLUE, 0.6 if each else 0.25) for each in inside], label=name)
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+        else:
+            axes.plot(x, y, color=BLUE, lw=2, label=name, zorder=3)
+            axes.fill_between(x, y, color=BLUE, alpha=0.08, lw=0)
+            axes.fill_between(x, y, where=inside.tolist(), color=BLUE, alpha=0.2, lw=0)
+            axes.margins(x=0 if observed is None else 0.03)
+        for name, shape in others:
+            look: dict[str, Any] = _LOOKS.get(name, {"color": ORANGE}) | {"marker": "." if shape.is_discrete else ""}
+            axes.plot(shape.x, shape.y, lw=1.8, label=name, zorder=4, **look)
+        if observed is not None:
+            axes.axvline(observed, color=ORANGE, lw=2, label="observed")
+        # A pole in another curve must not flatten the first.
+        axes.set(yticks=[], ylim=(0, min(axes.get_ylim()[1], 5 * y.max()) or 1))
+
+    return Panel(title, note, 2.3, draw)
+
+
+def _band(axes: Axes, x: np.ndarray, lower: np.ndarray, upper: np.ndarray, alpha: float, name: str) -> None:
+    axes.fill_between(x, lower, upper, color=BLUE, alpha=alpha, lw=0, label=name)
+    axes.grid(True, axis="y")
+
+
+def bands(
+    names: tuple[str, str],
+    note: str,
+    x: np.ndarray,
+    expected: np.ndarray,
+    new: np.ndarray,
+    points: tuple[np.ndarray, np.ndarray] | None,
+) -> Panel:
+    """The quantiles of a response's `expected` value and of a `new` one, along a predictor. `names` is (x, y)."""
+
+    def draw(part: SubFigure) -> None:
+        axes = part.subplots()
+        axes.plot(x, expected[2], color=BLUE, lw=2, label="expected")
+        _band(axes, x, expected[0], expected[4], 0.3, "its 95% interval")
+        _band(axes, x, new[0], new[4], 0.1, "95% of new rows")
+        if points is not None:
+            step = len(points[0]) // _MOST_POINTS + 1
+            name = "data" if step == 1 else f"1 row in {step:,}"
+            axes.plot(points[0][::step], points[1][::step], ".", color=INK, alpha=0.4, mew=0, label=name)
+        axes.set(xlabel=shortened(names[0], 40), ylabel=shortened(names[1], 30))
+
+    return Panel(f"{names[1]} by {names[0]}", note, 3.4, draw)
+
+
+def over_updates(title: str, steps: Sequence[str], axis: str, quantiles: np.ndarray) -> Panel:
+    def draw(part: SubFigure) -> None:
+        axes, x = part.subplots(), np.arange(len(steps))
+        axes.plot(x, quantiles[2], "o-" if len(x) <= 40 else "-", color=BLUE, ms=4, label="median")
+        _band(axes, x, quantiles[1], quantiles[3], 0.3, "50% interval")
+        _band(axes, x, quantiles[0], quantiles[4], 0.12, "95% interval")
+        names = [shortened(each, 14) for each in steps]
+        step = len(x) * (max(map(len, names)) + 2) // 60 + 1
+        axes.set_xticks(x[::step], names[::step])
+        axes.set_xlabel(axis)
+
+    return Panel(title, "", 3, draw)
+
+
+def traces(title: str, draws: np.ndarray) -> Panel:
+    """Draws shaped (chain, draw) in order, and how each chain's ranks among them all are spread."""
+
+    def draw(part: SubFigure) -> None:
+        left, right = part.subplots(1, 2, width_ratios=[3, 2])
+        # Ties are broken at random, or they would fall to the chains in order.
+        order = np.lexsort((np.random.default_rng(0).random(draws.size), draws.ravel()))
+        bins = order.argsort().reshape(draws.shape) * _RANK_BINS // draws.size
+        for at, chain in enumerate(draws):
+            colour = COLOURS[at % len(COLOURS)]
+            left.plot(chain, color=colour, lw=0.4, alpha=0.7)
+            shares = np.bincount(bins[at], minlength=_RANK_BINS) / len(chain)
+            right.stairs(shares, np.linspace(0, 1, _RANK_BINS + 1), baseline=None, color=colour, lw=1.2)
+        right.axhline(1 / _RANK_BINS, color=MUTED, lw=1, ls="--")
+        right.set(xlabel="rank", xticks=[], yticks=[], ylim=(0, max(2 / _RANK_BINS, right.get_ylim()[1])))
+        left.set(xlabel="draw", xmargin=0)
+
+    return Panel(title, "Chains that agree overlap, and their ranks are level.", 1.7, draw)
+
+
+def factor_curve(names: Sequence[str], prior: str, times: np.ndarray, log: np.ndarray, error: np.ndarray) -> Panel:
+    """It is drawn in powers of ten, since a factor itself can overflow."""
+
+    def power(y: float, _: int) -> str:
+        return f"{float(format_number(10**y)):g}" if abs(y) < 5 else f"1e{y:g}"
+
+    def draw(part: SubFigure) -> None:
+        axes, order = part.subplots(), np.argsort(times)
+        axes.errorbar(times[order], log[order] / np.log(10), 2 * error[order] / np.log(10), fmt="o-", color=BLUE)
+        axes.axhline(0, color=MUTED, lw=1)
+        low, high = axes.get_ylim()
+        axes.set(xscale="log", xlabel=f"width of the prior of {shortened(prior, 24)}", ylabel="Bayes factor")
+        axes.set_ylim(min(low, -1.05, -0.15 * high), max(high, 1.05, -0.15 * low))
+        shown = times[order][:: len(times) // 9 + 1]
+        axes.set_xticks(shown, [f"×{each:.3g}" for each in shown])
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set(major_locator=MaxNLocator(6, integer=True), major_formatter=FuncFormatter(power))
+        axes.grid(axis="y")
+        for name, y, side in zip(names, (0.97, 0.04), ("top", "bottom"), strict=True):
+            axes.text(0.5, y, f"favours {shortened(name, 40)}", transform=axes.transAxes, ha="center", va=side)
+
+    return Panel(f"Bayes factor of {' against '.join(names)}", "", 3, draw)

@@ -1,0 +1,126 @@
+"""The one style, and a figure of titled panels that needs neither pyplot nor a display."""
+
+from __future__ import annotations
+
+import inspect
+import io
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure, SubFigure
+
+from jigo.display.fonts import plot_text
+from jigo.display.text import shortened
+from jigo.errors import JigoError
+
+INK, MUTED, FAINT = "#1f2933", "#66727f", "#e4e8ec"
+BLUE, ORANGE, GREEN, PURPLE = COLOURS = "#2563a8", "#d9730d", "#14866d", "#8a55b5"
+WIDTH = 6.4
+_STYLE = {
+    **dict.fromkeys(["text.color", "ytick.labelcolor"], INK),
+    **dict.fromkeys(["axes.labelcolor", "xtick.color", "ytick.color"], MUTED),
+    **dict.fromkeys(["axes.spines.top", "axes.spines.right", "axes.spines.left", "legend.frameon"], False),
+    "axes.edgecolor": "#b8c1ca",
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 7),
+    "figure.constrained_layout.w_pad": 0.08,
+    "font.size": 10.5,
+    "grid.color": FAINT,
+    "legend.fontsize": 9.5,
+    "legend.columnspacing": 1.2,
+    "lines.solid_capstyle": "butt",
+    "savefig.dpi": 200,
+    "ytick.left": False,
+}
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`height` is in inches, and `draw` fills the space under the title and its `note`."""
+
+    title: str
+    note: str
+    height: float
+    draw: Callable[[SubFigure], None]
+
+
+# The plots that something offers, each made only if it is chosen.
+Kinds = dict[str, Callable[..., list[Panel]]]
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    with matplotlib.style.context(["default", _STYLE]), plot_text():  # type: ignore[list-item]
+        yield
+
+
+class Plot(Figure):
+    """A Figure that keeps its style whenever it is drawn, since Matplotlib makes ticks only then."""
+
+    def draw(self, renderer: Any) -> None:
+        with _style():
+            super().draw(renderer)
+
+    def savefig(self, *args: Any, **options: Any) -> None:  # type: ignore[override]
+        with _style():
+            super().savefig(*args, **options)
+
+    def png(self, dpi: int = 200) -> bytes:
+        self.savefig(file := io.BytesIO(), format="png", dpi=dpi, metadata={"Software": None})
+        return file.getvalue()
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return self.png(), {"width": round(100 * self.get_figwidth())}
+
+
+def plot(*parts: Panel, width: float = WIDTH) -> Plot:
+    """The panels, one above another."""
+    with _style():
+        titles = [_lines(each.title, 8.7 * width) for each in parts]
+        notes = [_lines(each.note, 13 * width) for each in parts]
+        heads = [0.14 + 0.21 * len(title) + 0.17 * len(note) for title, note in zip(titles, notes, strict=True)]
+        heights = [size for head, each in zip(heads, parts, strict=True) for size in (head, each.height)]
+        figure = Plot((width, sum(heights)), layout="constrained")
+        spaces: Any = figure.subfigures(len(heights), height_ratios=heights)
+        for panel, title, note, size, head, body in zip(
+            parts, titles, notes, heads, spaces[::2], spaces[1::2], strict=True
+        ):
+            head.text(0.08 / width, 1 - 0.08 / size, "\n".join(title), size=12.5, va="top")
+            head.text(0.08 / width, 0.02 / size, "\n".join(note), size=9.5, color=MUTED, va="bottom")
+            panel.draw(body)
+            handles, labels = body.axes[0].get_legend_handles_labels()
+            if len(handles) > 1:
+                body.legend(handles, labels, loc="outside lower center", ncols=4 if width >= WIDTH else 2)
+    return figure
+
+
+def _lines(text: str, length: float) -> Sequence[str]:
+    """A Japanese character is twice as wide as most others."""
+    is_wide = sum(each > "\u2e7f" for each in text) / max(len(text), 1)
+    return textwrap.wrap(shortened(text, 240), int(length / (1 + is_wide)))
+
+
+def panels(kinds: Kinds, kind: str | None, subject: str, **options: Any) -> list[Panel]:
+    """Those of a `kind=`, which by default is the first that takes these options."""
+    if kind is None:
+        fitting = (name for name, make in kinds.items() if options.keys() <= inspect.signature(make).parameters.keys())
+        kind = next(fitting, next(iter(kinds)))
+    if kind not in list(kinds):
+        raise JigoError(f"There is no {kind!r} plot of {subject}. Its kinds are {', '.join(map(repr, kinds))}.")
+    try:
+        (signature := inspect.signature(kinds[kind])).bind(**options)
+    except TypeError as error:
+        takes = ", ".join(f"{name}=" for name in signature.parameters) or "no options"
+        raise JigoError(f"The {kind!r} plot of {subject} takes {takes} ({error}).") from None
+    if not (found := kinds[kind](**options)):
+        raise JigoError(f"There is nothing to show in the {kind!r} plot of {subject}. Try another kind.")
+    return found
+
+
+def plot_of(kinds: Kinds, kind: str | None, subject: str, **options: Any) -> Plot:
+    return plot(*panels(kinds, kind, subject, **options))

@@ -1,0 +1,122 @@
+"""One quantity: its density beside its prior and likelihood, its intervals, or its traces."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from jigo.display import plots
+from jigo.display.plots import LEVELS, Kinds, Panel, Shape
+from jigo.engine import Solution
+from jigo.errors import JigoError
+from jigo.model import Joint
+from jigo.model.labelled import is_rows, labels_of
+from jigo.planner import Rewrite
+from jigo.posterior.quantity import Quantity
+from jigo.posterior.world import World
+
+_MOST_PANELS = 8
+
+
+def quantity_kinds(quantity: Quantity) -> Kinds:
+    """The fitting kind comes first."""
+    kinds: Kinds = {
+        "density": lambda: [density_panel(each) for each in _few(quantity)],
+        "intervals": lambda: [interval_panel(quantity)],
+        "trace": lambda: [trace_panel(each) for each in _few(quantity)],
+    }
+    return {"intervals": kinds["intervals"]} | kinds if math.prod(quantity.shape) > 1 else kinds
+
+
+def _few(quantity: Quantity) -> list[Quantity]:
+    if not 0 < (size := math.prod(quantity.shape)) <= _MOST_PANELS:
+        raise JigoError(f"{quantity.name} has {size:,} elements. Pick 1 to {_MOST_PANELS}, as in q[label].plot().")
+    return [element(quantity, at) for at in range(size)]
+
+
+def labels_at(quantity: Quantity, place: int) -> tuple:
+    """The labels of an element, by its place among them all."""
+    index = np.unravel_index(place, quantity.shape)
+    return tuple(labels_of(axis)[int(at)] for axis, at in zip(quantity._value.axes, index, strict=True))
+
+
+def element(quantity: Quantity, place: int) -> Quantity:
+    return quantity[labels_at(quantity, place)] if quantity.shape else quantity
+
+
+def quantiles_at(quantity: Quantity, places: np.ndarray) -> np.ndarray:
+    """Shaped (LEVELS, place). Only these elements are computed."""
+    if len(quantity.shape) == 1:
+        return quantity[[labels_at(quantity, at)[0] for at in places]].quantile(LEVELS)
+    return np.column_stack([element(quantity, at).quantile(LEVELS) for at in places])
+
+
+def extremes(quantity: Quantity) -> np.ndarray:
+    """The places of the elements to show, by their means, which come far more cheaply than medians."""
+    if len(quantity.shape) == 1 and is_rows(quantity._value.axes[0]) and len(quantity) <= plots.MOST_ROWS:
+        return np.arange(len(quantity))
+    try:
+        centres = quantity.mean()
+    except JigoError:
+        centres = np.nan
+    return plots.ends(np.ravel(centres if np.isfinite(centres).all() else quantity.median()))
+
+
+def interval_panel(
+    quantity: Quantity, title: str = "", others: dict[str, Quantity] | None = None, **more: Any
+) -> Panel:
+    if not (size := math.prod(quantity.shape)):
+        raise JigoError(f"{quantity.name} has no elements, so there is nothing to plot.")
+    quantity._require_numbers()
+    places = extremes(quantity)
+    series = {name: quantiles_at(each, places) for name, each in (others or {"estimate": quantity}).items()}
+    labels = [labels_at(quantity, at) or quantity.name for at in places]
+    by = f" by {' × '.join(quantity.plates)}" * bool(quantity.shape)
+    return plots.intervals(title or quantity.name + by, labels, series, size, **more)
+
+
+def density_panel(quantity: Quantity, title: str = "") -> Panel:
+    title = title or quantity.name
+    if quantity._outcomes is not None:
+        return plots.chances(title, quantity.probabilities())
+    law, prior, is_drawn = quantity.marginal, _prior(quantity), quantity._marginals.exact is None
+    if prior is None:
+        return plots.law_panel(title, law, {"posterior": plots.shape_of(law, plots.window(law), is_drawn)})
+    span = plots.window(law, 0.7)
+    x, after, is_discrete = posterior = plots.shape_of(law, span, is_drawn)
+    before = plots.shape_of(prior, span).y if prior.proper else prior.pdf(x)
+    # By Bayes's rule the likelihood, with every other unknown integrated out, is posterior / prior.
+    with np.errstate(all="ignore"):
+        ratio = after / before
+    # Where the posterior has next to nothing, too few draws or digits are left to divide.
+    is_lost = after < after.max() * (0.05 if is_drawn else 1e-9)
+    ratio = np.where(np.isfinite(ratio) & ~is_lost, ratio, np.nan)
+    shapes = (
+        {"posterior": posterior, "prior": Shape(x, before, is_discrete)} if prior.proper else {"posterior": posterior}
+    )
+    if np.nansum(ratio) > 0:
+        shapes["likelihood"] = Shape(x, ratio * after.max() / np.nanmax(ratio), is_discrete)
+    return plots.law_panel(title, law, shapes, "The likelihood is rescaled.")
+
+
+def _prior(quantity: Quantity) -> Any:
+    """Its law before the data, where that is known without draws. A prediction or a simulation has none."""
+    world, x = quantity._world, quantity._value.expr
+    if not x.unknowns <= world.declared.keys() or not x.unknowns.isdisjoint(world.responses):
+        return None
+    if all(each in world.sources and world.sources[each].variable is world.declared[each] for each in x.unknowns):
+        return None
+    seed = np.random.SeedSequence(0)
+    before = World((), Rewrite(Joint()), Solution((), None, ()), (1, 1), seed)
+    try:
+        law = Quantity(quantity._value, before.extended(list(world.declared.values()), seed))._marginals.exact
+    except JigoError:  # a formula of an improper prior
+        return None
+    return law.distribution if law and law.method == "exact" else None
+
+
+def trace_panel(quantity: Quantity) -> Panel:
+    quantity._require_numbers()
+    return plots.traces(f"Chains of {quantity.name}", quantity.draws)
