@@ -66,5 +66,6 @@ from .posterior import (
 )
 from .procedures import bayes_risk, calibrate, coverage, mean_interval, proportion_interval, rate_interval, risk
 from .reasoning import Graph
+from .tables import read
 
 __version__: str

@@ -1,134 +1,161 @@
-"""Parquet and CSV files as a DuckDB relation. Imported only when a path is given."""
+"""Files as a DuckDB relation. Imported only when a path is given.
 
-import csv
-import datetime as dt
+Parquet, and big text files that are plain at both ends, stay on disk. All others are read line by line.
+"""
+
 import glob
-import gzip
-import math
 import os
 import tempfile
+import warnings
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import duckdb
-from duckdb import CaseExpression, CoalesceOperator, ColumnExpression, FunctionExpression, SQLExpression
+import numpy as np
+import psutil
+import pyarrow
+from duckdb import CaseExpression, CoalesceOperator, FunctionExpression, SQLExpression
 from duckdb import ConstantExpression as Constant
 
-from jigo.errors import JigoError, MissingColumn
-from jigo.tables.columns import Coded
-from jigo.tables.keys import Keys
-from jigo.tables.labels import Labels
-from jigo.tables.table import require_columns
+from jigo.errors import JigoError, JigoWarning
+from jigo.tables.sheets import JSON_LINES, WORKBOOKS, Sheet, delimited, open_bytes, places_of, read_sheet
+from jigo.tables.sources import Source, Wanted, option
+from jigo.tables.spellings import NOT_A_NUMBER, WORDS, is_text, label_text, numbers_of
+from jigo.tables.totals import totals_of
 
-PARQUET, SEPARATORS = (".parquet", ".pq"), {".csv": ",", ".tsv": "\t"}
-# What a column of numbers may hold besides them, in any case.
-WORDS = {"": None, "na": None, "n/a": None, "null": None, "true": 1.0, "false": 0.0}
+PARQUET = (".parquet", ".pq")
+# In bytes: of all the files, past which they are big; of each end that is looked at; in memory for one on disk.
+BIG, END, SWELLING = 4_000_000, 16_000, 40
 
 
-def open_files(pattern: str, names: Sequence[str], keys: Collection[str]) -> tuple[Any, bool]:
-    """The columns `names` of the files, called c0, c1, …, and whether those of them that are `keys` are bare text."""
-    pattern = os.path.expanduser(pattern)
+def open_files(source: Source, wanted: Wanted) -> tuple[Any, Wanted, bool]:
+    """The columns as c0, c1, …, the names and keys that they proved to be, and whether the keys are bare text."""
+    pattern = os.path.expanduser(source.path)
     found = [pattern] if os.path.isfile(pattern) else filter(os.path.isfile, glob.glob(pattern, recursive=True))
-    paths = sorted(map(os.path.abspath, found))
-    if not paths:
+    if not (paths := sorted(found)):
         raise JigoError(f"No file matches {pattern!r}. Give the path of a file, or a pattern such as 'days/*.csv'.")
     # A group-by that outgrows memory spills, and not into the working folder.
     spill = os.path.join(tempfile.gettempdir(), f"jigo-{os.urandom(8).hex()}")
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
     if all(path.lower().endswith(PARQUET) for path in paths):
-        return _parquet(connection, paths, names), False
-    layouts = defaultdict(list)
+        return *_parquet(connection, paths, wanted), False
+    if any(path.lower().endswith(PARQUET) for path in paths):
+        raise JigoError(f"{pattern!r} matches Parquet files and others. Give a pattern that matches one kind.")
+    may_stay = source == Source(source.path) and not wanted.either and sum(map(_size, paths)) > BIG
+    layouts, tables = defaultdict(list), []
     for path in paths:
-        layouts[_layout(path, names)].append(glob.escape(path))
-    parts = (_csv(connection, each, *layout, names, keys) for layout, each in layouts.items())
-    return reduce(lambda a, b: a.union(b), parts), True
+        if sheet := _plain_ends(path, wanted) if may_stay else None:
+            wanted = _settled(sheet, wanted)
+            layouts[sheet.separator, len(sheet.header), tuple(sheet.places.values())].append(_literal(path))
+            continue
+        if SWELLING * _size(path) > psutil.virtual_memory().total:
+            raise JigoError(f"{path} is too large to read line by line. Save it as Parquet, or as a plain UTF-8 CSV.")
+        wanted = _settled(sheet := read_sheet(path, source, wanted), wanted)
+        tables.append(_table(sheet, source, wanted))
+    parts = [_csv(connection, each, *layout, wanted) for layout, each in layouts.items()]
+    parts += [connection.from_arrow(pyarrow.concat_tables(tables))] if tables else []
+    return reduce(lambda a, b: a.union(b), parts), wanted, True
 
 
-def _parquet(connection: Any, paths: Sequence[str], names: Sequence[str]) -> Any:
-    for path in paths:  # read together, a column that one file lacks would pass for missing values
-        require_columns(connection.read_parquet(glob.escape(path), hive_partitioning=True).columns, names, path)
-    relation = connection.read_parquet([*map(glob.escape, paths)], hive_partitioning=True, union_by_name=True)
-    return relation.select(
-        *(SQLExpression(f"#{relation.columns.index(x) + 1}").alias(f"c{i}") for i, x in enumerate(names))
-    )
+def _size(path: str) -> int:
+    return os.path.getsize(path) * (4 if path.lower().endswith(".gz") else 1)
 
 
-def _layout(path: str, names: Sequence[str]) -> tuple[str, tuple[str, ...]]:
-    """The separator and the header. Nothing is guessed, since a wrong guess would skip or split rows in silence."""
-    separator = SEPARATORS.get(os.path.splitext(path.lower().removesuffix(".gz"))[1])
-    if separator is None:
-        raise JigoError(f"{path} cannot be read. Give files that are all .parquet, or all .csv or .tsv (or .csv.gz).")
-    remedy = f"Save it as UTF-8, with the names in its first line and {separator!r} between the columns."
+def _literal(path: str) -> str:
+    return glob.escape(os.path.abspath(path))
+
+
+def _settled(sheet: Sheet, wanted: Wanted) -> Wanted:
+    """The first file says which of the optional columns there are, and which hold text."""
+    keys = [
+        x for x, at in sheet.places.items() if x in wanted.keys or (x in wanted.either and is_text(sheet.column(at)))
+    ]
+    return Wanted(list(sheet.places), keys, wanted.counts)
+
+
+def _numbers(sheet: Sheet, wanted: Wanted, decimal: str | None) -> dict[str, np.ndarray]:
+    return numbers_of(sheet, [name for name in wanted.names if name not in wanted.keys], wanted.counts, decimal)
+
+
+def _table(sheet: Sheet, source: Source, wanted: Wanted) -> Any:
+    numbers, kept = _numbers(sheet, wanted, source.decimal), np.ones(len(sheet.rows), bool)
+    for row, reason in totals_of(sheet, numbers, wanted.keys) if source.totals != "keep" else ():
+        if source.totals is None:
+            drop, keep = option("totals", "drop"), option("totals", "keep")
+            raise JigoError(f"{reason} To leave it out, use {drop}. If it is data, use {keep}.")
+        kept[row] = False
+        sheet.skipped.append(f"1 row of totals (line {sheet.lines[row]})")
+    if sheet.skipped:
+        message = f"Read {kept.sum():,} rows of {sheet.path}, and skipped {' and '.join(sheet.skipped)}."
+        warnings.warn(message, JigoWarning, stacklevel=2)
+    columns = [
+        pyarrow.array(numbers[name], mask=np.isnan(numbers[name]))
+        if name in numbers
+        else pyarrow.array([label_text(cell) or None for cell in sheet.column(place)], pyarrow.string())
+        for name, place in sheet.places.items()
+    ]
+    return pyarrow.table({f"c{i}": column for i, column in enumerate(columns)}).filter(kept)
+
+
+def _plain_ends(path: str, wanted: Wanted) -> Sheet | None:
+    """The first and last lines, if DuckDB alone reads them rightly. It then refuses any odd line between them."""
+    if path.lower().endswith(WORKBOOKS + JSON_LINES) or _size(path) < 2 * END:
+        return None
+    with open_bytes(path) as file:
+        ends = file.read(END).rpartition(b"\n")[0] + b"\n"
+        if not path.lower().endswith(".gz"):  # whose end lies behind all of the rest
+            file.seek(-END, os.SEEK_END)
+            ends += file.read().partition(b"\n")[2]
     try:
-        with (gzip.open if path.endswith(".gz") else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
-            header = [name.strip() for name in next(csv.reader(file, delimiter=separator), [])]
-        require_columns(header, names, path)
-    except (UnicodeError, csv.Error) as error:
-        raise JigoError(f"{path} cannot be read: {error}. {remedy}") from None
-    except MissingColumn as error:
-        raise MissingColumn(f"{error} {remedy}" if len(header) <= 1 else str(error)) from None
-    return separator, tuple(header)
+        sheet = delimited(text := ends.decode("utf-8-sig"), path, wanted)
+        numbers = _numbers(sheet, wanted := _settled(sheet, wanted), None)
+        for name, values in numbers.items():
+            for cell, value in zip(sheet.column(sheet.places[name]), values, strict=True):
+                if cell.strip().lower() not in WORDS and float(cell) != value:
+                    return None
+    except (JigoError, ValueError):
+        return None
+    is_odd = sheet.skipped or sheet.separator == ";" or ' "' in text or text.rstrip().count("\n") < 2
+    return None if is_odd or any(totals_of(sheet, numbers, wanted.keys, partial=True)) else sheet
 
 
-def _csv(
-    connection: Any,
-    paths: list[str],
-    separator: str,
-    header: Sequence[str],
-    names: Sequence[str],
-    keys: Collection[str],
-) -> Any:
-    columns = {f"f{i}": "VARCHAR" for i in range(len(header))}
+def _csv(connection: Any, paths: list[str], separator: str, width: int, places: Sequence[int], wanted: Wanted) -> Any:
     dialect = {"sep": separator, "quotechar": '"', "escapechar": '"', "header": True, "hive_partitioning": False}
+    columns = {f"f{i}": "VARCHAR" for i in range(width)}
+    values = (
+        SQLExpression(f"nullif(trim(f{place}), '')") if name in wanted.keys else _number(f"f{place}", name)
+        for name, place in zip(wanted.names, places, strict=True)
+    )
     relation = connection.read_csv(paths, auto_detect=False, columns=columns, **dialect)
-    fields = {name: f"f{header.index(name)}" for name in names}
-    values = (_label(field) if name in keys else _number(field, name) for name, field in fields.items())
     return relation.select(*(value.alias(f"c{i}") for i, value in enumerate(values)))
 
 
-def _label(field: str) -> Any:
-    return SQLExpression(f"nullif(trim({field}), '')")
+def _parquet(connection: Any, paths: Sequence[str], wanted: Wanted) -> tuple[Any, Wanted]:
+    relation = connection.read_parquet([*map(_literal, paths)], hive_partitioning=True, union_by_name=True)
+    places = places_of(relation.columns, wanted, paths[0])
+    for path in paths:  # read together, a column that one file lacks would pass for missing values
+        places_of(connection.read_parquet(_literal(path), hive_partitioning=True).columns, Wanted([*places]), path)
+    values = (
+        _number(f"#{at + 1}", name)
+        if str(relation.types[at]) == "VARCHAR" and name not in (*wanted.keys, *wanted.either)
+        else SQLExpression(f"#{at + 1}")
+        for name, at in places.items()
+    )
+    found = replace(wanted, names=list(places), keys=[name for name in places if name in wanted.keys])
+    return relation.select(*(value.alias(f"c{i}") for i, value in enumerate(values))), found
 
 
 def _number(field: str, name: str) -> Any:
-    text, number = ColumnExpression(field), SQLExpression(f"TRY_CAST({field} AS DOUBLE)")
+    text, number = SQLExpression(field), SQLExpression(f"TRY_CAST({field} AS DOUBLE)")
     word = CoalesceOperator(SQLExpression(f"lower(trim({field}))"), Constant(""))
     cases = CaseExpression(number.isnotnull(), number)
     for spelling, value in WORDS.items():
-        cases = cases.when(word == Constant(spelling), Constant(value))
+        cases = cases.when(word == Constant(spelling), Constant(None if np.isnan(value) else value))
     before = f"Column {name!r} must hold numbers, but has the text '"
-    after = "'. Write plain numbers such as 1234.5, and leave a missing one empty."
+    after = f"'. {NOT_A_NUMBER} To read a big CSV file line by line, as a small one is, use {option('decimal', '.')}."
     return cases.otherwise(
         FunctionExpression("error", FunctionExpression("concat", Constant(before), text, Constant(after)))
     )
-
-
-def typed(keys: Keys, earlier: Labels | None) -> Coded:
-    """Text labels as numbers, dates or booleans if all are written just so (unlike 007), and the fit's were too."""
-    texts: list[Any] = list(keys.labels)
-    for read in () if earlier and isinstance(earlier[0], str) else (_as_number, _as_date, _as_boolean):
-        with suppress(ValueError, KeyError):
-            if len(set(labels := [read(text) for text in texts])) == len(texts):
-                return Coded(keys.codes, labels, ordered=False)
-    return Coded(keys.codes, texts, ordered=False)
-
-
-def _as_number(text: str) -> float:
-    return _just(float(text) if "." in text and math.isfinite(float(text)) else int(text), text)
-
-
-def _as_date(text: str) -> dt.date:
-    return _just((dt.date if len(text) == 10 else dt.datetime).fromisoformat(text), text)
-
-
-def _as_boolean(text: str) -> bool:
-    return {"true": True, "false": False}[text.lower()]
-
-
-def _just(label: Any, text: str) -> Any:
-    if str(label) != text:
-        raise ValueError(text)
-    return label

@@ -90,14 +90,14 @@ class Labels(Sequence[Label]):
         if not new or not self:
             return
         kinds = _example_by_kind(self)
-        spellings = {_loosely(label): label for label in self if isinstance(label, str)}
+        spellings = {loosely(label): label for label in self if isinstance(label, str)}
         for label in new:
             if kind_of(label) not in kinds:
                 raise JigoError(
                     f"Column {column!r} held {_described(kinds)} in the fit, but now holds "
                     f"{_described(_example_by_kind([label]))}. Convert it to the type that it had."
                 )
-            if isinstance(label, str) and (known := spellings.get(_loosely(label))) is not None:
+            if isinstance(label, str) and (known := spellings.get(loosely(label))) is not None:
                 raise JigoError(
                     f"Column {column!r} has the new label {shown(label)}, which differs from {shown(known)} "
                     "only in case or spaces. Spell it as in the fit, or give a new group a distinct name."
@@ -107,13 +107,13 @@ class Labels(Sequence[Label]):
 def suggestion(wanted: Any, known: Iterable[Any], noun: str) -> str:
     """A sentence that offers the nearest of the known names, or else lists some."""
     names = list(known)
-    spellings = {_loosely(str(name)): name for name in names}
-    if nearest := difflib.get_close_matches(_loosely(str(wanted)), spellings):
+    spellings = {loosely(str(name)): name for name in names}
+    if nearest := difflib.get_close_matches(loosely(str(wanted)), spellings):
         return f"Did you mean {' or '.join(shown(spellings[match]) for match in nearest)}?"
     return f"Its {noun} are {_listed(names, 10)}." if names else f"It has no {noun}."
 
 
-def _loosely(text: str) -> str:
+def loosely(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

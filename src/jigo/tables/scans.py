@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from jigo.errors import JigoError
 from jigo.tables.cells import shown
 from jigo.tables.labels import Labels
+from jigo.tables.sources import Source, Wanted, read
 from jigo.tables.table import Table, require_columns
 
 # The numbers in one batch.
@@ -51,18 +53,30 @@ Pieces = Callable[[], Iterable[Piece]]
 class Scan:
     """The columns `names` of files or of a lazy frame. `keys` are those that hold labels, each with the fit's own.
 
+    The other arguments say what is `Wanted` of a file.
     In queries the columns are called c0, c1, …, so that no name of the user's is ever parsed.
     """
 
-    def __init__(self, data: Any, names: Sequence[str], keys: Mapping[str, Labels | None]) -> None:
+    def __init__(
+        self,
+        data: Any,
+        names: Sequence[str],
+        keys: Mapping[str, Labels | None],
+        counts: Collection[str] = (),
+        either: Collection[str] = (),
+        optional: Collection[str] = (),
+    ) -> None:
         self._aliases = {name: f"c{i}" for i, name in enumerate(names)}
         self._keys, self._is_text = keys, False
         self._frame: Any
         if isinstance(data, str | os.PathLike):
             from jigo.tables.files import open_files
 
+            source = data if isinstance(data, Source) else read(data)
             with _reading():
-                relation, self._is_text = open_files(os.fsdecode(data), names, keys)
+                relation, found, self._is_text = open_files(source, Wanted(names, keys, counts, either, optional))
+            self._aliases = {name: f"c{i}" for i, name in enumerate(found.names)}
+            self._keys = {name: keys.get(name) for name in found.keys}
             self._frame = nw.from_native(relation)
         else:
             frame = nw.from_native(data)
@@ -106,7 +120,7 @@ class Scan:
     def _piece(self, frame: Any) -> Piece:
         data = {name: frame.get_column(alias).to_native() for name, alias in self._aliases.items()}
         if self._is_text:
-            from jigo.tables.files import typed
+            from jigo.tables.spellings import typed
 
             table = Table(data, list(self._keys))
             data |= {name: typed(table.keys(name, missing=True), earlier) for name, earlier in self._keys.items()}
@@ -142,7 +156,7 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not isinstance(error, OSError) and "duckdb" not in type(error).__module__:
+        if not isinstance(error, OSError | EOFError | zlib.error) and "duckdb" not in type(error).__module__:
             raise
         # DuckDB goes on to suggest options of its own, which are not jigo's.
         problem = re.split(r"\s*(?:Possible (?:fixes|solution)|LINE \d)", str(error), flags=re.IGNORECASE)[0]

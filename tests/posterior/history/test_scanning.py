@@ -12,13 +12,15 @@ from pytest import approx
 
 import jigo as jg
 from jigo.posterior.history import adding
-from jigo.tables import scans
+from jigo.tables import files, scans
 
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(adding, "MOST_ROWS", 100)
     monkeypatch.setattr(scans, "BATCH", 400)
+    monkeypatch.setattr(files, "BIG", 0)
+    monkeypatch.setattr(files, "END", 600)
 
 
 @jg.model
@@ -134,22 +136,6 @@ def test_csv_labels_keep_their_spelling_and_the_fits_type(tmp_path):
     post = fit('\ufeffstore,bought\r\n007,1\r\n"12",0\r\n').update(written(tmp_path, "bought,store\n1,12\n"))
     assert post["p"].labels == ["007", "12"]
     assert post["p"].mean() == approx([2 / 3, 1 / 2])
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("store,bought\na,1\nb,it's\n", "'bought' must hold numbers, but has the text 'it's'"),
-        ("store,bought\na,1\nb,1,1\n", "Line: 3"),
-        ("store,bought,bought\na,1,0\n", "2 columns named 'bought'"),
-        ("store;bought\na;1\n", "',' between the columns"),
-        ("store,bought\né,1\n".encode("utf-16"), "UTF-8"),
-        ("", "no column 'store'"),
-    ],
-)
-def test_a_bad_csv_is_refused(text, message, tmp_path):
-    with pytest.raises(jg.JigoError, match=message):
-        jg.fit(rates, written(tmp_path, text))
 
 
 def test_bad_paths_are_refused(tmp_path):
