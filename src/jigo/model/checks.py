@@ -197,7 +197,7 @@ def _leaves_domain(subject: str, domain: Domain, place: str, lower: float, upper
         "jg.logistic(…), or a prior such as Beta" if domain.upper == 1 else "jg.exp(…), or a prior such as HalfNormal"
     )
     return JigoError(
-        f"{subject} must be {domain.words}, but{place} it ranges from {lower:g} to {upper:g} under the prior of "
+        f"{subject} must be {domain.words}, but{place} it ranges from {lower:g} to {upper + 0:g} under the prior of "
         f"{names}. Use {remedy}."
     )
 
@@ -215,4 +215,7 @@ def no_finite_density(joint: Joint, point: Mapping[Expr, np.ndarray]) -> JigoErr
                 "give that value: a rate or an exposure of 0 allows no events, and a negative number has no log."
             )
     names = ", ".join(each.name for each in joint.unknowns)
-    return JigoError(f"{problem}: the gradient in {names} is not finite. Look for a root or a power of 0.")
+    return JigoError(
+        f"{problem}: the gradient in {names} is not finite. Look for a column that is 0 in a divisor or a log, "
+        "and give those rows their own value, as in jg.where(x > 0, k / x, 0)."
+    )
