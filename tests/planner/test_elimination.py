@@ -81,7 +81,12 @@ def log_normal_response(g, x):
     jg.observe(x, jg.LogNormal(effect("a", g), spread("sigma")))
 
 
+def variance_with_a_negative_coefficient(g, y):
+    jg.observe(y, jg.Normal(effect("a", g), variance=-2 * jg.log(jg.prior("p", jg.Beta(5, 5)))))
+
+
 LEFT = {
+    variance_with_a_negative_coefficient: "sd_a p",
     beta_population: "a b",
     gamma_population: "a b",
     dirichlet_population: "overall",

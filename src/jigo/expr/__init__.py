@@ -49,7 +49,7 @@ from jigo.expr.ops import (
     where,
 )
 from jigo.expr.picks import as_pick, at_outcomes, is_whole, pick
-from jigo.expr.powers import Powers, powers_of
+from jigo.expr.powers import Powers, positive_powers_of, powers_of
 from jigo.expr.ranges import Range, value_range
 from jigo.expr.simplify import (
     ONE,

@@ -51,6 +51,12 @@ def powers_of(root: Expr) -> Powers:
     return done[root]
 
 
+def positive_powers_of(root: Expr) -> Powers:
+    """Of something positive, in parts that are positive too: −2·log p stays whole."""
+    powers = powers_of(root)
+    return powers if not root.unknowns or decided(powers.coefficient >= 0) else Powers(ONE, {root: 1})
+
+
 def _through(x: Expr, args: Sequence[Powers]) -> Powers | None:
     first, last = args[0], args[-1]
     exponents = first.exponents

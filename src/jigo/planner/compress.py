@@ -44,7 +44,7 @@ def compress(joint: Joint) -> Rewrite:
 def _by_least_squares(observation: Variable, family: Normal) -> Reduced | None:
     """‖y − Xβ‖² = ‖R·(β − β̂)‖² + ‖y − Xβ̂‖², where each element of β is any function of the unknowns."""
     [rows], name = observation.axes, observation.name
-    noise = ex.powers_of(family.precision)
+    noise = ex.positive_powers_of(family.precision)
     if rows.size <= 8 or not noise.is_scalar or any(rows in x.axes for x in observation.parents):
         return None
     form = ex.linear_form(family.loc - observation.value, family.loc.unknowns, lambda x: rows not in x.axes)

@@ -109,7 +109,7 @@ class _Block:
         self.forms = [form for each in self.residuals if (form := ex.linear_form(each.value, values))]
         assert len(self.forms) == len(self.residuals)
         self.columns = Columns(self.forms)
-        self.precisions = [ex.powers_of(each.precision) for each in self.residuals]
+        self.precisions = [ex.positive_powers_of(each.precision) for each in self.residuals]
         # The equations' numbers, by the unknown scalar that multiplies their weights.
         self.classes: dict[frozenset, list[int]] = {}
         for number, powers in enumerate(self.precisions):
@@ -239,7 +239,7 @@ class _Block:
             result = ex.ZERO
             for each, design, other in zip(system, designs, others, strict=True):
                 if design is not ex.ZERO:
-                    powers = ex.powers_of(each.weight)
+                    powers = ex.positive_powers_of(each.weight)
                     outer, weight = (
                         (powers.product(), powers.coefficient) if powers.is_scalar else (ex.ONE, each.weight)
                     )
