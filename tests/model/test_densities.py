@@ -308,3 +308,14 @@ def test_a_matrix_parameter_may_be_a_nested_list_of_unknowns():
 
     u = jg.fit(m, {}, seed=1)["u"].draws.reshape(-1, 2)
     assert np.corrcoef(u.T)[0, 1] == pytest.approx(0.6, abs=0.05)
+
+
+def test_a_probit_link_keeps_both_tails(log_joint):
+    @jg.model
+    def probit(x, y):
+        jg.observe(y, jg.Bernoulli(special.ndtr(jg.prior("b", jg.Normal(0, 1)) * x)))
+
+    rows = stats.norm.logcdf([0.5, -0.3, -50, -60])
+    data = {"x": [0.5, 0.3, 50, -60], "y": [1, 0, 0, 1]}
+    assert log_joint(probit, data, b=1) == approx(normal(1) + rows.sum(), rel=1e-12)
+    assert not bind(probit, data).joint.factors  # the chance is proved to be valid, so it needs no guard

@@ -100,5 +100,6 @@ _SPELLINGS: dict[str, Callable[..., Value]] = {
     "tanh": lambda _, a: 2 * _call("logistic", 2 * a) - 1,
     "expit": lambda _, a: _call("logistic", a),
     "logit": lambda _, a: _call("log", a) - _call("log1p", -a),
+    "ndtr": lambda _, a: _call("exp", _call("log_ndtr", a)),
     "gammaln": lambda _, a: _call("lgamma", a),
 }

@@ -11,6 +11,7 @@ from jigo.expr.evaluation import align, compute
 from jigo.expr.graph import Expr, walk
 from jigo.expr.operand import Op
 from jigo.expr.picks import as_pick
+from jigo.expr.special import log_ndtr
 
 Ends = tuple[np.ndarray, np.ndarray]
 
@@ -93,7 +94,7 @@ def _range_of(x: Expr, args: Sequence[Range], coarse: bool) -> Range:
 # Monotone in each argument, so that the extremes are at the corners.
 _MONOTONE = {
     *(ops.add, ops.subtract, ops.multiply, ops.weigh, ops.negative, ops.maximum, ops.minimum, ops.logaddexp),
-    *(ops.exp, ops.expm1, ops.log, ops.log1p, ops.sqrt, ops.logistic, ops.softplus),
+    *(ops.exp, ops.expm1, ops.log, ops.log1p, ops.sqrt, ops.logistic, ops.softplus, log_ndtr),
 }
 
 

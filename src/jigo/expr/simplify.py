@@ -12,6 +12,7 @@ from jigo.expr import ops
 from jigo.expr.evaluation import compute, contract
 from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, recall, remember, walk
 from jigo.expr.operand import Op, Value
+from jigo.expr.special import log_ndtr
 
 ZERO, ONE, _MINUS_ONE = constant(0), constant(1), constant(-1)
 
@@ -284,6 +285,8 @@ def _log1p(a: Expr) -> Expr | None:
         return ops.softplus(a.args[0])
     if a.op is ops.negative and a.args[0].op is ops.logistic:
         return -ops.softplus(a.args[0].args[0])
+    if a.op is ops.negative and a.args[0].op is ops.exp and (inner := a.args[0].args[0]).op is log_ndtr:
+        return log_ndtr(-inner.args[0])
     return None
 
 
