@@ -53,7 +53,10 @@ class Builder:
         # Without an intercept, or categories that stand for one, the other terms must reach the response's level.
         has_level = any(all(map(design.is_category, term)) for term in formula.terms.fixed)
         spread = unit if has_level else math.hypot(level, unit)
-        parts = self._fixed(design.columns(formula.terms.fixed), level, unit)
+        columns = design.columns(formula.terms.fixed)
+        if self._link == "identity" and "sigma" not in self._given:
+            self._require_noise(columns, design.rows[formula.name] - sum(each.values for each in offsets))
+        parts = self._fixed(columns, level, unit)
         parts += [part for group in formula.terms.groups for part in self._varying(group, spread)]
         if not parts:
             raise formula.response.error("The formula leaves nothing to estimate. Add a term, or 1.")
@@ -75,6 +78,16 @@ class Builder:
             return math.log(total + 0.5) - logsumexp(np.broadcast_to(offset, y.shape)), 1
         return math.log((total + 0.5) / (abs(trials - total) + 0.5)) - offset.mean(), 1
 
+    def _require_noise(self, columns: list[Column], y: np.ndarray) -> None:
+        """An exact fit leaves sigma no proper posterior. A few rows are enough to rule that out."""
+        seen, values = np.flatnonzero(self._seen), [*(x.values for x in columns if x.symbol is not None), y]
+        tables = (np.array([x[rows] for x in values]).T for rows in (seen[: 2 * len(values) + 50], seen))
+        if len(seen) > len(columns) and all(spreads(x, len(values) == len(columns), False)[1][-1] for x in tables):
+            raise self._formula.response.error(
+                "The predictors give the response exactly, which leaves no noise to estimate. Drop any that is "
+                "computed from it."
+            )
+
     def _fixed(self, columns: list[Column], level: float, unit: float) -> list[Any]:
         self.coefficients += [each.name for each in columns]
         self.indicators = [each.name for each in columns if np.isin(each.values, (0, 1)).all()]
@@ -82,7 +95,7 @@ class Builder:
             self.notes.append(
                 "Where terms interact, the effect of one alone is where the others are 0 or at reference."
             )
-        slopes = [(each.name, each.symbol) for each in columns if each.symbol is not None]
+        slopes = [(name, x, values) for name, x, values in columns if x is not None]
         has_intercept = len(slopes) < len(columns)
         sizes = self._spreads(columns[has_intercept:], has_intercept, is_noted=True)
         reach = WIDTH * (unit if has_intercept else math.hypot(level, unit))
@@ -90,11 +103,12 @@ class Builder:
         is_centred = has_intercept and slopes and _loosely(INTERCEPT) not in self._given
         default = Normal(round(level, 1 - math.floor(math.log10(unit))), _rounded(reach))
         parts = [self._prior(CENTRED if is_centred else INTERCEPT, default)] if has_intercept else []
-        shifts = []
-        for (name, x), size in zip(slopes, sizes, strict=True):
+        shifts: list[Symbol] = []
+        for (name, x, values), size in zip(slopes, sizes, strict=True):
             b, mean = self._prior(name, Normal(0, _rounded(reach / size))), x.mean()
-            parts.append(b * (x - mean) if is_centred else b * x)
-            shifts.append(b * mean)
+            is_shifted = is_centred and abs(values.mean()) > 1e-9 * values.std()  # scale(x) is centred already
+            parts.append(b * (x - mean) if is_shifted else b * x)
+            shifts += [b * mean] if is_shifted else []
         if is_centred:
             derived(INTERCEPT, reduce(operator.sub, shifts, parts[0]))
         return parts

@@ -34,6 +34,7 @@ class Design:
     def __init__(self, rows: dict[str, Any], kinds: Kinds) -> None:
         self.rows, self.kinds, self.table = rows, kinds, Table(rows, list(rows))
         self.references: dict[str, Any] = {}
+        self.levels: dict[str, list] = {}
         self.symbol = cache(lambda name: Symbol("column", detail=name))
         self.number, self._categories = cache(self._number), cache(self._coded)
 
@@ -62,9 +63,12 @@ class Design:
         if not node.columns():
             raise node.error("This needs a column in it.")
         symbol = computed(node, self.symbol, self.table.rows)
+        for part in node.walk():  # rounding leaves a constant with a tiny sd
+            if part.calls("scale") and np.ptp(self.number(part.args[0]).values) == 0:
+                raise part.error("This never varies, so it cannot be scaled. Leave it out.")
         frame = Frame(Model(node.name, (Statement("derived", node.name, formula=symbol),)), self.rows)
         try:
-            value = Formulas(frame, {}.__getitem__, ()).value(symbol)
+            value = Formulas(frame, dict[str, Any]().__getitem__, ()).value(symbol)
         except JigoError as error:
             raise node.error(str(error)) from None
         require_finite(node, values := ex.array(value.expr, value.axes))
@@ -93,6 +97,7 @@ class Design:
                 raise each.error(str(error)) from None
             used.insert(0, used.pop(reference))
         levels = Labels(keys.labels[at] for at in used)
+        self.levels[column.value] = list(levels)
         name = column.name if column is node else f"{node.value}({column.name})"
         symbol = table({label: at for at, label in enumerate(levels)})[self.symbol(column.value)]
         return name, levels, symbol, levels.positions(keys.labels)[keys.codes]

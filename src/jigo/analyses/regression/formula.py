@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -21,7 +19,6 @@ from jigo.tables.scans import Scan
 from jigo.tables.stored import as_data
 
 _OUTCOMES = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_LIKE_A_NUMBER = re.compile(r"[-+−]?[\d.,\s]+([eE][-+]?\d+|%)?")
 _EPOCH = dt.datetime(1970, 1, 1)
 
 # How each column was read at the first fit: as "number", as "date", or as labels, of which this holds an example.
@@ -34,7 +31,8 @@ class Formula:
     def __init__(self, text: str, trials: str | None = None) -> None:
         self.response, parts = parse(text)
         self.terms = terms_of(parts)
-        self.trials, self.failures = trials, None
+        self.trials = trials
+        self.failures: Node | None = None
         self._take_trials(self.response)
         self.name = self.response.name
         if self.response.op not in ("column", "call") or not self.response.columns():
@@ -73,12 +71,7 @@ class Formula:
             x.value for node in (self.response, *self.variables) for x in _labelled(node)
         }
         with _pointing_at(nodes):
-            if isinstance(data, str | os.PathLike):  # all is text, until it is seen to be numbers
-                text = Table(_read(data, names, dict.fromkeys(names)), names)
-                keys = {x: None for x in names if x in labelled or not _are_numbers(text.keys(x, True).labels)}
-            else:
-                keys = {}
-            table = Table(_read(data, names, keys), names)
+            table = Table(_read(data, names, dict.fromkeys(labelled), either=names), names)
         kinds = {name: _kind(table, name, name in labelled) for name in names}
         return self._columns(table, kinds, is_new=False), kinds
 
@@ -116,8 +109,8 @@ class Formula:
         return as_data(found)
 
 
-def _read(data: Any, names: list[str], keys: Mapping[str, Labels | None]) -> Any:
-    return Scan(data, names, keys).table() if is_lazy(data) and names else data
+def _read(data: Any, names: list[str], keys: Mapping[str, Labels | None], either: Sequence[str] = ()) -> Any:
+    return Scan(data, names, keys, either=either).table() if is_lazy(data) and names else data
 
 
 @contextmanager
@@ -131,16 +124,7 @@ def _pointing_at(columns: list[Node]) -> Iterator[None]:
 
 def _labelled(node: Node) -> list[Node]:
     """The columns that it uses as labels, whatever they hold."""
-    if node.calls(*CATEGORIES) or compares_label(node):
-        return node.args[0].columns() if node.args else []
-    return [x for arg in node.args for x in _labelled(arg)]
-
-
-def _are_numbers(labels: Labels) -> bool:
-    """So that a stray word among numbers is an error, and does not make categories of them."""
-    words = [x for x in labels if not isinstance(x, int | float) and str(x).lower() not in ("na", "n/a", "nan", "null")]
-    like = sum(isinstance(x, str) and bool(_LIKE_A_NUMBER.fullmatch(x)) for x in words)
-    return 2 * like >= len(words)
+    return [x for part in node.walk() if part.calls(*CATEGORIES) or compares_label(part) for x in part.columns()]
 
 
 def _kind(table: Table, name: str, is_labelled: bool) -> Any:
@@ -185,7 +169,7 @@ def _response(node: Node, table: Table, kinds: Kinds) -> np.ndarray:
         keys = table.keys(name, missing=True)
         gaps[keys.codes < 0] = True
         if name in compared:
-            Labels(_texts(node)).check_new(keys.labels, name)
+            Labels({x.args[1].value for x in node.walk() if compares_label(x)}).check_new(keys.labels, name)
             return np.array([*keys.labels, None], object)[keys.codes]
         outcomes = [_OUTCOMES.get(x.strip().lower()) if isinstance(x, str) else x for x in keys.labels]
         if odd := [x for x, y in zip(keys.labels, outcomes, strict=True) if not isinstance(y, int | float)]:
@@ -201,11 +185,7 @@ def _response(node: Node, table: Table, kinds: Kinds) -> np.ndarray:
     return np.where(gaps, np.nan, values)
 
 
-def _texts(node: Node) -> set[str]:
-    return {node.args[1].value} if compares_label(node) else {x for arg in node.args for x in _texts(arg)}
-
-
 def require_finite(node: Node, values: np.ndarray) -> None:
     if (bad := ~np.isfinite(values)).any():
-        remedy = "A constant cannot be scaled." if node.calls("scale") else "Correct that row, or use another function."
-        raise node.error(f"{node.name or 'This'} is {values[bad.argmax()]} in row {bad.argmax()}. {remedy}")
+        row = bad.argmax()
+        raise node.error(f"{node.name or 'This'} is {values[row]} in row {row}. Correct that row, or the formula.")

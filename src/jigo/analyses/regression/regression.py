@@ -14,10 +14,11 @@ from jigo.analyses.priors import as_prior
 from jigo.display import Grid, format_number
 from jigo.errors import JigoError
 from jigo.posterior.fitting import fit
-from jigo.tables import Table
+from jigo.tables import Labels, Table
 from jigo.tables.labels import suggestion
 
 if TYPE_CHECKING:
+    from jigo.analyses.regression.design import Design
     from jigo.analyses.regression.formula import Formula
 
 # Each family's name in prose, and its link.
@@ -65,7 +66,7 @@ def regress(
     built = Builder(parsed, design, family, FAMILIES[family][1], given)
     options = {"formula": formula, "family": family, "trials": trials, "prob": prob}
     state = {name: getattr(built, name) for name in ("coefficients", "indicators", "spreads", "effects", "notes")}
-    state |= {"kinds": kinds, "references": design.references, "predictors": _predictors(parsed, design.table, kinds)}
+    state |= {"kinds": kinds, "references": design.references, "predictors": _predictors(parsed, design)}
     return Regression(fit(built.model, rows, seed, draws=draws), options, state)
 
 
@@ -81,7 +82,7 @@ class Regression(Analysis):
 
     @property
     def predictors(self) -> dict[str, dict[str, Any]]:
-        """For each column that `predict` needs: its `role` and a `typical` value, and `low` and `high` of numbers."""
+        """For each column that `predict` needs: its `role`, a `typical` value, and `low` and `high` or `levels`."""
         return self._state["predictors"]
 
     @cached_property
@@ -160,7 +161,16 @@ class Regression(Analysis):
         return type(self)(self.posterior.update(columns, seed, batch), self.options, state)
 
     def _model_rows(self, data: Any, is_new: bool = False) -> Any:
-        return self._formula.rows(data, self._state["kinds"], is_new)
+        rows = self._formula.rows(data, self._state["kinds"], is_new)
+        for name, levels in ((name, x["levels"]) for name, x in self.predictors.items() if "levels" in x):
+            keys = Table(rows, [name]).keys(name)
+            if (is_unseen := Labels(levels).positions(keys.labels)[keys.codes] < 0).any():
+                label = keys.labels[keys.codes[row := is_unseen.argmax()]]
+                raise JigoError(
+                    f"Column {name!r} has {label!r} in row {row}, a level that the first fit never saw, so it has no "
+                    f"coefficient. {suggestion(label, levels, 'levels')} To allow new ones, fit (1 | {name})."
+                )
+        return rows
 
     @cached_property
     def _formula(self) -> Formula:
@@ -187,17 +197,19 @@ def _family(given: str | None, has_trials: bool) -> str:
     return "bernoulli" if family == "binomial" and not has_trials else family  # as in R
 
 
-def _predictors(formula: Formula, table: Table, kinds: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _predictors(formula: Formula, design: Design) -> dict[str, dict[str, Any]]:
     """Dates are in days since 1970. The typical label is the commonest, and the typical number the lower median."""
     roles = {formula.trials: "trials"} if formula.trials else {}
     roles |= {x.value: "offset" for x in formula.predictors} | {key.value: "group" for key in formula.keys}
     roles |= {x.value: "predictor" for node in formula.variables for x in node.columns()}
     found: dict[str, dict[str, Any]] = {}
     for name, role in roles.items():
-        if isinstance(kinds.get(name), list):
-            keys = table.keys(name)
+        if isinstance(design.kinds.get(name), list):
+            keys = design.table.keys(name)
             found[name] = {"role": role, "typical": keys.labels[np.bincount(keys.codes).argmax()]}
         else:
-            low, typical, high = np.quantile(table.numbers(name), [0, 0.5, 1], method="lower").tolist()
+            low, typical, high = np.quantile(design.table.numbers(name), [0, 0.5, 1], method="lower").tolist()
             found[name] = {"role": role, "typical": typical, "low": low, "high": high}
+        if name in design.levels:
+            found[name]["levels"] = design.levels[name]
     return found

@@ -33,8 +33,11 @@ class Node:
     def calls(self, *functions: str) -> bool:
         return self.op == "call" and self.value in functions
 
+    def walk(self) -> list[Node]:
+        return [self, *(each for arg in self.args for each in arg.walk())]
+
     def columns(self) -> list[Node]:
-        return [self] if self.op == "column" else [each for arg in self.args for each in arg.columns()]
+        return [each for each in self.walk() if each.op == "column"]
 
 
 def parse(formula: str) -> tuple[Node, list[tuple[bool, Node]]]:
@@ -60,9 +63,9 @@ def parse(formula: str) -> tuple[Node, list[tuple[bool, Node]]]:
             raise ParseError("A formula needs a ~ between the response and the predictors, as in y ~ x.")
         return _node(tree.left, scanner.code), _parts(tree.right, scanner.code)
     except ParseError as error:
-        problem = {"|": "A group's term needs brackets, as in (1 | group).", ")": "This bracket does not belong."}
+        problems = {"|": "A group's term needs brackets, as in (1 | group).", ")": "This bracket does not belong."}
         found = parser.peek()
-        raise _pointing(scanner.code, found.start, problem.get(found.lexeme, str(error))) from None
+        raise _pointing(scanner.code, found.start, problems.get(found.lexeme, str(error))) from None
     except RecursionError:
         raise JigoError("The formula nests too deeply. Compute a part of it beforehand, as a column.") from None
 
@@ -74,6 +77,8 @@ def _pointing(formula: str, at: int, problem: str) -> JigoError:
 
 class _Scanner(Scanner):
     """Adds each token's place, and R's ^, ||, 1e6 and names that begin with _."""
+
+    current: int
 
     def add_token(self, kind: str, literal: Any = None) -> None:
         super().add_token(kind, literal)
