@@ -153,7 +153,7 @@ def test_hopeless_chains_are_refused_unless_asked_for(density, proposal, complai
 
 def test_a_coordinate_that_the_proposal_cannot_move_is_a_fault():
     post = jg.metropolis(ridge, [1, 1], jg.RandomWalk([1e-30, 1]), draws=2000, seed=9, check=False)
-    assert "never moved in x[0]" in str(post.explain())
+    assert "never moved in x for index 0" in str(post.explain())
 
 
 def test_it_is_a_posterior_without_a_model():

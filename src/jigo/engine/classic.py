@@ -9,11 +9,25 @@ from typing import Any
 import numpy as np
 
 from jigo.display import format_number, progress
-from jigo.engine.scrutiny import Checked, Draws, until_sound
+from jigo.engine.modelless import Checked, Draws, ModellessChains, Remedies
 from jigo.samplers.conditionals import ConditionalChains
 from jigo.samplers.functions import FunctionChains
 
-UPDATE_WORK = 100  # of drawing from a conditional in Python, in Metropolis steps
+STEP_WORK = 15  # operations in a step of one coordinate
+UPDATE_WORK = 100  # of drawing from a conditional in Python, in such steps
+
+METROPOLIS_REMEDIES = Remedies(
+    stuck="Its proposals are never accepted: make them smaller, or let jg.RandomWalk() adapt.",
+    apart="There may be separate regions that the proposal does not cross, or the density may not be integrable. "
+    "Use a proposal that reaches every region, or let jg.RandomWalk() adapt, or take more steps with draws or thin.",
+    slow="Take more steps with draws or thin, or use a proposal that is nearer the target's own shape.",
+)
+GIBBS_REMEDIES = Remedies(
+    stuck="Check that its conditional can move it. A constant does not belong in the sweep.",
+    apart="Unknowns that are strongly dependent crawl or lock each other: draw them together, as one array. "
+    "Check too that the conditionals are those of one proper joint distribution.",
+    slow="Ask for more draws, or draw strongly correlated unknowns together, as one array.",
+)
 
 
 def run_metropolis(
@@ -36,7 +50,8 @@ def run_metropolis(
         chains = FunctionChains(function, starts, proposal, seed, report)
         chains.burn_in(burn_in)
         burnt = chains.walkers[0].steps
-        checked = until_sound(sample, draws, starts.size * thin, check)
+        work = STEP_WORK * starts.size * thin
+        checked = ModellessChains(sample, {"x": starts.shape[1:]}, work, METROPOLIS_REMEDIES).run(draws, check)
 
     learnt = ""
     if chains.learnt is not None:
@@ -62,8 +77,10 @@ def run_gibbs(
     with progress() as report:
         chains = ConditionalChains(conditionals, starts, seed, report)
         chains.sample(1, burn_in, "burn-in")
-        work = len(starts) * thin * sum(UPDATE_WORK + math.prod(shape) for shape in chains.shapes.values())
-        checked = until_sound(lambda count: (chains.sample(count, thin), {}), draws, work, check, by_conditionals=True)
+        work = STEP_WORK * len(starts) * thin * sum(UPDATE_WORK + math.prod(each) for each in chains.shapes.values())
+        checked = ModellessChains(
+            lambda count: (chains.sample(count, thin), {}), chains.shapes, work, GIBBS_REMEDIES, by_conditionals=True
+        ).run(draws, check)
     return checked, [
         f"Sweep. It draws {', then '.join(conditionals)}, each from your conditional given the latest of the rest. "
         "Nothing checks that these are the conditionals of one joint distribution.",

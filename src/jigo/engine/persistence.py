@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from jigo.engine.verdict import Verdict, judge
+from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import Joint
 from jigo.planner import Note
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from jigo.engine.survey import Survey
 
 Progress = Callable[[str, int, int], None]
+Judge = Callable[[dict[Expr, np.ndarray], Transitions], Verdict]
 
 # A fit may draw this many times what was asked, and go on up to the larger multiple while its
 # arithmetic, counted in operations, is still small.
@@ -71,14 +72,13 @@ class Sampled:
     survey: Survey | None = None
 
 
-def until_it_passes(chains: Chains, draws: int, check: bool, survey: Survey | None = None) -> Sampled:
+def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge) -> Sampled:
     transitions, spent, remedies = chains.sample(draws), draws, list[str]()
     before = None  # the shortfall before the latest draws were added
     most_work = max(WORK_BUDGET * chains.work * max(USUAL_DRAWS / draws, 1), CHEAP_WORK)
     while True:
         values = chains.unknowns(transitions)
-        verdict = judge(chains.joint, values, transitions)
-        verdict = survey.review(verdict, values) if survey else verdict
+        verdict = judge(values, transitions)
         left = max(draws, USUAL_DRAWS) * (CHEAP_BUDGET if chains.work < CHEAP_WORK else BUDGET) - spent
         if not check or verdict.passes or verdict.is_final or left <= 0 or chains.work > most_work:
             break
@@ -95,4 +95,4 @@ def until_it_passes(chains: Chains, draws: int, check: bool, survey: Survey | No
             remedies.append(f"{verdict.complaint}, so it drew {more:,} more in each chain")
             transitions = Transitions.concatenate([transitions, chains.sample(more)])
         spent += more
-    return Sampled(chains, transitions, values, verdict, remedies, survey)
+    return Sampled(chains, transitions, values, verdict, remedies)

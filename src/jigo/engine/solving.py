@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -34,6 +34,8 @@ DISCRETE_SAMPLERS = SAMPLERS | {
     "nuts": "jigo.engine.gibbs.alternating:alternating_chains",
     "metropolis": "jigo.engine.gibbs.sweeping:MetropolisWithinGibbs",
 }
+
+FOR_DIAGNOSIS = 100  # draws of a fit that is sure to be refused
 
 # An earlier fit's draws of an unknown, shaped (draw, *its value's axes), from which NUTS may start.
 Earlier = Callable[[Variable], np.ndarray | None]
@@ -90,5 +92,6 @@ def solve(
         survey.earlier = earlier
         samplers = DISCRETE_SAMPLERS if any(each.distribution.discrete for each in rest.unknowns) else SAMPLERS
         started = resolve_name(samplers[plan.method])(survey, chains, for_chains, report)
-        sampled = until_it_passes(started, draws, check, survey)
+        draws = min(draws, FOR_DIAGNOSIS) if check and survey.fault else draws
+        sampled = replace(until_it_passes(started, draws, check, survey.judge), survey=survey)
     return Solution(parts, sampled, [*notes, *survey.notes()])

@@ -9,17 +9,20 @@ from functools import cached_property
 import numpy as np
 
 from jigo.engine.compiled import Compiled
+from jigo.engine.gibbs.starts import likely_draws
 from jigo.engine.impropriety import refuse_infinite_mass
-from jigo.engine.modes.dispersal import nearby, prior_draws
+from jigo.engine.modes.dispersal import nearby
 from jigo.engine.modes.regions import Mode, mode_of, modes_at
 from jigo.engine.modes.search import Peak, Search
+from jigo.engine.modes.stand_in import StandIn
 from jigo.engine.modes.switching import switching
 from jigo.engine.solving import Earlier
-from jigo.engine.verdict import Verdict
+from jigo.engine.verdict import Verdict, judge
 from jigo.expr import Expr
 from jigo.model import Joint
-from jigo.planner import Density, Note, centring_weights, group_effects
+from jigo.planner import Density, Note, centring_weights, group_effects, listed
 from jigo.planner.concavity import is_log_concave
+from jigo.samplers import Transitions
 
 MOST_MODES = 64
 # A mode with this share of the mass must be visited.
@@ -40,31 +43,37 @@ class Survey:
         self.earlier: Earlier | None = None
         self.fault: tuple[str, str] | None = None
         self._search: Search | None = None
-        self._discrete = any(each.distribution.discrete for each in joint.unknowns)
-        if self._discrete:
+        self._stand_in: StandIn | None = None
+        self._surveyed = joint
+        if any(each.distribution.discrete for each in joint.unknowns):
+            self._stand_in = StandIn(joint, planned, self._random)
+            self._surveyed = self._stand_in.joint
+        if not any(each.dimension for each in self._surveyed.unknowns) and self._stand_in:
             return
-        if not all(each.distribution.proper for each in joint.unknowns):
+        if not all(each.distribution.proper for each in self._surveyed.unknowns):
             refuse_infinite_mass(self.compiled, self._random)
         if is_log_concave(self.compiled.density):
             return
-        self._search = Search(self.compiled, self._random)
+        self._search = Search(self.compiled, self._random, lambda peaks: bool(self._switching(peaks)))
         if len(peaks := self._search.peaks) > 1:
-            self.fault = self._fault_in(peaks)
+            self.fault = self._switching(peaks) or self._too_many(peaks)
             self.modes = [] if self.fault else modes_at(self.compiled, peaks, seed)
 
     @cached_property
     def compiled(self) -> Compiled:
-        if not (self.planned and group_effects(self.joint)):
-            return Compiled(self.joint)
-        plain = Density(self.joint)
-        return Compiled(self.joint, centring_weights(self.joint, plain.unknowns_at(plain.centre[None])))
+        joint = self._surveyed
+        if not (self.planned and group_effects(joint)):
+            return Compiled(joint)
+        plain = Density(joint)
+        return Compiled(joint, centring_weights(joint, plain.unknowns_at(plain.centre[None])))
 
     def starts(self, count: int) -> dict[Expr, np.ndarray]:
         """The unknowns' values at which chains should start: in each mode in turn, if there are several."""
-        if self._discrete:
-            return prior_draws(self.joint, count, self._random)
+        if self._stand_in and len(self.modes) < 2 and not self.fault:
+            return likely_draws(self.joint, count, self._random)
         positions = self.positions(count)
-        return self.compiled.unknowns(nearby(self.compiled, count, self._random) if positions is None else positions)
+        values = self.compiled.unknowns(nearby(self.compiled, count, self._random) if positions is None else positions)
+        return self._stand_in.completed(values, count) if self._stand_in else values
 
     def positions(self, count: int) -> np.ndarray | None:
         """The starts in `compiled`'s coordinates, or None if any will do."""
@@ -85,8 +94,9 @@ class Survey:
         """For each draw, the number of its mode among `modes`."""
         return mode_of(self.modes, np.nan_to_num(self.compiled.positions(values), posinf=1e3, neginf=-1e3))
 
-    def review(self, verdict: Verdict, values: Mapping[Expr, np.ndarray]) -> Verdict:
-        """The verdict, given what the chains alone cannot know."""
+    def judge(self, values: Mapping[Expr, np.ndarray], transitions: Transitions) -> Verdict:
+        """The verdict on some draws, given what the chains alone cannot know."""
+        verdict = judge(self.joint, values, transitions)
         if self.fault:
             return replace(verdict, complaint=self.fault[0], remedy=self.fault[1], is_final=True)
         if len(self.modes) < 2 or verdict.is_final:
@@ -96,6 +106,8 @@ class Survey:
         )
         if verdict.disagrees:
             return replace(verdict, remedy=f"The posterior has {len(self.modes)} separate modes. {remedy}")
+        if self._stand_in and self._stand_in.held and len(self.modes) <= len(transitions.ending):
+            return verdict  # each mode had a chain, and the shares are only those at the held values
         labels = self.mode_of(values)
         visits = np.bincount(labels, minlength=len(self.modes)) / len(labels)
         for mode, visited in zip(self.modes, visits, strict=True):
@@ -108,10 +120,15 @@ class Survey:
         return verdict
 
     def notes(self) -> list[Note]:
-        if self._discrete:
+        unseen = ""
+        if self._stand_in and self._stand_in.held:
+            held = listed(x.detail for x in self._stand_in.held)
+            unseen = f" That is at one likely value of {held}: another mode there shows only if a chain finds it."
+        if self._stand_in and not self._surveyed.unknowns:
             return [Note("Search", "Discrete unknowns cannot be climbed, so chains start from draws of the priors.")]
         if self._search is None:
-            return [Note("Search", "The density is log-concave, so it has one mode, and no other was looked for.")]
+            text = "The density is log-concave, so it has one mode, and no other was looked for."
+            return [Note("Search", text + unseen)]
         kept = len(self.modes) or len(self._search.peaks)
         text = (
             f"Climbs from {self._search.starts} dispersed starts found {'one mode' if kept == 1 else f'{kept} modes'}"
@@ -123,12 +140,13 @@ class Survey:
             text += (
                 f", and {others} other peak{'s' * (others > 1)} of no weight of {'their' if others > 1 else 'its'} own"
             )
-        return [Note("Search", f"{text}.")]
+        return [Note("Search", f"{text}.{unseen}")]
 
-    def _fault_in(self, peaks: list[Peak]) -> tuple[str, str] | None:
+    def _switching(self, peaks: list[Peak]) -> tuple[str, str] | None:
         level = [each.position for each in peaks[:MOST_MODES] if abs(each.height - peaks[0].height) < EQUAL_HEIGHTS]
-        if fault := switching(self.joint, self.compiled.unknowns(np.array(level))):
-            return fault
+        return switching(self._surveyed, self.compiled.unknowns(np.array(level)))
+
+    def _too_many(self, peaks: list[Peak]) -> tuple[str, str] | None:
         if len(peaks) <= MOST_MODES:
             return None
         name = self._differing(Mode(peaks[0].position[None]), Mode(peaks[1].position[None]), peaks[0].widths)
@@ -141,4 +159,4 @@ class Survey:
         """The unknown in which two modes are farthest apart."""
         gaps = np.abs(a.centre - b.centre) / (a.draws.std(0) + b.draws.std(0) if unit is None else unit)
         parts = self.compiled.density.split(gaps[None]).values()
-        return self.joint.unknowns[int(np.argmax([part.max(initial=0) for part in parts]))].name
+        return self._surveyed.unknowns[int(np.argmax([part.max(initial=0) for part in parts]))].name

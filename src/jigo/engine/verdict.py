@@ -48,7 +48,8 @@ class Verdict:
         return not self.complaint
 
 
-def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transitions) -> Verdict:
+def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transitions, excuse: bool = True) -> Verdict:
+    """With `excuse`, a discrete unknown may keep to one value, so long as the chains agree on which."""
     ending = transitions.ending
     # A trajectory may end at a wall that the model is known to have. Any other non-finite density is an overflow.
     has_walls = _has_walls(joint)
@@ -57,11 +58,16 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
     diagnostics = {x: diagnose(each) for x, each in draws.items()}
     found = (diagnostics, divergent, int((ending == Ending.INVALID).sum()) if has_walls else 0)
 
-    shortfalls = {each: _shortfalls(each, diagnostics[each.value], draws[each.value]) for each in joint.unknowns}
+    shortfalls = {
+        each: _shortfalls(each, diagnostics[each.value], draws[each.value], excuse) for each in joint.unknowns
+    }
     worst = max(shortfalls, key=lambda each: shortfalls[each].max(initial=0))
     shortfall = float(shortfalls[worst].max(initial=0))
     index, place = first_place(shortfalls[worst] == shortfall, worst.value.axes) if shortfall else ((), "")
     name, figures = worst.name + place, diagnostics[worst.value]
+    is_far_apart = any((each.rhat > FAR_APART).any() for each in diagnostics.values())
+    if is_far_apart and (fault := switching(joint, {x: np.median(each, 1)[:16] for x, each in draws.items()})):
+        return Verdict(*found, *fault, is_final=True)
     if shortfall == np.inf and figures.stuck[index] and ending.shape[1] >= LONG_ENOUGH:
         remedy = "Look for a prior or a likelihood that pins it to one value, or for a hard edge that it sits on."
         return Verdict(*found, f"a chain never moved in {name}", remedy, needs_repair=True)
@@ -73,10 +79,6 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
     if shortfall <= 1:
         return Verdict(*found)
     if disagrees := not figures.rhat[index] < MOST_RHAT:
-        if figures.rhat[index] > FAR_APART and (
-            fault := switching(joint, {x: np.median(each, 1)[:16] for x, each in draws.items()})
-        ):
-            return Verdict(*found, *fault, is_final=True)
         complaint = (
             f"the chains disagree about {name} (R-hat {figures.rhat[index]:.3f}, where under {MOST_RHAT} is needed)"
         )
@@ -91,6 +93,11 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
     if not worst.distribution.proper:
         remedy += " Its prior is flat, so the posterior may be improper."
     return Verdict(*found, complaint, remedy, shortfall, disagrees=disagrees)
+
+
+def is_certain(draws: np.ndarray) -> np.ndarray:
+    """Where all chains keep to one value, as a mixture's label does for a row that is not in doubt."""
+    return ((draws == np.median(draws, axis=(0, 1))).mean(1) >= CERTAIN).all(0) & (draws.shape[1] >= LONG_ENOUGH)
 
 
 def _has_walls(joint: Joint) -> bool:
@@ -116,16 +123,14 @@ def _is_impossible(x: Expr) -> bool:
     return not x.unknowns and bool(np.any(ex.array(x) == -np.inf))
 
 
-def _shortfalls(variable: Variable, figures: Diagnostics, draws: np.ndarray) -> np.ndarray:
+def _shortfalls(variable: Variable, figures: Diagnostics, draws: np.ndarray, excuse: bool) -> np.ndarray:
     """For each element, more than 1 if it fails. R-hat − 1 falls as the inverse of the draws."""
     discrete = variable.distribution.discrete
     ess = figures.ess_bulk if discrete else np.minimum(figures.ess_bulk, figures.ess_tail)
     needed = np.maximum(LEAST_ESS / ess, np.nextafter((figures.rhat - 1) / (MOST_RHAT - 1), np.inf))
-    if discrete:  # it may rightly never move, so long as the chains agree on where
-        usual = np.median(draws, axis=(0, 1))
-        is_certain = ((draws == usual).mean(1) >= CERTAIN).all(0) & (draws.shape[1] >= LONG_ENOUGH)
+    if discrete and excuse:
         is_frozen = (draws == draws[:, :1]).all((0, 1))
-        return np.where(is_certain, 0, np.where(is_frozen | np.isnan(needed), np.inf, needed))
+        return np.where(is_certain(draws), 0, np.where(is_frozen | np.isnan(needed), np.inf, needed))
     needed = np.where(figures.stuck | np.isnan(needed), np.inf, needed)
     # A correlation matrix has a fixed diagonal, and a simplex of one label is fixed.
     rank = variable.distribution.rank

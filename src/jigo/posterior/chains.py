@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from jigo import expr as ex
 from jigo.display import Document, Heading, Paragraph
-from jigo.distributions import DiscreteUniform, Flat
 from jigo.engine import Solution
 from jigo.errors import JigoError
-from jigo.expr import Axis
-from jigo.model import Joint, Labelled, Variable
+from jigo.model import Joint, Labelled
 from jigo.planner import Rewrite
 from jigo.posterior.drawing import Source
 from jigo.posterior.export import _optional
@@ -21,10 +18,9 @@ from jigo.posterior.posterior import Posterior
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.results import Results
 from jigo.posterior.world import World
-from jigo.tables import Labels
 
 if TYPE_CHECKING:
-    from jigo.engine.scrutiny import Checked
+    from jigo.engine.modelless import Checked
 
 
 class ChainPosterior(Posterior):
@@ -33,19 +29,16 @@ class ChainPosterior(Posterior):
     def __init__(
         self, method: str, checked: Checked, steps: Sequence[str], one_start: bool, seed: np.random.SeedSequence
     ) -> None:
-        from jigo.engine.scrutiny import is_whole
+        from jigo.engine.modelless import as_seen, flat, variables_of
 
         Results.__init__(self, list(checked.values))
         self._method, self._checked, self._steps, self._one_start = method, checked, steps, one_start
-        self._variables: dict[str, Variable] = {}
-        plates: dict[tuple[int, int], Axis] = {}  # shared, so that arrays of one shape can be combined
         source = Source(seed)
-        for name, draws in checked.values.items():
-            axes = tuple(plates.setdefault(key, _plate(*key)) for key in enumerate(draws.shape[2:]))
-            family = DiscreteUniform.unchecked(lower=-np.inf, upper=np.inf) if is_whole(draws) else Flat()
-            x = ex.unknown(name, axes)
-            self._variables[name] = Variable(name, x, axes, family)
-            source.draws[x] = ex.align(draws.reshape(-1, *draws.shape[2:]), axes, x.axes)
+        self._variables = {}
+        for each in variables_of({name: draws.shape[2:] for name, draws in checked.values.items()}):
+            draws = checked.values[each.name]
+            source.draws[each.value] = flat(each, draws)
+            self._variables[each.name] = as_seen(each, source.draws[each.value])
         declared = list(self._variables.values())
         self._world = World(declared, Rewrite(Joint()), Solution((), None, ()), draws.shape[:2], seed)
         self._world.sources |= dict.fromkeys(source.draws, source)
@@ -62,7 +55,7 @@ class ChainPosterior(Posterior):
 
     def explain(self) -> Document:
         """How the chains moved, what was tried, and how far the checks go."""
-        steps = [*self._steps, *(f"Repair. At first {remedy}." for remedy in self._checked.remedies)]
+        steps = [*self._steps, *(f"Repair. At first {remedy}." for remedy in self._checked.repairs)]
         accuracy = self._about()[1]
         return Document([Heading("Steps"), *map(Paragraph, steps), Heading("Accuracy"), *map(Paragraph, accuracy)])
 
@@ -102,11 +95,11 @@ class ChainPosterior(Posterior):
         return Quantity(Labelled(variable.value, variable.axes, name), self._world)
 
     def _about(self) -> tuple[str, list[str]]:
-        (chains, draws), fault = self._world.shape, self._checked.fault
+        (chains, draws), fault = self._world.shape, self._checked.complaint
         accepted = f", {self.acceptance_rate:.1%} of proposals accepted" if self._checked.statistics else ""
         return f"Posterior by {self._method}", [
             f"{chains} chain{'s' * (chains != 1)} of {draws:,} draws{accepted}.",
-            f"FAILED ITS CHECKS, so do not rely on these figures: {fault.complaint}."
+            f"FAILED ITS CHECKS, so do not rely on these figures: {fault}."
             if fault
             else "It passed the checks of R-hat and effective draws.",
             *(
@@ -117,7 +110,3 @@ class ChainPosterior(Posterior):
             if self._one_start
             else "The chains began apart, but a region that none of them reached would not show.",
         ]
-
-
-def _plate(position: int, size: int) -> Axis:
-    return Axis(f"index {position + 1}" if position else "index", size, Labels(range(size)))

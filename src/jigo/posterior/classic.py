@@ -17,22 +17,6 @@ from jigo.posterior.drawing import MOST_NUMBERS
 from jigo.posterior.fitting import MOST_CHAINS
 from jigo.posterior.seeds import seed_sequence
 
-_EARLY = "Start nearer the bulk of the distribution, or lengthen burn_in. Check too that it is proper."
-_METROPOLIS_REMEDIES = {
-    "stuck": "Its proposals are never accepted: make them smaller, or let jg.RandomWalk() adapt.",
-    "apart": "There may be separate regions that the proposal does not cross, or the density may not be integrable. "
-    "Use a proposal that reaches every region, or let jg.RandomWalk() adapt, or take more steps with draws or thin.",
-    "slow": "Take more steps with draws or thin, or use a proposal that is nearer the target's own shape.",
-    "early": _EARLY,
-}
-_GIBBS_REMEDIES = {
-    "stuck": "Check that its conditional can move it. A constant does not belong in the sweep.",
-    "apart": "Unknowns that are strongly dependent crawl or lock each other: draw them together, as one array. "
-    "Check too that the conditionals are those of one proper joint distribution.",
-    "slow": "Ask for more draws, or draw strongly correlated unknowns together, as one array.",
-    "early": _EARLY,
-}
-
 
 def metropolis(
     log_density: Callable[[Any], Any],
@@ -79,7 +63,7 @@ def metropolis(
     for_chains, for_world = seed_sequence(seed).spawn(2)
     found = run_metropolis(log_density, points, proposal, for_chains, draws, burn_in, thin, check)
     posterior = ChainPosterior("Metropolis-Hastings", *found, bool(np.all(points == points[0])), for_world)
-    return _right_or_refused(posterior, _METROPOLIS_REMEDIES) if check else posterior
+    return _right_or_refused(posterior) if check else posterior
 
 
 def gibbs(
@@ -117,7 +101,7 @@ def gibbs(
     read = [point[len(flat[0][0]) :] for point in points]
     one_start = all(np.array_equal(each, read[0]) for each in read)
     posterior = ChainPosterior("Gibbs sampling", *found, one_start, for_world)
-    return _right_or_refused(posterior, _GIBBS_REMEDIES) if check else posterior
+    return _right_or_refused(posterior) if check else posterior
 
 
 def _each_start(start: Any, starts: Any, chains: int | None) -> list[Any]:
@@ -144,11 +128,11 @@ def _require_count(name: str, count: Any, least: int, most: int) -> None:
         raise JigoError(f"{name} is {count!r}, but must be a whole number from {least} to {most:,}.")
 
 
-def _right_or_refused(posterior: ChainPosterior, remedies: Mapping[str, str]) -> ChainPosterior:
-    if fault := posterior._checked.fault:
+def _right_or_refused(posterior: ChainPosterior) -> ChainPosterior:
+    if (checked := posterior._checked).complaint:
         raise ConvergenceError(
             f"{posterior._method} failed its checks after {posterior._world.shape[1]:,} draws in each chain: "
-            f"{fault.complaint}. {remedies[fault.kind]} The draws are in this error's .posterior, for diagnosis only.",
+            f"{checked.complaint}. {checked.remedy} The draws are in this error's .posterior, for diagnosis only.",
             posterior,
         )
     return posterior

@@ -12,7 +12,7 @@ from jigo.engine.batches import Values
 from jigo.engine.compiled import target_of
 from jigo.engine.gibbs.assembly import Assembly, spread
 from jigo.engine.gibbs.coordinates import finite_starts, flattened, given_the_discrete
-from jigo.engine.gibbs.starts import FREED, starts_of, untrapped, warm_up
+from jigo.engine.gibbs.starts import FREED, untrapped, warm_up
 from jigo.engine.gibbs.sweeping import GibbsChains
 from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.hamiltonian import PILOT_DRAWS
@@ -26,6 +26,8 @@ from jigo.planner import Density, Note, centring_weights, group_effects, samplin
 from jigo.planner.conditionals import Search
 from jigo.samplers import Transitions
 from jigo.samplers.sweeps.alternating import Alternating
+
+SETTLING = 100  # draws to place each chain's mode, and then to forget in which it began
 
 
 def alternating_chains(survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> Chains:
@@ -43,11 +45,16 @@ class AlternatingChains:
         self.joint, self._count, self._seed, self._progress = survey.joint, chains, seed, progress
         self._continuous, self._acceptances = given_the_discrete(self.joint), iter(CAUTIOUS_ACCEPTANCES)
         effects = [each.value for each in group_effects(self._continuous)] if survey.planned else []
-        self._start({x: spread(ex.known(0.5), x) for x in effects}, starts_of(survey, chains))
+        self._start({x: spread(ex.known(0.5), x) for x in effects}, survey.starts(chains))
         if effects:
             pilot = self.unknowns(self.sample(PILOT_DRAWS))
             latest = {x: each[PILOT_DRAWS - 1 :: PILOT_DRAWS] for x, each in pilot.items()}
             self._start(centring_weights(self._continuous, pilot), latest)
+        # Jumps can only reach a mode that has a chain in it.
+        self._jumps = survey.planned and 1 < len(survey.modes) <= chains
+        if self._jumps:
+            self._nuts.jump_between(self.sample(SETTLING).position.mean(1))
+            self.sample(SETTLING)
 
     def _start(self, centring: dict[Expr, Expr], values: Values) -> None:
         self._centring, self._density = centring, (density := Density(self._continuous, centring))
@@ -80,6 +87,7 @@ class AlternatingChains:
     def repair(self, verdict: Verdict) -> str | None:
         if (starts := untrapped(self.joint, self.unknowns(self._latest), self._count)) is not None:
             self._start(self._centring, starts)
+            self._jumps = False
             return FREED
         if not verdict.needs_repair or (acceptance := next(self._acceptances, None)) is None:
             return None
@@ -90,6 +98,8 @@ class AlternatingChains:
         how = f"NUTS, with a {self._nuts.metric} metric and a step of {self._nuts.step_size:.2g}"
         return [
             *sampling_notes(self._density, how, self._centring),
+            *[Note("Modes", "After each draw, a Metropolis step may jump from one mode to another.")]
+            * self._jumps,
             Note("Gibbs", "NUTS cannot move a discrete unknown, so each takes a step after every draw."),
             *sweep_notes(self.joint, self._steps, self._assembly.instructions),
         ]

@@ -10,14 +10,14 @@ from scipy import special
 
 from jigo import expr as ex
 from jigo.engine.batches import Values, values_of
-from jigo.engine.survey import Survey
+from jigo.engine.modes.dispersal import prior_draws
 from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import Joint, supports_of
 from jigo.planner.conditionals import Step
-from jigo.samplers.sweeps import Sweeps
 
-if TYPE_CHECKING:  # importing it compiles a kernel
+if TYPE_CHECKING:  # importing them compiles kernels
+    from jigo.samplers.sweeps import Sweeps
     from jigo.samplers.sweeps.alternating import Alternating
 
 MOST_CANDIDATES, MOST_NUMBERS = 16, 1 << 18  # for each chain
@@ -43,14 +43,11 @@ def flags_of(joint: Joint) -> list[Expr]:
     ]
 
 
-def starts_of(survey: Survey, chains: int) -> Values:
-    """With discrete unknowns, each chain takes the likeliest of a few draws from the priors, or else NaN.
+def likely_draws(joint: Joint, chains: int, random: np.random.Generator) -> dict[Expr, np.ndarray]:
+    """Each chain takes the likeliest of a few draws from the priors, or else NaN.
 
     One draw alone may be so far out that sweeps would never bring it back.
     """
-    joint = survey.joint
-    if not any(each.distribution.discrete for each in joint.unknowns):
-        return survey.starts(chains)
     for each in joint.unknowns:
         if each.distribution.discrete and each.distribution.rank:
             raise JigoError(
@@ -59,7 +56,7 @@ def starts_of(survey: Survey, chains: int) -> Values:
             )
     count = int(np.clip(MOST_NUMBERS // max(sum(each.value.size for each in joint.unknowns), 1), 1, MOST_CANDIDATES))
     try:
-        values = survey.starts(chains * count)
+        values = prior_draws(joint, chains * count, random)
     except (ValueError, OverflowError):  # a vague prior drew a parameter that NumPy will not draw with
         return {each.value: np.full((chains, *ex.shape_of(each.value.axes)), np.nan) for each in joint.unknowns}
     sizes = np.abs(np.concatenate([each.reshape(chains * count, -1) for each in values.values()], axis=1))

@@ -16,7 +16,7 @@ from jigo.engine.gibbs.coordinates import (
     values_at,
     walls,
 )
-from jigo.engine.gibbs.starts import FREED, starts_of, untrapped, warm_up
+from jigo.engine.gibbs.starts import FREED, untrapped, warm_up
 from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
@@ -39,6 +39,7 @@ class GibbsChains:
     def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
         self.joint = joint = survey.joint
         self._count, self._seed, self._progress, self._cases = chains, seed, progress, by_cases(joint)
+        self._is_hopeless = bool(survey.fault)
         self._compressed = compress(self._cases)
         self._density = density = Density(given_the_discrete(self._compressed.joint))
         # Free coordinates serve an unknown only if its value does not then follow its parents'.
@@ -60,14 +61,15 @@ class GibbsChains:
                 self._steps[number] = replace(step, terms=[*step.terms, *(jacobians[x] for x in freed)])
         state, values = list(slots.values()), {x: density.values[x] for x, z in slots.items() if z is not x}
         self._assembly = Assembly(self._steps, state, slots, values, supports_of(joint.unknowns), self.metropolis)
-        self._start(starts_of(survey, chains))
+        self._start(survey.starts(chains))
 
     def _start(self, values: Values) -> None:
         for_starts, for_chains = self._seed.spawn(2)
         points = finite_starts(self.joint, self._density, {}, values, np.random.default_rng(for_starts))
         starts = np.array([flattened(each | values_at(self._density, each), self._assembly.state) for each in points])
         self._sweeps = Sweeps(self._assembly.program, starts, for_chains, self._progress)
-        warm_up(self._sweeps, self.joint, self._steps)
+        if not self._is_hopeless:  # warm-up waits for the chains to agree
+            warm_up(self._sweeps, self.joint, self._steps)
 
     @property
     def work(self) -> float:

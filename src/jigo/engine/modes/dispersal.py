@@ -12,6 +12,7 @@ from jigo.expr import Expr
 from jigo.model import Joint, no_finite_density, scattered_points
 from jigo.planner import group_effects
 from jigo.planner.centring import location_and_scale
+from jigo.planner.enumeration.step import Anywhere
 from jigo.samplers import NoStartingPoint
 from jigo.samplers.chain import Chain
 from jigo.samplers.starts import scatter
@@ -33,11 +34,11 @@ def spreads(joint: Joint) -> frozenset[Expr]:
 
 
 def prior_draws(joint: Joint, count: int, random: np.random.Generator) -> dict[Expr, np.ndarray]:
-    """An improper prior has no draws, so its unknown takes values of order one."""
+    """A prior that is improper, or went into a sum, has no draws, so its unknown takes values of order one."""
     values: dict[Expr, np.ndarray] = {}
     for variable in joint.unknowns:
         x = variable.value
-        if not variable.distribution.proper:
+        if not variable.distribution.proper or isinstance(variable.distribution, Anywhere):
             values[x] = random.permutation(scattered_points(joint.unknowns, count)[x])
             continue
         with np.errstate(all="ignore"):
@@ -83,7 +84,7 @@ def _candidates(compiled: Compiled, count: int, random: np.random.Generator) -> 
     points[3::4] = (centre + (box - centre) * SMALLEST_BOX ** (np.arange(count)[:, None] // 4 % 8 / 7))[3::4]
 
     # A flat prior has no scale, so every scale up to the data's is tried.
-    if flat := frozenset(each.value for each in joint.unknowns if isinstance(each.distribution, Flat)):
+    if flat := frozenset(each.value for each in joint.unknowns if isinstance(each.distribution, Flat | Anywhere)):
         sizes = [np.abs(x.detail).max(initial=1) for x in ex.walk([compiled.density.log_density]) if x.op == "known"]
         largest = BOX * max((size for size in sizes if size < np.inf), default=1)
         stretched = offsets * largest ** np.sqrt(random.uniform(size=(count, 1)))

@@ -6,6 +6,7 @@ two stages: one that stops at the edge of the typical set, and one to the top wi
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,9 +38,14 @@ class Peak:
 
 
 class Search:
-    """`peaks` are those that may hold mass, the heaviest first. `found` counts the negligible ones too."""
+    """`peaks` are those that may hold mass, the heaviest first. `found` counts the negligible ones too.
 
-    def __init__(self, compiled: Compiled, random: np.random.Generator) -> None:
+    No more starts are tried once the peaks show that the fit `is_hopeless`.
+    """
+
+    def __init__(
+        self, compiled: Compiled, random: np.random.Generator, is_hopeless: Callable[[list[Peak]], bool]
+    ) -> None:
         self._compiled, self._climber, self._all = compiled, Climber(compiled), list[Peak]()
         joint, self._random, self._is_large = compiled.joint, random, compiled.density.dimension > LARGE
         # A prior that is a mixture has modes of its own, which holding it still would hide.
@@ -62,6 +68,8 @@ class Search:
             self._spread, self._all = np.median(pilot(compiled, self.peaks[0].position, 2, SPREAD_DRAWS, seed), 0), []
             self._finish(approaches, levels, ends)
         while not self.is_complete and self.starts < (MOST_IF_LARGE if self._is_large else MOST_STARTS):
+            if is_hopeless(self.peaks):
+                break
             approaches, levels = self._climber.ascend(dispersed(compiled, self.starts, random), self._scale, self._far)
             self._finish(approaches, levels, approaches)
             self.starts *= 2

@@ -5,8 +5,8 @@ from __future__ import annotations
 import copyreg
 import os
 from collections.abc import Callable
-from dataclasses import asdict
 from importlib.metadata import version
+from numbers import Real
 from typing import Any
 
 from jigo.errors import JigoError
@@ -18,16 +18,24 @@ from jigo.posterior.saving import archive
 from jigo.posterior.saving.models import model_from, plain_model
 from jigo.posterior.saving.records import plain_record, record_from
 from jigo.posterior.saving.results import plain_results, plain_seed, posterior_from, seed_from
+from jigo.posterior.saving.witness import require_agreement, witness_of
 
 
 def save(posterior: Posterior, path: str | os.PathLike, analysis: dict[str, Any] | None = None) -> None:
     versions = {name: version(name) for name in ("jigo", "numpy", "scipy")}
     about = {"versions": versions} | ({"analysis": analysis} if analysis else {})
-    archive.write(_checked(path), about | contents_of(posterior, condense=True))
+    contents = about | contents_of(posterior, condense=True)
+    if contents["kind"] == "fit":
+        contents["witness"] = witness_of(
+            bind_record(model_from(contents["model"]), record_from(contents["data"])).joint
+        )
+    archive.write(_checked(path), contents)
 
 
 def load(path: str | os.PathLike, limit: int = archive.MOST_BYTES, analysis: Callable | None = None) -> Any:
     """The posterior that `save` wrote, or what `analysis` makes of it and of the file's entry of that name."""
+    if not isinstance(limit, Real):
+        raise JigoError(f"limit is {limit!r}, but must be a number of bytes, such as 2**36.")
     contents = archive.read(_checked(path), limit)
     try:
         posterior = restore(contents)
@@ -45,8 +53,8 @@ def contents_of(posterior: Posterior, condense: bool = False) -> dict[str, Any]:
             "method": posterior._method,
             "draws": dict(checked.values),
             "statistics": dict(checked.statistics),
-            "fault": checked.fault and asdict(checked.fault),
-            "repairs": list(checked.remedies),
+            "fault": {"complaint": checked.complaint} if checked.complaint else None,
+            "repairs": list(checked.repairs),
             "unjudged": list(checked.unjudged),
             "steps": list(posterior._steps),
             "one_start": posterior._one_start,
@@ -65,13 +73,16 @@ def contents_of(posterior: Posterior, condense: bool = False) -> dict[str, Any]:
 
 def restore(plain: dict[str, Any]) -> Posterior:
     if plain["kind"] == "chains":
-        from jigo.engine.scrutiny import Checked, Fault
+        from jigo.engine.modelless import Checked
 
-        fault = plain["fault"] and Fault(**plain["fault"])
-        checked = Checked(plain["draws"], plain["statistics"], fault, plain["repairs"], plain["unjudged"])
+        complaint = plain["fault"]["complaint"] if plain["fault"] else ""
+        checked = Checked(plain["draws"], plain["statistics"], plain["repairs"], plain["unjudged"], complaint)
         return ChainPosterior(plain["method"], checked, plain["steps"], plain["one_start"], seed_from(plain["seed"]))
     record = record_from(plain["data"])
-    posterior = posterior_from(bind_record(model_from(plain["model"]), record), plain["results"])
+    bound = bind_record(model_from(plain["model"]), record)
+    if "witness" in plain:
+        require_agreement(bound.joint, plain["witness"], plain["versions"]["jigo"])
+    posterior = posterior_from(bound, plain["results"])
     posterior._record = record
     return posterior
 

@@ -1,0 +1,76 @@
+"""Modes, label switching and improper posteriors, in models that have discrete unknowns."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import jigo as jg
+from jigo.diagnostics import mcse_mean
+
+X = np.linspace(-1, 1, 30)
+SQUARES = {"x": X, "y": 4 + X + 0.05 * np.cos(np.arange(30) * 2.0), "caught": 14}
+
+
+@jg.model
+def squares(x, y, caught):
+    a, b = jg.prior("a", jg.Normal(2, 1.5)), jg.prior("b", jg.StudentT(4, 0, 1))
+    jg.observe(y, jg.StudentT(5, a * a + b * x, 0.1))
+    jg.observe(caught, jg.Binomial(jg.prior("fish", jg.Poisson(20)), logit=b))
+
+
+def test_a_minor_mode_gets_its_weight_beside_a_count():
+    post = jg.fit(squares, SQUARES, seed=1)
+    is_negative = (post["a"].draws < 0).astype(float)
+    # The likelihood is even in a, so the odds of a = −2 against 2 are the prior's.
+    assert abs(is_negative.mean() - expit(-16 / 4.5)) < 4.5 * mcse_mean(is_negative)
+    assert "jump" in str(post.explain())
+
+
+@pytest.mark.parametrize("options", [{"method": "gibbs"}, {"chains": 1}])
+def test_chains_that_cannot_reach_a_mode_are_refused(options):
+    with pytest.raises(jg.ConvergenceError, match="mode"):
+        jg.fit(squares, SQUARES, seed=1, **options)
+
+
+@jg.model
+def sizes(y):
+    kind = jg.plate("kind", 2)
+    mu = jg.prior("mu", jg.Normal(0, 10), per=kind)
+    z = jg.prior("z", jg.Categorical(jg.prior("w", jg.Dirichlet(1), per=kind)), per=jg.rows)
+    jg.observe(y, jg.Normal(mu[z], 1))
+
+
+@pytest.mark.parametrize("chains", [1, 4])
+def test_label_switching_is_named_with_row_labels(chains):
+    with pytest.raises(jg.ConvergenceError, match=r"label switching in mu.*ordered=True"):
+        jg.fit(sizes, {"y": np.r_[X - 5, X + 5]}, seed=1, method="gibbs", chains=chains)
+
+
+def test_the_search_ends_once_labels_are_seen_to_switch():
+    with pytest.raises(jg.ConvergenceError) as error:
+        jg.fit(sizes, {"y": np.r_[X - 5, X + 5]}, seed=1)
+    assert "from 32 dispersed starts" in str(error.value.posterior.explain())
+
+
+@pytest.mark.parametrize("method", ["auto", "gibbs"])
+def test_separation_is_named_beside_a_count(method):
+    @jg.model
+    def passes(x, passed, caught):
+        a, b, c = jg.prior("a", jg.Flat()), jg.prior("b", jg.Flat()), jg.prior("c", jg.Normal(0, 1))
+        jg.observe(passed, jg.Bernoulli(logit=a + b * x + c))
+        jg.observe(caught, jg.Binomial(jg.prior("fish", jg.Poisson(20)), logit=c))
+
+    with pytest.raises(jg.JigoError, match="improper in a and b"):
+        jg.fit(passes, {"x": X + 3, "passed": (X > 0) * 1, "caught": 10}, seed=1, method=method)
+
+
+def test_a_prior_that_went_into_a_sum_is_searched():
+    @jg.model
+    def spike(x, y):
+        slab = jg.prior("slab", jg.Bernoulli(0.5))
+        a, b = jg.prior("a", jg.StudentT(3, 0, 5)), jg.prior("b", jg.Normal(0, jg.where(slab, 3, 0.1)))
+        jg.observe(y, jg.StudentT(5, a + b * x, jg.prior("s", jg.HalfNormal(1))))
+
+    data = {"x": X, "y": 0.3 * X + 0.3 * np.cos(np.arange(30) * 2.0)}
+    summed, swept = (jg.fit(spike, data, seed=1, method=method)["slab"].draws * 1.0 for method in ("auto", "gibbs"))
+    assert abs(summed.mean() - swept.mean()) < 4.5 * np.hypot(mcse_mean(summed), mcse_mean(swept))
