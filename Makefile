@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-long lint
 
 demo: .venv/installed
-	$(BIN)/python examples/stores.py
+	$(BIN)/jigo fit examples/stores.py examples/stores.csv --seed 1
 
 test: lint
 	$(BIN)/pytest -n 2

@@ -50,7 +50,9 @@ def test_a_saved_file_reads_as_a_clean_one(content, path):
 
 
 def test_shift_jis_and_a_named_encoding(path):
-    assert rows_of(path, CLEAN.replace("München", "東京").encode("cp932"))[2][0] == "東京"
+    assert rows_of(path, CLEAN.replace("München", "大阪").encode("cp932"))[2][0] == "大阪"
+    with pytest.warns(jg.JigoWarning, match="--encoding cp1252"):  # these bytes are text in both
+        assert rows_of(path, CLEAN.replace("München", "東京").encode("cp932"))[2][0] == "東京"
     assert rows_of(path, CLEAN.replace("München", "Омск").encode("cp1251"), encoding="cp1251")[2][0] == "Омск"
 
 

@@ -4,18 +4,19 @@ import csv
 import gzip
 import io
 import json
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from jigo.errors import JigoError, MissingColumn
+from jigo.errors import JigoError, JigoWarning, MissingColumn
 from jigo.tables.labels import loosely
 from jigo.tables.sources import Source, Wanted, option
 from jigo.tables.table import require_columns
 
 WORKBOOKS, JSON_LINES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
-ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp932": "Shift_JIS", "cp1252": "Windows-1252"}
+ENCODINGS = ["utf-8", "utf-16", "cp932", "cp1252"]
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 100
 
@@ -91,12 +92,16 @@ def _decoded(content: bytes, path: str, source: Source) -> str:
     try:
         if source.encoding:
             return content.decode(source.encoding).removeprefix("\ufeff")
-        if best := from_bytes(content, cp_isolation=[*ENCODINGS], threshold=1, preemptive_behaviour=False).best():
+        if found := from_bytes(content, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False):
+            best, *others = found
+            if others and best.encoding == "cp932" and others[0].chaos == best.chaos:  # São Paulo, or S縊 Paulo
+                remedy = f"If its labels look garbled, use {option('encoding', 'cp1252')}."
+                warnings.warn(f"{path} was read as Shift_JIS, but may be Windows-1252. {remedy}", JigoWarning, 2)
             return str(best)
     except UnicodeError:
         pass
     raise JigoError(
-        f"{path} is not text in {source.encoding or ' or '.join(ENCODINGS.values())}. "
+        f"{path} is not text in {source.encoding or ' or '.join(ENCODINGS)}. "
         f"Give it its format's ending, such as .xlsx, or name its encoding, as with {option('encoding', 'cp1251')}."
     )
 
@@ -122,10 +127,9 @@ def _workbook(path: str, source: Source, wanted: Wanted) -> Sheet:
         with CalamineWorkbook.from_path(path) as book:
             if source.sheet not in (None, *book.sheet_names):
                 raise JigoError(f"{path} has no sheet {source.sheet!r}. Its sheets are {book.sheet_names}.")
-            sheets = {
-                name: list(enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1))
-                for name in ([source.sheet] if source.sheet else book.sheet_names)
-            }
+            names = [source.sheet] if source.sheet else book.sheet_names
+            opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            sheets = {each.name: list(enumerate(each.to_python(skip_empty_area=False), 1)) for each in opened}
     except CalamineError as error:
         raise JigoError(f"{path} cannot be read as a workbook: {error}. Save it again, as .xlsx or .csv.") from None
     found = {name: _header(rows, wanted)[0][0] for name, rows in sheets.items()}

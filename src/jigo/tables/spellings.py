@@ -75,7 +75,7 @@ def numbers_of(sheet: Sheet, names: Sequence[str], counts: Collection[str], deci
         # As 1,234 and 1.234 are.
         open_cells = [cell for cell, x in read[name].items() if len(marks[name]) == 2 and abs(x["."] - x[","]) > 0]
         if open_cells:
-            written = {"," if "," in unicodedata.normalize("NFKC", cell) else "." for cell in open_cells}
+            written = {"," if "," in unicodedata.normalize("NFKC", str(cell)) else "." for cell in open_cells}
             if name in counts and (written == {","} or (written == {"."} and sheet.separator == ";")):
                 mark = "." if written == {","} else ","
             elif len(shown_marks) == 1:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,9 +28,20 @@ WORTH_GROUPING, NO_CELLS = 0.9, 0.99
 BYTES_PER_NUMBER = 80
 
 
-def scan_of(model: Model, data: Any, record: Record | None = None) -> Scan:
+def scan_of(
+    model: Model, data: Any, record: Record | None = None, by: Sequence[str] = (), optional: Sequence[str] = ()
+) -> Scan:
+    """Of the model's columns, and of the further keys `by`."""
     earlier = record.columns if record else {}
-    return Scan(data, model.columns, {name: getattr(earlier.get(name), "labels", None) for name in key_columns(model)})
+    keys = {name: getattr(earlier.get(name), "labels", None) for name in (*key_columns(model), *by)}
+    return Scan(data, list(dict.fromkeys([*model.columns, *by])), keys, _count_columns(model), optional=optional)
+
+
+def _count_columns(model: Model) -> list[str]:
+    """Discrete responses, and their numbers of trials."""
+    laws = {x.name: x.distribution for x in model.statements if x.kind == "observe" and x.distribution}
+    trials = [law.given["n"] for law in laws.values() if "n" in law.given]
+    return [name for name, law in laws.items() if law.discrete] + [x.detail for x in trials if x.op == "column"]
 
 
 def all_rows(model: Model, scan: Scan, reason: str) -> dict[str, Any]:

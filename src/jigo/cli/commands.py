@@ -1,0 +1,95 @@
+"""Each command, as the Python call that it stands for."""
+
+import os
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from jigo import analyses
+from jigo.analyses import Analysis, load
+from jigo.cli import inputs
+from jigo.cli.arguments import READING
+from jigo.cli.outputs import print_json, summarised, write_csv
+from jigo.errors import JigoError, JigoWarning
+from jigo.posterior import Posterior, fit
+
+Options = dict[str, Any]
+
+
+def run(options: Options, told: list[str]) -> None:
+    """`told` gathers the warnings, which the JSON repeats."""
+    command = options.pop("command")
+    if command == "derive":
+        _derive(**options)
+        return
+    output = {name: options.pop(name, None) for name in ("json", "csv", "report", "save", "explain")}
+    _check_paths(output, [options.get(name) for name in ("data", "past", "model")], options.get("saved"))
+    prob = options.pop("prob", 0.95) if command in ("fit", "predict") else 0.95
+    result = _result(command, options)
+    is_analysis = isinstance(result, Analysis)
+    content: dict[str, Any] = {"analysis": "predict" if command == "predict" else "fit"}
+    if output["json"] or output["csv"]:
+        content |= result.to_dict() if is_analysis else summarised(result, prob)
+    text = "" if output["json"] else str(result if is_analysis else result.summary(prob=prob))
+    explanation = {"explanation": str(result.explain())} if output["explain"] else {}
+    # The fit is saved last: an update that fails on the way may then be run again.
+    if output["csv"]:
+        write_csv(content["table"], output["csv"])
+    if output["report"]:
+        result.report(output["report"])
+    if output["save"]:
+        result.save(output["save"])
+    elif command == "update":
+        warnings.warn("The update was not saved. To keep it, add --save FILE.jigo.", JigoWarning, stacklevel=1)
+    if output["json"]:
+        print_json(content | explanation | {"warnings": told})
+    else:
+        print(text, *explanation.values(), sep="\n\n")
+
+
+def _check_paths(output: Options, read: list[str | None], saved: str | None) -> None:
+    """Before a long fit. Only --save may replace an input, and only the saved fit."""
+    for flag in ("csv", "report", "save"):
+        if path := output[flag]:
+            if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+                raise JigoError(f"--{flag} cannot write {path!r}. Name a file in a folder that exists.")
+            if os.path.realpath(path) in (os.path.realpath(x) for x in [*read, flag != "save" and saved] if x):
+                raise JigoError(f"--{flag} would overwrite {path!r}, which this command uses. Name another file.")
+            read = [*read, path]
+
+
+def _result(command: str, options: Options) -> Any:
+    options |= {name: dict(options[name]) for name in ("priors", "shares") if name in options}
+    if command == "show":
+        return load(options["saved"])
+    if "lift" in options and "data" not in options:
+        with suppress(KeyError, ValueError):  # else they name columns of standard input
+            options |= {"lift": float(options["lift"]), "se": float(options["se"])}
+        if isinstance(options["lift"], float):
+            return analyses.abtest(**{name: each for name, each in options.items() if f"--{name}" not in READING})
+    model = inputs.model(options.pop("model")) if command == "fit" else None
+    saved = load(options.pop("saved")) if "saved" in options else None
+    with inputs.table(options) as data:
+        if model is not None:
+            return fit(model, data, **options)
+        if command == "predict" and isinstance(saved, Posterior):
+            return saved.predict(_new_rows(saved, data), **options)
+        if saved is not None:
+            return getattr(saved, command)(data, **options)
+        return getattr(analyses, command)(data=data, **options)
+
+
+def _new_rows(posterior: Posterior, data: os.PathLike) -> Any:
+    """Those of the model's columns that the file has."""
+    from jigo.posterior.history.scanning import scan_of
+
+    return scan_of(posterior.model, data, posterior._record, optional=posterior.model.columns).table()
+
+
+def _derive(graph: str, target: list[str], json: bool = False, latex: bool = False, **conditions: list[str]) -> None:
+    found = inputs.graph(graph).derive(target, **conditions)
+    if json:
+        steps = [{"rule": x.rule, "equation": str(x.equation), "reason": x.reason} for x in found.steps]
+        print_json({"analysis": "derive", "result": str(found.result), "steps": steps, "latex": found.latex()})
+    else:
+        print(found.latex() if latex else found)
