@@ -103,7 +103,8 @@ def differences_of(value, values):
 
 def test_every_family_has_an_example(examples):
     # The numerical laws cannot be in a model, and have a battery of their own.
-    assert {each for each in families() if ".numerical." not in each.__module__} <= {type(each) for each in examples}
+    public = {each for each in families() if hasattr(distributions, each.__name__)}
+    assert public <= {type(each) for each in examples}
 
 
 def test_density_is_normalised(d):

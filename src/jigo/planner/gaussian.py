@@ -23,7 +23,7 @@ from jigo.planner.split import connected, links
 
 # Operations that the integral may take: once, if it folds to numbers; else in every evaluation, where
 # it may also take a few for each unknown that it removes.
-MOST_WORK_ONCE, MOST_WORK, WORK_PER_UNKNOWN = 10**11, 100_000, 60
+MOST_WORK_ONCE, MOST_WORK, WORK_PER_UNKNOWN = 10**11, 20_000, 60
 MOST_ELEMENTS = 5 * 10**7
 MOST_SWEPT = 4
 

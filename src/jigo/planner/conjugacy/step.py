@@ -76,6 +76,8 @@ def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> Co
     try:
         messages = [message(child, v, form) for child in children]
     except Mismatch as reason:
+        if isinstance(variable.distribution, HalfNormal):  # nearly always a spread, and not meant as a mean
+            raise Mismatch("its HalfNormal prior has no conjugate update in this role") from None
         raise Mismatch(f"its {_kind(variable.distribution)} prior is conjugate as {form.role}, but {reason}") from None
     statistics = [
         sum(
