@@ -74,3 +74,13 @@ def test_a_prior_that_went_into_a_sum_is_searched():
     data = {"x": X, "y": 0.3 * X + 0.3 * np.cos(np.arange(30) * 2.0)}
     summed, swept = (jg.fit(spike, data, seed=1, method=method)["slab"].draws * 1.0 for method in ("auto", "gibbs"))
     assert abs(summed.mean() - swept.mean()) < 4.5 * np.hypot(mcse_mean(summed), mcse_mean(swept))
+
+
+def test_a_minor_mode_in_a_count_is_not_dropped():
+    @jg.model
+    def offset(y):
+        n = jg.prior("n", jg.Poisson(500))  # 495 or, with a chance of 5%, 555
+        jg.observe(y, jg.Normal((n - 525) * (n - 525), 1 + jg.prior("s", jg.HalfNormal(1))))
+
+    with pytest.raises(jg.ConvergenceError, match="separate modes"):
+        jg.fit(offset, {"y": 900 + X}, seed=1)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from jigo.engine.compiled import Compiled
-from jigo.engine.gibbs.starts import likely_draws
+from jigo.engine.gibbs.starts import flags_of, likely_draws
 from jigo.engine.impropriety import refuse_infinite_mass
 from jigo.engine.modes.dispersal import nearby
 from jigo.engine.modes.regions import Mode, mode_of, modes_at
@@ -25,6 +25,7 @@ from jigo.planner.concavity import is_log_concave
 from jigo.samplers import Transitions
 
 MOST_MODES = 64
+MOST_SCOUTED = 24  # numbers, past which short runs cost more than the fit and seldom arrive
 # A mode with this share of the mass must be visited.
 MATTERS = 1e-3
 # Peaks whose heights differ by more than this are not mirror images, whatever their values.
@@ -66,6 +67,13 @@ class Survey:
             return Compiled(joint)
         plain = Density(joint)
         return Compiled(joint, centring_weights(joint, plain.unknowns_at(plain.centre[None])))
+
+    @property
+    def wants_scouts(self) -> bool:
+        """Whether short runs should look for modes in the discrete unknowns. Flags have starts of their own."""
+        if not (self._stand_in and self._stand_in.held) or len(self.modes) > 1 or self.fault or flags_of(self.joint):
+            return False
+        return sum(each.value.size for each in self.joint.unknowns) <= MOST_SCOUTED
 
     def starts(self, count: int) -> dict[Expr, np.ndarray]:
         """The unknowns' values at which chains should start: in each mode in turn, if there are several."""
@@ -124,6 +132,8 @@ class Survey:
         if self._stand_in and self._stand_in.held:
             held = listed(x.detail for x in self._stand_in.held)
             unseen = f" That is at one likely value of {held}: another mode there shows only if a chain finds it."
+        if self.wants_scouts:
+            return [Note("Search", "Chains start far apart, where short runs from 32 draws of the priors ended high.")]
         if self._stand_in and not self._surveyed.unknowns:
             return [Note("Search", "Discrete unknowns cannot be climbed, so chains start from draws of the priors.")]
         if self._search is None:

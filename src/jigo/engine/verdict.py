@@ -70,6 +70,8 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
         return Verdict(*found, *fault, is_final=True)
     if shortfall == np.inf and figures.stuck[index] and ending.shape[1] >= LONG_ENOUGH:
         remedy = "Look for a prior or a likelihood that pins it to one value, or for a hard edge that it sits on."
+        if worst.distribution.discrete:  # or else it would have been excused
+            remedy = "The chains hold different values, which may be separate modes. Rule some out with its prior."
         return Verdict(*found, f"a chain never moved in {name}", remedy, needs_repair=True)
     if divergent.mean() > MOST_DIVERGENT:
         complaint = f"{divergent.sum():,} of {divergent.size:,} transitions diverged"

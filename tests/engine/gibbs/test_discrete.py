@@ -150,3 +150,14 @@ def test_impossible_data_is_named(method):
 
     with pytest.raises(jg.JigoError, match="seen"):
         jg.fit(m, {"seen": [10, 60]}, method=method, seed=1)
+
+
+def test_the_labels_of_a_normal_mixture_move_at_once():
+    @jg.model
+    def sizes(y):
+        mu = jg.prior("mu", jg.Normal(2, 3), per=jg.plate("kind", 2), ordered=True)
+        z = jg.prior("z", jg.Categorical([0.5, 0.5]), per=jg.rows)
+        jg.observe(y, jg.Normal(mu[z], 1))
+
+    post = jg.fit(sizes, {"y": np.linspace(-1, 5, 40)}, method="gibbs", seed=1, draws=10, check=False)
+    assert "2 outcomes, all labels at once" in str(post.explain())

@@ -13,7 +13,7 @@ from jigo.engine.compiled import target_of
 from jigo.engine.gibbs.assembly import Assembly, spread
 from jigo.engine.gibbs.coordinates import finite_starts, flattened, given_the_discrete
 from jigo.engine.gibbs.starts import FREED, untrapped, warm_up
-from jigo.engine.gibbs.sweeping import GibbsChains
+from jigo.engine.gibbs.sweeping import GibbsChains, Sweep
 from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.hamiltonian import PILOT_DRAWS
 from jigo.engine.kernel_chains import CAUTIOUS_ACCEPTANCES
@@ -45,7 +45,10 @@ class AlternatingChains:
         self.joint, self._count, self._seed, self._progress = survey.joint, chains, seed, progress
         self._continuous, self._acceptances = given_the_discrete(self.joint), iter(CAUTIOUS_ACCEPTANCES)
         effects = [each.value for each in group_effects(self._continuous)] if survey.planned else []
-        self._start({x: spread(ex.known(0.5), x) for x in effects}, survey.starts(chains))
+        starts = (
+            Sweep(self.joint, seed, progress).starts(survey, chains) if survey.wants_scouts else survey.starts(chains)
+        )
+        self._start({x: spread(ex.known(0.5), x) for x in effects}, starts)
         if effects:
             pilot = self.unknowns(self.sample(PILOT_DRAWS))
             latest = {x: each[PILOT_DRAWS - 1 :: PILOT_DRAWS] for x, each in pilot.items()}
@@ -98,8 +101,7 @@ class AlternatingChains:
         how = f"NUTS, with a {self._nuts.metric} metric and a step of {self._nuts.step_size:.2g}"
         return [
             *sampling_notes(self._density, how, self._centring),
-            *[Note("Modes", "After each draw, a Metropolis step may jump from one mode to another.")]
-            * self._jumps,
+            *[Note("Modes", "After each draw, a Metropolis step may jump from one mode to another.")] * self._jumps,
             Note("Gibbs", "NUTS cannot move a discrete unknown, so each takes a step after every draw."),
             *sweep_notes(self.joint, self._steps, self._assembly.instructions),
         ]

@@ -24,6 +24,7 @@ MOST_CANDIDATES, MOST_NUMBERS = 16, 1 << 18  # for each chain
 ABSURD = 1e12
 SOME_DRAWS = 16
 NEGLIGIBLE = 50.0  # a shortfall in log mass
+LOW = 7.0  # a shortfall in log density that leaves a mode about 0.1% of the mass
 FREED = "the chains that were trapped where there is next to no mass moved to the others"
 
 
@@ -43,7 +44,9 @@ def flags_of(joint: Joint) -> list[Expr]:
     ]
 
 
-def likely_draws(joint: Joint, chains: int, random: np.random.Generator) -> dict[Expr, np.ndarray]:
+def likely_draws(
+    joint: Joint, chains: int, random: np.random.Generator, most: int = MOST_CANDIDATES
+) -> dict[Expr, np.ndarray]:
     """Each chain takes the likeliest of a few draws from the priors, or else NaN.
 
     One draw alone may be so far out that sweeps would never bring it back.
@@ -54,7 +57,7 @@ def likely_draws(joint: Joint, chains: int, random: np.random.Generator) -> dict
                 f"{each.name} is a vector of counts with a fixed sum, which no step here can move. "
                 "Write it as a Binomial for each count in turn, out of what the earlier ones leave."
             )
-    count = int(np.clip(MOST_NUMBERS // max(sum(each.value.size for each in joint.unknowns), 1), 1, MOST_CANDIDATES))
+    count = int(np.clip(MOST_NUMBERS // max(sum(each.value.size for each in joint.unknowns), 1), 1, most))
     try:
         values = prior_draws(joint, chains * count, random)
     except (ValueError, OverflowError):  # a vague prior drew a parameter that NumPy will not draw with
@@ -67,6 +70,22 @@ def likely_draws(joint: Joint, chains: int, random: np.random.Generator) -> dict
     for x in flags_of(joint):
         starts[x][::2] = 1
     return starts
+
+
+def far_apart(joint: Joint, values: Values, chains: int) -> Values:
+    """Of the points that are about as high as the best, the highest, and then each time the farthest from those."""
+    heights = np.nan_to_num(_heights(joint, values), nan=-np.inf)
+    points = np.concatenate([each.reshape(len(heights), -1) for each in values.values()], axis=1)
+    level = min(heights.max() - LOW - np.sqrt(points.shape[1]), np.sort(heights)[-chains])
+    high = np.flatnonzero(heights >= level)
+    points = points[high] / (np.ptp(points[high], axis=0) + 1e-300)
+    # Neighbours across a gap are what tell modes apart, and the spread within one is mostly noise.
+    gaps = np.diff(np.sort(points, axis=0), axis=0).max(0, initial=0)
+    distances = (np.abs(points[:, None] - points) * gaps).max(2)
+    chosen = [heights[high].argmax()]
+    while len(chosen) < chains:
+        chosen.append(distances[chosen].min(0).argmax())
+    return {x: each[high[chosen]] for x, each in values.items()}
 
 
 def warm_up(sampler: Sweeps | Alternating, joint: Joint, steps: Sequence[Step]) -> None:

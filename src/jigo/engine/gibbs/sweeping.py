@@ -16,13 +16,14 @@ from jigo.engine.gibbs.coordinates import (
     values_at,
     walls,
 )
-from jigo.engine.gibbs.starts import FREED, untrapped, warm_up
+from jigo.engine.gibbs.locality import by_element
+from jigo.engine.gibbs.starts import FREED, far_apart, likely_draws, untrapped, warm_up
 from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
-from jigo.model import supports_of
+from jigo.model import Joint, supports_of
 from jigo.planner import Density, Note
 from jigo.planner.cases import by_cases
 from jigo.planner.compress import compress
@@ -30,16 +31,16 @@ from jigo.planner.conditionals import Search, Step, searches, sweep_of
 from jigo.samplers import Transitions
 from jigo.samplers.sweeps import Sweeps
 
+SCOUTS, SCOUTING = 32, 24  # short runs, and the sweeps of each
 
-class GibbsChains:
-    """Positions in its Transitions hold the unknowns in the order of the sweep, some in free coordinates."""
 
-    name, metropolis = "Gibbs", False
+class Sweep:
+    """A compiled step for each unknown."""
 
-    def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
-        self.joint = joint = survey.joint
-        self._count, self._seed, self._progress, self._cases = chains, seed, progress, by_cases(joint)
-        self._is_hopeless = bool(survey.fault)
+    metropolis = False
+
+    def __init__(self, joint: Joint, seed: np.random.SeedSequence, progress: Progress) -> None:
+        self.joint, self._seed, self._progress, self._cases = joint, seed, progress, by_cases(joint)
         self._compressed = compress(self._cases)
         self._density = density = Density(given_the_discrete(self._compressed.joint))
         # Free coordinates serve an unknown only if its value does not then follow its parents'.
@@ -47,10 +48,10 @@ class GibbsChains:
             x: z for (x, value), z in zip(density.values.items(), density.free, strict=True) if value.unknowns <= {z}
         }
         jacobians = dict(zip(reversed(density.values), reversed(density.terms), strict=False))
-        walled = self._compressed.joint.adding(
-            *(wall for each in joint.unknowns if each.value not in free for wall in walls(each))
-        )
-        self._steps = list[Step](searches(walled, walled.unknowns) if self.metropolis else sweep_of(walled))
+        guards = [wall for each in joint.unknowns if each.value not in free for wall in walls(each)]
+        walled = self._compressed.joint.adding(*guards)
+        steps = searches(walled, walled.unknowns) if self.metropolis else sweep_of(walled)
+        self._steps = [_untied(step, joint.adding(*guards)) for step in steps]
 
         slots: dict[Expr, Expr] = {}
         for number, step in enumerate(self._steps):
@@ -61,13 +62,47 @@ class GibbsChains:
                 self._steps[number] = replace(step, terms=[*step.terms, *(jacobians[x] for x in freed)])
         state, values = list(slots.values()), {x: density.values[x] for x, z in slots.items() if z is not x}
         self._assembly = Assembly(self._steps, state, slots, values, supports_of(joint.unknowns), self.metropolis)
-        self._start(survey.starts(chains))
 
-    def _start(self, values: Values) -> None:
+    def starts(self, survey: Survey, chains: int) -> Values:
+        """The survey cannot see modes that differ in a count, so short runs from dispersed starts look for those."""
+        if not survey.wants_scouts:
+            return survey.starts(chains)
+        random = np.random.default_rng(self._seed.spawn(1)[0])
+        scouts = self._placed(likely_draws(self.joint, max(SCOUTS, chains), random, most=1))
+        run = scouts.sample(SCOUTING)
+        return far_apart(self.joint, self.unknowns(replace(run, position=run.position[:, -1:])), chains)
+
+    def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
+        return self._assembly.unknowns_at(transitions.position, [each.value for each in self.joint.unknowns])
+
+    def _placed(self, values: Values) -> Sweeps:
         for_starts, for_chains = self._seed.spawn(2)
         points = finite_starts(self.joint, self._density, {}, values, np.random.default_rng(for_starts))
         starts = np.array([flattened(each | values_at(self._density, each), self._assembly.state) for each in points])
-        self._sweeps = Sweeps(self._assembly.program, starts, for_chains, self._progress)
+        return Sweeps(self._assembly.program, starts, for_chains, self._progress)
+
+
+def _untied(step: Step, written: Joint) -> Step:
+    """Rows merged by their labels tie those together. On the rows as written, all labels move at once."""
+    [variable, *others] = step.unknowns
+    if not isinstance(step, Search) or others or step.without or not variable.distribution.discrete:
+        return step
+    x, [plain] = variable.value, searches(written, [variable])
+    return plain if by_element(plain.terms, x) and not by_element(step.terms, x) else step
+
+
+class GibbsChains(Sweep):
+    """Positions in its Transitions hold the unknowns in the order of the sweep, some in free coordinates."""
+
+    name = "Gibbs"
+
+    def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
+        super().__init__(survey.joint, seed, progress)
+        self._count, self._is_hopeless = chains, bool(survey.fault)
+        self._start(self.starts(survey, chains))
+
+    def _start(self, values: Values) -> None:
+        self._sweeps = self._placed(values)
         if not self._is_hopeless:  # warm-up waits for the chains to agree
             warm_up(self._sweeps, self.joint, self._steps)
 
@@ -78,9 +113,6 @@ class GibbsChains:
     def sample(self, draws: int) -> Transitions:
         self._latest = self._sweeps.sample(draws)
         return self._latest
-
-    def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
-        return self._assembly.unknowns_at(transitions.position, [each.value for each in self.joint.unknowns])
 
     def repair(self, verdict: Verdict) -> str | None:
         if (starts := untrapped(self.joint, self.unknowns(self._latest), self._count)) is None:
