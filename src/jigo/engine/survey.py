@@ -77,11 +77,12 @@ class Survey:
 
     def starts(self, count: int) -> dict[Expr, np.ndarray]:
         """The unknowns' values at which chains should start: in each mode in turn, if there are several."""
-        if self._stand_in and len(self.modes) < 2 and not self.fault:
+        stand_in = self._stand_in
+        if stand_in and not (len(self.modes) > 1 or self.fault or (self._search and stand_in.shows_every_mode)):
             return likely_draws(self.joint, count, self._random)
         positions = self.positions(count)
         values = self.compiled.unknowns(nearby(self.compiled, count, self._random) if positions is None else positions)
-        return self._stand_in.completed(values, count) if self._stand_in else values
+        return stand_in.completed(values, count) if stand_in else values
 
     def positions(self, count: int) -> np.ndarray | None:
         """The starts in `compiled`'s coordinates, or None if any will do."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.engine.gibbs.coordinates import finite_starts, given_the_discrete
-from jigo.engine.gibbs.starts import likely_draws
+from jigo.engine.gibbs.starts import flags_of, likely_draws
 from jigo.engine.recovery import draws_of
 from jigo.expr import Expr
 from jigo.model import Joint
@@ -29,6 +29,9 @@ class StandIn:
             [point] = finite_starts(rest, Density(given), {}, likely_draws(joint, 1, random), random)
             self.held = {x: point[x] for x in discrete}
             self.joint = given.substitute({x: ex.known(point[x][0], x.axes) for x in discrete})
+        # Labels that are independent given the rest have no modes of their own, as coupled ones and flags may.
+        is_plain = len(self._sums.recovered) == 1 and not self._sums.definitions
+        self.shows_every_mode = is_plain and not self.held and not flags_of(joint)
 
     def completed(self, values: dict[Expr, np.ndarray], count: int) -> dict[Expr, np.ndarray]:
         """Values of the continuous unknowns, with discrete ones to suit them."""
