@@ -102,6 +102,19 @@ class Analysis(Block):
         """A user's table as the model's columns. New rows have no response."""
         return data
 
+    def plot(self, name: str | None = None, kind: str | None = None, **options: Any) -> Any:
+        """A Matplotlib Figure of the answer. It takes a posterior's arguments too."""
+        from jigo.analyses.pictures import analysis_kinds
+        from jigo.display.plots import plot_of
+
+        return plot_of(analysis_kinds(self, name), kind, f"this {self.kind}", **options)
+
+    def report(self, path: str | os.PathLike) -> None:
+        """Write one self-contained HTML page: the answer, plots, priors, method and checks, but no rows."""
+        from jigo.analyses.reporting import report_analysis
+
+        report_analysis(self, path)
+
     def save(self, path: str | os.PathLike) -> None:
         """Write one file, from which `jg.load` gives the analysis back."""
         saving.save(self.posterior, path, {"kind": self.kind, "options": self.options, "state": self._state})

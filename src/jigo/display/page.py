@@ -21,8 +21,13 @@ h2 { margin: 2.4rem 0 .8rem; padding-bottom: .3rem; border-bottom: 1px solid #e4
 h4 { margin: 1.4rem 0 .4rem }
 .lead { padding: .1rem 1rem; border-left: 4px solid #2563a8; background: #f0f5fb; font-size: 1.08rem }
 table { display: block; max-width: 100%; overflow-x: auto; margin: 1rem 0; border-collapse: collapse;
-  font-size: .9rem; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .6rem; border-bottom: 1px solid #e4e8ec }
+  font-size: .9rem; font-variant-numeric: tabular-nums;
+  /* a shadow at the edge while there is more to scroll to */
+  background: linear-gradient(white, white) right / 14px 100% no-repeat local,
+    linear-gradient(to left, #0004, transparent) right / 14px 100% no-repeat scroll }
+th, td { padding: .3rem .5rem; border-bottom: 1px solid #e4e8ec }
+td:first-child { min-width: 6.5rem; white-space: normal !important }
+@media (max-width: 30rem) { h1 { font-size: 1.35rem } .lead { font-size: 1rem } table { font-size: .8rem } }
 th { color: #66727f; font-weight: 600 }
 pre { margin: 0 !important; padding: .3rem .8rem; background: #f5f7f9; font-size: .85rem; white-space: pre-wrap }
 img { display: block; width: 100%; max-width: 40rem; margin: 1.5rem 0; break-inside: avoid }

@@ -18,7 +18,7 @@ def test_labels_stay_text_and_japanese_has_glyphs_whatever_the_users_settings():
     with matplotlib.rc_context({"text.usetex": True, "font.family": "serif"}), warnings.catch_warnings():
         warnings.simplefilter("error")  # a missing glyph is a warning
         before = dict(dict.items(matplotlib.rcParams))
-        figure = plots.plot(plots.pulls("価格 $x$", labels, np.arange(4.0), np.ones(4), 4))
+        figure = plots.plot(plots.pulls("価格 $x$", labels, np.arange(4.0), -np.arange(4.0)))
         figure.savefig(file := io.BytesIO(), format="svg")
         assert dict(dict.items(matplotlib.rcParams)) == before
     for text in ["東京", r"$\frac$", "&lt;b&gt;", r"a\nb", "価格 $x$"]:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import SubFigure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from jigo.display.digits import format_number
-from jigo.display.plots.figure import BLUE, COLOURS, INK, MUTED, ORANGE, Panel
+from jigo.display.plots.figure import BLUE, COLOURS, INK, MUTED, ORANGE, Panel, as_percent
 from jigo.display.text import shortened
 
 _LOOKS: dict[str, dict[str, Any]] = {"prior": {"color": MUTED, "ls": "--"}, "likelihood": {"color": ORANGE, "ls": ":"}}
@@ -27,7 +28,12 @@ class Shape(NamedTuple):
 
 
 def densities(
-    title: str, note: str, shapes: Mapping[str, Shape], shaded: tuple[float, float], observed: float | None = None
+    title: str,
+    note: str,
+    shapes: Mapping[str, Shape],
+    shaded: tuple[float, float],
+    observed: float | None,
+    is_share: bool,
 ) -> Panel:
     """The first shape is filled, more darkly within `shaded`, and the others are lines."""
 
@@ -48,6 +54,8 @@ def densities(
             axes.plot(shape.x, shape.y, lw=1.8, label=name, zorder=4, **look)
         if observed is not None:
             axes.axvline(observed, color=ORANGE, lw=2, label="observed")
+        if is_share:
+            as_percent(axes)
         # A pole in another curve must not flatten the first.
         axes.set(yticks=[], ylim=(0, min(axes.get_ylim()[1], 5 * y.max()) or 1))
 
@@ -66,6 +74,7 @@ def bands(
     expected: np.ndarray,
     new: np.ndarray,
     points: tuple[np.ndarray, np.ndarray] | None,
+    is_date: bool,
 ) -> Panel:
     """The quantiles of a response's `expected` value and of a `new` one, along a predictor. `names` is (x, y)."""
 
@@ -78,6 +87,8 @@ def bands(
             step = len(points[0]) // _MOST_POINTS + 1
             name = "data" if step == 1 else f"1 row in {step:,}"
             axes.plot(points[0][::step], points[1][::step], ".", color=INK, alpha=0.4, mew=0, label=name)
+        if is_date:  # Matplotlib too counts days since 1970
+            axes.xaxis.set(major_locator=(days := AutoDateLocator()), major_formatter=ConciseDateFormatter(days))
         axes.set(xlabel=shortened(names[0], 40), ylabel=shortened(names[1], 30))
 
     return Panel(f"{names[1]} by {names[0]}", note, 3.4, draw)

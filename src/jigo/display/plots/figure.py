@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from jigo.display.fonts import plot_text
@@ -82,7 +83,7 @@ def plot(*parts: Panel, width: float = WIDTH) -> Plot:
     """The panels, one above another."""
     with _style():
         titles = [_lines(each.title, 8.7 * width) for each in parts]
-        notes = [_lines(each.note, 13 * width) for each in parts]
+        notes = [_lines(each.note, 13.4 * width) for each in parts]
         heads = [0.14 + 0.21 * len(title) + 0.17 * len(note) for title, note in zip(titles, notes, strict=True)]
         heights = [size for head, each in zip(heads, parts, strict=True) for size in (head, each.height)]
         figure = Plot((width, sum(heights)), layout="constrained")
@@ -95,8 +96,19 @@ def plot(*parts: Panel, width: float = WIDTH) -> Plot:
             panel.draw(body)
             handles, labels = body.axes[0].get_legend_handles_labels()
             if len(handles) > 1:
-                body.legend(handles, labels, loc="outside lower center", ncols=4 if width >= WIDTH else 2)
+                body.legend(
+                    handles,
+                    labels,
+                    loc="outside lower center",
+                    ncols=4 if width >= WIDTH or len("".join(labels)) < 30 else 2,
+                )
     return figure
+
+
+def as_percent(axes: Axes, sign: str = "") -> None:
+    axes.xaxis.set_major_formatter(
+        lambda x, _: f"{round(100 * x, 12):{sign}g}%".replace("-", "−") if abs(x) > 1e-15 else "0"
+    )
 
 
 def _lines(text: str, length: float) -> Sequence[str]:

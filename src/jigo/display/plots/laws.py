@@ -40,8 +40,17 @@ def shape_of(law: Any, span: tuple[float, float], is_drawn: bool = False) -> Sha
     return Shape(x, gaussian_filter1d(heights, min(width, _BINS)) if width > 0.1 else heights)
 
 
-def law_panel(title: str, law: Any, shapes: dict[str, Shape], note: str = "", observed: float | None = None) -> Panel:
+def law_panel(
+    title: str,
+    law: Any,
+    shapes: dict[str, Shape],
+    note: str = "",
+    observed: float | None = None,
+    is_share: bool = False,
+) -> Panel:
     """The shapes, of which the first is the law's, under its median and interval."""
-    low, median, high = law.quantile([0.025, 0.5, 0.975])
-    shown = [f"{x:.0f}" if law.discrete else format_number(x, (high - low) / 4) for x in (median, low, high)]
-    return densities(title, "Median {}, 95% interval {} to {}. ".format(*shown) + note, shapes, (low, high), observed)
+    figures = law.quantile([0.5, 0.025, 0.975])
+    scaled = figures * (100 if is_share else 1)
+    shown = [f"{x:.0f}" if law.discrete else format_number(x, np.ptp(scaled) / 4) + "%" * is_share for x in scaled]
+    note = "Median {}, 95% interval {} to {}. ".format(*shown) + note
+    return densities(title, note, shapes, figures[1:], observed, is_share)

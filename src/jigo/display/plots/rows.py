@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
-from jigo.display.plots.figure import BLUE, COLOURS, GREEN, INK, MUTED, ORANGE, Panel
+from jigo.display.plots.figure import BLUE, COLOURS, GREEN, INK, MUTED, ORANGE, WIDTH, Panel, as_percent
 from jigo.display.text import shortened
 
 # The quantiles by which anything uncertain is drawn.
@@ -25,7 +25,7 @@ def ends(values: np.ndarray) -> np.ndarray:
     return order if len(order) <= MOST_ROWS else np.r_[order[:_EACH_END], order[-_EACH_END:]]
 
 
-def _rows(part: SubFigure, labels: Sequence[Any], total: int) -> tuple[Axes, np.ndarray]:
+def _rows(part: SubFigure, labels: Sequence[Any], total: int, is_share: bool = False) -> tuple[Axes, np.ndarray]:
     """Axes with the labels down their side, and each one's height. A gap stands for those left out of `total`."""
     axes, y = part.subplots(), np.arange(len(labels))
     names = [", ".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in labels]
@@ -37,6 +37,8 @@ def _rows(part: SubFigure, labels: Sequence[Any], total: int) -> tuple[Axes, np.
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     axes.grid(axis="x")
+    if is_share:
+        as_percent(axes)
     return axes, y
 
 
@@ -57,11 +59,12 @@ def intervals(
     total: int = 0,
     marks: Mapping[str, np.ndarray] | None = None,
     line: float | None = None,
+    is_share: bool = False,
 ) -> Panel:
     """Each of `series` is shaped (LEVELS, label). `marks` are single values to set beside them."""
 
     def draw(part: SubFigure) -> None:
-        axes, y = _rows(part, labels, total)
+        axes, y = _rows(part, labels, total, is_share)
         for at, (name, quantiles) in enumerate(series.items()):
             _bars(axes, y + 0.36 * (at - (len(series) - 1) / 2), quantiles, COLOURS[at], name)
         for name, values in (marks or {}).items():
@@ -83,11 +86,13 @@ def chances(title: str, by_outcome: Mapping[Any, float]) -> Panel:
     return Panel(title, "The probability of each outcome.", _height(places), draw)
 
 
-def pulls(title: str, labels: Sequence[Any], raw: np.ndarray, pooled: np.ndarray, total: int) -> Panel:
+def pulls(title: str, labels: Sequence[Any], raw: np.ndarray, pooled: np.ndarray, is_share: bool = False) -> Panel:
     """A line from each group's own estimate to its pooled one."""
+    places = ends(pooled)
+    raw, pooled = raw[places], pooled[places]
 
     def draw(part: SubFigure) -> None:
-        axes, y = _rows(part, labels, total)
+        axes, y = _rows(part, [labels[at] for at in places], len(labels), is_share)
         known = np.isfinite(raw)
         axes.hlines(y[known], raw[known], pooled[known], MUTED, lw=1)
         axes.plot(raw[known], y[known], "x", color=ORANGE, mew=1.5, label="raw")
@@ -95,7 +100,7 @@ def pulls(title: str, labels: Sequence[Any], raw: np.ndarray, pooled: np.ndarray
 
     note = "Groups with less data are pulled further towards the rest."
     note += " Some have no finite raw estimate." * (not np.isfinite(raw).all())
-    return Panel(title, note, _height(labels), draw)
+    return Panel(title, note, _height(places), draw)
 
 
 def lifts(
@@ -105,23 +110,25 @@ def lifts(
     curves: Sequence[tuple[np.ndarray, np.ndarray]],
     quantiles: np.ndarray,
     remarks: Sequence[str],
-    is_relative: bool = True,
+    is_more_better: bool,
 ) -> Panel:
     """For each arm, the density (x, y) of its lift, coloured by its sign, over its interval."""
 
     def draw(part: SubFigure) -> None:
         axes, rows = _rows(part, labels, 0)
+        size = 9.5 if part.figure.get_figwidth() >= WIDTH else 8
         for row, (x, density), remark in zip(rows, curves, remarks, strict=True):
             fine = np.sort(np.r_[x, np.clip(0, x[0], x[-1])])
             top = row - 0.66 * np.interp(fine, x, density) / density.max()
-            for side, colour in ((fine <= 0, ORANGE), (fine >= 0, GREEN)):
+            for side, colour in zip(
+                (fine <= 0, fine >= 0), (ORANGE, GREEN) if is_more_better else (GREEN, ORANGE), strict=True
+            ):
                 axes.fill_between(fine[side], top[side], row, color=colour, alpha=0.3, lw=0)
                 axes.plot(fine[side], top[side], color=colour, lw=1.4)
-            axes.annotate(remark, (1, row), (6, 0), axes.get_yaxis_transform(), "offset points", size=9.5, va="bottom")
+            axes.annotate(remark, (1, row), (6, -3), axes.get_yaxis_transform(), "offset points", size=size)
         _bars(axes, rows, quantiles, INK)
         axes.axvline(0, color=MUTED, lw=1, zorder=1)
         axes.set_ylim(len(rows) - 0.75, -0.8)
-        if is_relative:
-            axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{100 * x:+g}%".replace("-", "−") if x else "0"))
+        as_percent(axes, "+")
 
-    return Panel(title, f"{note} {_KEY}", 0.5 + 0.8 * len(labels), draw)
+    return Panel(title, note + _KEY, 0.5 + (0.8 if len(labels) > 1 else 1.3) * len(labels), draw)

@@ -18,6 +18,8 @@ from jigo.posterior.pictures.quantities import element, quantity_kinds, trace_pa
 from jigo.posterior.posterior import Posterior
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.shrinkage import Shrinkage, is_hierarchy
+from jigo.tables import Keys
+from jigo.tables.stored import values_in
 
 MOST_PANELS, _MOST_TRACES, _MOST_DIAGNOSED = 6, 4, 200
 
@@ -36,10 +38,15 @@ def fit_kinds(post: Posterior, name: str | None = None) -> Kinds:
         record, response = post._record, name or next(iter(post.model.responses), "")
         if record.counts is not None and over is None:
             raise JigoError("This posterior kept only statistics of its rows. Give the range, as in over=(0, 10).")
-        y = record.columns.get(response) if points and record.counts is None else None
         columns = {key: each for key, each in record.columns.items() if key not in post.model.responses}
-        y = y if isinstance(y, np.ndarray) else None
-        return [band_panel(lambda rows: post.predict(rows, seed=0)[response], columns, response, x, at, over, y)]
+        typical = {key: _typical(each) for key, each in columns.items()}
+        spans = {
+            key: (np.nanmin(each), np.nanmax(each)) for key, each in columns.items() if isinstance(each, np.ndarray)
+        }
+        rows = record if points else None
+        return [
+            band_panel(lambda new: post.predict(new, seed=0)[response], response, typical, spans, x, at, over, rows)
+        ]
 
     return {
         "overview": lambda: each_as(None),
@@ -52,6 +59,12 @@ def fit_kinds(post: Posterior, name: str | None = None) -> Kinds:
     }
 
 
+def _typical(column: Any) -> Any:
+    if isinstance(column, Keys):
+        return column.labels[int(np.bincount(column.codes[column.codes >= 0]).argmax())]
+    return np.nanquantile(values_in(column), 0.5, 0, method="lower")
+
+
 def shared_names(post: Posterior) -> list[str]:
     """Its variables, but for those that have a value for each row, which could give the rows away."""
     return [name for name in post if math.prod(post[name].shape) and not any(map(is_rows, post[name]._value.axes))]
@@ -62,9 +75,7 @@ def pooled_names(post: Posterior) -> list[str]:
 
 
 def shrinkage_panel(found: Shrinkage) -> Panel:
-    places, title = plots.ends(found.pooled), f"Shrinkage of {found.name}, by {found.plate}"
-    labels = [found.labels[at] for at in places]
-    return plots.pulls(title, labels, found.raw[places], found.pooled[places], len(found.labels))
+    return plots.pulls(f"Shrinkage of {found.name}, by {found.plate}", found.labels, found.raw, found.pooled)
 
 
 def trace_panels(post: Posterior, names: Sequence[str]) -> list[Panel]:

@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from jigo.display import format_number, plots
+from jigo.display import plots
 from jigo.display.plots import LEVELS, Kinds, Panel
 from jigo.distributions.numerical.empirical import Empirical
 from jigo.errors import JigoError
 from jigo.posterior.checking import Check
-from jigo.posterior.pictures.quantities import element, interval_panel, quantity_kinds
+from jigo.posterior.history import Record
+from jigo.posterior.pictures.quantities import element, interval_panel, quantity_kinds, shape_of
 from jigo.posterior.prediction import Prediction
 from jigo.posterior.quantity import Quantity
-from jigo.tables import Keys
 from jigo.tables.labels import suggestion
-from jigo.tables.stored import Columns, Matrix
 
 _GRID = 60
 
@@ -35,10 +34,7 @@ def prediction_kinds(prediction: Prediction, name: str | None) -> Kinds:
             return [interval_panel(quantity, f"Predicted {name}, by row", pair)]
         first, second = (element(each, 0) for each in pair.values())
         span = plots.window(first.marginal)
-        shapes = {
-            label: plots.shape_of(each.marginal, span, each._marginals.exact is None)
-            for label, each in zip(pair, (first, second), strict=True)
-        }
+        shapes = {"prediction": shape_of(first, span), "plug-in": shape_of(second, span)}
         note = "The plug-in takes each unknown to be its mean."
         return [plots.law_panel(f"Predicted {name}", first.marginal, shapes, note)]
 
@@ -47,39 +43,33 @@ def prediction_kinds(prediction: Prediction, name: str | None) -> Kinds:
 
 def band_panel(
     predict: Callable[[dict[str, Any]], Quantity],
-    columns: Columns,
     response: str,
+    typical: Mapping[str, Any],
+    spans: Mapping[str, Any],
     x: str | None,
-    at: Mapping[str, Any] | None = None,
-    over: tuple[float, float] | None = None,
-    y: np.ndarray | None = None,
+    at: Mapping[str, Any] | None,
+    over: Any,
+    rows: Record | None,
+    is_date: bool = False,
 ) -> Panel:
-    """Along the predictor x, with other `columns` held at `at` or at a typical value. With `y`, the rows are shown."""
-    at = dict(at or {})
-    numeric = [name for name, each in columns.items() if isinstance(each, np.ndarray)]
-    x = x or (numeric[0] if len(numeric) == 1 else None)
-    if x is None or x not in numeric:
-        raise JigoError(f"Bands run along a column of numbers. Give x= one of {numeric}.")
-    for name in at.keys() - (columns.keys() - {x}):
-        raise JigoError(f"at= cannot hold {name!r}. {suggestion(name, [*columns.keys() - {x}], 'other columns')}")
-    values = np.asarray(columns[x])
-    low, high = np.nanquantile(values, [0.005, 0.995]) if over is None else over
-    grid = np.linspace(low, high, _GRID)
-    if not grid[-1] > grid[0]:
+    """Along x, which is one of `spans`, with the other predictors held at `at` or at their `typical` values."""
+    x = x or (next(iter(spans)) if len(spans) == 1 else None)
+    if x is None or x not in spans:
+        raise JigoError(f"Bands run along a column of numbers. Give x= one of {list(spans)}.")
+    held = {name: each for name, each in typical.items() if name != x}
+    for name in (at or {}).keys() - held.keys():
+        raise JigoError(f"at= cannot hold {name!r}. {suggestion(name, list(held), 'other columns')}")
+    held |= at or {}
+    low, high = spans[x] if over is None else over
+    if not high > low:
         raise JigoError(f"{x} has no range to run along. Give one, as in over=(0, 10).")
-    held = {name: at[name] if name in at else _typical(each) for name, each in columns.items() if name != x}
+    grid = np.linspace(low, high, _GRID)
     new = predict({x: grid} | {name: [each] * _GRID for name, each in held.items()})
-    said = [f"{k} = {format_number(v) if isinstance(v, float) else v}" for k, v in held.items() if not np.ndim(v)]
-    said += [f"{name} held too" for name, each in held.items() if np.ndim(each)]
-    note = f"At {', '.join(said)}." if said else ""
-    points = None if y is None else (values, y)
-    return plots.bands((x, response), note, grid, new.expected().quantile(LEVELS), new.quantile(LEVELS), points)
-
-
-def _typical(column: Any) -> Any:
-    if isinstance(column, Keys):
-        return column.labels[int(np.bincount(column.codes[column.codes >= 0]).argmax())]
-    return np.nanquantile(column.values if isinstance(column, Matrix) else column, 0.5, 0, method="lower")
+    said = [f"{k} = {f'{v:g}' if isinstance(v, float) else 'one row' if np.ndim(v) else v}" for k, v in held.items()]
+    points: Any = [rows.columns.get(each) for each in (x, response)] if rows and rows.counts is None else [None]
+    points = points if all(isinstance(each, np.ndarray) for each in points) else None
+    note, expected = f"At {', '.join(said)}." * bool(said), new.expected().quantile(LEVELS)
+    return plots.bands((x, response), note, grid, expected, new.quantile(LEVELS), points, is_date)
 
 
 def check_panel(check: Check) -> Panel:

@@ -77,32 +77,35 @@ def interval_panel(
     return plots.intervals(title or quantity.name + by, labels, series, size, **more)
 
 
-def density_panel(quantity: Quantity, title: str = "") -> Panel:
+def shape_of(quantity: Quantity, span: tuple[float, float] | None = None) -> Shape:
+    law = quantity.marginal
+    return plots.shape_of(law, span or plots.window(law), is_drawn=quantity._marginals.exact is None)
+
+
+def density_panel(quantity: Quantity, title: str = "", is_share: bool = False) -> Panel:
     title = title or quantity.name
     if quantity._outcomes is not None:
         return plots.chances(title, quantity.probabilities())
     law, prior, is_drawn = quantity.marginal, _prior(quantity), quantity._marginals.exact is None
     if prior is None:
-        return plots.law_panel(title, law, {"posterior": plots.shape_of(law, plots.window(law), is_drawn)})
+        return plots.law_panel(title, law, {"posterior": shape_of(quantity)}, is_share=is_share)
     span = plots.window(law, 0.7)
-    x, after, is_discrete = posterior = plots.shape_of(law, span, is_drawn)
-    before = plots.shape_of(prior, span).y if prior.proper else prior.pdf(x)
+    x, after, is_discrete = posterior = shape_of(quantity, span)
+    before = plots.shape_of(prior, span).y
     # By Bayes's rule the likelihood, with every other unknown integrated out, is posterior / prior.
     with np.errstate(all="ignore"):
         ratio = after / before
     # Where the posterior has next to nothing, too few draws or digits are left to divide.
     is_lost = after < after.max() * (0.05 if is_drawn else 1e-9)
     ratio = np.where(np.isfinite(ratio) & ~is_lost, ratio, np.nan)
-    shapes = (
-        {"posterior": posterior, "prior": Shape(x, before, is_discrete)} if prior.proper else {"posterior": posterior}
-    )
+    shapes = {"posterior": posterior, "prior": Shape(x, before, is_discrete)}
     if np.nansum(ratio) > 0:
         shapes["likelihood"] = Shape(x, ratio * after.max() / np.nanmax(ratio), is_discrete)
-    return plots.law_panel(title, law, shapes, "The likelihood is rescaled.")
+    return plots.law_panel(title, law, shapes, "The likelihood is rescaled.", is_share=is_share)
 
 
 def _prior(quantity: Quantity) -> Any:
-    """Its law before the data, where that is known without draws. A prediction or a simulation has none."""
+    """Its law before the data, where that is proper and closed. A prediction or a simulation has none."""
     world, x = quantity._world, quantity._value.expr
     if not x.unknowns <= world.declared.keys() or not x.unknowns.isdisjoint(world.responses):
         return None
@@ -114,7 +117,7 @@ def _prior(quantity: Quantity) -> Any:
         law = Quantity(quantity._value, before.extended(list(world.declared.values()), seed))._marginals.exact
     except JigoError:  # a formula of an improper prior
         return None
-    return law.distribution if law and law.method == "exact" else None
+    return law.distribution if law and law.method == "exact" and law.distribution.proper else None
 
 
 def trace_panel(quantity: Quantity) -> Panel:

@@ -27,13 +27,13 @@ def report_fit(post: Posterior, path: str | os.PathLike) -> None:
     names, (title, notes) = shared_names(post), post._about()
     hidden = [name for name in post if name not in names]
     left_out = [f"Left out, since a report holds nothing of single rows: {', '.join(hidden)}."] * bool(hidden)
-    answer = Summary([post[name] for name in names], 0.95, notes=left_out)
+    answer = Summary([post[name] for name in names], 0.95, notes=[*notes, *left_out])
     pictures = [each for name in names[:MOST_PANELS] for each in panels(quantity_kinds(post[name]), None, name)]
     priors: list[Block] = []
     if not isinstance(post, ChainPosterior):
         pictures += [shrinkage_panel(post.shrinkage(name)) for name in pooled_names(post) if name in names]
         priors += [Formula(str(each)) for each in post.model.statements if each.kind == "prior"]
-    write_report(post, path, title, [answer, *map(Paragraph, notes)], [], pictures, priors)
+    write_report(post, path, title, [], [answer], pictures, priors)
 
 
 def write_report(
@@ -44,12 +44,19 @@ def write_report(
     answer: Sequence[Block],
     pictures: Sequence[Panel],
     priors: Sequence[Block],
+    checks: Sequence[Block] = (),
 ) -> None:
     # Without the posterior, an explanation has no worked sums and no table of groups.
     method = (
         post.explain() if isinstance(post, ChainPosterior) else explanation(post._bound, post._plan, post._solution)
     )
-    sections = {"": answer, "Plots": pictures, "Priors": priors, "Method": [method], "Checks": list(_checks(post))}
+    sections = {
+        "": answer,
+        "Plots": pictures,
+        "Priors": priors,
+        "Method": [method],
+        "Checks": [*checks, *_checks(post)],
+    }
     write_page(path, title, lead, sections)  # type: ignore[arg-type]
 
 
@@ -68,7 +75,10 @@ def _checks(post: Posterior) -> Iterator[Block | Panel]:
         if post._bound.digests is not None:
             yield Paragraph(f"No predictive check of {name}: only statistics of the rows were kept.")
         elif rows not in _CHECKED_ROWS or name in post._bound.layout.outcomes:
-            yield Paragraph(f"No predictive check of {name}: a report makes one for 10 to 100,000 rows of numbers.")
+            yield Paragraph(
+                f"No predictive check of {name}: the model sees {rows:,} of its values, and a report checks "
+                "10 to 100,000 numbers."
+            )
         else:
             try:
                 yield check_panel(post.check(sd, name, draws=_REPLICATES, seed=0))
