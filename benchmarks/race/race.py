@@ -9,7 +9,7 @@ import time
 
 import models
 import numpy as np
-from workloads import DRAWS, HERE, PARAMETERS, columns, score, typical
+from workloads import DRAWS, FIRST, HELD_OUT, HERE, PARAMETERS, columns, score, typical
 
 import jigo as jg
 
@@ -59,7 +59,8 @@ def warm_up():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(PARAMETERS))
+    parser.add_argument("workloads", nargs="*")
+    parser.add_argument("--held-out", action="store_true", help="race the eight held-out workloads, not the first 14")
     parser.add_argument("--method", default="auto")
     parser.add_argument("--data", default="", metavar="DIR", help="real tables, as NAME.csv; the rest are simulated")
     parser.add_argument("--all-peers", action="store_true", help="race all four peers, not only the usual winner")
@@ -67,7 +68,7 @@ def main():
     warm_up()
     print("| Workload | jigo, s | jigo, ESS/s | Fastest peer | Its ESS/s | Ratio |\n|---|--:|--:|---|--:|--:|")
     ratios, wrong = {}, []
-    for name in args.workloads:
+    for name in args.workloads or (HELD_OUT if args.held_out else FIRST):
         mine = ours(name, columns(name, args.data), args.method)
         peers = [theirs(name, option, args.data) for option in (PEERS if args.all_peers else [FASTEST[name]])]
         peer = max(peers, key=lambda each: each["ess_per_s"])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import held_out
 import numpy as np
 import pandas as pd
 import simulated
@@ -11,7 +12,7 @@ HERE = Path(__file__).parent
 DRAWS = 1000
 MOST_ESS = 2 * 4 * DRAWS  # so that drawing far more than was asked for earns nothing
 
-PARAMETERS = {
+FIRST = {
     "conversion": ["theta"],
     "schools": ["mu", "tau", "theta"],
     "kidiq": ["a", "b", "sigma"],
@@ -27,6 +28,18 @@ PARAMETERS = {
     "election": ["a", "b"] + [f"{p}_{g}" for p in ("sd", "u") for g in ("age", "edu", "age_edu", "state", "region")],
     "mixture": ["w", "mu", "sigma"],
 }
+# Models of other kinds, written after the engine had been tuned to the first.
+HELD_OUT = {
+    "wages": ["a", "b", "df", "sigma"],  # robust regression
+    "poverty": ["b", "cuts"],  # ordinal regression
+    "tumours": ["a", "b", "k"],  # survival with censoring
+    "articles": ["a", "b", "a_zero", "b_zero"],  # zero-inflated counts
+    "exams": ["mu", "sd", "rho", "sigma", "u"],  # correlated slopes
+    "football": ["advantage", "sd", "skill"],  # paired comparisons
+    "salaries": ["a", "b", "tau", "local", "sigma"],  # a horseshoe prior
+    "parties": ["a", "b"],  # a multinomial choice
+}
+PARAMETERS = FIRST | HELD_OUT
 
 PREDICTORS: dict[str, Callable[[pd.DataFrame], list]] = {
     "kidiq": lambda t: [t.mom_hs, t.mom_iq],
@@ -41,6 +54,8 @@ PREDICTORS: dict[str, Callable[[pd.DataFrame], list]] = {
 
 def columns(name: str, folder: str = "") -> dict[str, np.ndarray]:
     """A workload's columns, from `folder` if that has its table, with the design matrix as `X` where there is one."""
+    if name in HELD_OUT:
+        return getattr(held_out, name)()
     path = Path(folder) / f"{name}.csv"
     table = pd.read_csv(path) if folder and path.exists() else simulated.table(name)
     data = {c: table[c].to_numpy() for c in table}
