@@ -21,6 +21,7 @@ from jigo.posterior.summary import Summary
 
 # The spread of fewer rows would give them away, and replicating more would take longer than the fit.
 _CHECKED_ROWS, _REPLICATES = range(10, 100_001), 400
+_MOST_UNKNOWNS = 2000
 
 
 def report_fit(post: Posterior, path: str | os.PathLike) -> None:
@@ -79,6 +80,8 @@ def _checks(post: Posterior) -> Iterator[Block | Panel]:
                 f"No predictive check of {name}: the model sees {rows:,} of its values, and a report checks "
                 "10 to 100,000 numbers."
             )
+        elif sum(each.size for each in observation.parents) > _MOST_UNKNOWNS:
+            yield Paragraph(f"No predictive check of {name}: with over {_MOST_UNKNOWNS:,} unknowns, it would be slow.")
         else:
             try:
                 yield check_panel(post.check(sd, name, draws=_REPLICATES, seed=0))
