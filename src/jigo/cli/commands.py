@@ -11,7 +11,8 @@ from jigo.cli import inputs
 from jigo.cli.arguments import READING
 from jigo.cli.outputs import print_json, summarised, write_csv
 from jigo.errors import JigoError, JigoWarning
-from jigo.posterior import Posterior, fit
+from jigo.posterior.fitting import fit
+from jigo.posterior.posterior import Posterior
 
 Options = dict[str, Any]
 
