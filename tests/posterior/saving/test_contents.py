@@ -188,7 +188,7 @@ def test_the_whole_language_survives(tmp_path):
 
 
 def test_every_public_family_is_listed_and_no_other_is_saved():
-    public = {name for name, x in vars(jg).items() if isinstance(x, type) and issubclass(x, jg.Distribution)}
+    public = {name for name, x in dict(vars(jg)).items() if isinstance(x, type) and issubclass(x, jg.Distribution)}
     assert public - {"Distribution"} <= FAMILIES.keys()
 
     class Mine(jg.Normal):

@@ -10,6 +10,7 @@ Their models, on the rows below:
 - shares: p ~ Beta(1, 1), k ~ Binomial(6, p); w ~ Dirichlet(a: 1, b: 1), shop ~ Categorical(w);
   rate ~ Gamma(4, rate=2), x ~ Exponential(rate).
 - chains: jg.metropolis on a standard Normal.
+- statistics: `everything` below, with each kind of statistic and of formula, and a witness.
 """
 
 from pathlib import Path
@@ -20,6 +21,7 @@ from pytest import approx
 from scipy import integrate, special, stats
 
 import jigo as jg
+from jigo.posterior.saving.models import OPS
 
 SHOP, X = np.array(list("ab") * 6), np.arange(12.0)
 Y = np.array([0.3, -0.4, 1.1, 0.9, 1.2, 2.4, 1.7, 2.9, 2.6, 3.8, 3.1, 4.4])
@@ -100,3 +102,39 @@ def test_a_sampled_label():
 def test_chains():
     x = load("chains")["x"]
     assert (x.mean(), x.sd()) == approx((0, 1), abs=0.25)
+
+
+@jg.model
+def everything(shop, size, X, x, y, w, k, t):
+    a = jg.prior("a", jg.Normal(size.per(shop) / 10, 1), per=shop)
+    b, c = jg.prior("b", jg.Normal([0, 1], 1), per=jg.plate("term", ["p", "q"])), jg.prior("c", jg.Normal(0, 1))
+    jg.observe(y, jg.Normal(np.sin(x) + a[shop] - c * (x - x.mean()) / x.sd() + X @ b, 1 + x % 3))
+    jg.observe(w, jg.LogNormal(jg.where(shop == "a", c, 2 * c) * x / x.max(), 2))
+    rate = jg.prior("rate", jg.Gamma(4, rate=2))
+    jg.observe(k, jg.Poisson(rate * jg.sqrt(1 + x)))
+    jg.observe(t, jg.Gamma(1 + x, scale=2 / rate))
+
+
+EVERYTHING = {
+    "shop": SHOP,
+    "size": 3 + (SHOP == "a"),
+    "X": {"p": Y[::-1], "q": K},
+    "x": X,
+    "y": np.where(X == 4, np.nan, Y),
+    "w": np.exp(Y),
+    "k": K,
+    "t": 1 + K,
+}
+
+
+def test_every_kind_of_statistic_against_a_fit_to_the_rows():
+    post, whole = load("statistics"), jg.fit(everything, EVERYTHING)
+    assert float(post.log_evidence()) == approx(float(whole.log_evidence()))
+    for name in whole:
+        assert post[name].mean() == approx(whole[name].mean())
+
+
+def test_the_names_of_operations_stay():
+    names = """add subtract multiply divide negative power sqrt absolute floor maximum minimum exp expm1 log log1p
+    logistic softplus logaddexp less less_equal equal logical_and logical_or logical_not where"""
+    assert set(names.split()) <= set(OPS)
