@@ -44,6 +44,24 @@ def values_in(column: Stored) -> np.ndarray:
     return column.codes if isinstance(column, Keys) else column.values if isinstance(column, Matrix) else column
 
 
+def same_rows(a: Columns, b: Columns, names: Sequence[str], any_order: bool = False) -> bool:
+    """Whether the named columns of two tables hold the same cells. Labels and a matrix's columns go by name."""
+    labels: dict[Any, int] = {}
+
+    def numbers(column: Stored) -> np.ndarray:
+        if isinstance(column, Keys):
+            own = [x if isinstance(x, int | float) else labels.setdefault(x, len(labels)) for x in column.labels]
+            return np.array([*own, np.nan], float)[column.codes]
+        if isinstance(column, Matrix):
+            return column.values[:, np.argsort(list(map(str, column.labels or range(column.values.shape[1]))))].T
+        return column
+
+    x, y = (np.vstack([numbers(each[name]) for name in names] or [np.zeros(0)]) for each in (a, b))
+    if any_order:
+        x, y = (each[:, np.lexsort(each)] for each in (x, y))
+    return np.array_equal(x, y, equal_nan=True)
+
+
 def taken(columns: Mapping[str, Stored], rows: np.ndarray) -> Columns:
     def some(column: Stored) -> Stored:
         if isinstance(column, Keys):

@@ -66,3 +66,29 @@ def test_an_updated_fit_compares_as_one_fit_does(family):
     assert table["updated"]["bic"] == approx(table["whole"]["bic"])
     assert abs(table["updated"]["loo"] - table["whole"]["loo"]) <= 1e-9 + 6 * whole.loo().mcse
     assert updated.normality(data).sandwich == approx(whole.normality().sandwich, rel=1e-4)
+
+
+@jg.model
+def slope(x, y):
+    jg.observe(y, jg.Normal(jg.prior("b", jg.Normal(0, 1)) * x, 1))
+
+
+@jg.model
+def own_means(y):
+    jg.observe(y, jg.Normal(jg.prior("m", jg.Normal(0, 1), per=jg.rows), 1))
+
+
+def test_rows_in_another_order_are_the_same_data_but_are_not_paired_blindly():
+    data = {"x": np.arange(50) / 50, "y": np.append(np.nan, Y[1:])}
+    backwards = {name: each[::-1] for name, each in data.items()}
+    fits = {"a": jg.fit(slope, data), "b": jg.fit(slope, backwards)}
+    assert jg.bayes_factor(*fits.values()).log == approx(0, abs=1e-9)
+    assert "different orders" in jg.compare(fits).reasons["b", "LOO"]
+    paired = jg.compare(fits, rows=data)
+    assert [paired[name]["loo_difference_error"] for name in fits] == approx([0, 0], abs=1e-9)
+    with pytest.raises(jg.JigoError, match="different rows"):
+        jg.bayes_factor(fits["a"], jg.fit(slope, data | {"y": backwards["y"]}))
+    by_row = jg.fit(own_means, data)
+    assert float(by_row.loo(rows=data)) == approx(stats.norm.logpdf(Y[1:], 0, 2**0.5).sum())
+    with pytest.raises(jg.JigoError, match="in their order"):
+        by_row.loo(rows=backwards)

@@ -142,7 +142,7 @@ def test_bad_hypotheses_and_widths_are_refused():
         (lambda: post.bayes_factor(other["p"] > 0.5), "not about the unknowns of this fit"),
         (lambda: post.bayes_factor(post.predict({"n": 5})["x"][0] > 1), "not about the unknowns of this fit"),
         (lambda: post.bayes_factor(p > 2), "no probability"),
-        (lambda: post.bayes_factor(p == 2), "not valid where p == 2"),
+        (lambda: post.bayes_factor(p == 2), "outside the range of the prior"),
         (lambda: post.bayes_factor(p * p == 0.25), "model of its own"),
         (lambda: post.bayes_factor(p > 0.5).probability(-1), "positive number"),
         (lambda: post.bayes_factor(p > 0.5).curve("q"), "prior called 'q'"),
@@ -151,3 +151,26 @@ def test_bad_hypotheses_and_widths_are_refused():
     ):
         with pytest.raises(jg.JigoError, match=cause):
             mistake()
+
+
+def test_the_same_successes_out_of_other_trials_are_other_data():
+    with pytest.raises(jg.JigoError, match="different numbers of trials"):
+        jg.bayes_factor(binomial(jg.Beta(1, 1), n=20), binomial(0.1, n=200))
+
+
+def test_a_negative_sd_is_refused_even_where_only_statistics_are_kept():
+    @jg.model
+    def noise(y):
+        jg.observe(y, jg.Normal(0, jg.prior("s", jg.Uniform(0.5, 2))))
+
+    post = jg.fit(noise, {"y": [1, 2, 0]}).update({"y": [-1]})
+    with pytest.raises(jg.JigoError, match="outside the range of the prior"):
+        post.bayes_factor(post["s"] == -1)
+    with pytest.raises(jg.JigoError, match="sd must be positive"):
+        post.bayes_factor(post["s"] > 1).curve("s", [4])
+
+
+def test_what_comes_of_a_laplace_fit_says_so():
+    rough = binomial(jg.Beta(1, 1), method="laplace")
+    for report in (jg.model_average({"rough": rough, "null": binomial(0.1)}), rough.sensitivity()):
+        assert "APPROXIMATE" in str(report)

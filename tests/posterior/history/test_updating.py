@@ -251,7 +251,7 @@ def test_a_fault_is_placed_among_the_new_rows_where_rows_are_kept():
 def test_what_needs_rows_asks_for_them():
     table = sales()
     post, whole = updated(demand, table, [30]), jg.fit(demand, table)
-    for ask in (post.loo, post.bic, post.normality, lambda: post.check(np.max)):
+    for ask in (post.loo, post.normality, lambda: post.check(np.max)):
         with pytest.raises(jg.JigoError, match="kept only their statistics"):
             ask()
     for wrong in (table[:30], table.assign(days=table.days.values[::-1]), table.assign(shop="new")):
@@ -259,7 +259,7 @@ def test_what_needs_rows_asks_for_them():
             post.check(np.max, rows=wrong)
     assert post.check(np.max, rows=table[::-1]).observed == table.orders.max()
     assert float(post.loo(rows=table)) == approx(float(whole.loo()))
-    assert float(post.bic(rows=table)) == approx(float(whole.bic()))
+    assert float(post.bic()) == approx(float(whole.bic()))
     assert post.mle().estimates["rate"] == approx(whole.mle().estimates["rate"], rel=1e-5)
     assert "kept only their" in " ".join(str(jg.compare({"a": post, "b": whole})).split())
     assert "kept only their" not in " ".join(str(jg.compare({"a": post, "b": whole}, rows=table)).split())

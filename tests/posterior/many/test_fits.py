@@ -126,3 +126,15 @@ def test_sampled_fits_share_one_kernel_and_seeds_follow_the_label(monkeypatch):
 def test_mistakes_in_the_call_raise(options, words):
     with pytest.raises(jg.JigoError, match=words):
         jg.fit_each(demand, table([2, 2]), **{"by": "sku"} | options)
+
+
+def test_changing_the_table_afterwards_changes_no_fit():
+    table = {"sku": np.arange(10) // 2, "orders": np.ones(10)}
+    fits = jg.fit_each(demand, table, by="sku")
+    table["orders"][:] = 50
+    assert fits[0]["rate"].distribution == jg.Gamma(6, rate=4)
+
+
+def test_a_file_is_read(tmp_path):
+    (path := tmp_path / "sales.csv").write_text("sku,orders,note\n007,3,a\ntea,1,b\n007,2,c\n")
+    assert jg.fit_each(demand, path, by="sku")["007"]["rate"].distribution == jg.Gamma(9, rate=4)

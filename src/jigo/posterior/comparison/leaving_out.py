@@ -45,7 +45,7 @@ class LOO(Report):
     `methods` says how each was got, and `pareto_k` is NaN where no smoothing was needed.
     """
 
-    name: str
+    _bound: BoundModel
     unit: str
     labels: list
     pointwise: np.ndarray
@@ -74,7 +74,10 @@ class LOO(Report):
         figures = [f"{float(self):.2f}", f"{self.error:.2f}", f"{self.mcse:.3f}"]
         notes = [f"{len(self.labels):,} {self.unit}{'s' * (len(self.labels) != 1)}: {', '.join(counts)}."]
         return Grid(
-            ["", "log density", "error", "mcse"], [[self.name, *figures]], f"Leaving out each {self.unit}", notes
+            ["", "log density", "error", "mcse"],
+            [[self._bound.model.name, *figures]],
+            f"Leaving out each {self.unit}",
+            notes,
         )
 
 
@@ -138,7 +141,7 @@ def leave_out(bound: BoundModel, solved: Solved, by: Any, refits: int | None) ->
         except JigoError as error:
             raise JigoError(f"The {unit} {labels[at]!r} cannot be predicted from the others. {error}") from None
         values[at], methods[at], total = found.value, REFIT, total + found
-    return LOO(bound.model.name, unit, labels, values, shapes, methods, total.error)
+    return LOO(bound, unit, labels, values, shapes, methods, total.error)
 
 
 def check_options(bound: BoundModel, by: Any, refits: int | None) -> Keys | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -12,8 +13,8 @@ from jigo.display import Grid, format_number
 from jigo.errors import JigoError
 from jigo.planner import listed
 from jigo.posterior.comparison.leaving_out import check_options, error_of_sum
-from jigo.posterior.evidence import require_same_data
-from jigo.posterior.evidence.averaging import model_average
+from jigo.posterior.evidence.averaging import approximate_evidence, model_average
+from jigo.posterior.evidence.comparable import in_one_order, require_same_data
 from jigo.posterior.evidence.factors import hypothesis_of
 from jigo.posterior.report import Report
 
@@ -44,14 +45,18 @@ class Comparison(Report):
             name: {column: None for figure, _, error in FIGURES for column in (figure, error) if column}
             for name in fits
         }
-        self._notes: list[str] = []
+        self._notes = approximate_evidence(fits)
         evidence = self._each(fits, "evidence", lambda fit: fit.log_evidence())
-        bic = self._each(fits, "BIC", lambda fit: fit.bic(rows))
+        bic = self._each(fits, "BIC", lambda fit: fit.bic())
         loo = self._each(fits, "LOO", lambda fit: fit.loo(by, refits, rows))
         if len(sizes := {each.n for each in bic.values()}) > 1:
             reason = f"The fits count the sample differently (n = {listed(f'{n:,}' for n in sorted(sizes))})."
             self.reasons |= {(name, "BIC"): reason for name in bic}
             bic = {}
+        if not all(in_one_order(a._bound, b._bound) for a, b in pairwise(loo.values())):
+            reason = "The fits have the rows in different orders, so they cannot be paired. Pass the table as rows=."
+            self.reasons |= {(name, "LOO"): reason for name in loo}
+            loo = {}
 
         self._is_weighed = len(evidence) == len(fits)
         average = model_average(fits) if self._is_weighed else None
@@ -62,8 +67,6 @@ class Comparison(Report):
                     "probability": average.probabilities[name],
                     "probability_error": average.errors[name],
                 }
-            if log.method == "laplace approximation":
-                self._notes.append(f"The evidence of {name} is APPROXIMATE (Laplace).")
         for name, criterion in bic.items():
             self._rows[name]["bic"] = float(criterion)
         for name, own in loo.items():

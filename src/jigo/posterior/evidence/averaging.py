@@ -91,7 +91,13 @@ class ModelAverage(Report):
             [str(name), format_number(prior), f"{log:.3f}", format_number(p), format_number(round(error, 4))]
             for name, prior, log, p, error in zip(*self.to_dict().values(), strict=True)
         ]
-        return Grid(["model", "prior", "log evidence", "probability", "error"], rows, "If one of these models is true")
+        headers = ["model", "prior", "log evidence", "probability", "error"]
+        return Grid(headers, rows, "If one of these models is true", approximate_evidence(self._fits))
+
+
+def approximate_evidence(fits: Mapping[str, Posterior]) -> list[str]:
+    """A note for each fit whose evidence is only Laplace's."""
+    return [f"The evidence of {name} is APPROXIMATE (Laplace)." for name, x in fits.items() if x._world.is_approximate]
 
 
 def model_average(fits: Mapping[str, Posterior], prior: Mapping[str, float] | None = None) -> ModelAverage:

@@ -101,6 +101,9 @@ def fixed_at(joint: Joint, event: Expr, name: str) -> Joint:
         )
     variable, mask, slope, rest = pivot
     value = -ex.substitute([rest], dict.fromkeys(rest.unknowns, ex.ZERO))[0] / slope
+    lower, upper = map(ex.as_expr, _element(variable, mask).distribution.support())
+    if ex.decided((value < lower) | (value > upper)):
+        raise JigoError(f"{name} is outside the range of the prior, so it is no hypothesis of this model.")
     fixed = _with_element(joint, variable, mask, value)
     try:
         return checked(fixed)

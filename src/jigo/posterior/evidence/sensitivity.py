@@ -54,6 +54,7 @@ class Sensitivity(Report):
 
     def __init__(self, solved: Solved) -> None:
         solved.require_passed()
+        self._is_approximate = solved.world.is_approximate
         joint = solved.joint
         priors = [each for each in joint.unknowns if each.value.size and not _is_population(each, joint)]
         unknowns = [each for each in joint.unknowns if each.value.size]
@@ -77,6 +78,7 @@ class Sensitivity(Report):
             for each in self._rows.values()
         ]
         notes = ["A conflict is a prior that lies far from what the data say. Check both."] * bool(self.conflicts)
+        notes += ["APPROXIMATE (Laplace), as the fit is."] * self._is_approximate
         headers = ["prior", "affects most", "shift in sds", "change in sd", "reading"]
         return Grid(headers, rows, "What doubling the weight of each prior does to the posterior", notes)
 

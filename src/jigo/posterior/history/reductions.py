@@ -188,12 +188,13 @@ class _Squares(Reduction):
         self.offset, self.linear = as_sum(given.pop("mu" if self.is_logged else "mean"))
         [(name, spread)] = given.items()
         self.parameter = "sd" if self.is_logged else name
+        self.power = {"sd": -2.0, "variance": -1.0, "precision": 1.0}[self.parameter]
         self.coefficient, self.core = as_product(spread)
         self.shared = [self.core, *(atom for _, atom in self.linear if not is_design(atom))]
 
     def of_rows(self, rows: Rows, counts: np.ndarray) -> tuple[Arrays, np.ndarray]:
         y = np.log(rows.y) if self.is_logged else rows.y
-        weights = abs(rows.array(self.coefficient)) ** {"sd": -2.0, "variance": -1.0, "precision": 1.0}[self.parameter]
+        weights = abs(rows.array(self.coefficient)) ** self.power
         columns = [
             rows.array(c)[:, None] * self._design(rows, atom) if is_design(atom) else rows.array(c)
             for c, atom in self.linear
@@ -213,7 +214,7 @@ class _Squares(Reduction):
         spread = examples.signs(self.coefficient) * examples.value(self.core)
         precision = ex.as_expr(Normal.unchecked(mean=ex.ZERO, **{self.parameter: spread}).precision)
         atoms = [ex.ZERO if is_design(atom) else examples.value(atom) for _, atom in self.linear]
-        each, *atoms = ex.restrict([precision, *atoms], examples.axis, ex.known(cell[is_kept], [rows]))
+        spread, *atoms = ex.restrict([spread, *atoms], examples.axis, ex.known(cell[is_kept], [rows]))
         mean, at, kept = ex.ZERO, 0, values[is_kept]
         for (_, atom), value in zip(self.linear, atoms, strict=True):
             if is_design(atom):
@@ -223,8 +224,9 @@ class _Squares(Reduction):
             else:
                 x, at = kept[:, at], at + 1
                 mean += (ex.ONE if (x == 1).all() else ex.known(x, [rows])) * value
-        weights = ex.known(np.where(arrays["weight"] > 0, arrays["weight"], 1)[is_kept], [rows])
-        family = Normal.unchecked(mean=mean, precision=weights * each)
+        # In the model's own parameter, since a negative sd has a valid precision.
+        sizes = np.where(arrays["weight"] > 0, arrays["weight"], 1)[is_kept] ** (1 / self.power)
+        family = Normal.unchecked(mean=mean, **{self.parameter: ex.known(sizes, [rows]) * spread})
         count, squares = (
             examples.known(np.bincount(cell, x, examples.axis.size))
             for x in (arrays["count"] - is_kept, values[:, -1] ** 2 * ~is_kept)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -23,7 +23,7 @@ from jigo.posterior.history.record import Batch, Record
 from jigo.posterior.history.splitting import need_for_rows
 from jigo.posterior.rebinding import Rebinder
 from jigo.posterior.world import World
-from jigo.tables.stored import as_data
+from jigo.tables.stored import as_data, same_rows
 
 EARLIER_DRAWS = 512
 
@@ -40,7 +40,7 @@ def is_lazy(data: Any) -> bool:
 
 def bound_first(model: Model, data: Any, batch: Any = None) -> tuple[BoundModel, Record | None]:
     """The record is None where `record_of` can make it when it is wanted."""
-    name, found = _id(batch), _read(model, None, data) if isinstance(model, Model) else data
+    name, found = batch_id(batch), _read(model, None, data) if isinstance(model, Model) else data
     if found is data or isinstance(found, dict):
         bound = bind(model, found)
         return bound, None if name is None else record_of(bound, name)
@@ -50,13 +50,7 @@ def bound_first(model: Model, data: Any, batch: Any = None) -> tuple[BoundModel,
 
 def bound_after(model: Model, record: Record, data: Any, batch: Any = None) -> tuple[BoundModel, Record]:
     """On the record's rows and these."""
-    name = _id(batch)
-    for number, each in enumerate(record.batches, 1):
-        if name is not None and each.id == name:
-            raise JigoError(
-                f"The batch {name!r} is already in this posterior, as number {number} of {len(record.batches)}, with "
-                f"{each.rows:,} rows. Adding it again would count them twice. Skip it, or give new rows a new id."
-            )
+    name = batch_id(batch, record.batches)
     found = _read(model, record := condensed(model, record), data)
     longer, rows = added(model, record, found) if found is data or isinstance(found, dict) else found
     longer = replace(longer, batches=(*record.batches, Batch(name, rows)))
@@ -77,17 +71,24 @@ def _read(model: Model, record: Record | None, data: Any) -> Any:
     return scanned(model, record, data) if model.columns else {}
 
 
-def _id(batch: Any) -> str | None:
+def batch_id(batch: Any, earlier: Sequence[Batch] = ()) -> str | None:
     if batch is not None and not isinstance(batch, str | Integral | dt.date | os.PathLike):
         raise JigoError(f"batch is {batch!r}, but must be text, a whole number, a date or a path.")
-    return None if batch is None else str(batch)
+    name = None if batch is None else str(batch)
+    for number, each in enumerate(earlier, 1):
+        if name is not None and each.id == name:
+            raise JigoError(
+                f"The batch {name!r} is already in this posterior, as number {number} of {len(earlier)}, with "
+                f"{each.rows:,} rows. Adding it again would count them twice. Skip it, or give new rows a new id."
+            )
+    return name
 
 
 def with_rows(bound: BoundModel, record: Record, data: Any, purpose: str) -> BoundModel:
     """With the real observations in place of any pseudo-rows, on the same unknowns. `data` must be the fitted rows."""
-    if bound.digests is None and (data is None or need_for_rows(bound.model)):
-        return bound
     if data is None:
+        if bound.digests is None:
+            return bound
         raise JigoError(
             f"{purpose} needs the rows, and this posterior kept only their statistics. "
             f"Pass all {record.rows:,} of them, in any order, as rows=."
@@ -97,11 +98,16 @@ def with_rows(bound: BoundModel, record: Record, data: Any, purpose: str) -> Bou
         from jigo.posterior.history.scanning import all_rows, scan_of
 
         data = all_rows(model, scan_of(model, data, record), f"{purpose} looks at each")
+    if reason := need_for_rows(model):
+        if not same_rows(bound.columns, bind_with(binder_on(model, data, record.frozen)).columns, model.responses):
+            raise JigoError(f"These are not the fitted rows in their order, which matters since {reason}. Drop rows=.")
+        return bound
     binder = Rebinder(bound, data)
     observations = tuple(binder.observation(binder.statements[name]) for name in model.responses)
     factors = [each for each in bound.joint.factors if each.name not in model.responses]
     factors += [guard for each in observations for guard in binder.checks.observation(each)]
-    whole = replace(bound, joint=replace(bound.joint, observations=observations, factors=tuple(factors)), digests=None)
+    joint = replace(bound.joint, observations=observations, factors=tuple(factors))
+    whole = replace(bound, joint=joint, columns=binder.frame.columns, digests=None)
     if binder.drawn or digests_of(whole) != digests_of(bound) or not _agree(bound.joint, whole.joint):
         raise JigoError(
             f"These {binder.frame.rows.size:,} rows are not the {record.rows:,} that the posterior was fitted to. "

@@ -9,6 +9,7 @@ import numpy as np
 
 from jigo.errors import JigoError
 from jigo.model import Model
+from jigo.posterior.history.updating import is_lazy
 from jigo.tables import Table
 from jigo.tables.columns import Coded, Column, Scalar, Wide
 from jigo.tables.table import _open
@@ -21,14 +22,20 @@ class Groups:
         self.by: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
         if not self.by or not all(isinstance(name, str) for name in self.by):
             raise JigoError(f'by is {by!r}, but must name a column or list several, as in by="store".')
+        if is_lazy(data):
+            from jigo.posterior.history.scanning import all_rows, scan_of
+
+            data = all_rows(model, scan_of(model, data, by=self.by), "each group is fitted to its own")
         table = Table(data, [*self.by, *model.columns])
-        self._columns = {name: table._columns[name] for name in model.columns}
+        columns = {name: table._columns[name] for name in model.columns}
         for name, native in zip(model.columns, map(_open(data)[1], model.columns), strict=True):
             if getattr(getattr(native, "dtype", None), "name", "") == "category":
-                self._columns[name] = getattr(native, "array", native)  # pandas' own tells whether it is a ranking
+                columns[name] = getattr(native, "array", native)  # pandas' own tells whether it is a ranking
         self._keys = keys = [table.keys(name) for name in self.by]
-        self._order = np.lexsort([each.codes for each in reversed(keys)])
-        codes = np.array([each.codes[self._order] for each in keys])
+        order = np.lexsort([each.codes for each in reversed(keys)])
+        # Copies, since posteriors are made later, by when the table may have changed.
+        self._columns = {name: _some(column, order) for name, column in columns.items()}
+        codes = np.array([each.codes[order] for each in keys])
         starts = np.flatnonzero(np.diff(codes, prepend=-1).any(0))
         self._ends, self._codes = np.append(starts, table.rows), codes[:, starts]
         parts = [[each.labels[code] for code in own] for each, own in zip(keys, self._codes.tolist(), strict=True)]
@@ -45,7 +52,7 @@ class Groups:
 
     def rows(self, first: int, end: int | None = None) -> dict[str, Any]:
         """The data of one group, or of a run of them."""
-        rows = self._order[self._ends[first] : self._ends[first + 1 if end is None else end]]
+        rows = np.arange(self._ends[first], self._ends[first + 1 if end is None else end])
         return {name: _some(column, rows) for name, column in self._columns.items()}
 
     def owners(self, first: int, end: int) -> np.ndarray:
