@@ -40,8 +40,10 @@ class _Bar:
             if monotonic() < self._due or not self._is_watched():
                 return
             self._due = monotonic() + _REDRAW_SECONDS
-            share = min(done / total, 1) if total > 0 else 0
-            line = f"{visible(phase)} [{'#' * int(share * _BAR_CELLS):<{_BAR_CELLS}}] {share:.0%}"
+            line = visible(phase)
+            if total > 0:
+                share = min(done / total, 1)
+                line += f" [{'#' * int(share * _BAR_CELLS):<{_BAR_CELLS}}] {share:.0%}"
             # A line that wrapped could not be redrawn.
             line = line[: shutil.get_terminal_size().columns - 1].ljust(self._cells)
             self._cells = len(line)

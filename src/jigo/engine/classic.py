@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from jigo.display import format_number, progress
+from jigo.display import format_number
+from jigo.engine.first_use import sampling_progress
 from jigo.engine.modelless import Checked, Draws, ModellessChains, Remedies
 from jigo.samplers.conditionals import ConditionalChains
 from jigo.samplers.functions import FunctionChains
@@ -46,7 +47,7 @@ def run_metropolis(
         # Unthinned, the counts are already rates, and take an eighth of the memory.
         return values, {"lp": walk.log_density, "acceptance_rate": walk.accepted / thin if thin > 1 else walk.accepted}
 
-    with progress() as report:
+    with sampling_progress() as report:
         chains = FunctionChains(function, starts, proposal, seed, report)
         chains.burn_in(burn_in)
         burnt = chains.walkers[0].steps
@@ -74,7 +75,7 @@ def run_gibbs(
     thin: int,
     check: bool,
 ) -> tuple[Checked, list[str]]:
-    with progress() as report:
+    with sampling_progress() as report:
         chains = ConditionalChains(conditionals, starts, seed, report)
         chains.sample(1, burn_in, "burn-in")
         work = STEP_WORK * len(starts) * thin * sum(UPDATE_WORK + math.prod(each) for each in chains.shapes.values())

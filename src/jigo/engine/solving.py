@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jigo.display import progress
 from jigo.engine.integration import Integrated, integrated
 from jigo.engine.modes.switching import may_have_switched
 from jigo.model import Joint, Variable
@@ -83,11 +82,12 @@ def solve(
 
         return Solution(parts, None, notes, laplace(plan.rewrite.joint))
 
+    from jigo.engine.first_use import sampling_progress
     from jigo.engine.persistence import until_it_passes
     from jigo.engine.survey import Survey
 
     for_survey, for_chains = seed.spawn(2)
-    with progress() as report:
+    with sampling_progress() as report:
         survey = Survey(rest, plan.method == "auto", for_survey)
         survey.earlier = earlier
         samplers = DISCRETE_SAMPLERS if any(each.distribution.discrete for each in rest.unknowns) else SAMPLERS

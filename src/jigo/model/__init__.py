@@ -6,6 +6,5 @@ from jigo.model.checks import Checks, no_finite_density
 from jigo.model.constraints import Freed, free_all, scattered_points, support_of, supports_of
 from jigo.model.frame import Frame, Layout
 from jigo.model.labelled import Labelled
-from jigo.model.symbols import ROWS, Plate, Symbol
-from jigo.model.symbols import ROWS as rows
+from jigo.model.symbols import ROWS, ROWS as rows, Plate, Symbol
 from jigo.model.tracing import Model, Statement, derived, factor, family_tree, model, observe, plate, prior, table

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,9 @@ from jigo.posterior.scoring import LogPredictive, log_predictive
 from jigo.posterior.seeds import seed_sequence
 from jigo.posterior.shrinkage import Shrinkage, shrinkage
 from jigo.posterior.world import World
-from jigo.reasoning import Derivation, derive_prediction
+
+if TYPE_CHECKING:
+    from jigo.reasoning import Derivation
 
 
 class Settings(NamedTuple):
@@ -119,6 +121,8 @@ class Posterior(Results):
         self, response: str | list[str] | None = None, new: str | list[str] | None = None
     ) -> Derivation:
         """Why a prediction is the integral that it is, step by step. `new` names plates in which the row is new."""
+        from jigo.reasoning import derive_prediction
+
         return derive_prediction(self.model, response or (), new or ())
 
     def log_predictive(self, data: Any, seed: Any = None) -> LogPredictive:
