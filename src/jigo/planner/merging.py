@@ -25,6 +25,8 @@ FEWEST_ROWS = 48
 WORTH_A_LOOP = 3
 # On an axis this long, a side of a `where` that holds under this share of the rows is summed apart from the other.
 VERY_LONG, RARE = 2000, 0.02
+# On an axis this long, both sides are, if no other term could share their work.
+LONG = 500
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def merged_sum(factors: Iterable[Factor]) -> Merged:
     while pending:
         axis = max(pending, key=lambda each: (each.size, -each.serial))
         rest, longest = [], 0
-        for term in _collected(pending.pop(axis)):
+        terms = _collected(pending.pop(axis))
+        is_alone = sum(bool(term.core.unknowns) and axis in term.core.axes for term in terms) == 1
+        for term in terms:
             core = term.core
             if axis not in core.axes:
                 parts.append(term.outer * ex.weigh(ex.total(term.weight, axis), core))
@@ -74,7 +78,7 @@ def merged_sum(factors: Iterable[Factor]) -> Merged:
                 weight = ex.scatter(term.weight, core.detail, core.args[1], [core.detail])
                 pending[core.detail] += _terms(core.args[0], core.detail, term.outer, weight)
                 longest = max(longest, core.detail.size)
-            elif sides := _rare_and_usual(core, axis):
+            elif sides := _sides(core, axis, is_alone):
                 for side, rows in sides:
                     some = Axis(axis.name, len(rows))
                     side, weight = ex.restrict([side, term.weight], axis, ex.known(rows, [some]))
@@ -90,12 +94,13 @@ def merged_sum(factors: Iterable[Factor]) -> Merged:
     return Merged(sum(parts, ex.ZERO), {axis: length for axis, length in lengths.items() if length < axis.size})
 
 
-def _rare_and_usual(x: Expr, axis: Axis) -> list[tuple[Expr, np.ndarray]]:
-    """Each side of a choice that the data make, with its rows, lest a few rows cost all the others a second formula."""
-    if x.op is not ex.where or axis.size < VERY_LONG or x.args[0].unknowns or x.args[0].axes != (axis,):
+def _sides(x: Expr, axis: Axis, is_alone: bool) -> list[tuple[Expr, np.ndarray]]:
+    """Each side of a choice that the data make, with its rows, lest every row pay for both formulas."""
+    fewest, share = (LONG, 1.0) if is_alone else (VERY_LONG, RARE)
+    if x.op is not ex.where or axis.size < fewest or x.args[0].unknowns or x.args[0].axes != (axis,):
         return []
     holds = x.args[0].detail != 0
-    if not 0 < min(holds.mean(), 1 - holds.mean()) < RARE or any(y.unknowns for y in leaves_along([x], axis)):
+    if not 0 < min(holds.mean(), 1 - holds.mean()) < share or any(y.unknowns for y in leaves_along([x], axis)):
         return []
     return [(x.args[1], np.flatnonzero(holds)), (x.args[2], np.flatnonzero(~holds))]
 
