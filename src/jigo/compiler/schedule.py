@@ -78,4 +78,6 @@ def _beside(user: Expr, used: Expr, axis: Axis | None) -> bool:
         return True
     if is_reduction(used) or used.op == "scatter":
         return False
-    return not any(y.op == "take" and y.args[0] is used for y in walk([user], lambda y: () if y is used else y.args))
+    # A take along an inner axis reads only its own rows, which are already written.
+    nodes = walk([user], lambda y: () if y is used else y.args)
+    return not any(y.op == "take" and y.args[0] is used and y.detail is axis for y in nodes)
