@@ -68,7 +68,9 @@ def centring_weights(joint: Joint, points: Mapping[Expr, np.ndarray], quantile: 
         x = effect.value
         location, scale = ex.evaluate_all(location_and_scale(effect.distribution), points, [x.axes] * 2)
         likelihood = _Likelihood(joint, effect, points)
-        precision = np.median(likelihood.around(points[x], 0.1 * scale)[1], axis=0)
+        # Where labels share rows, as teams share games, steps of mixed sign let the others' moves cancel.
+        signs = np.random.default_rng(0).choice([-1, 1], points[x].shape)
+        precision = np.median(likelihood.around(points[x], 0.1 * scale * signs)[1], axis=0)
         with np.errstate(all="ignore"):
             if len(scale) >= FEWEST_DRAWS:
                 deviation = (np.log(points[x]) if likelihood.is_log else points[x]) - location

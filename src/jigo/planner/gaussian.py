@@ -24,6 +24,9 @@ from jigo.planner.split import connected, links
 # Operations that the integral may take: once, if it folds to numbers; else in every evaluation, where
 # it may also take a few for each unknown that it removes.
 MOST_WORK_ONCE, MOST_WORK, WORK_PER_UNKNOWN = 10**11, 20_000, 60
+# A scale for each element, as in a horseshoe, makes funnels that no centring opens. Sampling those takes
+# some fifty times the gradients, and still diverges.
+MOST_WORK_FOR_FUNNELS = 50 * MOST_WORK
 MOST_ELEMENTS = 5 * 10**7
 MOST_SWEPT = 4
 
@@ -138,7 +141,11 @@ class _Block:
         is_folded = self.has_one_scale and not any(form.offset.unknowns for form in self.forms)
         if rows * width <= MOST_ELEMENTS and work <= MOST_WORK_ONCE and self.is_diagonal:
             work = 0 if is_folded else rows * width
-        if work <= max(MOST_WORK, WORK_PER_UNKNOWN * size):
+        has_funnels = any(
+            each in self.unknowns and each.batch and any(x.axes == each.value.axes for x in residual.precision.unknowns)
+            for each, residual in zip(self.sources, self.residuals, strict=True)
+        )
+        if work <= max(MOST_WORK_FOR_FUNNELS if has_funnels else MOST_WORK, WORK_PER_UNKNOWN * size):
             return None
         shared = [each for each in self.unknowns if each.value in columns.shared]
         largest = max(shared or self.unknowns, key=lambda each: each.value.size)
