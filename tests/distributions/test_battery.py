@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
-from jigo import distributions
-from jigo import expr as ex
+import jigo as jg
+from jigo import distributions, expr as ex
 from jigo.compiler import compile_kernel
 from jigo.distributions import Univariate
 from jigo.errors import JigoError
@@ -102,8 +102,8 @@ def differences_of(value, values):
 
 
 def test_every_family_has_an_example(examples):
-    # The numerical laws cannot be in a model, and have a battery of their own.
-    public = {each for each in families() if hasattr(distributions, each.__name__)}
+    # The laws that only a posterior can have are tested with posteriors.
+    public = {each for each in families() if hasattr(jg, each.__name__)}
     assert public <= {type(each) for each in examples}
 
 
