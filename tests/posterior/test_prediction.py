@@ -154,22 +154,22 @@ def test_many_rows_are_summarised_in_blocks_that_agree_with_the_draws(monkeypatc
     for module in (drawing, marginals):
         monkeypatch.setattr(module, "MOST_AT_ONCE", 50_000)
         monkeypatch.setattr(module, "BLOCK", 30_000)
-    key = np.arange(60) % 7
-    prediction = jg.fit(log_odds, PAGE, method="nuts", seed=1).predict({"visitors": np.arange(60) + 5, "key": key})
-    y = prediction["buyers"]
+    key, visitors, post = np.arange(60) % 7, np.arange(60) + 5, jg.fit(log_odds, PAGE, method="nuts", seed=1)
+    y = post.predict({"visitors": visitors, "key": key})["buyers"]
     found = [
         y.mean(),
         y.interval(0.9)[1],
         y.cdf(np.arange(60) // 7),
-        y.sum().mean(),
-        y.sum(by="key").mean(),
-        y[33].sd(),
+        y.sum().draws.mean(),
+        y.sum(by="key").draws.mean((0, 1)),
+        y[33].draws.std(ddof=1),
     ]
     assert len(y.hpd()) == 60
     assert not y._world.sources[y._value.expr].draws
     draws = y.draws.reshape(-1, 60)
     upper = np.quantile(draws, 0.95, axis=0, method="inverted_cdf")
-    expected = [draws.mean(0), upper, (draws <= np.arange(60) // 7).mean(0), draws.sum(1).mean()]
+    means = visitors * special.expit(post["theta"].draws).mean()
+    expected = [means, upper, (draws <= np.arange(60) // 7).mean(0), draws.sum(1).mean()]
     for got, wanted in zip(found, [*expected, np.bincount(key, draws.mean(0)), draws[:, 33].std(ddof=1)], strict=True):
         assert got == approx(wanted)
 
@@ -188,3 +188,12 @@ def test_many_rows_are_summarised_in_blocks_that_agree_with_the_draws(monkeypatc
 def test_bad_input(mistake, words):
     with pytest.raises(jg.JigoError, match=words):
         mistake(jg.fit(page, PAGE))
+
+
+def test_moments_of_a_sampled_prediction_draw_no_noise():
+    post = jg.fit(log_odds, PAGE, method="nuts", seed=1)
+    p, n = special.expit(post["theta"].draws.reshape(-1, 1)), np.array([100, 7])
+    buyers = post.predict({"visitors": n})["buyers"]
+    assert buyers.mean() == approx(n * p.mean())
+    assert buyers.variance() == approx(n * np.mean(p * (1 - p)) + n**2 * p.var(ddof=1))
+    assert buyers.sum().mean() == approx(107 * p.mean())

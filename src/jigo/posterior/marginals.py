@@ -21,6 +21,7 @@ from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
 from jigo.posterior.events import is_whole
 from jigo.posterior.laws import Law, law_of
 from jigo.posterior.moments import exact_moment
+from jigo.posterior.noise import expected, noise_variance
 from jigo.posterior.world import World
 from jigo.tables import Labels
 
@@ -125,13 +126,31 @@ class Marginals:
         if self.exact or self.outcomes is not None:
             return None
         found = exact_moment(self.value.expr, self.value.axes, self.world, order)
-        if found is not None and np.isnan(found).any():
+        if found is None:
+            return self._without_noise(order)
+        if np.isnan(found).any():
             self.ask("median")  # raises if the formula itself is undefined
             raise JigoError(
                 f"{self.value.name} has no {'mean' if order == 1 else 'variance'}: its tails are too heavy, as they "
                 "are after dividing by something that can be near 0. Use median() and interval()."
             )
         return found
+
+    def _without_noise(self, order: int) -> np.ndarray | None:
+        """A prediction's moment from those given each draw of the unknowns: quicker and closer than drawing noise."""
+        x, axes, world = self.value.expr, self.value.axes, self.world
+        centre = None if x.unknowns.isdisjoint(world.responses) else expected(x, world)
+        noise = noise_variance(x, world) if order == 2 else (ex.ZERO, world)
+        if not (centre and noise) or centre[1] is not world or noise[1] is not world:
+            return None  # with no formula, a moment for each draw may cost an integral
+        (lower, upper), (least, most) = world.ends(x, axes), world.ends(centre[0], axes)
+        if np.any((least < lower) | (most > upper)):
+            return None  # a parameter may leave its domain, which only draws would show
+
+        def ask(part: ex.Expr, question: str) -> np.ndarray:
+            return Marginals(replace(self.value, expr=part), world).ask(question)
+
+        return ask(centre[0], "mean") if order == 1 else ask(centre[0], "variance") + ask(noise[0], "mean")
 
 
 def with_plenty(world: World, formulas: Sequence[ex.Expr], copies: int = 0) -> World:
