@@ -17,13 +17,13 @@ from jigo.distributions.vector.multivariate import Multivariate
 from jigo.engine.integration import integrated
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
-from jigo.model import BoundModel, Joint, Labelled, Variable, parameters_of
+from jigo.model import BoundModel, Joint, Variable, parameters_of
 from jigo.numerics.quadrature import Unreliable
 from jigo.planner import make_plan
 from jigo.planner.split import only
-from jigo.posterior.drawing import replaced
+from jigo.posterior.drawing import replaced, runs
 from jigo.posterior.laws import law_of
-from jigo.posterior.marginals import Marginals, with_plenty
+from jigo.posterior.marginals import with_plenty
 from jigo.posterior.rebinding import Rebinder
 from jigo.posterior.report import Report
 from jigo.posterior.world import World
@@ -95,8 +95,8 @@ def log_predictive(bound: BoundModel, world: World, data: Any, seed: np.random.S
     joint = float(densities[is_seen].sum()) if law and is_seen.sum() <= 1 else _by_evidence([both, bound.joint], world)
 
     sums = np.zeros(world.count)
-    for span, some in Marginals(Labelled(terms, (rows,)), world).blocks() if not law or joint is None else ():
-        logs = world.draws(some.value.expr, some.value.axes)
+    for span, some in runs(rows, world.count) if not law or joint is None else ():
+        logs = world.draws(ex.restrict([terms], rows, some)[0], some.axes)
         logs = np.where(np.isnan(logs), -np.inf, logs)
         sums += logs.sum(1)
         if not law:
