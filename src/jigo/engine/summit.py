@@ -8,6 +8,7 @@ import numpy as np
 
 from jigo.engine.peak import Heights, climbed
 from jigo.errors import JigoError
+from jigo.numerics.blas import one_blas_thread
 
 MOST_DIMENSIONS, MOST_STEPS = 2000, 20
 # In standard deviations: the nudge that measures a curvature, and one over which a smooth peak keeps it.
@@ -47,6 +48,7 @@ def require_few(dimension: int) -> None:
         )
 
 
+@one_blas_thread()
 def summit(at: Heights, starts: np.ndarray, scale: np.ndarray) -> Summit:
     """Climbs from each start. Newton's steps from the best then make the curvature the identity, in any units."""
     far = np.full(len(scale), np.inf)

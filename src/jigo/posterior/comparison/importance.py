@@ -8,24 +8,34 @@ import numpy as np
 from scipy import special
 
 from jigo.distributions.numerical.tail_index import pareto_fit
+from jigo.numerics.blas import one_blas_thread
 
 # Log weights within this range have no tail to smooth, which spares the fit of one for most rows of a long table.
 NARROW = 1.0
 FEWEST_DRAWS = 100
 # The fitted k is pulled towards 0.5, as if by this many more draws.
 PRIOR_DRAWS = 10
+# Numbers that are worked on together, few enough to stay in the processor's cache.
+AT_ONCE = 1 << 18
 
 
+@one_blas_thread()
 def smoothed(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """From log likelihoods shaped (draw, unit): each unit's log density given the others, and its Pareto k.
 
     The density is NaN where it cannot be trusted. The third result is each draw's part in the error of their sum.
     """
-    count, size = logs.shape
+    parts = np.array_split(logs, min(logs.size // AT_ONCE, logs.shape[1]) or 1, axis=1)
+    values, shapes, errors = zip(*(_smoothed(np.ascontiguousarray(part.T)) for part in parts), strict=True)
+    return np.concatenate(values), np.concatenate(shapes), np.sum(errors, axis=0)
+
+
+def _smoothed(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    size, count = logs.shape
     values, shapes = np.full((2, size), np.nan)
-    least = logs.min(0)
-    sound = np.flatnonzero(np.isfinite(least) & np.isfinite(logs.max(0)) & (count >= FEWEST_DRAWS))
-    weights = least[sound, None] - logs.T[sound]
+    least = logs.min(1)
+    sound = np.flatnonzero(np.isfinite(least) & np.isfinite(logs.max(1)) & (count >= FEWEST_DRAWS))
+    weights = least[sound, None] - logs[sound]
     np.exp(weights, out=weights)  # the largest of each row is 1
     length = int(min(count / 5, 3 * math.sqrt(count)))
     # A tail whose weights are all the same, as a discrete unknown gives, is bounded.
