@@ -12,6 +12,7 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure, SubFigure
 
 from jigo.display.fonts import plot_text
@@ -72,7 +73,14 @@ class Plot(Figure):
             super().savefig(*args, **options)
 
     def png(self, dpi: int = 200) -> bytes:
-        self.savefig(file := io.BytesIO(), format="png", dpi=dpi, metadata={"Software": None})
+        """Drawn once, where `savefig` would rehearse the drawing first."""
+        canvas, own_dpi, file = self.canvas, self.dpi, io.BytesIO()
+        try:
+            self.set_dpi(dpi)
+            FigureCanvasAgg(self).print_png(file, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+        finally:
+            self.set_canvas(canvas)
+            self.set_dpi(own_dpi)
         return file.getvalue()
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
