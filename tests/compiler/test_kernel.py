@@ -57,6 +57,20 @@ def multivariate_normal(rng, rows):
     return ex.total(ex.log(ex.diagonal(w, term)) - z * z / 2, term, row), [root, mean]
 
 
+def determinant_of_many_terms(rng, rows):
+    row, term = ex.Axis("row", rows), ex.Axis("term", 11)
+    weight, design = ex.unknown("weight", [row]), data(rng, row, term)
+    matrix = ex.total(ex.exp(weight) * design * ex.rename(design, term, term.twin), row) + ex.identity(term)
+    return ex.log_det(matrix, term), [weight]
+
+
+def a_matrix_for_each_row(rng, rows):
+    row, term = ex.Axis("row", rows), ex.Axis("term", 3)
+    s, design = ex.unknown("s"), data(rng, row, term)
+    w = ex.whiten(design * ex.rename(design, term, term.twin) + ex.exp(s) * ex.identity(term), term)
+    return ex.total(w * data(rng, term, term.twin), term.twin, term, row), [s]
+
+
 def two_passes(rng, rows):
     row = ex.Axis("row", rows)
     z = ex.unknown("z", [row])
@@ -79,6 +93,8 @@ GRAPHS = [
     slopes_by_group,
     softmax_choice,
     multivariate_normal,
+    determinant_of_many_terms,
+    a_matrix_for_each_row,
     two_passes,
     untaken_branch_is_nan,
 ]

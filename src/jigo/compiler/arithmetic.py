@@ -56,6 +56,7 @@ Lanes.rules |= {
     ex.logical_and: lambda a, b: a.truth.binary("and", b.truth),
     ex.logical_or: lambda a, b: a.truth.binary("or", b.truth),
     ex.logical_not: lambda a: a.truth.binary("xor", 1),
+    ex.held: lambda a: a,
     ex.where: select,
     ex.weigh: lambda w, v: ex.where(w, w * v, 0),
 }

@@ -32,9 +32,9 @@ class Layout:
     def __init__(self, outputs: Sequence[Expr], unknowns: Sequence[Expr], width: int) -> None:
         self.outputs, self.unknowns, self.width = outputs, unknowns, width
         self.nodes = ex.walk([*unknowns, *outputs])
-        self.sinks = find_sinks(self.nodes, outputs)
         self.axes = by_length(list({axis for x in self.nodes for axis in x.axes}))
         self.unrolled = _unrolled_axes(self.nodes)
+        self.sinks = find_sinks(self.nodes, outputs, self.unrolled)
         indices = dict.fromkeys(x.args[1] for x in self.nodes if x.op in ("take", "scatter"))
         numbers = {arg for x in self.nodes for arg in (x.args[:1] if x.op in ("take", "scatter") else x.args)}
         numbers.update(outputs)

@@ -56,7 +56,7 @@ class _Generator:
     def module(self) -> str:
         for x in self.layout.unknowns:
             self._exchange(self.memory.input(x), x, inwards=True)
-        for stage in schedule(self.layout.sinks):
+        for stage in schedule(self.layout.sinks, self.layout.unrolled):
             if stage.axis:
                 self._loop(stage, stage.axis)
             else:

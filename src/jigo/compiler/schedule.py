@@ -5,7 +5,7 @@ a loop leaves behind: a sum along the main axis, a scatter, or values that anoth
 else stays in registers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from jigo.expr import Axes, Axis, Expr, in_order, walk
@@ -24,6 +24,11 @@ def is_reduction(x: Expr) -> bool:
     return x.op in ("total", "peak") and x.detail is main_axis(x.args[0].axes)
 
 
+def _is_matrix_product(x: Expr, unrolled: Collection[Axis]) -> bool:
+    """Whether x is an inner sum that the loops of its users would repeat, unless an earlier loop stored it."""
+    return x.op == "total" and len(x.axes) > 1 and x.detail not in unrolled
+
+
 def domain(x: Expr) -> Axes:
     """The axes over which the loop that computes the sink x runs."""
     if x.op == "scatter":
@@ -39,11 +44,11 @@ class Stage:
     sinks: list[Expr]
 
 
-def find_sinks(nodes: Sequence[Expr], outputs: Sequence[Expr]) -> list[Expr]:
+def find_sinks(nodes: Sequence[Expr], outputs: Sequence[Expr], unrolled: Collection[Axis]) -> list[Expr]:
     """The sinks among `nodes`, in their order."""
     kept = set(outputs)
     for x in nodes:
-        if not x.axes or is_reduction(x) or x.op in ("scatter", "whiten"):
+        if not x.axes or is_reduction(x) or x.op in ("scatter", "whiten") or _is_matrix_product(x, unrolled):
             kept.add(x)
         if x.op in ("take", "whiten"):
             kept.add(x.args[0])
@@ -53,7 +58,7 @@ def find_sinks(nodes: Sequence[Expr], outputs: Sequence[Expr]) -> list[Expr]:
     return [x for x in nodes if x in kept and x.args]
 
 
-def schedule(sinks: Sequence[Expr]) -> list[Stage]:
+def schedule(sinks: Sequence[Expr], unrolled: Collection[Axis]) -> list[Stage]:
     """Short loops first: a long one waits until nothing else can run, so that it runs the fewest times."""
     along = {x: main_axis(domain(x)) for x in sinks}
     needs = {x: [y for y in walk(x.args, lambda y: () if y in along else y.args) if y in along] for x in sinks}
@@ -65,7 +70,7 @@ def schedule(sinks: Sequence[Expr]) -> list[Stage]:
         stage: dict[Expr, None] = {}
         for x in waiting:
             # Within a loop, a sink may use another that is computed element by element beside it.
-            if along[x] is axis and all(y in done or (y in stage and _beside(x, y, axis)) for y in needs[x]):
+            if along[x] is axis and all(y in done or (y in stage and _beside(x, y, axis, unrolled)) for y in needs[x]):
                 stage[x] = None
         done.update(stage)
         waiting = [x for x in waiting if x not in stage]
@@ -73,10 +78,10 @@ def schedule(sinks: Sequence[Expr]) -> list[Stage]:
     return stages
 
 
-def _beside(user: Expr, used: Expr, axis: Axis | None) -> bool:
+def _beside(user: Expr, used: Expr, axis: Axis | None, unrolled: Collection[Axis]) -> bool:
     if axis is None:
         return True
-    if is_reduction(used) or used.op == "scatter":
+    if is_reduction(used) or used.op == "scatter" or _is_matrix_product(used, unrolled):
         return False
     # A take along an inner axis reads only its own rows, which are already written.
     nodes = walk([user], lambda y: () if y is used else y.args)

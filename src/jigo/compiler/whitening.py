@@ -1,36 +1,55 @@
-"""The inverse Cholesky factor of a matrix, as scalar loops."""
+"""The inverse Cholesky factor of a matrix, by elimination in place on vectors of rows."""
 
 from jigo import expr as ex
 from jigo.compiler.ir import Lanes
-from jigo.compiler.memory import Integer, Memory, Place
+from jigo.compiler.memory import Block, Integer, Memory, Place
+from jigo.compiler.schedule import by_length
 from jigo.expr import Expr
 
 
 def whiten(memory: Memory, w: Expr) -> None:
-    """Row by row: with lⱼ = Σₖ Wⱼₖ·Cᵢₖ for j < i, Wᵢ = (eᵢ − Σⱼ lⱼ·Wⱼ) / √(Cᵢᵢ − Σⱼ lⱼ²)."""
-    matrix, axis = w.args[0], w.detail
-    zero, size = memory.code.lanes(0, 1), memory.size(axis)
+    """The row operations that make C upper triangular make I into W, whose column k takes the place of C's.
+
+    Step k takes multiples of row k from the rows below it, and then divides it by the root of its pivot.
+    """
+    matrix, axis, code = w.args[0], w.detail, memory.code
+    size, lanes = memory.size(axis), memory.layout.lanes(axis) if by_length(w.axes)[0] is axis else 1
+    numbers = Lanes(code, f"<{', '.join(f'i64 {lane}' for lane in range(lanes))}>", lanes, "i64")
+
+    def block_of(row: Integer) -> str:
+        return code.pure(f"and i64 {row}, {-lanes}")
 
     def one_matrix(place: Place) -> None:
-        def get(x: Expr, i: Integer, j: Integer) -> Lanes:
-            return memory.load(memory.address(x, {**place, axis: i, axis.twin: j}))
+        def at(i: Integer, j: Integer, x: Expr = w) -> str:
+            return memory.address(x, {**place, axis: i, axis.twin: j})
 
-        def put(i: Integer, j: Integer, value: Lanes) -> None:
-            memory.store(memory.address(w, {**place, axis: i, axis.twin: j}), value)
+        def rows_from(start: str) -> str:
+            return Block(start) if lanes > 1 else start
 
-        def row(i: str) -> None:
-            def project(j: str, rest: Lanes) -> list[Lanes]:
-                stop = memory.add(j, 1)
-                [along] = memory.count(0, stop, lambda k, part: [part + get(w, j, k) * get(matrix, i, k)], [zero])
-                memory.count(0, stop, lambda k: put(i, k, get(w, i, k) - along * get(w, j, k)))
-                return [rest - along * along]
+        def copy(start: str) -> None:
+            i = rows_from(start)
+            memory.count(0, size, lambda j: memory.store(at(i, j), memory.load(at(i, j, matrix), lanes)))
 
-            memory.count(0, size, lambda k: put(i, k, zero))
-            put(i, i, zero + 1)
-            [rest] = memory.count(0, i, project, [get(matrix, i, i)])
-            scale = 1 / ex.sqrt(rest)
-            memory.count(0, size, lambda k: put(i, k, get(w, i, k) * scale))
+        def step(k: str) -> None:
+            scale, last = 1 / ex.sqrt(memory.load(at(k, k))), block_of(memory.add(size, -1))
 
-        memory.count(0, size, row)
+            def eliminate(back: str) -> None:  # from the last rows up, so that row k changes last
+                i = rows_from(code.pure(f"sub i64 {last}, {back}"))
+                pivot = code.scalar(code.pure(f"sub i64 {k}, {i}"), "i64")
+                is_below, is_pivot = (numbers.binary(f"icmp {test}", pivot, "i1") for test in ("sgt", "eq"))
+                multiple = ex.where(is_below, memory.load(at(i, k), lanes) * scale * scale, 0)
+                kept = ex.where(is_pivot, scale, 1)
+
+                def update(j: str) -> None:
+                    memory.store(at(i, j), kept * memory.load(at(i, j), lanes) - multiple * memory.load(at(k, j)))
+
+                memory.count(0, size, update)
+                memory.store(at(i, k), ex.where(is_pivot, scale, 0 - multiple))
+
+            memory.count(0, memory.add(code.pure(f"sub i64 {last}, {block_of(k)}"), 1), eliminate, step=lanes)
+            memory.count(0, block_of(k), lambda i: memory.store(at(rows_from(i), k), code.lanes(0, lanes)), step=lanes)
+
+        memory.count(0, size, copy, step=lanes)
+        memory.count(0, size, step)
 
     memory.each([each for each in w.axes if each not in (axis, axis.twin)], {}, one_matrix)

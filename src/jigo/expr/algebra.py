@@ -47,6 +47,14 @@ def cholesky(matrix: Expr, axis: Axis) -> Expr:
     return matmul(matrix, transpose(whiten(matrix, axis), axis), axis)
 
 
+def log_det(matrix: Expr, axis: Axis) -> Expr:
+    """Of a positive definite matrix. A term that is always 0 gives the gradient as the inverse, in one product."""
+    inner, w = axis.twin.twin, ops.held(whiten(matrix, axis))
+    columns = rename(w, axis, inner)
+    slope = total(dot(rename(columns, axis.twin, axis), columns, inner) * matrix, axis.twin, axis)
+    return (slope - ops.held(slope)) - 2 * total(ops.log(diagonal(w, axis)), axis)
+
+
 def cumulative(x: Expr, axis: Axis) -> Expr:
     """Running sums along `axis`."""
     return total(ops.weigh(axis.twin.positions <= axis.positions, rename(x, axis, axis.twin)), axis.twin)

@@ -36,6 +36,8 @@ logical_not = Op("logical_not", np.logical_not)
 where: Op = Op("where", np.where, lambda y, c, a, b: (0, where(c, 1, 0), where(c, 0, 1)))
 # w·v, and 0 where w is 0 whatever v is: 0·log 0 in a density, and the untaken branch in a gradient.
 weigh: Op = Op("weigh", lambda w, v: np.where(w == 0, 0.0, np.multiply(w, v)), lambda y, w, v: (v, w))
+# Its argument, which gradients treat as a constant: for where the slopes through it are known to cancel.
+held = Op("held", np.positive, lambda y, a: (0,))
 
 CONDITIONS = frozenset({less, less_equal, equal, logical_and, logical_or, logical_not})
 

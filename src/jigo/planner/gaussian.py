@@ -260,11 +260,15 @@ class _Block:
             mean, deviation = -inner(offsets) / size, noise / ex.sqrt(size)
             log_volume = -0.5 * ex.total(ex.log(size), basis)
         else:
-            w = ex.whiten(inner([ex.rename(each, basis, basis.twin) for each in designs]), basis)
-            w_t = ex.transpose(w, basis)
-            mean, deviation = -ex.matvec(w_t, ex.matvec(w, inner(offsets), basis), basis), ex.matvec(w_t, noise, basis)
-            log_volume = ex.total(ex.log(ex.diagonal(w, basis)), basis)
-        residuals = [o if d is ex.ZERO else o + ex.dot(d, mean, basis) for d, o in zip(designs, offsets, strict=True)]
+            precision = inner([ex.rename(each, basis, basis.twin) for each in designs])
+            w = ex.whiten(precision, basis)
+            mean, deviation = (
+                ex.rename(ex.dot(w, each, basis), basis.twin, basis)
+                for each in (-ex.matvec(w, inner(offsets), basis), noise)
+            )
+            log_volume = -0.5 * ex.log_det(precision, basis)
+        best = mean if self.is_diagonal else ex.held(mean)  # the sum of squares is least there, so has no slope in it
+        residuals = [o if d is ex.ZERO else o + ex.dot(d, best, basis) for d, o in zip(designs, offsets, strict=True)]
         log_volume -= ex.known(np.log(np.abs(np.diag(r)[:-1])).sum())
         return start + ex.dot(transform, mean + deviation, basis), residuals, log_volume
 
