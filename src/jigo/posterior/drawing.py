@@ -150,6 +150,8 @@ def _by_blocks(world: World, y: Expr) -> np.ndarray | None:
     summed = [each for each in inner.axes if each not in y.axes]
     if len(summed) != 1 or summed[0].size == 1 or world.count * inner.size <= MOST_AT_ONCE:
         return None
+    if all(x in world.sources and world.sources[x].is_sampled for x in y.unknowns):
+        return None  # a sampler's draws are all at hand, so blocks would spare nothing
     [axis] = summed
     if any(each.op in ("total", "scatter", "peak") and axis in each.args[0].axes for each in ex.walk([inner])):
         return None
