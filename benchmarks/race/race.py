@@ -14,12 +14,13 @@ from workloads import DRAWS, FIRST, HELD_OUT, HERE, PARAMETERS, columns, score, 
 import jigo as jg
 
 PEERS = {"diag_e": "stan_peer.py", "dense_e": "stan_peer.py", "diag": "pymc_peer.py", "low_rank": "pymc_peer.py"}
-# The peer that won each workload when all four were raced on the real tables.
+# The peer that won each workload when they were raced on the real tables.
 FASTEST = {
     **dict.fromkeys(("conversion", "kidiq", "diamonds", "dugongs", "clicks"), "dense_e"),
+    **dict.fromkeys(("poverty", "articles", "football"), "dense_e"),
     **dict.fromkeys(("schools", "radon", "seeds", "irt", "election"), "diag_e"),
-    **dict.fromkeys(("wells", "orders", "mixture"), "low_rank"),
-    "stores": "diag",
+    **dict.fromkeys(("wells", "orders", "mixture", "wages", "tumours", "parties"), "low_rank"),
+    **dict.fromkeys(("stores", "exams", "salaries"), "diag"),
 }
 
 
