@@ -93,7 +93,7 @@ def _mean(x: Expr, world: World) -> Expr | None:
     if not x.unknowns:
         return x
     is_linear = x.op in _SUMS or (x.op is ex.where and not x.args[0].unknowns)
-    if (found := _of_one_source(x, world, 1)) is not None:
+    if x.op is not ex.negative and (found := _of_one_source(x, world, 1)) is not None:  # −x needs no integral
         return found
     if x.op == "unknown":  # the mean of its mean, given its parents
         variable = world.variable(x)
