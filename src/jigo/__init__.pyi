@@ -1,6 +1,14 @@
 """The public names. Each is imported when it is first used."""
 
-from .analyses import regress as regress
+from .analyses import (
+    Analysis as Analysis,
+    abtest as abtest,
+    counts as counts,
+    load as load,
+    means as means,
+    rates as rates,
+    regress as regress,
+)
 from .distributions import (
     LKJ as LKJ,
     Bernoulli as Bernoulli,
@@ -63,6 +71,7 @@ from .markov import (
 )
 from .model import (
     Model as Model,
+    column as column,
     derived as derived,
     factor as factor,
     model as model,
@@ -85,7 +94,6 @@ from .posterior import (
     fit as fit,
     fit_each as fit_each,
     gibbs as gibbs,
-    load as load,
     metropolis as metropolis,
     model_average as model_average,
     plan as plan,

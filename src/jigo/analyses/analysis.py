@@ -18,6 +18,7 @@ from jigo.distributions import Distribution
 from jigo.errors import JigoError
 from jigo.posterior import Posterior, Prediction, Quantity, saving
 from jigo.posterior.export import data_frame
+from jigo.posterior.history import Batch
 from jigo.posterior.saving.archive import MOST_BYTES
 
 
@@ -56,8 +57,18 @@ class Analysis(Block):
 
     @cached_property
     def priors(self) -> dict[str, Distribution]:
-        statements = self.posterior.model.statements
-        return {each.name: each.distribution for each in statements if each.kind == "prior" and each.distribution}
+        """Plain distributions, except for those that depend on other unknowns."""
+        found = {
+            x.name: x.distribution for x in self.posterior.model.statements if x.kind == "prior" and x.distribution
+        }
+        return {
+            name: each.map(lambda _, __, x: np.asarray(x.detail) if x.op == "number" else x)
+            for name, each in found.items()
+        }
+
+    @property
+    def history(self) -> list[Batch]:
+        return self.posterior.history
 
     @property
     def notes(self) -> list[str]:
@@ -73,12 +84,16 @@ class Analysis(Block):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as strictly valid JSON. A figure that is not finite is None."""
-        rows = [dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
+        rows = self._rows()
         priors = {name: str(each) for name, each in self.priors.items()}
         about = {"analysis": self.kind, "reading": self.reading}
         return plain(
             about | self.figures | {"table": rows, "priors": priors, "notes": self.notes, "options": self.options}
         )
+
+    def _rows(self, most: int | None = None) -> list[dict[str, Any]]:
+        columns = {name: values[:most] for name, values in self.columns.items()}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """The main table, as a "pandas", "polars" or "pyarrow" one."""

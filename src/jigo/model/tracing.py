@@ -124,6 +124,11 @@ def model(function: Callable[..., Any]) -> Model:
     return Model(function.__name__, tuple(statements.values()))
 
 
+def column(name: str) -> Symbol:
+    """The column of that name, where it cannot be an argument of the model, as with "unit price"."""
+    return Symbol("column", detail=name)
+
+
 def prior(name: str, distribution: Distribution, per: Any = None, ordered: bool = False) -> Symbol:
     """Declare an unknown: one, or one for each label of `per`. If `ordered`, they increase along its last plate."""
     plates = () if per is None else tuple(map(as_plate, per if isinstance(per, tuple) else (per,)))

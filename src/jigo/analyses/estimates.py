@@ -1,0 +1,218 @@
+"""`rates`, `counts` and `means`: one figure, or one for each group."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+import jigo as jg
+from jigo.analyses.measures import Chance, Count, Mean, Measure, Measured, Priors
+from jigo.analyses.priors import as_prior
+from jigo.analyses.tallied import Tallied, centre
+from jigo.analyses.wording import amount, chance
+from jigo.display import Grid, format_number
+from jigo.distributions.arguments import checked_number
+from jigo.distributions.parameters import POSITIVE, Domain
+from jigo.errors import JigoError
+from jigo.model import Symbol
+from jigo.posterior import Quantity
+from jigo.posterior.report import MOST_SHOWN, left_out
+
+_ROWS = Domain("a whole number, 1 or more", 0, whole=True)
+
+
+class Estimates(Tallied):
+    key_option = "by"
+
+    @classmethod
+    def of(cls, data: Any, measure: type[Measure], options: dict[str, Any], seed: Any, **state: Any) -> Any:
+        lower, upper = measure.bounds
+        words = "between 0 and 1: write 0.05 for 5%" if measure is Chance else f"finite, and above {lower:g}"
+        domains = {"threshold": Domain(words, lower, upper), "forecast": POSITIVE if measure is Count else _ROWS}
+        options |= {k: checked_number(options[k], k, v) for k, v in domains.items() if options[k] is not None}
+        if measure is Measured and options["forecast"]:
+            raise JigoError("Standard errors do not say how single values vary, so forecast= needs the raw rows.")
+        return super().of(data, measure, options, seed)
+
+    @property
+    def is_pooled(self) -> bool:
+        return bool(self._key and self.options["pool"])
+
+    def _declare(self, key: Symbol | None, priors: Priors) -> None:
+        if "prior" in self.options:
+            priors["average" if self.is_pooled else "each"] = as_prior(self.options["prior"])
+        if key is not None and self.is_pooled:
+            value = self._measure.pooled(key, *(jg.prior(name, priors[name]) for name in ("average", "spread")))
+        else:
+            value = self._measure.separate(key, priors)
+        self._measure.observe(value, key, priors, not self.is_pooled)
+
+    @property
+    def estimate(self) -> Quantity:
+        """The true value, for each group if there are any."""
+        return self[self._family.name]
+
+    @cached_property
+    def columns(self) -> dict[str, list]:
+        totals, estimate, prob = self._measure.totals, self.estimate, self.options["prob"]
+        found: dict[str, Any] = {
+            "label": np.fromiter(totals.labels, object),
+            "size": totals.size,
+            "raw": self._measure.raw,
+        }
+        found["estimate"] = np.atleast_1d(centre(estimate))
+        found["lower"], found["upper"] = estimate.interval(prob)
+        if self.is_pooled:
+            pooled = "log_rate" if "log_rate" in self.posterior else self._family.name
+            found["shrinkage"] = self.posterior.shrinkage(pooled).weight
+        worth = found["estimate"] * (-1 if self.options["best"] == "highest" else 1)
+        order = np.argsort(worth, kind="stable")
+        if self._key:
+            found["rank"] = np.searchsorted(worth[order], worth) + 1
+        if "threshold" in self.options:
+            found["chance_above"] = estimate.sf(self.options["threshold"])
+        if size := self.options.get("forecast"):
+            key, result, name = self._model_columns
+            rows = {name: size} | ({key: totals.labels} if key else {})
+            ends = self.posterior.predict(rows, seed=0)[result].interval(prob)
+            found["forecast"] = size * found["estimate"]
+            found["forecast_lower"], found["forecast_upper"] = np.multiply(ends, size if self._family is Mean else 1)
+        return {name: np.atleast_1d(values)[order].tolist() for name, values in found.items()}
+
+    def _cells(self, row: dict[str, Any]) -> dict[str, str]:
+        step = (row["upper"] - row["lower"]) / 2
+        cells = {name: self._shown(row[name], step) for name in ("raw", "estimate", "lower", "upper")}
+        cells |= {"label": str(row["label"]), "size": amount(row["size"])}
+        styles: dict[str, Any] = {"shrinkage": "{:.0%}".format, "rank": amount, "chance_above": chance}
+        for name in ("forecast", "forecast_lower", "forecast_upper"):
+            width = row.get("forecast_upper", 0) - row.get("forecast_lower", 0)
+            styles[name] = amount if self._family is not Mean else lambda x, width=width: format_number(x, width)
+        return cells | {name: style(row[name]) for name, style in styles.items() if name in row}
+
+    @property
+    def reading(self) -> str:
+        [first], count = map(self._cells, self._rows(1)), len(self.columns["label"])
+        figure = f"about {first['estimate']} ({self._range(first['lower'], first['upper'])})"
+        whose = f" for {first['label']}" if self._key else ""
+        if count > 1:
+            last = self._cells({name: values[-1] for name, values in self.columns.items()})
+            best, worst = ("highest", "lowest")[:: 1 if self.options["best"] == "highest" else -1]
+            parts = [f"Of {count:,} groups, {first['label']} has the {best} estimated {self._subject}: {figure}."]
+            parts.append(f"{last['label']} has the {worst}, at about {last['estimate']}.")
+            second = {name: values[1] for name, values in self.columns.items()}
+            if second["upper"] >= self.columns["lower"][0] and second["lower"] <= self.columns["upper"][0]:
+                parts.append(f"The intervals of {first['label']} and {second['label']}, which comes next, overlap.")
+        else:
+            parts = [f"The {self._subject}{whose} is {figure}."]
+        if "threshold" in self.options:
+            level, likely = self._shown(self.options["threshold"]), sum(p > 0.5 for p in self.columns["chance_above"])
+            parts.append(
+                f"{likely:,} of {count:,} {'is' if likely == 1 else 'are'} more likely than not to be above {level}."
+                if count > 1
+                else f"The chance that it is above {level} is {first['chance_above']}."
+            )
+        if size := self.options.get("forecast"):
+            result, unit = self.options[self._family.options[0]], self._size_name
+            ends = self._range(first["forecast_lower"], first["forecast_upper"])
+            parts.append(
+                f"In the next {amount(size)} {unit}{whose}, expect about {first['forecast']} {result} in all ({ends})."
+            )
+        if self.is_pooled and count > 1:
+            parts.append("Groups with little data are pulled towards the average.")
+        return " ".join(parts)
+
+    @property
+    def _size_name(self) -> str:
+        return "rows" if self._family is Measured else self.options.get(self._family.options[1], "rows")
+
+    @property
+    def tables(self) -> list[Grid]:
+        lower, upper = self._tails
+        headers = {"label": self._key or "", "size": self._size_name, "lower": lower, "upper": upper}
+        headers |= {"forecast_lower": f"from ({lower})", "forecast_upper": f"to ({upper})"}
+        headers["chance_above"] = f"above {self._shown(self.options.get('threshold', 0))}"
+        rows = [[self._cells(row)[name] for name in row] for row in self._rows(MOST_SHOWN)]
+        return [
+            Grid([headers.get(name, name) for name in self.columns], rows, notes=left_out(len(self.columns["label"])))
+        ]
+
+
+class Rates(Estimates):
+    kind = "rates"
+
+
+class Counts(Estimates):
+    kind = "counts"
+
+
+class Means(Estimates):
+    kind = "means"
+
+
+def rates(
+    data: Any,
+    *,
+    successes: str,
+    trials: str | None = None,
+    by: str | None = None,
+    pool: bool = True,
+    prior: Any = None,
+    threshold: float | None = None,
+    forecast: int | None = None,
+    best: str = "highest",
+    prob: float = 0.95,
+    seed: Any = None,
+) -> Rates:
+    """The share of trials that succeed, overall or `by` group. Without `trials`, each row is one.
+
+    `prior` is on the rate, or on the average of pooled groups. `forecast` is a number of further trials.
+    """
+    return Rates.of(data, Chance, _options(locals()), seed)
+
+
+def counts(
+    data: Any,
+    *,
+    events: str,
+    exposure: str | None = None,
+    by: str | None = None,
+    pool: bool = True,
+    prior: Any = None,
+    threshold: float | None = None,
+    forecast: float | None = None,
+    best: str = "highest",
+    prob: float = 0.95,
+    seed: Any = None,
+) -> Counts:
+    """Events for each unit of exposure, overall or `by` group. Without `exposure`, each row is one unit.
+
+    `prior` is on the rate, or on the average of pooled groups. `forecast` is a further exposure.
+    """
+    return Counts.of(data, Count, _options(locals()), seed)
+
+
+def means(
+    data: Any,
+    *,
+    value: str,
+    se: str | None = None,
+    by: str | None = None,
+    pool: bool = True,
+    prior: Any = None,
+    threshold: float | None = None,
+    forecast: int | None = None,
+    best: str = "highest",
+    prob: float = 0.95,
+    seed: Any = None,
+) -> Means:
+    """The mean of raw values, or of estimates with standard errors `se`, overall or `by` group.
+
+    `prior` is on the mean, or on the average of pooled groups. `forecast` is a number of further rows, to total.
+    """
+    return Means.of(data, Mean if se is None else Measured, _options(locals()), seed)
+
+
+def _options(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in ("data", "seed")}

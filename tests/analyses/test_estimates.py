@@ -1,0 +1,99 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import jigo as jg
+
+BUYERS = {"successes": "k", "trials": "n"}
+
+
+def test_rows_are_summed_and_gaps_counted():
+    rows = {"g": ["a", "b", "a", None, "b", "b"], "k": [3, 1, 4, 2, None, 0], "n": [10, 20, 30, 5, 5, 0]}
+    found = jg.rates(rows, **BUYERS, by="g", pool=False, threshold=0.1, forecast=50, prob=0.9)
+    first = found.to_dict()["table"][0]
+    assert found["rate"]["a"].distribution == jg.Beta(8, 34)
+    assert found.priors == {"rate": jg.Beta(1, 1)}
+    assert (first["label"], first["rank"], first["raw"]) == ("a", 1, pytest.approx(7 / 40))
+    assert first["chance_above"] == pytest.approx(stats.beta(8, 34).sf(0.1))
+    assert (first["forecast_lower"], first["forecast_upper"]) == stats.betabinom(50, 8, 34).interval(0.9)
+    assert found.notes == [f"1 row with {why} was left out." for why in ("no k", "no g", "0 n")]
+
+
+def test_one_mean_has_students_interval():
+    values = np.random.default_rng(0).normal(5e9, 2e3, 30)
+    found = jg.means({"y": values}, value="y").columns
+    lower, upper = stats.t(29, values.mean(), stats.sem(values)).interval(0.95)
+    assert [found["lower"][0], found["upper"][0]] == pytest.approx([lower, upper], abs=0.005 * (upper - lower))
+
+
+def test_a_wild_group_does_not_widen_the_others():
+    values = np.random.default_rng(0).normal(0, [1, 1, 30], (50, 3))
+    found = jg.means({"g": list("abc") * 50, "y": values.ravel()}, value="y", by="g", pool=False, seed=0)
+    assert found.estimate.sd() == pytest.approx(stats.sem(values), rel=0.2)
+
+
+def test_counts_allow_for_overdispersion():
+    orders = np.random.default_rng(0).negative_binomial(3, 0.1, 200)
+    found = jg.counts({"orders": orders}, events="orders").columns
+    assert found["estimate"][0] == pytest.approx(orders.mean(), rel=0.02)
+    assert found["upper"][0] - found["lower"][0] == pytest.approx(2 * 1.96 * stats.sem(orders), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("analysis", "options", "rows"),
+    [
+        (jg.rates, BUYERS, {"g": ["a", "b"], "k": 0, "n": [50, 900]}),
+        (jg.rates, BUYERS, {"g": "a", "k": 7, "n": 7}),
+        (jg.rates, BUYERS, {"g": ["a", "b", "c"], "k": [1, 3, 2], "n": 1e6}),
+        (jg.counts, {"events": "k", "exposure": "n"}, {"g": ["a", "b"], "k": 0, "n": 7}),
+        (jg.counts, {"events": "k", "exposure": "n"}, {"g": ["a", "b"], "k": [3e9, 5e9], "n": 7}),
+        (jg.means, {"value": "y"}, {"g": ["a", "a", "a", "b"], "y": [3e9, 4e9, 2e9, 5e9]}),
+        (jg.means, {"value": "y"}, {"g": ["a", "a", "b"], "y": 4}),
+    ],
+)
+def test_edges(analysis, options, rows):
+    for row in json.loads(json.dumps(analysis(rows, **options, by="g").to_dict(), allow_nan=False))["table"]:
+        assert row["lower"] < row["estimate"] < row["upper"]
+        if row["raw"]:
+            assert row["lower"] <= row["raw"] <= row["upper"] + 1e-3
+            assert 0.4 < row["estimate"] / row["raw"] < 2.5
+        else:  # the rule of three
+            assert row["upper"] < 3 / row["size"]
+
+
+def test_saved_updated_and_printed_as_code(tmp_path):
+    key, first = 'the "shop"', {'the "shop"': ["007", "x')"], "rate": [1.0, 3.0], "s e": 0.5}
+    found = jg.means(first, value="rate", se="s e", by=key, pool=False, prior="Normal(0, 1)")
+    found.update({key: "007", "rate": 2, "s e": 0.5}, batch="monday").save(tmp_path / "a.jigo")
+    loaded = pickle.loads(pickle.dumps(jg.load(tmp_path / "a.jigo")))
+    assert loaded["mean"]["007"].mean() == pytest.approx(4 * (1 + 2) / 9)
+    assert loaded.predict({key: "007", "s e": 1})["rate_"][0].variance() == pytest.approx(1 + 1 / 9)
+    with pytest.raises(jg.JigoError, match="count them twice"):
+        loaded.update(first, batch="monday")
+    exec(loaded.code(), names := {})
+    assert jg.fit(names["means"], loaded.data)["mean"].mean() == pytest.approx([12 / 9, 12 / 5])
+    assert jg.means(first, **found.options).to_dict() == found.to_dict()
+
+
+def test_an_update_keeps_the_first_priors():
+    first = jg.counts({"k": 3}, events="k")
+    assert first.update({"k": [300, 500]}).priors["rate"] == first.priors["rate"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ({"k": [1, 5], "n": 4}, {}, "In row 1, k is 5"),
+        ({"k": 0.5, "n": 4}, {}, "whole number"),
+        ({"k": [], "n": []}, {}, "none with a result"),
+        ({"k": 1, "n": 4}, {"threshold": 5}, "write 0.05 for 5%"),
+        ({"k": 1, "n": 4}, {"prior": "Normal(0, 1)"}, "from 0 to 1"),
+        ({"k": 1, "n": 4}, {"prior": "print(1)"}, "must be a distribution"),
+    ],
+)
+def test_mistakes(rows, options, message):
+    with pytest.raises(jg.JigoError, match=message):
+        jg.rates(rows, **BUYERS, **options)
