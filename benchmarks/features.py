@@ -76,7 +76,7 @@ SUBJECTS = {
         1000,
         "draws",
         """jg.metropolis(lambda x: -x * x, 0.0, draws=n, seed=1, check=False)
-        jg.gibbs({"x": lambda: jg.Normal(0, 1)}, {"x": 0}, draws=n, seed=1, check=False)
+        jg.gibbs({"x": lambda s: jg.Normal(0, 1)}, {"x": 0}, draws=n, seed=1, check=False)
         jg.risk(lambda m: jg.Normal(m, 1), np.median, at=0, size=25, simulations=n)
         jg.bayes_risk(lambda p: jg.Binomial(n // 10, p), lambda x: 10 * x / n, jg.Beta(1, 1))
         jg.coverage(lambda p: jg.Binomial(n, p), lambda x: jg.proportion_interval(x, n, "wilson"), 0.1)
