@@ -56,7 +56,7 @@ def _is_heavy(ordered: np.ndarray, order: int) -> np.ndarray:
     is_heavy &= _beyond_log_normal(ordered) > 0.55 * max(4000 / count, 0.5) ** 0.5
     is_heavy &= ~_dies_away(ordered, length // 2)
     tails = ordered[is_heavy, -length - 1 :]
-    is_heavy[is_heavy] = pareto_fit(tails[:, 1:] - tails[:, :1])[0] > max(least_shape, 8 / np.sqrt(length))
+    is_heavy[is_heavy] = pareto_shape(tails[:, 1:] - tails[:, :1]) > max(least_shape, 8 / np.sqrt(length))
     return is_heavy
 
 
@@ -88,15 +88,13 @@ def _beyond_log_normal(centred: np.ndarray) -> np.ndarray:
     return np.log(centred[:, -length:] / (above * np.expm1(sigma * scores) / np.expm1(sigma * decile))).mean(1)
 
 
-def pareto_fit(excess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """k and σ for each sorted row of excesses; NaN where many are 0 (Zhang and Stephens 2009, Technometrics 51:316)."""
-    count = excess.shape[1]
-    points, quartile = 30 + int(count**0.5), excess[:, (count + 2) // 4 - 1]
+def pareto_shape(excess: np.ndarray) -> np.ndarray:
+    """k for each sorted row of excesses, or NaN where many are 0 (Zhang and Stephens 2009, Technometrics 51:316)."""
+    count, points = excess.shape[1], 40
+    quartile = excess[:, count // 4]
     # Candidates for θ = k / σ. Given θ, the likeliest k is the mean of log(1 + θx).
     thetas = (np.sqrt(points / (np.arange(points)[:, None] + 0.5)) - 1) / (3 * quartile) - 1 / excess[:, -1]
     shapes = np.stack([np.log1p(theta[:, None] * excess).mean(1) for theta in thetas])
     log_likelihood = count * (np.log(thetas / shapes) - shapes)
     weights = np.exp(log_likelihood - log_likelihood.max(0))
-    theta = (weights * thetas).sum(0) / weights.sum(0)
-    shape = np.log1p(theta[:, None] * excess).mean(1)
-    return shape, shape / theta
+    return np.log1p(((weights * thetas).sum(0) / weights.sum(0))[:, None] * excess).mean(1)
