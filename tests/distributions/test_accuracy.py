@@ -6,8 +6,7 @@ import pytest
 from mpmath import log, loggamma
 from numpy.testing import assert_allclose
 
-from jigo import distributions as jd
-from jigo import expr as ex
+from jigo import distributions as jd, expr as ex
 
 
 @pytest.fixture(autouse=True)

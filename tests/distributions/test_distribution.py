@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from jigo import distributions as jd
-from jigo import expr as ex
+from jigo import distributions as jd, expr as ex
 from jigo.errors import JigoError
 
 

@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from jigo import distributions as jd
-from jigo import expr as ex
+from jigo import distributions as jd, expr as ex
 from jigo.errors import JigoError
 
 

@@ -89,8 +89,10 @@ def m(shop, x, y):
     jg.observe(y, jg.Poisson(jg.exp(a[shop] + jg.prior("b", jg.Normal(0, 1)) * x)))
 
 rng = np.random.default_rng(0)
-post = jg.fit(m, {"shop": rng.integers(80, size=900), "x": rng.normal(size=900), "y": rng.poisson(rng.gamma(2, size=900))}, seed=5)
-print(hashlib.sha256(post["a"].draws.tobytes() + post.predict({"shop": range(200), "x": 0})["y"].draws.tobytes()).hexdigest())
+data = {"shop": rng.integers(80, size=900), "x": rng.normal(size=900), "y": rng.poisson(rng.gamma(2, size=900))}
+post = jg.fit(m, data, seed=5)
+future = post.predict({"shop": range(200), "x": 0})["y"]
+print(hashlib.sha256(post["a"].draws.tobytes() + future.draws.tobytes()).hexdigest())
 """
     one, every = (
         subprocess.run([sys.executable, "-c", script, cores], capture_output=True, text=True, check=True)

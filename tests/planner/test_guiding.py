@@ -29,7 +29,7 @@ def nested(likelihood, state_spread):
 
 def guided(joint):
     centring = guided_centring(joint, scattered_points(joint.unknowns, 40))
-    assert [x.detail for x, how in centring.items() if isinstance(how, Guide)][0] == "u"
+    assert next(x.detail for x, how in centring.items() if isinstance(how, Guide)) == "u"
     return centring, Density(joint, centring)
 
 

@@ -127,3 +127,16 @@ def test_shrinkage_on_the_scale_of_log_odds():
     assert table.raw == approx([np.log(3 / 7), np.log(1 / 9), np.log(1 / 3), -np.inf, np.log(12 / 68)], abs=1e-4)
     assert np.argsort(table.weight).tolist() == np.argsort(-TRIALS["n"]).tolist()
     assert "infinite" in str(table)
+
+
+def test_labels_that_share_their_rows_get_no_table_of_raw_estimates():
+    @jg.model
+    def league(home, away, margin):
+        spread = jg.prior("spread", jg.HalfNormal(1))
+        skill = jg.prior("skill", jg.Normal(0, spread), per=jg.plate("team", home, away))
+        jg.observe(margin, jg.Normal(skill[home] - skill[away], 1))
+
+    post = jg.fit(league, {"home": list("abca"), "away": list("bcac"), "margin": [1, 0, -2, 3]}, seed=1)
+    assert "Pooling" not in str(post.explain())
+    with pytest.raises(jg.JigoError, match="rows that each belong to one"):
+        post.shrinkage("skill")

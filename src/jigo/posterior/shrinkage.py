@@ -86,7 +86,16 @@ def is_hierarchy(posterior: Posterior, variable: Variable) -> bool:
 def _has_population(posterior: Posterior, variable: Variable) -> bool:
     joint = posterior._bound.joint
     is_effect = (has_location(variable.distribution) and not variable.ordered) or variable in group_effects(joint)
-    return variable.value in posterior._plan.rewrite.pooling or (is_effect and bool(joint.children(variable)))
+    if variable.value in posterior._plan.rewrite.pooling:
+        return True
+    children = [child.term().log_density for child in joint.children(variable)]
+    return is_effect and bool(children) and all(_sees_one_label(each, variable) for each in children)
+
+
+def _sees_one_label(term: ex.Expr, variable: Variable) -> bool:
+    """Otherwise no label has rows of its own, and so none has a raw estimate: teams that play each other, say."""
+    uses = [x for x in ex.walk([term]) if variable.value in x.unknowns and x.detail is variable.axes[0]]
+    return all(x.op == "take" for x in uses) and len({x.args[1] for x in uses}) <= 1
 
 
 def shrinkage(posterior: Posterior, name: str) -> Shrinkage:
@@ -94,7 +103,8 @@ def shrinkage(posterior: Posterior, name: str) -> Shrinkage:
     variable = next((each for each in joint.unknowns if each.name == name), None)
     if variable is None or not variable.axes or not _has_population(posterior, variable):
         raise JigoError(
-            f"{name} is not pooled. Shrinkage needs an unknown per some plate, with a Normal, Beta or Gamma population."
+            f"{name} is not pooled. Shrinkage needs an unknown per some plate, with a Normal, Beta or Gamma "
+            "population, and rows that each belong to one of its labels."
         )
     axes = variable.axes
 

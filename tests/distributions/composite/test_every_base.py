@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate
 
-from jigo import distributions as jd
-from jigo import expr as ex
+from jigo import distributions as jd, expr as ex
 from jigo.compiler import compile_kernel
 
 LEVELS = np.array([0.02, 0.35, 0.8, 0.999])
