@@ -27,7 +27,7 @@ ALIGNMENT = 8  # doubles in a cache line
 
 
 class Layout:
-    """The nodes of a scalar and of some arrays, such as its gradient, with a slot in the table for each thing that can vary."""
+    """The nodes of a scalar and of some arrays, such as its gradient, and a slot for each thing that can vary."""
 
     def __init__(self, outputs: Sequence[Expr], unknowns: Sequence[Expr], width: int) -> None:
         self.outputs, self.unknowns, self.width = outputs, unknowns, width

@@ -184,12 +184,15 @@ def _sums(loop: _Loop, axis: Axis) -> list[Expr]:
         cores = ex.restrict(cores, axis, ex.known(loop.cells.first, [over]))
         cell = ex.known(loop.cells.of, [axis])
         weights = [ex.scatter(weight, over, cell, [over]) for weight in weights]
-    elif (key := _main_key(cores, axis)) is not None and not any(x.unknowns for x in leaves_along(cores, axis)):
+    elif (
+        (key := _main_key(cores, axis)) is not None
+        and (np.diff(key.detail) < 0).any()
+        and not any(x.unknowns for x in leaves_along(cores, axis))
+    ):
         # Sorted rows make the gradient of a[key] a sum over runs.
-        if (np.diff(key.detail) < 0).any():
-            over = Axis(axis.name, axis.size)
-            order = ex.known(np.argsort(key.detail, kind="stable"), [over])
-            cores, weights = ex.restrict(cores, axis, order), ex.restrict(weights, axis, order)
+        over = Axis(axis.name, axis.size)
+        order = ex.known(np.argsort(key.detail, kind="stable"), [over])
+        cores, weights = ex.restrict(cores, axis, order), ex.restrict(weights, axis, order)
     sums: dict[Expr, Expr] = {}
     for term, weight, core in zip(loop.terms, weights, cores, strict=True):
         sums[term.outer] = sums.get(term.outer, ex.ZERO) + ex.weigh(weight, core)

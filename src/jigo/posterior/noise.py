@@ -8,8 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from jigo import distributions as families
-from jigo import expr as ex
+from jigo import distributions as families, expr as ex
 from jigo.distributions import Distribution, Parameter, Univariate
 from jigo.expr import Expr, Value
 from jigo.model import Variable

@@ -18,8 +18,7 @@ from jigo.errors import JigoError
 from jigo.expr import Axis, Expr, Range
 from jigo.model import Variable
 from jigo.planner import Rewrite
-from jigo.posterior.drawing import MOST_NUMBERS as MOST_NUMBERS
-from jigo.posterior.drawing import Source, draws
+from jigo.posterior.drawing import MOST_NUMBERS as MOST_NUMBERS, Source, draws
 from jigo.posterior.rebinding import Forward
 
 

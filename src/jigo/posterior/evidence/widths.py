@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jigo import distributions as families
-from jigo import expr as ex
+from jigo import distributions as families, expr as ex
 from jigo.display import Grid, format_number
 from jigo.distributions import Distribution, Parameter
 from jigo.errors import JigoError

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from jigo.display import Block, Document, Paragraph
-from jigo.display import Formula as Line
+from jigo.display import Block, Document, Formula as Line, Paragraph
 from jigo.display.latex import GREEK
 from jigo.errors import JigoError
 from jigo.reasoning.claims.counterexample import Counterexample, search
