@@ -273,7 +273,7 @@ def abtest(
         )
     if measure is Lift and prior is not None:
         raise JigoError("A measured lift has no rate for prior= to be on. Use lift_prior=.")
-    notes = []
+    notes: list[str] = []
     if past is not None:
         if lift_prior is not None:
             raise JigoError("abtest has both lift_prior= and past=, from which it would learn one. Drop either.")
