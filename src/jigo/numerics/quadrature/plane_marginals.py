@@ -41,7 +41,10 @@ def plane_marginal(grid: Grid, axis: int) -> Marginal:
             if is_next.any():
                 heights[is_next] = slices(_STEPS, mode + scale * _STEPS[is_next])
         found = Survey(summit, _STEPS, heights[None], np.empty(0, dtype=int), np.empty((0, 3)))
-        marginal = Marginal(slices, found, (), max(grid.error / 10, 1e-7), _DEPTH)
+        marginal = Marginal(slices, found, (), tolerance := max(grid.error / 10, 1e-7), _DEPTH)
+        # A tail that is still changing its shape says little of which moments exist, so it is followed farther.
+        if any(0 < tail.power[0] < 1 for tail in marginal.tails):
+            marginal = Marginal(slices, found, (), tolerance, 3 * _DEPTH)
         if abs(marginal.log_normaliser[0] - grid.log_total) < grid.error + 1e-6:
             return marginal
     raise Unreliable(TOO_ROUGH)
