@@ -49,10 +49,20 @@ def test_a_saved_file_reads_as_a_clean_one(content, path):
     assert rows_of(path, content) == ROWS
 
 
-def test_shift_jis_and_a_named_encoding(path):
-    assert rows_of(path, CLEAN.replace("München", "大阪").encode("cp932"))[2][0] == "大阪"
-    with pytest.warns(jg.JigoWarning, match="--encoding cp1252"):  # these bytes are text in both
-        assert rows_of(path, CLEAN.replace("München", "東京").encode("cp932"))[2][0] == "東京"
+WESTERN = "São Paulo,Málaga,Bär,Zürich,Mon–Fri,ÅRHUS,CONCEIÇÃO,Conceição,Straße,Joe’s,O’Brien,l’étang,Škoda,£5,Écully"
+JAPANESE = "東京,大阪,札幌,渋谷,男,A店,1月,はい,テスト,ﾄｳｷｮｳ,檜原,iPhone無料,京都,千葉,東"
+
+
+@pytest.mark.parametrize(("labels", "encoding"), [(WESTERN, "cp1252"), (JAPANESE, "cp932")], ids=["cp1252", "cp932"])
+def test_one_short_label_shows_its_encoding(labels, encoding, path):
+    for label in labels.split(","):
+        for each in (encoding, "utf-8"):
+            assert rows_of(path, CLEAN.replace("München", label).encode(each))[2][0] == label
+
+
+def test_an_encoding_in_doubt_must_be_named(path):
+    with pytest.raises(jg.JigoError, match=r"line 4 could be .*A–Z.*--encoding cp1252.*A忙.*--encoding cp932"):
+        rows_of(path, CLEAN.replace("München", "A–Z").encode("cp1252"))
     assert rows_of(path, CLEAN.replace("München", "Омск").encode("cp1251"), encoding="cp1251")[2][0] == "Омск"
 
 

@@ -4,19 +4,18 @@ import csv
 import gzip
 import io
 import json
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from jigo.errors import JigoError, JigoWarning, MissingColumn
+from jigo.errors import JigoError, MissingColumn
+from jigo.tables.decoding import decoded
 from jigo.tables.labels import loosely
 from jigo.tables.sources import Source, Wanted, option
 from jigo.tables.table import require_columns
 
 WORKBOOKS, JSON_LINES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
-ENCODINGS = ["utf-8", "utf-16", "cp932", "cp1252"]
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 100
 
@@ -50,7 +49,7 @@ def read_sheet(path: str, source: Source, wanted: Wanted) -> Sheet:
     if path.lower().endswith(WORKBOOKS):
         return _workbook(path, source, wanted)
     with open_bytes(path) as file:
-        text = _decoded(file.read(), path, source)
+        text = decoded(file.read(), path, source.encoding)
     return (_json_lines if path.lower().endswith(JSON_LINES) else delimited)(text, path, wanted)
 
 
@@ -84,26 +83,6 @@ def delimited(text: str, path: str, wanted: Wanted) -> Sheet:
 
     separator = max(SEPARATORS, key=lambda each: _header(rows(each, strict=False), wanted)[0])
     return _tidied(list(rows(separator, strict=True)), path, wanted, separator)
-
-
-def _decoded(content: bytes, path: str, source: Source) -> str:
-    from charset_normalizer import from_bytes
-
-    try:
-        if source.encoding:
-            return content.decode(source.encoding).removeprefix("\ufeff")
-        if found := from_bytes(content, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False):
-            best, *others = found
-            if others and best.encoding == "cp932" and others[0].chaos == best.chaos:  # São Paulo, or S縊 Paulo
-                remedy = f"If its labels look garbled, use {option('encoding', 'cp1252')}."
-                warnings.warn(f"{path} was read as Shift_JIS, but may be Windows-1252. {remedy}", JigoWarning, 2)
-            return str(best)
-    except UnicodeError:
-        pass
-    raise JigoError(
-        f"{path} is not text in {source.encoding or ' or '.join(ENCODINGS)}. "
-        f"Give it its format's ending, such as .xlsx, or name its encoding, as with {option('encoding', 'cp1251')}."
-    )
 
 
 def _json_lines(text: str, path: str, wanted: Wanted) -> Sheet:
