@@ -72,3 +72,9 @@ def test_mistakes():
         conversions([1, 2], 10, shares={"A": 1})
     with pytest.raises(jg.JigoError, match="one result"):
         conversions([1, 2], 10, value="k")
+
+
+def test_tiny_figures_read_plainly():
+    test = jg.abtest({"arm": ["A", "B"], "k": 5, "n": 10**7}, arm="arm", control="A", successes="k", trials="n")
+    assert "about 0% (" in test.reading
+    assert "0.0000500%" in str(test)

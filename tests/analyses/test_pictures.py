@@ -67,3 +67,12 @@ def test_bands_along_dates():
     days = [dt.date(2024, 1, 1 + 3 * each) for each in range(6)]
     figure = jg.regress("orders ~ day", {"day": days, "orders": SALES["orders"]}, seed=1).plot()
     assert figure.axes[0].format_xdata(lines(figure)["expected"][0][0]).startswith("2024-01-01")
+
+
+def test_a_report_of_a_long_table_names_no_python(tmp_path):
+    ads = jg.rates({"ad": range(40), "k": range(40), "n": 100}, successes="k", trials="n", by="ad", pool=False)
+    ads.report(tmp_path / "a.html")
+    page = (tmp_path / "a.html").read_text()
+    assert "of 40 groups." in page
+    assert "to_frame" not in page
+    assert ".to_frame() or --csv" in str(ads)

@@ -142,3 +142,11 @@ def test_help_is_light_and_a_closed_pipe_is_quiet():
     done = subprocess.run([sys.executable, "-Ec", f"{code}; sys.exit(code)"], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_regression_reads_thousands_in_its_counts(jigo):
+    line = "regress 'p(y, n) ~ 1' --family binomial --seed 1 --json"
+    found = jigo(f"{line} --save a.jigo", piped='y,n\n"1,000","4,000"\n200,800\n')
+    assert found["table"][0]["estimate"] == approx(-1.0986, abs=0.01)  # log(1/3)
+    found = jigo("update a.jigo --json", piped='y,n\n"3,600","4,800"\n')
+    assert found["table"][0]["estimate"] == approx(0, abs=0.01)

@@ -138,11 +138,15 @@ class Analysis(Block):
         return type(self), (self.posterior, self.options, self._state)
 
     @property
+    def _hints(self) -> list[str]:
+        """For whoever ran the analysis, and so not in a report."""
+        return []
+
+    @property
     def _document(self) -> Document:
         priors = [Formula(f"{name} ~ {each}") for name, each in self.priors.items()]
-        return Document(
-            [Paragraph(self.reading), *self.tables, *map(Paragraph, self.notes), Heading("Priors"), *priors]
-        )
+        notes = map(Paragraph, [*self._hints, *self.notes])
+        return Document([Paragraph(self.reading), *self.tables, *notes, Heading("Priors"), *priors])
 
     def __str__(self) -> str:
         return str(self._document)

@@ -18,7 +18,7 @@ from jigo.distributions.parameters import POSITIVE, Domain
 from jigo.errors import JigoError
 from jigo.model import Symbol
 from jigo.posterior import Quantity
-from jigo.posterior.report import MOST_SHOWN, left_out
+from jigo.posterior.report import MOST_SHOWN
 
 _ROWS = Domain("a whole number, 1 or more", 0, whole=True)
 
@@ -134,9 +134,13 @@ class Estimates(Tallied):
         headers |= {"forecast_lower": f"from ({lower})", "forecast_upper": f"to ({upper})"}
         headers["chance_above"] = f"above {self._shown(self.options.get('threshold', 0))}"
         rows = [[self._cells(row)[name] for name in row] for row in self._rows(MOST_SHOWN)]
-        return [
-            Grid([headers.get(name, name) for name in self.columns], rows, notes=left_out(len(self.columns["label"])))
-        ]
+        count = len(self.columns["label"])
+        notes = [f"These are the first {MOST_SHOWN} of {count:,} groups."] * (count > MOST_SHOWN)
+        return [Grid([headers.get(name, name) for name in self.columns], rows, notes=notes)]
+
+    @property
+    def _hints(self) -> list[str]:
+        return ["For all of them, use .to_frame() or --csv FILE.csv."] * (len(self.columns["label"]) > MOST_SHOWN)
 
 
 class Rates(Estimates):

@@ -169,7 +169,7 @@ class ABTest(Tallied):
         step, is_control = (row["upper"] - row["lower"]) / 2, row["label"] == self.control
         cells = {"label": str(row["label"]), "size": amount(row["size"])}
         cells |= {name: self._shown(row[name], step) for name in ("raw", "estimate", "lower", "upper")}
-        cells |= {name: percent(row[name], signed=True) for name in ("lift", "lift_lower", "lift_upper")}
+        cells |= {name: percent(round(row[name], 9), signed=True) for name in ("lift", "lift_lower", "lift_upper")}
         cells["chance_beats_control"] = "–" if is_control else chance(row["chance_beats_control"])
         loss = "<0.001%" if row["expected_loss"] < 1e-5 else percent(row["expected_loss"])
         return cells | {"chance_best": chance(row["chance_best"]), "expected_loss": loss}

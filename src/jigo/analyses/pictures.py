@@ -12,7 +12,7 @@ from jigo.analyses.estimates import Estimates
 from jigo.analyses.experiments import ABTest
 from jigo.analyses.measures import Chance
 from jigo.analyses.regression import Regression
-from jigo.analyses.tallied import chance
+from jigo.analyses.wording import chance
 from jigo.display import plots
 from jigo.display.plots import LEVELS, Kinds, Panel
 from jigo.posterior import pictures

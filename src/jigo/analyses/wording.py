@@ -1,5 +1,7 @@
 """Figures as a reading or a table shows them."""
 
+from decimal import Decimal
+
 import numpy as np
 
 from jigo.display import format_number
@@ -8,7 +10,8 @@ from jigo.display import format_number
 def percent(share: float, resolution: float | None = None, signed: bool = False) -> str:
     if not np.isfinite(share):
         return "–"
-    return "+" * bool(signed and share > 0) + format_number(100 * share, resolution and 100 * resolution) + "%"
+    text = format_number(100 * share, resolution and 100 * resolution)
+    return f"{'+' * bool(signed and share > 0)}{Decimal(text):f}%"  # 5e-5% is easily misread
 
 
 def chance(probability: float) -> str:

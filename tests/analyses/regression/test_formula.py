@@ -15,7 +15,7 @@ DATA |= {"unit price": X, "地域": list("東西東西東西")}
 
 def design(text, data=DATA):
     formula = Formula(text)
-    return {x.name: x.values for x in Design(*formula.first_rows(data)).columns(formula.terms.fixed)}
+    return {x.name: x.values for x in Design(*formula.first_rows(data, "normal")).columns(formula.terms.fixed)}
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ class Formula:
             raise total.error("The trials must be a column. Add one to the data.")
         self.trials = total.value
 
-    def first_rows(self, data: Any) -> tuple[dict[str, Any], Kinds]:
+    def first_rows(self, data: Any, family: str) -> tuple[dict[str, Any], Kinds]:
         """The model's columns, and how they were read."""
         nodes = [*self._observed(), *self.predictors]
         names = list(dict.fromkeys([*(x.value for x in nodes), *self._counted(is_new=False)]))
@@ -71,17 +71,23 @@ class Formula:
             x.value for node in (self.response, *self.variables) for x in _labelled(node)
         }
         with _pointing_at(nodes):
-            table = Table(_read(data, names, dict.fromkeys(labelled), either=names), names)
+            table = Table(_read(data, names, dict.fromkeys(labelled), self._counts(family), names), names)
         kinds = {name: _kind(table, name, name in labelled) for name in names}
         return self._columns(table, kinds, is_new=False), kinds
 
-    def rows(self, data: Any, kinds: Kinds, is_new: bool) -> dict[str, Any]:
+    def rows(self, data: Any, family: str, kinds: Kinds, is_new: bool) -> dict[str, Any]:
         """More rows, read as the first were. New ones need no response."""
         nodes = [*([] if is_new else self._observed()), *self.predictors]
         names = list(dict.fromkeys([*(x.value for x in nodes), *self._counted(is_new)]))
         found = {name: kinds.get(name, "number") for name in names}
         keys = {x: Labels(kind) if isinstance(kind, list) else None for x, kind in found.items() if kind != "number"}
-        return self._columns(Table(_read({} if data is None else data, names, keys), names), found, is_new)
+        table = Table(_read({} if data is None else data, names, keys, self._counts(family)), names)
+        return self._columns(table, found, is_new)
+
+    def _counts(self, family: str) -> list[str]:
+        """The columns in which 1,000 is a thousand."""
+        is_count = family in ("binomial", "poisson", "negative_binomial") and self.response.op == "column"
+        return [*(x.value for x in self._observed() if is_count), *self._counted(is_new=True)]
 
     def _observed(self) -> list[Node]:
         return self.response.columns() + (self.failures.columns() if self.failures else [])
@@ -109,8 +115,10 @@ class Formula:
         return as_data(found)
 
 
-def _read(data: Any, names: list[str], keys: Mapping[str, Labels | None], either: Sequence[str] = ()) -> Any:
-    return Scan(data, names, keys, either=either).table() if is_lazy(data) and names else data
+def _read(
+    data: Any, names: list[str], keys: Mapping[str, Labels | None], counts: list[str], either: Sequence[str] = ()
+) -> Any:
+    return Scan(data, names, keys, counts, either).table() if is_lazy(data) and names else data
 
 
 @contextmanager

@@ -61,7 +61,7 @@ def regress(
     if not isinstance(priors or {}, Mapping):
         raise JigoError(f'priors is {priors!r}, but must be a dict by name, such as {{"price": jg.Normal(0, 1)}}.')
     given = {name: as_prior(each, f"The prior of {name}") for name, each in (priors or {}).items()}
-    rows, kinds = parsed.first_rows(data)
+    rows, kinds = parsed.first_rows(data, family)
     design = Design(rows, kinds)
     built = Builder(parsed, design, family, FAMILIES[family][1], given)
     options = {"formula": formula, "family": family, "trials": trials, "prob": prob}
@@ -101,7 +101,7 @@ class Regression(Analysis):
             rows = zip(effect.labels, effect.mean(), *effect.interval(self.options["prob"]), strict=True)
             groups[name] = [dict(zip(("label", "estimate", "lower", "upper"), row, strict=True)) for row in rows]
         link = FAMILIES[self.options["family"]][1]
-        return {"rows": self._rows, "link": link, "references": self._state["references"], "groups": groups}
+        return {"rows": self._row_count, "link": link, "references": self._state["references"], "groups": groups}
 
     @property
     def reading(self) -> str:
@@ -115,7 +115,7 @@ class Regression(Analysis):
             names = ", ".join(unclear) if len(unclear) <= MOST_READ else f"{len(unclear)} terms"
             sentences.append(f"The direction is uncertain for {names}.")
         held = " Each effect holds the other terms fixed." * (len(slopes) > 1)
-        return " ".join([*sentences, f"{title} regression of {self.response} on {self._rows:,} rows.{held}"])
+        return " ".join([*sentences, f"{title} regression of {self.response} on {self._row_count:,} rows.{held}"])
 
     def _effect(self, row: dict[str, Any], link: str) -> str:
         figures, error = [row["estimate"], row["lower"], row["upper"]], row["sd"]
@@ -161,7 +161,7 @@ class Regression(Analysis):
         return type(self)(self.posterior.update(columns, seed, batch), self.options, state)
 
     def _model_rows(self, data: Any, is_new: bool = False) -> Any:
-        rows = self._formula.rows(data, self._state["kinds"], is_new)
+        rows = self._formula.rows(data, self.options["family"], self._state["kinds"], is_new)
         for name, levels in ((name, x["levels"]) for name, x in self.predictors.items() if "levels" in x):
             keys = Table(rows, [name]).keys(name)
             if (is_unseen := Labels(levels).positions(keys.labels)[keys.codes] < 0).any():
@@ -179,7 +179,7 @@ class Regression(Analysis):
         return Formula(self.options["formula"], self.options["trials"])
 
     @property
-    def _rows(self) -> int:
+    def _row_count(self) -> int:
         return sum(batch.rows for batch in self.posterior.history) - self.posterior.missing[self.response]
 
     @property
