@@ -7,4 +7,16 @@ from jigo.model.constraints import Freed, free_all, scattered_points, support_of
 from jigo.model.frame import Frame, Layout
 from jigo.model.labelled import Labelled
 from jigo.model.symbols import ROWS, ROWS as rows, Plate, Symbol
-from jigo.model.tracing import Model, Statement, column, derived, factor, family_tree, model, observe, plate, prior, table
+from jigo.model.tracing import (
+    Model,
+    Statement,
+    column,
+    derived,
+    factor,
+    family_tree,
+    model,
+    observe,
+    plate,
+    prior,
+    table,
+)

@@ -12,7 +12,7 @@ from jigo.errors import ConvergenceError, JigoError, JigoWarning
 from jigo.model import BoundModel, Model
 from jigo.numerics.blas import one_blas_thread
 from jigo.planner import make_plan
-from jigo.posterior.explanation import explanation, invalid_evaluations
+from jigo.posterior.explaining.explanation import explanation, invalid_evaluations
 from jigo.posterior.history import Record
 from jigo.posterior.history.updating import bound_first
 from jigo.posterior.posterior import Posterior, Settings

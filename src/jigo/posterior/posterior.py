@@ -14,24 +14,24 @@ from jigo.errors import JigoError
 from jigo.model import BoundModel, Model
 from jigo.planner import Plan
 from jigo.posterior.asymptotics import BIC, LargeSample, MaximumLikelihood, Normality
-from jigo.posterior.checking import Check, Statistic, check
 from jigo.posterior.comparison import LOO, leave_out
+from jigo.posterior.deciding.joint_mode import joint_mode
 from jigo.posterior.evidence import BayesFactor, Evidence
 from jigo.posterior.evidence.factors import hypothesis_of
 from jigo.posterior.evidence.hypothesis import Hypothesis
 from jigo.posterior.evidence.sensitivity import Sensitivity
 from jigo.posterior.evidence.solved import Solved
-from jigo.posterior.explanation import explanation, how_it_was_solved
+from jigo.posterior.explaining.explanation import explanation, how_it_was_solved
+from jigo.posterior.explaining.shrinkage import Shrinkage, shrinkage
 from jigo.posterior.export import data_tree
 from jigo.posterior.history import Batch, Record, record_of
 from jigo.posterior.history.updating import bound_after, earlier_draws, with_rows
-from jigo.posterior.joint_mode import joint_mode
-from jigo.posterior.prediction import Prediction
+from jigo.posterior.predicting.checking import Check, Statistic, check
+from jigo.posterior.predicting.prediction import Prediction
+from jigo.posterior.predicting.scoring import LogPredictive, log_predictive
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.results import Results
-from jigo.posterior.scoring import LogPredictive, log_predictive
 from jigo.posterior.seeds import seed_sequence
-from jigo.posterior.shrinkage import Shrinkage, shrinkage
 from jigo.posterior.world import World
 
 if TYPE_CHECKING:

@@ -19,10 +19,10 @@ from jigo.model.choices import as_number
 from jigo.model.labelled import combine, labels_of, per
 from jigo.model.symbols import SIGNS
 from jigo.posterior.by_label import arranged, picked, summed_by
-from jigo.posterior.events import is_event
-from jigo.posterior.marginals import Marginals, checked_draws
-from jigo.posterior.noise import expected, noise_variance
-from jigo.posterior.ranking import Ranks, chance_best, ranks
+from jigo.posterior.deciding.ranking import Ranks, chance_best, ranks
+from jigo.posterior.laws.events import is_event
+from jigo.posterior.laws.marginals import Marginals, checked_draws
+from jigo.posterior.predicting.noise import expected, noise_variance
 from jigo.posterior.summary import Summary
 from jigo.posterior.world import World
 from jigo.tables import Labels

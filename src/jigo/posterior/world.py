@@ -19,7 +19,7 @@ from jigo.expr import Axis, Expr, Range
 from jigo.model import Variable
 from jigo.planner import Rewrite
 from jigo.posterior.drawing import MOST_NUMBERS as MOST_NUMBERS, Source, draws
-from jigo.posterior.rebinding import Forward
+from jigo.posterior.predicting.rebinding import Forward
 
 
 class World:

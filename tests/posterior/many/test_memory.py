@@ -7,7 +7,8 @@ from scipy import stats
 import jigo as jg
 from jigo.model import bind
 from jigo.planner import Density
-from jigo.posterior import drawing, marginals
+from jigo.posterior import drawing
+from jigo.posterior.laws import marginals
 
 
 def test_a_long_prediction_is_summarised_in_blocks(monkeypatch):

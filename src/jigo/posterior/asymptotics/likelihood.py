@@ -17,7 +17,7 @@ from jigo.model.labelled import labels_of
 from jigo.planner import Density, listed
 from jigo.planner.coordinates import positions_of
 from jigo.planner.merging import merged_sum
-from jigo.posterior.joint_mode import DRAWS
+from jigo.posterior.deciding.joint_mode import DRAWS
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
 from jigo.posterior.world import World
 

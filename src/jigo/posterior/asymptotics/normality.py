@@ -15,9 +15,9 @@ from jigo.model import BoundModel
 from jigo.posterior.asymptotics.counting import counts_trials, sample_size
 from jigo.posterior.asymptotics.likelihood import Top, elements, written
 from jigo.posterior.drawing import runs
+from jigo.posterior.predicting.scoring import likelihood_by_row
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
-from jigo.posterior.scoring import likelihood_by_row
 
 # The greatest gap between the two distribution functions, and where it is sought, in standard errors.
 MOST_DISTANCE, PLACES = 0.05, np.linspace(-3, 3, 25)

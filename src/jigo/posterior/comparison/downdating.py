@@ -16,7 +16,7 @@ from jigo.expr import Expr
 from jigo.model import Variable
 from jigo.planner.conjugacy.forms import MEAN, PRIORS, SHARES, Form
 from jigo.planner.conjugacy.likelihoods import Message, Mismatch, message
-from jigo.posterior.closed_forms import as_normal, unknowns_in
+from jigo.posterior.laws.closed_forms import as_normal, unknowns_in
 from jigo.posterior.world import World
 
 # Where the other rows and the prior hold less of the precision than this, subtraction has lost too many digits.

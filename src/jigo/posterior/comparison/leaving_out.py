@@ -23,8 +23,8 @@ from jigo.posterior.comparison.downdating import given_other_rows
 from jigo.posterior.comparison.importance import smoothed
 from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
 from jigo.posterior.evidence.solved import Solved
+from jigo.posterior.predicting.scoring import kept_rows, likelihood_by_row
 from jigo.posterior.report import Report
-from jigo.posterior.scoring import kept_rows, likelihood_by_row
 from jigo.posterior.world import World
 from jigo.tables import Keys
 

@@ -18,7 +18,7 @@ from jigo.numerics.estimate import Estimate, log_sum
 from jigo.posterior.drawing import MOST_AT_ONCE
 from jigo.posterior.evidence.comparable import require_same_data
 from jigo.posterior.evidence.factors import hypothesis_of
-from jigo.posterior.marginals import PLENTY
+from jigo.posterior.laws.marginals import PLENTY
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.report import Report
 from jigo.posterior.results import Results, UnknownName

@@ -12,10 +12,10 @@ from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import BoundModel
 from jigo.numerics.estimate import Estimate
-from jigo.posterior.events import is_event
 from jigo.posterior.evidence.proper import require_proper
 from jigo.posterior.evidence.restriction import fixed_at, is_point, log_probability
 from jigo.posterior.evidence.solved import Solved
+from jigo.posterior.laws.events import is_event
 from jigo.posterior.quantity import Quantity
 
 

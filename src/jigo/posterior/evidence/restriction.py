@@ -14,10 +14,10 @@ from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import Checks, Factor, Joint, Variable
 from jigo.numerics.estimate import Estimate, log_sum
-from jigo.posterior.events import Event
 from jigo.posterior.evidence.solved import Solved
-from jigo.posterior.laws import law_of
-from jigo.posterior.marginals import with_plenty
+from jigo.posterior.laws.events import Event
+from jigo.posterior.laws.marginals import with_plenty
+from jigo.posterior.laws.routes import law_of
 
 # The error in a log probability that is good enough, by method, and the largest that can be believed.
 ENOUGH, WORST_ERROR = {"exact": 0.0, "quadrature": 1e-4, "monte carlo": 0.05}, 0.25

@@ -21,7 +21,7 @@ from jigo.expr import Axes, Expr
 from jigo.model import Joint, Variable
 from jigo.model.labelled import element_name
 from jigo.posterior.evidence.solved import Solved
-from jigo.posterior.marginals import with_plenty
+from jigo.posterior.laws.marginals import with_plenty
 from jigo.posterior.report import Report
 from jigo.posterior.world import World
 

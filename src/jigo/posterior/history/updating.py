@@ -21,7 +21,7 @@ from jigo.posterior.history.adding import added, condensed, new_first
 from jigo.posterior.history.rebuilding import bind_record, binder_on, record_of
 from jigo.posterior.history.record import Batch, Record
 from jigo.posterior.history.splitting import need_for_rows
-from jigo.posterior.rebinding import Rebinder
+from jigo.posterior.predicting.rebinding import Rebinder
 from jigo.posterior.world import World
 from jigo.tables.stored import as_data, same_rows
 

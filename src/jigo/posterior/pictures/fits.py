@@ -13,11 +13,11 @@ from jigo.display import plots
 from jigo.display.plots import LEVELS, Kinds, Panel
 from jigo.errors import JigoError
 from jigo.model.labelled import is_rows
+from jigo.posterior.explaining.shrinkage import Shrinkage, is_hierarchy
 from jigo.posterior.pictures.predictions import band_panel
 from jigo.posterior.pictures.quantities import element, quantity_kinds, trace_panel
 from jigo.posterior.posterior import Posterior
 from jigo.posterior.quantity import Quantity
-from jigo.posterior.shrinkage import Shrinkage, is_hierarchy
 from jigo.tables import Keys
 from jigo.tables.stored import values_in
 

@@ -12,10 +12,10 @@ from jigo.display import plots
 from jigo.display.plots import LEVELS, Kinds, Panel
 from jigo.distributions.numerical.empirical import Empirical
 from jigo.errors import JigoError
-from jigo.posterior.checking import Check
 from jigo.posterior.history import Record
 from jigo.posterior.pictures.quantities import element, interval_panel, quantity_kinds, shape_of
-from jigo.posterior.prediction import Prediction
+from jigo.posterior.predicting.checking import Check
+from jigo.posterior.predicting.prediction import Prediction
 from jigo.posterior.quantity import Quantity
 from jigo.tables.labels import suggestion
 

@@ -12,7 +12,7 @@ from jigo.display.page import write_page
 from jigo.display.plots import Panel, panels
 from jigo.errors import JigoError
 from jigo.posterior.chains import ChainPosterior
-from jigo.posterior.explanation import explanation
+from jigo.posterior.explaining.explanation import explanation
 from jigo.posterior.pictures.fits import MOST_PANELS, pooled_names, shared_names, shrinkage_panel, trace_panels
 from jigo.posterior.pictures.predictions import check_panel
 from jigo.posterior.pictures.quantities import quantity_kinds

@@ -15,10 +15,10 @@ from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import average_of, blocks
 from jigo.distributions.summaries.memberwise import Memberwise
 from jigo.expr import Axes, Expr
-from jigo.posterior.functions import Function
-from jigo.posterior.independence import are_independent, shared_along
-from jigo.posterior.laws import is_long, law_of, one_source
-from jigo.posterior.noise import expected, moment_formula, noise_variance
+from jigo.posterior.laws.functions import Function
+from jigo.posterior.laws.independence import are_independent, shared_along
+from jigo.posterior.laws.routes import is_long, law_of, one_source
+from jigo.posterior.predicting.noise import expected, moment_formula, noise_variance
 from jigo.posterior.world import World
 
 _SUMS = (ex.add, ex.subtract, ex.negative, "take", "total", "scatter")

@@ -13,11 +13,11 @@ from jigo.distributions import Univariate
 from jigo.errors import JigoError
 from jigo.model import Labelled
 from jigo.model.labelled import labels_of, per
-from jigo.posterior.contests import MOST_RIVALS, Contest
+from jigo.posterior.deciding.contests import MOST_RIVALS, Contest
 from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE
-from jigo.posterior.independence import shared_along
-from jigo.posterior.laws import law_of
-from jigo.posterior.marginals import Marginals, checked_draws, with_plenty
+from jigo.posterior.laws.independence import shared_along
+from jigo.posterior.laws.marginals import Marginals, checked_draws, with_plenty
+from jigo.posterior.laws.routes import law_of
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
 from jigo.posterior.world import World
 

@@ -4,7 +4,8 @@ from pytest import approx
 from scipy import integrate, special, stats
 
 import jigo as jg
-from jigo.posterior import drawing, marginals
+from jigo.posterior import drawing
+from jigo.posterior.laws import marginals
 
 
 @jg.model

@@ -12,7 +12,7 @@ from jigo import distributions as families, expr as ex
 from jigo.distributions import Distribution, Parameter, Univariate
 from jigo.expr import Expr, Value
 from jigo.model import Variable
-from jigo.posterior.mixing import plain
+from jigo.posterior.laws.mixing import plain
 from jigo.posterior.world import World
 
 # Their mean and variance are plain arithmetic, which serves expressions as it does arrays.

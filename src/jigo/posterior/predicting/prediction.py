@@ -11,8 +11,8 @@ from jigo.errors import JigoError, MissingColumn
 from jigo.model import BoundModel
 from jigo.model.labelled import is_rows
 from jigo.planner import listed
+from jigo.posterior.predicting.rebinding import Rebinder
 from jigo.posterior.quantity import Quantity
-from jigo.posterior.rebinding import Rebinder
 from jigo.posterior.results import Results
 from jigo.posterior.world import World
 

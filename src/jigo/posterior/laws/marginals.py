@@ -16,12 +16,12 @@ from jigo.distributions.numerical.empirical import Empirical
 from jigo.engine import concrete
 from jigo.errors import JigoError
 from jigo.model import Labelled
-from jigo.posterior.chances import tallied
 from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
-from jigo.posterior.events import is_whole
-from jigo.posterior.laws import Law, law_of
-from jigo.posterior.moments import exact_moment
-from jigo.posterior.noise import expected, noise_variance
+from jigo.posterior.laws.chances import tallied
+from jigo.posterior.laws.events import is_whole
+from jigo.posterior.laws.moments import exact_moment
+from jigo.posterior.laws.routes import Law, law_of
+from jigo.posterior.predicting.noise import expected, noise_variance
 from jigo.posterior.world import World
 from jigo.tables import Labels
 

@@ -21,12 +21,12 @@ from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import Labelled
 from jigo.model.labelled import per
-from jigo.posterior.contests import MOST_RIVALS, Contest
-from jigo.posterior.functions import Function
-from jigo.posterior.independence import are_independent
-from jigo.posterior.laws import law_of, one_source
-from jigo.posterior.marginals import checked_draws, with_plenty
-from jigo.posterior.moments import exact_moment
+from jigo.posterior.deciding.contests import MOST_RIVALS, Contest
+from jigo.posterior.laws.functions import Function
+from jigo.posterior.laws.independence import are_independent
+from jigo.posterior.laws.marginals import checked_draws, with_plenty
+from jigo.posterior.laws.moments import exact_moment
+from jigo.posterior.laws.routes import law_of, one_source
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
 from jigo.posterior.world import World

@@ -11,8 +11,8 @@ from jigo.display import Block, Document, Formula, Heading, Paragraph
 from jigo.engine import Solution
 from jigo.model import BoundModel
 from jigo.planner import Density, Note, Plan, group_effects, listed, quadrature_notes, sampling_notes
-from jigo.posterior.arithmetic import worked_update
-from jigo.posterior.shrinkage import is_hierarchy
+from jigo.posterior.explaining.arithmetic import worked_update
+from jigo.posterior.explaining.shrinkage import is_hierarchy
 
 if TYPE_CHECKING:
     from jigo.posterior.posterior import Posterior

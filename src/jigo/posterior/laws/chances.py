@@ -16,7 +16,7 @@ from jigo.expr import Axes, Axis, Expr
 from jigo.model import Variable, parameters_of
 from jigo.planner.enumeration import Outcomes
 from jigo.planner.separable import places_in
-from jigo.posterior.mixing import plain
+from jigo.posterior.laws.mixing import plain
 from jigo.posterior.world import World
 
 # Numbers in one table, and in all the tables over which one average is taken.

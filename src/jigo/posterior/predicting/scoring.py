@@ -22,9 +22,9 @@ from jigo.numerics.quadrature import Unreliable
 from jigo.planner import make_plan
 from jigo.planner.split import only
 from jigo.posterior.drawing import replaced, runs
-from jigo.posterior.laws import law_of
-from jigo.posterior.marginals import with_plenty
-from jigo.posterior.rebinding import Rebinder
+from jigo.posterior.laws.marginals import with_plenty
+from jigo.posterior.laws.routes import law_of
+from jigo.posterior.predicting.rebinding import Rebinder
 from jigo.posterior.report import Report
 from jigo.posterior.world import World
 

@@ -13,14 +13,14 @@ from jigo.distributions.numerical.combination import Combination
 from jigo.distributions.numerical.empirical import Empirical
 from jigo.distributions.numerical.tabulated import Tabulated
 from jigo.expr import Axes, Expr, Op
-from jigo.posterior.chances import mixed_over_outcomes, tallied
-from jigo.posterior.closed_forms import closed_form, unknowns_in
-from jigo.posterior.events import Event, is_whole
-from jigo.posterior.functions import Function, bottlenecks
-from jigo.posterior.independence import are_independent
-from jigo.posterior.mixing import mixed_over_nodes, plain
-from jigo.posterior.noise import Moment
-from jigo.posterior.sums import as_one_variable
+from jigo.posterior.laws.chances import mixed_over_outcomes, tallied
+from jigo.posterior.laws.closed_forms import closed_form, unknowns_in
+from jigo.posterior.laws.events import Event, is_whole
+from jigo.posterior.laws.functions import Function, bottlenecks
+from jigo.posterior.laws.independence import are_independent
+from jigo.posterior.laws.mixing import mixed_over_nodes, plain
+from jigo.posterior.laws.sums import as_one_variable
+from jigo.posterior.predicting.noise import Moment
 from jigo.posterior.world import World
 
 # A formula of more separate parts than this, such as a long sum, is not taken apart.

@@ -19,9 +19,9 @@ from jigo.model.formulas import Formulas
 from jigo.model.labelled import first_place, labels_of
 from jigo.planner import Rewrite
 from jigo.posterior.by_label import arranged
-from jigo.posterior.events import is_whole
+from jigo.posterior.laws.events import is_whole
+from jigo.posterior.predicting.rebinding import Forward
 from jigo.posterior.quantity import Quantity
-from jigo.posterior.rebinding import Forward
 from jigo.posterior.results import Results
 from jigo.posterior.seeds import seed_sequence
 from jigo.posterior.world import MOST_NUMBERS, World

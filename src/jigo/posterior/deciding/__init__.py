@@ -1,0 +1,1 @@
+"""Choosing: among actions, among labels, and the single most probable point."""

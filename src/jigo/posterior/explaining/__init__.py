@@ -1,0 +1,1 @@
+"""A fit in plain words, formulas and tables."""

@@ -1,0 +1,1 @@
+"""The marginal distribution of any formula of a posterior: exact, by quadrature or from draws."""
