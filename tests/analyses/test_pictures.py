@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 from scipy import stats
 
 import jigo as jg
+from jigo.display.plots.figure import Plot
 
 SALES = {"price": [4, 5, 6, 7, 8, 9], "orders": [61.25, 50.25, 41.25, 30.25, 31.25, 22.25]}
 
@@ -57,7 +57,7 @@ def test_a_regression_shows_its_rows_but_its_report_does_not(tmp_path, monkeypat
     assert y == pytest.approx(np.polyval(np.polyfit(np.log(SALES["price"]), SALES["orders"], 1), np.log(x)), abs=1)
     assert list(drawn["data"][1]) == SALES["orders"]
     saved = []
-    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: saved.append(lines(figure)))
+    monkeypatch.setattr(Plot, "png", lambda figure, *_, **__: saved.append(lines(figure)) or b"")
     fit.report(tmp_path / "fit.html")
     assert "expected" in saved[0] and not any("data" in each for each in saved)
     assert not re.search(r"\b(61|50|41|30|31|22)\.25\b", (tmp_path / "fit.html").read_text(encoding="utf-8"))

@@ -150,3 +150,8 @@ def test_a_regression_reads_thousands_in_its_counts(jigo):
     assert found["table"][0]["estimate"] == approx(-1.0986, abs=0.01)  # log(1/3)
     found = jigo("update a.jigo --json", piped='y,n\n"3,600","4,800"\n')
     assert found["table"][0]["estimate"] == approx(0, abs=0.01)
+
+
+def test_a_bad_row_of_a_file_is_named(jigo):
+    told = jigo("rates --successes k --trials n --by store", 2, piped="store,k,n\na,1,4\nb,5,4\n").err
+    assert "In data row 2 (store 'b'), k is 5 in 4." in told

@@ -152,18 +152,27 @@ class Tallied(Analysis):
             raise JigoError(f"One column has two jobs among {given}. Name a different column for each.")
         table = self._read(data, names)
         columns = [table.numbers(name, missing=True) for name in names]
+        keys = table.keys(self._key, missing=True) if self._key else None
+        codes, labels = (keys.codes, list(keys.labels)) if keys else (np.zeros(table.rows, np.intp), ["all"])
+
+        def at(row: np.intp) -> str:
+            """A file's rows count from 1, and its label finds a row that comes after skipped lines."""
+            if not is_lazy(data):
+                return f"row {row}"
+            return f"data row {row + 1}" + (
+                f" ({self._key} {labels[codes[row]]!r})" if keys and codes[row] >= 0 else ""
+            )
+
         for name, values, domain in zip(names, columns, family.domains, strict=False):
             if (bad := ~np.isnan(values) & ~domain.contains(values)).any():
                 row = bad.argmax()
-                raise JigoError(f"Column {name!r} is {written(values[row])} in row {row}, but must be {domain.words}.")
+                raise JigoError(f"Column {name!r} is {written(values[row])} in {at(row)}, but must be {domain.words}.")
         result, size = [*columns, np.ones(table.rows)][:2]
         if (bad := family.breaks_rule(result, size)).any():
             row = bad.argmax()
             raise JigoError(
-                f"In row {row}, {names[0]} is {written(result[row])} in {written(size[row])}. {family.rule}"
+                f"In {at(row)}, {names[0]} is {written(result[row])} in {written(size[row])}. {family.rule}"
             )
-        keys = table.keys(self._key, missing=True) if self._key else None
-        codes, labels = (keys.codes, list(keys.labels)) if keys else (np.zeros(table.rows, np.intp), ["all"])
         reasons = {f"with no {name}": np.isnan(values) for name, values in zip(names, columns, strict=True)}
         reasons |= {f"with no {self._key}": codes < 0, f"with 0 {names[-1]}": size == 0}
         kept, left_out = np.ones(table.rows, bool), {}
@@ -172,7 +181,7 @@ class Tallied(Analysis):
             kept &= ~applies
         used, codes = np.unique(codes[kept], return_inverse=True)
         figures = family.tallied(result[kept], size[kept])
-        return Tally([labels[at] for at in used], codes, *figures, np.zeros(len(codes))), left_out, table.rows
+        return Tally([labels[code] for code in used], codes, *figures, np.zeros(len(codes))), left_out, table.rows
 
     def _model_rows(self, data: Any, is_new: bool = False) -> Any:
         key, _, size = self._model_columns

@@ -17,8 +17,7 @@ import duckdb
 import numpy as np
 import psutil
 import pyarrow
-from duckdb import CaseExpression, CoalesceOperator, FunctionExpression, SQLExpression
-from duckdb import ConstantExpression as Constant
+from duckdb import CaseExpression, CoalesceOperator, ConstantExpression as Constant, FunctionExpression, SQLExpression
 
 from jigo.errors import JigoError, JigoWarning
 from jigo.tables.sheets import JSON_LINES, WORKBOOKS, Sheet, delimited, open_bytes, places_of, read_sheet

@@ -183,3 +183,9 @@ def test_intervals_cover(family):
         truths = np.array([simulated[name].draws[0, draw] for name in table["term"]])
         covered.append((table["lower"] < truths) & (truths < table["upper"]))
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.9, atol=3.3 * np.sqrt(0.09 / repeats))
+
+
+def test_printed_code_fits_its_data_as_the_formula_did(data):
+    fit, names = jg.regress("log(x) ~ y + kind", data, seed=1), {}
+    exec(fit.code(), names)
+    assert jg.fit(names["regression"], fit.data, seed=1)["kindb"].mean() == pytest.approx(fit["kindb"].mean(), 1e-6)

@@ -16,6 +16,7 @@ from jigo.errors import JigoError
 from jigo.posterior.fitting import fit
 from jigo.tables import Labels, Table
 from jigo.tables.labels import suggestion
+from jigo.tables.stored import as_data
 
 if TYPE_CHECKING:
     from jigo.analyses.regression.design import Design
@@ -84,6 +85,14 @@ class Regression(Analysis):
     def predictors(self) -> dict[str, dict[str, Any]]:
         """For each column that `predict` needs: its `role`, a `typical` value, and `low` and `high` or `levels`."""
         return self._state["predictors"]
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """The table that the model was fitted to, which the model of `code()` takes too."""
+        record = self.posterior._record
+        if record.counts is not None:
+            raise JigoError("This regression kept only statistics of its rows. Run regress on the table again.")
+        return as_data(record.columns)
 
     @cached_property
     def columns(self) -> dict[str, list]:
