@@ -49,7 +49,7 @@ def test_a_saved_file_reads_as_a_clean_one(content, path):
     assert rows_of(path, content) == ROWS
 
 
-WESTERN = "São Paulo,Málaga,Bär,Zürich,Mon–Fri,ÅRHUS,CONCEIÇÃO,Conceição,Straße,Joe’s,O’Brien,l’étang,Škoda,£5,Écully"
+WESTERN = "São Paulo,Málaga,Bär,Zürich,Mon–Fri,ÅRHUS,CONCEIÇÃO,Conceição,Straße,McDonald’s,l’étang,Škoda,20°C,Écully"
 JAPANESE = "東京,大阪,札幌,渋谷,男,A店,1月,はい,テスト,ﾄｳｷｮｳ,檜原,iPhone無料,京都,千葉,東"
 
 

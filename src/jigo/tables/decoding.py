@@ -15,11 +15,11 @@ _LETTER = _UPPER + _LOWER
 # What each language's writers would put, and the other's bytes seldom spell.
 _USUAL = {
     "cp1252": re.compile(
-        rf"""(?<![{_LETTER}\x80-\uffff]) (?:
-            (?=[^\W\d]{{0,3}}[A-Za-z]) (?![ŒŠŽœšž].\b) (?:[{_UPPER}]?[{_LOWER}]+|[{_UPPER}]+)  # São, ÅRHUS
-            (?:(?:’|[–—](?=[A-Z]|[a-z]{{2}})) [{_LETTER}]+)*  # Joe’s, Mon–Fri
-            | [€\xa0-ÿ]  # £5, à
-        ) (?![{_LETTER}\x80-\uffff])""",
+        rf"""(?<![{_LETTER}]) (?<![^\0-\x7f’–—]) (?=[^\W\d]{{0,3}}[A-Za-z]) (?![ŒŠŽœšž].\b)
+            (?:[A-Za-z]{{0,8}}[{_UPPER}]?[{_LOWER}]+|[{_UPPER}]+) (?![{_LETTER}]|[^\0-\x7f’–—®])  # São, ÅRHUS
+        | (?<=[A-Za-z]) ’ (?=[{_LETTER}]{{2}}|s\b)  # Joe’s
+        | (?<=[A-Za-z0-9]) [–—] (?=[A-Z]|[a-z]{{2}})  # Mon–Fri
+        | (?<![^\0-\x7f]) [€\xa0-¿à] (?![^\0-\x7f])  # £5, 20°C""",
         re.VERBOSE,
     ),
     "cp932": re.compile(
