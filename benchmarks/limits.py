@@ -63,8 +63,9 @@ def floating_point_steps(density):
     from jigo.compiler.loops import generate
 
     layout = Layout([density.log_density, *ex.gradient(density.log_density, density.free)], density.free, 4)
-    rows, body = layout.axes[0], max(generate(layout).split("\nhead"), key=len)
-    wide = [line for line in body.splitlines() if f"<{layout.lanes(rows)} x double>" in line]
+    rows, loops = layout.axes[0], generate(layout).split("\nhead")
+    vector = f"<{layout.lanes(rows)} x double>"
+    wide = max(([line for line in each.splitlines() if vector in line] for each in loops), key=len)
     adds, products = (sum(f"= {name} contract" in line for line in wide) for name in ("fadd", "fmul"))
     others = sum(
         any(f" {name} " in line for name in ("fadd", "fsub", "fmul", "fdiv")) or "fma" in line or "fmuladd" in line

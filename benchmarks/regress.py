@@ -28,7 +28,7 @@ def slopes(priors):
     def radon(county, floor, log_radon):
         mu, b = jg.prior("mu", priors["(Intercept at means)"]), jg.prior("floor", priors["floor"])
         term = jg.plate("term", ["a", "b"])
-        sd = jg.prior("sd", jg.HalfNormal([priors[f"sd({x}|county)"].given["sd"].detail for x in (1, "floor")]), term)
+        sd = jg.prior("sd", jg.HalfNormal([priors[f"sd({x}|county)"].given["sd"] for x in (1, "floor")]), term)
         corr = jg.prior("corr", jg.LKJ(2), per=term)
         u = jg.prior("u", jg.MultivariateNormal(0, sd=sd, corr=corr), per=(county, term))
         mean = mu + b * (floor - floor.mean()) + u[county, "a"] + u[county, "b"] * floor

@@ -19,6 +19,7 @@ from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.planner.guiding import Guide, guides
+from jigo.planner.merging import merged_sum
 
 # For each unknown that is not taken as written, its weights or its guide.
 Centring = Mapping[Expr, Expr | Guide]
@@ -116,7 +117,7 @@ class _Likelihood:
     def __init__(self, joint: Joint, effect: Variable, points: Mapping[Expr, np.ndarray]) -> None:
         self.x, self.points, self.is_log = effect.value, points, isinstance(effect.distribution, LogNormal)
         terms = [child.term() for child in joint.children(effect)]
-        [slope] = ex.gradient(Joint(factors=tuple(terms)).log_density(), [self.x])
+        [slope] = ex.gradient(merged_sum(terms).total, [self.x])
         self.slope = slope * self.x if self.is_log else slope
 
     def moved(self, values: np.ndarray, step: np.ndarray) -> np.ndarray:
