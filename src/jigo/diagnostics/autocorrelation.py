@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from jigo.diagnostics.chains import Floats
+from jigo.diagnostics.jit import njit
 
 # Most chains need a handful of lags. Past this many, an FFT of all of them is cheaper.
 _DIRECT_LAGS = 256

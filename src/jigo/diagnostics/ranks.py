@@ -4,12 +4,12 @@ import functools
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from jigo.diagnostics.autocorrelation import autocovariance_at, centre, effective_sizes
 from jigo.diagnostics.chains import Floats
+from jigo.diagnostics.jit import njit
 
 Indices = NDArray[np.uint64]
 

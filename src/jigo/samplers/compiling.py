@@ -2,13 +2,12 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
-from numba.core.caching import FunctionCache
 
+from jigo.diagnostics import jit
 from jigo.markov import acceptance
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,35 +20,9 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _VECTORISED = {"reassoc", "contract"}
 
 
-class _Cache(FunctionCache):
-    """numba's `cache=True`, less two faults.
-
-    It would miss a change to a function inlined from another file, and raise on a full disk or a
-    damaged entry.
-    """
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return (*super()._index_key(sig, codegen), _SOURCES)
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(sig, data)
-
-
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached where a folder allows."""
-    dispatcher = njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # numba found no folder that it can write to
-        dispatcher._cache = _Cache(function)
-    return dispatcher
+    return jit.njit(cache=True, sources=_SOURCES, nogil=True, **_OPTIONS)(function)
 
 
 def inner(function: Function) -> Function:
