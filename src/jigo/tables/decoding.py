@@ -12,22 +12,16 @@ ENCODINGS = ["utf-8", "utf-16", "cp932", "cp1252"]
 _FOREIGN = re.compile(r"[^\0-\x7f]")
 _UPPER, _LOWER = "A-ZÀ-ÖØ-ÞŒŠŽß", "a-zß-öø-ÿœšž"
 _LETTER = _UPPER + _LOWER
-# What each language's writers would put, and the other's bytes seldom spell.
+# What each language's writers would put, and the other's bytes seldom spell. They are slow to compile.
 _USUAL = {
-    "cp1252": re.compile(
-        rf"""(?<![{_LETTER}]) (?<![^\0-\x7f’–—]) (?=[^\W\d]{{0,3}}[A-Za-z]) (?![ŒŠŽœšž].\b)
+    "cp1252": rf"""(?<![{_LETTER}]) (?<![^\0-\x7f’–—]) (?=[^\W\d]{{0,3}}[A-Za-z]) (?![ŒŠŽœšž].\b)
             (?:[A-Za-z]{{0,8}}[{_UPPER}]?[{_LOWER}]+|[{_UPPER}]+) (?![{_LETTER}]|[^\0-\x7f’–—®])  # São, ÅRHUS
         | (?<=[A-Za-z]) ’ (?=[{_LETTER}]{{2}}|s\b)  # Joe’s
         | (?<=[A-Za-z0-9]) [–—] (?=[A-Z]|[a-z]{{2}})  # Mon–Fri
         | (?<![^\0-\x7f]) [€\xa0-¿à] (?![^\0-\x7f])  # £5, 20°C""",
-        re.VERBOSE,
-    ),
-    "cp932": re.compile(
-        r"""[　-鿿！-～]{2,}  # 東京
+    "cp932": r"""[　-鿿！-～]{2,}  # 東京
         | (?<![A-Za-z]) [｡-ﾟ]{2,} (?![A-Za-z])  # ﾄｳｷｮｳ
         | (?<![a-z]) [　-鿿！-～] (?![a-z])  # A店""",
-        re.VERBOSE,
-    ),
 }
 
 
@@ -66,7 +60,7 @@ def _legacy(content: bytes, path: str) -> str:
 
 def _usual_share(text: str, encoding: str) -> float:
     """Of the characters outside ASCII."""
-    usual = _USUAL[encoding].findall(text)
+    usual = re.findall(_USUAL[encoding], text, re.VERBOSE)
     if encoding == "cp932":  # à to ü begin only rare kanji, which need a common one beside them
         usual = [word for word in usual if any(each.encode(encoding) < b"\xe0" for each in word)]
     return len(_FOREIGN.findall("".join(usual))) / len(_FOREIGN.findall(text))

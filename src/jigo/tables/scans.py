@@ -1,4 +1,7 @@
-"""A table that stays in its file or its engine, from which rows and counts of rows come back in batches."""
+"""A table that stays in its file or its engine, from which rows and counts of rows come back in batches.
+
+Narwhals is imported late, since the rows of a small file are held already and need no engine.
+"""
 
 import os
 import re
@@ -6,9 +9,9 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from jigo.errors import JigoError
@@ -67,28 +70,41 @@ class Scan:
         optional: Collection[str] = (),
     ) -> None:
         self._aliases = {name: f"c{i}" for i, name in enumerate(names)}
-        self._keys, self._is_text = keys, False
-        self._frame: Any
+        self._keys, self._is_text, self._data, self._files = keys, False, data, None
+        self.held: dict[str, np.ndarray] | None = None
         if isinstance(data, str | os.PathLike):
             from jigo.tables.files import open_files
 
             source = data if isinstance(data, Source) else read(data)
             with _reading():
-                relation, found, self._is_text = open_files(source, Wanted(names, keys, counts, either, optional))
-            self._aliases = {name: f"c{i}" for i, name in enumerate(found.names)}
-            self._keys = {name: keys.get(name) for name in found.keys}
-            self._frame = nw.from_native(relation)
-        else:
-            frame = nw.from_native(data)
-            require_columns(available := frame.collect_schema().names(), names)
-            self._frame = frame.select(**{alias: nw.nth(available.index(x)) for x, alias in self._aliases.items()})
-        self.width = sum(map(_width, self._frame.collect_schema().dtypes()))
+                self._files = files = open_files(source, Wanted(names, keys, counts, either, optional))
+            self._aliases = {name: f"c{i}" for i, name in enumerate(files.found.names)}
+            self._keys = {name: keys.get(name) for name in files.found.keys}
+            self._is_text, self.held = files.is_text, files.held
+        self.width = len(self.held) if self.held else sum(map(_width, self._frame.collect_schema().dtypes()))
+
+    @cached_property
+    def _frame(self) -> Any:
+        import narwhals as nw
+
+        if self._files:
+            with _reading():
+                return nw.from_native(self._files.relation())
+        frame = nw.from_native(self._data)
+        require_columns(available := frame.collect_schema().names(), list(self._aliases))
+        return frame.select(**{alias: nw.nth(available.index(x)) for x, alias in self._aliases.items()})
 
     def count(self) -> int:
+        if self.held:
+            return len(next(iter(self.held.values())))
+        import narwhals as nw
+
         return int(self._whole(self._frame.select(nw.len())).item())
 
     def glance(self, names: Sequence[str], most: int) -> tuple[int, int]:
         """Of the first `most` rows, how many there are, and how many are distinct in these columns."""
+        import narwhals as nw
+
         counts = (
             self._grouped(self._frame.head(most), names) if names else self._frame.head(most).select(count=nw.len())
         )
@@ -96,10 +112,12 @@ class Scan:
         return int(rows or 0), int(distinct)
 
     def table(self) -> dict[str, Any]:
-        return self._piece(self._whole(self._frame)).data
+        return self._typed(self.held) if self.held else self._piece(self._whole(self._frame)).data
 
     def pieces(self, grouped: bool, labelled: bool) -> Pieces:
         """`grouped` has the engine count equal rows. With `labelled`, each piece has every label, at a count of 0."""
+        import narwhals as nw
+
         frame = (
             self._grouped(self._frame, list(self._aliases))
             if grouped
@@ -115,16 +133,21 @@ class Scan:
         return lambda: (self._piece(nw.concat([batch, *unseen])) for batch in self._batches(frame))
 
     def _grouped(self, frame: Any, names: Sequence[str]) -> Any:
+        import narwhals as nw
+
         return frame.group_by([self._aliases[name] for name in names]).agg(count=nw.len())
 
     def _piece(self, frame: Any) -> Piece:
-        data = {name: frame.get_column(alias).to_native() for name, alias in self._aliases.items()}
-        if self._is_text:
-            from jigo.tables.spellings import typed
-
-            table = Table(data, list(self._keys))
-            data |= {name: typed(table.keys(name, missing=True), earlier) for name, earlier in self._keys.items()}
+        data = self._typed({name: frame.get_column(alias).to_native() for name, alias in self._aliases.items()})
         return Piece(data, frame[COUNT].to_numpy().astype(float) if COUNT in frame.columns else np.empty(0), frame)
+
+    def _typed(self, data: dict[str, Any]) -> dict[str, Any]:
+        if not self._is_text:
+            return data
+        from jigo.tables.spellings import typed
+
+        table = Table(data, list(self._keys))
+        return data | {name: typed(table.keys(name, missing=True), earlier) for name, earlier in self._keys.items()}
 
     def _whole(self, frame: Any) -> Any:
         with _reading():
@@ -132,6 +155,8 @@ class Scan:
 
     def _batches(self, frame: Any) -> Iterator[Any]:
         """Narwhals has no streams, so each engine is asked in its own words."""
+        import narwhals as nw
+
         native, rows = frame.to_native(), max(BATCH // (self.width + 1), 1)
         with _reading():
             if frame.implementation.is_polars():
@@ -146,6 +171,8 @@ class Scan:
 
 
 def _width(dtype: Any) -> int:
+    import narwhals as nw
+
     if isinstance(dtype, nw.Struct):
         return len(dtype.fields)
     return dtype.size if isinstance(dtype, nw.Array) else 10 if isinstance(dtype, nw.List) else 1

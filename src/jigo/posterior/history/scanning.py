@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import psutil
 
 from jigo import expr as ex
 from jigo.errors import JigoError
@@ -52,6 +51,8 @@ def all_rows(model: Model, scan: Scan, reason: str) -> dict[str, Any]:
 def scanned(model: Model, record: Record | None, data: Any) -> dict[str, Any] | tuple[Record, int]:
     """The table itself if it is short or must be whole; else the record with its rows summed in, and their number."""
     scan, most = scan_of(model, data, record), adding.MOST_ROWS
+    if scan.held and scan.count() <= most:
+        return scan.table()
     rows, distinct = scan.glance(model.columns, most + 1)
     if rows <= most:
         return scan.table()
@@ -83,6 +84,8 @@ def scanned(model: Model, record: Record | None, data: Any) -> dict[str, Any] | 
 
 
 def _require_memory(model: Model, rows: int, width: int, reason: str) -> None:
+    import psutil
+
     if (needed := rows * width * BYTES_PER_NUMBER) > (memory := psutil.virtual_memory().total):
         raise JigoError(
             f"{model.name} needs {rows:,} rows in memory, since {reason}. That would take about {needed / 1e9:.2g} GB, "
