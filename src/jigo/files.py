@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from jigo.errors import JigoError
 def replacing(path: str | os.PathLike) -> Iterator[IO[bytes]]:
     """The file at `path` is replaced only once the whole of the new one is on the disk."""
     target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:64]}.{uuid.uuid4().hex}.tmp")
+    draft = target.with_name(f".{target.name[:64]}.{os.urandom(16).hex()}.tmp")
     try:
         with draft.open("xb") as file:
             if target.exists():

@@ -8,7 +8,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,10 +16,13 @@ from jigo.analyses.code import model_code
 from jigo.display import Block, Document, Formula, Grid, Heading, Paragraph
 from jigo.distributions import Distribution
 from jigo.errors import JigoError
-from jigo.posterior import Posterior, Prediction, Quantity, saving
+from jigo.posterior import Posterior, Quantity, saving
 from jigo.posterior.export import data_frame
 from jigo.posterior.history import Batch
 from jigo.posterior.saving.archive import MOST_BYTES
+
+if TYPE_CHECKING:
+    from jigo.posterior import Prediction
 
 
 class Analysis(Block):

@@ -1,5 +1,7 @@
 """A table, a model or a graph, from the way in which the command line names it."""
 
+from __future__ import annotations
+
 import os
 import re
 import runpy
@@ -10,12 +12,14 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jigo.errors import JigoError
 from jigo.model import Model
-from jigo.reasoning import Graph
 from jigo.tables import read
+
+if TYPE_CHECKING:
+    from jigo.reasoning import Graph
 
 _MODEL = re.compile(r"(.*\.py)(?::(\w+))?", re.DOTALL)
 
@@ -63,6 +67,8 @@ def model(text: str) -> Model:
 
 def graph(text: str) -> Graph:
     """A model's, or that of chains of arrows such as "a, b -> c -> d; a -> e"."""
+    from jigo.reasoning import Graph
+
     if _MODEL.fullmatch(text):
         return Graph.of(model(text))
     parents: dict[str, list[str]] = {}

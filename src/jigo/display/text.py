@@ -1,6 +1,5 @@
 """Users' text made safe to show, and its width in a terminal."""
 
-import html
 import re
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
@@ -14,6 +13,8 @@ def visible(text: str) -> str:
 
 def escaped(text: str) -> str:
     """The text as HTML."""
+    import html
+
     return html.escape(visible(text))
 
 

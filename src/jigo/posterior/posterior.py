@@ -13,28 +13,26 @@ from jigo.engine import Solution
 from jigo.errors import JigoError
 from jigo.model import BoundModel, Model
 from jigo.planner import Plan
-from jigo.posterior.asymptotics import BIC, LargeSample, MaximumLikelihood, Normality
-from jigo.posterior.comparison import LOO, leave_out
-from jigo.posterior.deciding.joint_mode import joint_mode
-from jigo.posterior.evidence import BayesFactor, Evidence
-from jigo.posterior.evidence.factors import hypothesis_of
-from jigo.posterior.evidence.hypothesis import Hypothesis
-from jigo.posterior.evidence.sensitivity import Sensitivity
-from jigo.posterior.evidence.solved import Solved
 from jigo.posterior.explaining.explanation import explanation, how_it_was_solved
-from jigo.posterior.explaining.shrinkage import Shrinkage, shrinkage
 from jigo.posterior.export import data_tree
 from jigo.posterior.history import Batch, Record, record_of
 from jigo.posterior.history.updating import bound_after, earlier_draws, with_rows
-from jigo.posterior.predicting.checking import Check, Statistic, check
-from jigo.posterior.predicting.prediction import Prediction
-from jigo.posterior.predicting.scoring import LogPredictive, log_predictive
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.results import Results
 from jigo.posterior.seeds import seed_sequence
 from jigo.posterior.world import World
 
+# What only one or two methods need is imported by them, to keep it out of the time to a first answer.
 if TYPE_CHECKING:
+    from jigo.posterior.asymptotics import BIC, LargeSample, MaximumLikelihood, Normality
+    from jigo.posterior.comparison import LOO
+    from jigo.posterior.evidence import BayesFactor, Evidence
+    from jigo.posterior.evidence.hypothesis import Hypothesis
+    from jigo.posterior.evidence.sensitivity import Sensitivity
+    from jigo.posterior.explaining.shrinkage import Shrinkage
+    from jigo.posterior.predicting.checking import Check, Statistic
+    from jigo.posterior.predicting.prediction import Prediction
+    from jigo.posterior.predicting.scoring import LogPredictive
     from jigo.reasoning import Derivation
 
 
@@ -95,6 +93,8 @@ class Posterior(Results):
 
         Each is a float, or an array in label order.
         """
+        from jigo.posterior.deciding.joint_mode import joint_mode
+
         found = joint_mode(self._bound.joint, self._plan.rewrite, self._world)
         for name in found.keys() & (outcomes := self._bound.layout.outcomes).keys():
             found[name] = np.fromiter(outcomes[name].labels, object)[found[name].astype(np.intp), ...]
@@ -105,6 +105,9 @@ class Posterior(Results):
 
         `plug_in` takes the unknowns to be known, at their "map", "mean" or "median", for comparison.
         """
+        from jigo.posterior.deciding.joint_mode import joint_mode
+        from jigo.posterior.predicting.prediction import Prediction
+
         if plug_in not in (None, "map", "mean", "median"):
             raise JigoError(f'plug_in is {plug_in!r}, but must be "map", "mean" or "median".')
         plugged = joint_mode(self._bound.joint, self._plan.rewrite, self._world) if plug_in == "map" else None
@@ -127,6 +130,8 @@ class Posterior(Results):
 
     def log_predictive(self, data: Any, seed: Any = None) -> LogPredictive:
         """The log density that the posterior gives to the responses of new rows: of each row, and of all together."""
+        from jigo.posterior.predicting.scoring import log_predictive
+
         return log_predictive(self._bound, self._world, data, self._seed(seed, 4))
 
     def check(
@@ -143,15 +148,21 @@ class Posterior(Results):
         Rows in which the response is missing are left out of both. `by`, a column of the fitted
         table, takes the statistic within each of its groups. `rows` is that table, if only statistics were kept.
         """
+        from jigo.posterior.predicting.checking import check
+
         bound = self._with_rows(rows, "A predictive check")
         return check(bound, self._world, statistic, response, by, draws, self._seed(seed, purpose=3))
 
     def log_evidence(self, given: Quantity | None = None) -> Evidence:
         """The log marginal likelihood, with its `.error` and `.method`. `given` holds the prior to an event."""
+        from jigo.posterior.evidence import Evidence
+
         return Evidence(self._hypothesis if given is None else self._hypothesis.given(given))
 
     def bayes_factor(self, hypothesis: Quantity, against: Any = None) -> BayesFactor:
         """For an event such as `post["b"] > 0` or `post["b"] == 0`, against its opposite, another event or a fit."""
+        from jigo.posterior.evidence.factors import BayesFactor, hypothesis_of
+
         first = self._hypothesis.given(hypothesis)
         if isinstance(against, Quantity):
             return BayesFactor(first, self._hypothesis.given(against))
@@ -167,6 +178,8 @@ class Posterior(Results):
 
     def normality(self, rows: Any = None) -> Normality:
         """For each unknown, whether a credible interval may be read as a confidence interval."""
+        from jigo.posterior.asymptotics import LargeSample
+
         bound = self._with_rows(rows, "A check of normality")
         large = self._large_sample if bound is self._bound else LargeSample(bound, self._hypothesis.solved)
         return large.normality(self)
@@ -177,18 +190,27 @@ class Posterior(Results):
         `refits` is the most that may be made: by default 10 if each runs a sampler, and else 200.
         `rows` is the fitted table, if only statistics were kept.
         """
+        from jigo.posterior.comparison import leave_out
+
         return leave_out(self._with_rows(rows, "LOO"), self._hypothesis.solved, by, refits)
 
     @cached_property
     def _large_sample(self) -> LargeSample:
+        from jigo.posterior.asymptotics import LargeSample
+
         return LargeSample(self._bound, self._hypothesis.solved)
 
     def sensitivity(self) -> Sensitivity:
         """Which priors the posterior is sensitive to, and which of them conflict with the data."""
+        from jigo.posterior.evidence.sensitivity import Sensitivity
+
         return Sensitivity(self._hypothesis.solved)
 
     @cached_property
     def _hypothesis(self) -> Hypothesis:
+        from jigo.posterior.evidence.hypothesis import Hypothesis
+        from jigo.posterior.evidence.solved import Solved
+
         solved = Solved(self._bound.joint, self._plan, self._solution, self._world)
         return Hypothesis(self.model.name, self._bound, solved)
 
@@ -201,6 +223,8 @@ class Posterior(Results):
 
     def shrinkage(self, name: str) -> Shrinkage:
         """For each group of a hierarchy: its raw estimate, its pooled one, and the weight on the population."""
+        from jigo.posterior.explaining.shrinkage import shrinkage
+
         return shrinkage(self, name)
 
     def plot(self, name: str | None = None, kind: str | None = None, **options: Any) -> Any:
@@ -225,6 +249,11 @@ class Posterior(Results):
         from jigo.posterior.saving import save
 
         save(self, path)
+
+    def __reduce__(self) -> tuple:
+        from jigo.posterior.saving.contents import contents_of, restore
+
+        return restore, (contents_of(self),)
 
     def to_arviz(self) -> Any:
         """An xarray.DataTree in ArviZ's layout."""

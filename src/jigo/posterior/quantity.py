@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -19,13 +19,15 @@ from jigo.model.choices import as_number
 from jigo.model.labelled import combine, labels_of, per
 from jigo.model.symbols import SIGNS
 from jigo.posterior.by_label import arranged, picked, summed_by
-from jigo.posterior.deciding.ranking import Ranks, chance_best, ranks
 from jigo.posterior.laws.events import is_event
 from jigo.posterior.laws.marginals import Marginals, checked_draws
 from jigo.posterior.predicting.noise import expected, noise_variance
 from jigo.posterior.summary import Summary
 from jigo.posterior.world import World
 from jigo.tables import Labels
+
+if TYPE_CHECKING:
+    from jigo.posterior.deciding.ranking import Ranks
 
 Answer = Any  # a float, or an array in label or row order
 
@@ -149,11 +151,15 @@ class Quantity(Operand):
 
     def chance_best(self, best: str = "highest") -> np.ndarray:
         """For each label, the probability that it is the "highest", or the "lowest". Ties are shared."""
+        from jigo.posterior.deciding.ranking import chance_best
+
         self._require_numbers()
         return chance_best(self._value, self._world, best)
 
     def ranks(self, best: str = "highest", prob: float = 0.95) -> Ranks:
         """Each label's expected rank, where the best is 1, with an equal-tailed interval."""
+        from jigo.posterior.deciding.ranking import ranks
+
         self._require_numbers()
         return ranks(self._value, self._world, best, prob)
 

@@ -11,8 +11,6 @@ from jigo.display import Block, Document, Formula, Heading, Paragraph
 from jigo.engine import Solution
 from jigo.model import BoundModel
 from jigo.planner import Density, Note, Plan, group_effects, listed, quadrature_notes, sampling_notes
-from jigo.posterior.explaining.arithmetic import worked_update
-from jigo.posterior.explaining.shrinkage import is_hierarchy
 
 if TYPE_CHECKING:
     from jigo.posterior.posterior import Posterior
@@ -26,6 +24,9 @@ def explanation(
     bound: BoundModel, plan: Plan, solution: Solution | None = None, posterior: Posterior | None = None
 ) -> Document:
     """Without a solution, it is the plan alone."""
+    from jigo.posterior.explaining.arithmetic import worked_update
+    from jigo.posterior.explaining.shrinkage import is_hierarchy
+
     blocks: list[Block] = [Heading("Model"), *(Formula(str(each)) for each in bound.model.statements), Heading("Steps")]
     by_value = {each.value: each for each in bound.joint.unknowns}
     notes = [*plan.notes, *(solution.notes if solution else ())]
