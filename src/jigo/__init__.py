@@ -3,13 +3,25 @@
 The public names are listed in `__init__.pyi`. Each is imported when it is first used.
 """
 
+import gc
 import sys
 from types import ModuleType
 
 import lazy_loader
 
 __version__ = "0.1.0"
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_imported, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    # Imports make many objects and no garbage, which would set off a collection of the whole heap for nothing.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _imported(name)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 class _Package(ModuleType):

@@ -1,9 +1,11 @@
 """The `jigo` command. It imports nothing heavy until its arguments are understood."""
 
+import gc
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from jigo.cli.arguments import parser
 from jigo.errors import ConvergenceError, JigoError, JigoWarning
@@ -36,7 +38,8 @@ def _run(argv: Sequence[str] | None) -> int:
         options = vars(parser().parse_args(argv))
     except SystemExit as stop:
         return int(stop.code or 0)
-    from jigo.cli.commands import run
+    with _lasting_imports() if argv is None else nullcontext():
+        from jigo.cli.commands import run
 
     told: list[str] = []
 
@@ -50,6 +53,17 @@ def _run(argv: Sequence[str] | None) -> int:
         warnings.showwarning = show  # type: ignore[assignment]
         run(options, told)
     return 0
+
+
+@contextmanager
+def _lasting_imports() -> Iterator[None]:
+    """Where the process is the command's own, no collection need look at its modules, not even those at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _tell(message: str) -> None:
