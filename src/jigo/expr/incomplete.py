@@ -25,6 +25,8 @@ from jigo.expr.special import LOG_SQRT_2PI, log1pmx, stirling, stirling_slope
 _LARGE, _CENTRAL = 1000, 3
 # SciPy is much quicker on arrays, and accurate, for shapes below the first and tails above the second.
 _SCIPY_SHAPE, _SCIPY_TAIL = 1e4, 1e-200
+# Its beta function is accurate too where both shapes lie between these.
+_SCIPY_LEAST, _SCIPY_MOST = 40, 1e10
 
 
 def _shape_term(a: Value, gap: Value, log_ratio: Value) -> tuple[Value, Value]:
@@ -156,8 +158,9 @@ def _scipy_first(tails: Callable[..., tuple[Value, Value]], own: Callable[..., V
         args = tuple(np.broadcast_arrays(*args))
         this, other = tails(*args)
         result: Value = np.where(this < 0.5, log(this), log1p(-other))
-        shapes = reduce(np.maximum, args[: len(args) // 2])
-        hard = ~((shapes < _SCIPY_SHAPE) & (np.minimum(this, other) > _SCIPY_TAIL))
+        shapes = args[: len(args) // 2]
+        limit = np.where(len(shapes) == 2 and np.minimum(*shapes) > _SCIPY_LEAST, _SCIPY_MOST, _SCIPY_SHAPE)
+        hard = ~((reduce(np.maximum, shapes) < limit) & (np.minimum(this, other) > _SCIPY_TAIL))
         if hard.any():
             result[hard] = own(*(arg[hard] for arg in args))
         return result
