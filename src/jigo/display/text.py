@@ -4,6 +4,8 @@ import re
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
 _DISRUPTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Latin letters, dashes, quotation marks and "…", for which it is not worth importing the tables of widths.
+_NARROW = re.compile("[ -~\xa0-\u02ff\u2010-\u2027]*")
 
 
 def visible(text: str) -> str:
@@ -20,7 +22,7 @@ def escaped(text: str) -> str:
 
 def width(text: str) -> int:
     """The number of terminal cells that the text takes."""
-    if text.isascii():
+    if text.isascii() or _NARROW.fullmatch(text):
         return len(text)
 
     from rich.cells import cell_len

@@ -9,7 +9,7 @@ import numpy as np
 
 from jigo.engine.batches import Evaluator, in_pieces
 from jigo.expr import Expr
-from jigo.numerics.quadrature import Integral, Unreliable, integrate, integrate_each
+from jigo.numerics.quadrature import Integral, Unreliable
 from jigo.planner import Density, by_label
 
 # About how many points quadrature takes.
@@ -30,6 +30,8 @@ class Integrated:
 
 def integrated(density: Density) -> Integrated:
     """Raises Unreliable where quadrature cannot vouch for its answer."""
+    from jigo.numerics.quadrature import integrate, integrate_each
+
     is_plate, function = density.dimension > 2, _function(density)
     undefined: list[np.ndarray] = []  # points at which the density was, with NaN for the members where it was not
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jigo.diagnostics import diagnose, mcse_mean
 from jigo.display import Block, Grid, format_number
 from jigo.errors import JigoError
 from jigo.model.labelled import labels_of
@@ -103,6 +102,8 @@ def _figures(quantity: Quantity, name: str, prob: float) -> dict[str, list]:
     figures |= {"lower": lower, "upper": upper}
     figures |= dict.fromkeys(("mcse", "ess_bulk", "ess_tail", "rhat"), np.nan)
     if quantity.method == "monte carlo":
+        from jigo.diagnostics import diagnose, mcse_mean
+
         checks = np.empty((4, *shape))
         for span, some in quantity._marginals.blocks():  # never all draws of all rows
             found = diagnose(draws := type(quantity)(some.value, some.world).draws)

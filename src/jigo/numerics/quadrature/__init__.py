@@ -5,7 +5,6 @@ densities at once. In two, `climbing` finds a mode, `grid` applies the trapezoid
 `rays` looks for what the grid missed.
 """
 
-from jigo.numerics.quadrature.integral import Integral, Unreliable
-from jigo.numerics.quadrature.line import integrate_each
-from jigo.numerics.quadrature.marginal import Marginal
-from jigo.numerics.quadrature.solving import integrate
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,4 @@
+from .integral import Integral as Integral, Unreliable as Unreliable
+from .line import integrate_each as integrate_each
+from .marginal import Marginal as Marginal
+from .solving import integrate as integrate
