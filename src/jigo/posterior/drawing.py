@@ -73,6 +73,12 @@ def replaced(roots: Sequence[Expr], parts: dict[Expr, Expr]) -> dict[Expr, Expr]
     return done
 
 
+def part_of(variable: Variable, index: Expr) -> Variable:
+    """A new variable, with the law of this one at some places of its first axis."""
+    axes, some = (*index.axes, *variable.axes[1:]), variable.map(lambda y: ex.restrict([y], variable.axes[0], index)[0])
+    return replace(some, value=ex.unknown("some", axes), axes=axes)
+
+
 def _width(cost: int) -> int:
     return max(BLOCK // max(cost, 1), 1)
 
@@ -220,10 +226,9 @@ def _new_block(world: World, x: Expr, number: int) -> np.ndarray:
     axis = variable.batch[0]
     width = _width(world.count * x.size // axis.size)
     _, index = _run(axis, number * width, width)
-    axes = (*index.axes, *variable.axes[1:])
-    some = replace(variable.map(lambda y: ex.restrict([y], axis, index)[0]), value=ex.unknown("some", axes), axes=axes)
+    some = part_of(variable, index)
     found = _given_parents(world, some, np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, int(number))))
-    return ex.align(found, some.value.axes, [axes[0] if each is axis else each for each in x.axes])
+    return ex.align(found, some.value.axes, [some.axes[0] if each is axis else each for each in x.axes])
 
 
 def _given_parents(world: World, variable: Variable, seed: np.random.SeedSequence) -> np.ndarray:

@@ -24,7 +24,7 @@ def test_a_long_prediction_is_summarised_in_blocks(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(drawing, "MOST_NUMBERS", 50_000)  # a quarter of all draws by all rows
         found = y.summary().to_dict()
-    assert found["mean"] == approx(y.draws.mean((0, 1)))
+    assert found["mean"] == approx(post["b"].mean() * np.linspace(0, 1, 200))
     assert found["mcse"] == approx(y.draws.std((0, 1)) / np.sqrt(1000), rel=0.35)
 
 

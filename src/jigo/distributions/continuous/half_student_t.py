@@ -39,7 +39,10 @@ class HalfStudentT(Univariate):
 
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         # The search is in z, where an overflow of x / scale cannot pass for the root.
-        return self.scale * Univariate.inverse_cdf(self.unchecked(df=self.df, scale=1), p, q)
+        # Members that share their df share that search.
+        df = np.asarray(self.df)
+        shared = df.flat[0] if df.size and np.all(df == df.flat[0]) else df
+        return self.scale * np.ones(df.shape) * Univariate.inverse_cdf(self.unchecked(df=shared, scale=1), p, q)
 
     def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.scale * np.maximum(-special.stdtrit(self.df, q / 2), p)

@@ -30,11 +30,11 @@ class StudentT(Symmetric):
         return HalfStudentT.unchecked(df=self.df, scale=1).inverse_cdf(1 - 2 * tail, 2 * tail)
 
     def _mean(self) -> Value:
-        return np.where(self.df > 1, self.loc, np.nan)
+        return ex.where(self.df > 1, self.loc, np.nan)
 
     def _variance(self) -> Value:
         df = self.df
-        return np.select([df > 2, df > 1], [self.scale**2 * df / (df - 2), np.inf], np.nan)
+        return ex.where(df > 2, self.scale**2 * df / (df - 2), ex.where(df > 1, np.inf, np.nan))
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return self.loc + self.scale * t_draws(rng, self.df, shape)

@@ -44,14 +44,14 @@ class Weibull(Univariate):
         return self.scale * exponential_quantile(p, q) ** (1 / self.shape)
 
     def _mean(self) -> Value:
-        return self.scale * special.gamma(1 + 1 / self.shape)
+        return self.scale * ex.exp(ex.lgamma(1 + 1 / self.shape))
 
     def _variance(self) -> Value:
         # log[Γ(1 + 2t) / Γ(1 + t)²], by its series where the difference cancels.
         t = 1 / self.shape
         series = sum(special.zeta(j) * (2**j - 2) / j * (-t) ** j for j in range(2, 11))
-        log_ratio = np.where(t < 0.01, series, special.gammaln(1 + 2 * t) - 2 * special.gammaln(1 + t))
-        return self._mean() ** 2 * np.expm1(log_ratio)
+        log_ratio = ex.where(t < 0.01, series, ex.lgamma(1 + 2 * t) - 2 * ex.lgamma(1 + t))
+        return self._mean() ** 2 * ex.expm1(log_ratio)
 
     def _mode(self) -> Value:
         return self.scale * np.maximum(1 - 1 / self.shape, 0) ** (1 / self.shape)

@@ -10,6 +10,7 @@ import numpy as np
 
 from jigo import distributions as families, expr as ex
 from jigo.distributions import Distribution, Parameter, Univariate
+from jigo.distributions.composite.extra_zeros import ExtraZeros
 from jigo.expr import Expr, Value
 from jigo.model import Variable
 from jigo.posterior.laws.mixing import plain
@@ -18,6 +19,7 @@ from jigo.posterior.world import World
 # Their mean and variance are plain arithmetic, which serves expressions as it does arrays.
 _BY_FORMULA = (
     *(families.Normal, families.LogNormal, families.Gamma, families.Exponential, families.Beta),
+    *(families.Laplace, families.Logistic, families.HalfNormal, families.Uniform, families.Weibull),
     *(families.Bernoulli, families.Binomial, families.BetaBinomial, families.Poisson, families.NegativeBinomial),
 )
 
@@ -99,6 +101,11 @@ def _is_linear(root: Expr, y: Expr) -> bool:
 def moment_formula(variable: Variable, order: int) -> Expr | None:
     """The mean or the variance of each element, given its parents."""
     family = variable.distribution
+    if isinstance(family, ExtraZeros):
+        rest = replace(variable, distribution=family.rest)
+        if (mean := moment_formula(rest, 1)) is None:
+            return None
+        return (1 - family.zero) * (mean if order == 1 else moment_formula(rest, 2) + family.zero * mean * mean)
     if isinstance(family, families.Multinomial):
         family = families.Binomial.unchecked(n=family.given["n"], p=family.given["p"])
     return ex.as_expr(_moment(family, order)) if isinstance(family, _BY_FORMULA) and not variable.ordered else None
@@ -108,6 +115,8 @@ def _conditional(variable: Variable, order: int, world: World) -> tuple[Expr, Wo
     family = variable.distribution
     if (formula := moment_formula(variable, order)) is not None:
         return formula, world
+    if isinstance(family, families.StudentT) and _is_above(ex.as_expr(family.df), order, world):
+        return ex.as_expr(_moment(family, order)), world
     if isinstance(family, families.MultivariateNormal) and order == 1:
         return family.location, world
     if not isinstance(family, Univariate) or not variable.parents.isdisjoint(world.responses):
@@ -117,6 +126,13 @@ def _conditional(variable: Variable, order: int, world: World) -> tuple[Expr, Wo
         return ex.known(np.broadcast_to(values, (1, *ex.shape_of(variable.axes)))[0], variable.axes), world
     moment = replace(variable, value=ex.unknown(variable.name, variable.axes), distribution=Moment(family, order))
     return moment.value, world.supposing(moment)
+
+
+def _is_above(x: Expr, bound: float, world: World) -> bool:
+    """Whether x is above a bound wherever it is known, or is one number that a sampler never drew below."""
+    if not x.unknowns:
+        return bool(np.all(x.detail > bound))
+    return not x.axes and world.is_sampled(world.resolved(x)) and bool(np.all(world.draws(x, ()) > bound))
 
 
 def _moment(family: Univariate, order: int) -> Value:

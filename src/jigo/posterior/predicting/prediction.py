@@ -11,6 +11,7 @@ from jigo.errors import JigoError, MissingColumn
 from jigo.model import BoundModel
 from jigo.model.labelled import is_rows
 from jigo.planner import listed
+from jigo.posterior.predicting.condensing import Response
 from jigo.posterior.predicting.rebinding import Rebinder
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.results import Results
@@ -67,7 +68,8 @@ class Prediction(Results):
             raise self._failures[name]
         if name not in self._binder.values:
             raise self._no_such(name)
-        return Quantity(self._binder.values[name], self._world)
+        value = self._binder.values[name]
+        return (Response if value.expr in self._world.responses else Quantity)(value, self._world)
 
     def _about(self) -> tuple[str, list[str]]:
         notes = [

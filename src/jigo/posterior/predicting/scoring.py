@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from jigo import expr as ex
 from jigo.display import Grid, format_number
@@ -97,7 +96,7 @@ def log_predictive(bound: BoundModel, world: World, data: Any, seed: np.random.S
     sums = np.zeros(world.count)
     for span, some in runs(rows, world.count) if not law or joint is None else ():
         logs = world.draws(ex.restrict([terms], rows, some)[0], some.axes)
-        logs = np.where(np.isnan(logs), -np.inf, logs)
+        logs = np.fmax(logs, -np.inf)  # in place of NaN
         sums += logs.sum(1)
         if not law:
             densities[span] = np.where(is_seen[span], _log_mean(logs), np.nan)
@@ -172,7 +171,8 @@ def _by_evidence(joints: Sequence[Joint], world: World) -> float | None:
 
 def _log_mean(logs: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
-        return special.logsumexp(logs, axis=0) - math.log(len(logs))
+        gaps = logs - (top := np.nan_to_num(logs.max(0), posinf=0, neginf=0))
+        return top + np.log(np.exp(gaps, out=gaps).mean(0))
 
 
 def _error(logs: np.ndarray, world: World) -> float:

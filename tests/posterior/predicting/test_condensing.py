@@ -1,0 +1,103 @@
+"""Quantiles of many rows, against SciPy's mixture over every draw of the unknowns."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import jigo as jg
+
+ROWS = 600
+LEVELS = np.array([0.002, 0.025, 0.3, 0.9])
+# Each family in jigo and in SciPy, by its predictor and a positive parameter.
+FAMILIES = {
+    "t": (lambda m, s: jg.StudentT(4, m, s), lambda m, s: stats.t(4, m, s)),
+    "laplace": (lambda m, s: jg.Laplace(m, s), lambda m, s: stats.laplace(m, s)),
+    "weibull": (lambda m, s: jg.Weibull(s, jg.exp(m)), lambda m, s: stats.weibull_min(s, scale=np.exp(m))),
+    "counts": (
+        lambda m, s: jg.NegativeBinomial(mean=jg.exp(m), dispersion=s),
+        lambda m, s: stats.nbinom(s, s / (s + np.exp(m))),
+    ),
+    "binomial": (lambda m, s: jg.Binomial(9, logit=m), lambda m, s: stats.binom(9, special.expit(m))),
+}
+
+
+def fitted(name, rows):
+    ours, theirs = FAMILIES[name]
+
+    @jg.model
+    def line(x, y):
+        a, b = jg.prior("a", jg.Normal(0, 2)), jg.prior("b", jg.Normal(0, 2))
+        jg.observe(y, ours(a + b * x, jg.prior("s", jg.LogNormal(0.5, 0.5))))
+
+    x = np.linspace(-1, 1, rows)
+    post = jg.fit(line, {"x": x, "y": theirs(1 + x / 2, 2).rvs(random_state=0)}, seed=0, method="nuts")
+    a, b, s = (post[each].draws.reshape(-1, 1) for each in "abs")
+    return post, lambda x: theirs(a + b * x, s)
+
+
+def errors(law, found, level):
+    """How far the mixture's cdf misses the level at a quantile, in standard errors of counting drawn values."""
+    at = law.cdf(found)
+    below = law.cdf(np.nextafter(found, -np.inf) if hasattr(law, "pdf") else found - 1)
+    return np.maximum(level - at.mean(0), below.mean(0) - level) / np.sqrt(level * (1 - level) / len(at))
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_nodes_are_closer_than_drawn_noise_and_far_rows_are_drawn(name):
+    post, law = fitted(name, 150)
+    x = np.linspace(0, 3, ROWS) ** 3
+    y = post.predict({"x": x}, seed=0)["y"]
+    is_served, some = y._nodes[1][::20], law(x[::20])
+    assert is_served[0]
+    assert 3 < is_served.sum() < len(is_served)
+    for level, found in zip(LEVELS, y.quantile(LEVELS), strict=True):
+        assert errors(some, found[::20], level)[is_served].max() < 0.5
+        assert errors(some, found[::20], level).max() < 5
+    assert np.allclose(y.interval(0.8), y.quantile([0.1, 0.9]), rtol=1e-3, atol=1e-3)
+    assert np.array_equal(y.median(), y.quantile(0.5))
+
+
+def test_a_rare_far_part_of_the_posterior_is_not_smoothed_away():
+    @jg.model
+    def spiked(x, y):
+        jump = jg.prior("jump", jg.Bernoulli(0.02), per=jg.rows)
+        jg.observe(y, jg.Laplace(jg.prior("a", jg.Normal(0, 1)) + 2 * jg.prior("b", jg.Normal(0, 1)) * x * jump, 0.1))
+
+    post = jg.fit(spiked, {"x": np.zeros(30), "y": np.linspace(-0.2, 0.2, 30)}, seed=0)
+    upper = post.predict({"x": np.ones(ROWS)}, seed=0)["y"].quantile(0.995)
+    assert np.mean(upper) == pytest.approx(2 * stats.norm.isf(0.25), rel=0.1)
+
+
+@pytest.mark.parametrize("name", ["t", "laplace", "weibull"])
+def test_moments_need_no_noise(name):
+    post, law = fitted(name, 150)
+    x = np.array([-1.0, 0.5])
+    y, (means, variances) = post.predict({"x": x})["y"], law(x).stats()
+    assert y.mean() == pytest.approx(means.mean(0), rel=1e-9)
+    assert y.variance() == pytest.approx(means.var(0, ddof=1) + variances.mean(0), rel=1e-9)
+
+
+def test_a_bad_probability_is_refused_and_a_bad_parameter_gets_no_nodes():
+    @jg.model
+    def loose(x, y):
+        b = jg.prior("b", jg.Normal(0, 0.1))
+        jg.observe(y, jg.Laplace(0, 1 + b * x + b * b))
+
+    post = jg.fit(loose, {"x": np.linspace(0, 1, 20), "y": np.linspace(-2, 2, 20)}, seed=0, method="nuts")
+    with pytest.raises(jg.JigoError, match="strictly between"):
+        post.predict({"x": np.zeros(ROWS) + 0.1})["y"].interval(95)
+    _, is_served = post.predict({"x": np.r_[np.full(ROWS, 0.1), 50, -50]})["y"]._nodes
+    assert is_served.tolist() == [True] * ROWS + [False] * 2
+
+
+def test_moments_with_extra_zeros_need_no_noise():
+    @jg.model
+    def sales(y):
+        rate = jg.prior("rate", jg.LogNormal(0, 1))
+        jg.observe(y, jg.ZeroInflated(jg.Poisson(rate), zero=jg.prior("zero", jg.Beta(2, 2))))
+
+    post = jg.fit(sales, {"y": [0, 0, 3, 5, 0, 2, 4]}, seed=0, method="nuts")
+    rate, zero, y = post["rate"].draws, post["zero"].draws, post.predict()["y"]
+    mean, square = ((1 - zero) * rate).mean(), ((1 - zero) * (rate + rate**2)).mean()
+    assert y.mean() == pytest.approx(mean, rel=1e-9)
+    assert y.variance() == pytest.approx(square - mean**2, rel=1e-3)  # draws have a divisor of n − 1
