@@ -35,6 +35,16 @@ def test_threads(here):
         assert jg.fit_each(logistic, DATA, by="g", seed=1, executor=pool).to_dict() == here.to_dict()
 
 
+def test_many_quick_groups_keep_no_draws_and_make_the_same_again(here, monkeypatch):
+    monkeypatch.setattr(spreading, "MANY_GROUPS", 5)
+    monkeypatch.setattr(spreading, "WORTH_KEEPING", np.inf)
+    monkeypatch.setattr(spreading, "WORTH_PROCESSES", np.inf)
+    fits = jg.fit_each(logistic, DATA, by="g", seed=1)
+    assert all(each.results is None for each in fits._outcomes.values())
+    assert fits.to_dict() == here.to_dict()
+    assert all(np.array_equal(fits[g]["b"].draws, here[g]["b"].draws) for g in here)
+
+
 def test_a_dask_worker_is_killed_midway(here):
     from distributed import Client, LocalCluster, SchedulerPlugin
 

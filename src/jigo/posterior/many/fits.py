@@ -11,6 +11,7 @@ import numpy as np
 
 from jigo.display import Grid
 from jigo.errors import JigoError, JigoWarning
+from jigo.expr.sizes import any_small_table
 from jigo.model import Joint, Model, bind
 from jigo.model.binding import require_model
 from jigo.planner import make_plan
@@ -114,12 +115,13 @@ class Fits(Mapping[Any, Posterior]):
             outcome = self._outcomes.get(number, Outcome())
             if outcome.error:
                 raise outcome.error
-            bound = bind(self.model, self._groups.rows(number))
-            self._posteriors[number] = (
-                posterior_from(bound, outcome.results)
-                if outcome.results
-                else fitted(bound, self._settings, self._seed(number))
-            )
+            with any_small_table():
+                bound = bind(self.model, self._groups.rows(number))
+                self._posteriors[number] = (
+                    posterior_from(bound, outcome.results)
+                    if outcome.results
+                    else fitted(bound, self._settings, self._seed(number))
+                )
         return self._posteriors[number]
 
     def __contains__(self, label: object) -> bool:

@@ -22,6 +22,8 @@ from jigo.posterior.saving.results import plain_results
 WORTH_PROCESSES = 4.0
 # A task holds at most this many groups, and fewer if there would be less than this many tasks.
 MOST_IN_A_TASK, FEWEST_TASKS = 16, 64
+# Past this many groups, the draws of one that took less than this many seconds are made again when asked for.
+MANY_GROUPS, WORTH_KEEPING = 200, 0.25
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,19 @@ class Task:
     settings: Settings
     prob: float
     groups: Sequence[tuple[int, dict[str, Any], int]]
+    keeps_all: bool = True
 
     def run(self) -> dict[int, Outcome]:
         return {number: self._outcome(rows, seed) for number, rows, seed in self.groups}
 
     def _outcome(self, rows: dict[str, Any], seed: int) -> Outcome:
         try:
+            start = time.perf_counter()
             with any_small_table():
                 posterior = fitted(bind(self.model, rows), self.settings, seed)
-                return Outcome(posterior.summary(prob=self.prob).to_dict(), plain_results(posterior, lean=True))
+                is_kept = self.keeps_all or time.perf_counter() - start > WORTH_KEEPING
+                summary = posterior.summary(prob=self.prob).to_dict()
+                return Outcome(summary, plain_results(posterior, lean=True) if is_kept else None)
         except JigoError as error:
             return Outcome(error=error.with_traceback(None))
         except Exception as error:
@@ -60,6 +66,8 @@ class Task:
 
 
 def outcomes(task: Task, executor: Any) -> dict[int, Outcome]:
+    # Only this machine is sure to give the same draws again.
+    task = replace(task, keeps_all=executor is not None or len(task.groups) <= MANY_GROUPS)
     done = dict(_while_quick(task)) if executor is None else {}
     rest = replace(task, groups=task.groups[len(done) :])
     tasks = rest.split(int(np.clip(len(rest.groups) // FEWEST_TASKS, 1, MOST_IN_A_TASK)))
