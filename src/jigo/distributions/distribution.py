@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
@@ -38,7 +39,7 @@ class Distribution:
     def __new__(cls, *_: Any, **keywords: Any) -> Self:
         # Other libraries have other names (mu=, loc=), so the error lists this family's own.
         if keywords and cls.__init__ is not Distribution.__init__:
-            names = [name for name in inspect.signature(cls.__init__).parameters if name not in ("self", "extra")]
+            names = _parameter_names(cls.__init__)
             if wrong := next((name for name in keywords if name not in names), None):
                 listed = f"Its parameters are {', '.join(names)}." if names else "It takes none."
                 raise JigoError(f"{cls.__name__} has no parameter called {wrong}. {listed}")
@@ -113,8 +114,9 @@ class Distribution:
     def batch_shape(self) -> tuple[int, ...]:
         """The shape of the batch that the parameters make: () for one distribution."""
         self.require_plain("batch_shape")
-        own = (np.shape(value)[: max(np.ndim(value) - each.rank, 0)] for each, value in self.parameters())
-        return np.broadcast_shapes(*own, *(each.batch_shape for each in self.components()))
+        shapes = {getattr(value, "shape", ())[: -each.rank or None] for each, value in self.parameters()}
+        shapes.update(each.batch_shape for each in self.components())
+        return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
     def members(self, shape: tuple[int, ...], index: Any) -> Self:
         """The members at `index` of the batch, once that is broadcast to `shape`."""
@@ -193,7 +195,9 @@ class Distribution:
 
     def _check(self) -> None:
         for each, value in self.parameters():
-            if _is_plain(value) and not np.all(valid := each.domain.contains(value)):
+            # One number is checked as a float, which is several times quicker: a Gibbs sweep does little else.
+            valid = not _is_plain(value) or each.domain.contains(value if value.ndim else value.item())
+            if valid is not True and not np.all(valid):
                 place = _first_failure(valid)
                 raise JigoError(
                     f"{self.family}'s {each.name} is {written(value[place])}{_at(place)}, "
@@ -212,6 +216,11 @@ class Distribution:
             if not np.all(holds):
                 place = _first_failure(holds) if np.shape(holds) == shape else ()
                 raise JigoError(f"{self[place] if place else self}{_at(place)} is not valid: {words}.")
+
+
+@functools.cache
+def _parameter_names(initialiser: Callable[..., None]) -> list[str]:
+    return [name for name in inspect.signature(initialiser).parameters if name not in ("self", "extra")]
 
 
 def _holds_symbols(value: Any) -> bool:

@@ -223,7 +223,7 @@ class Univariate(Distribution):
         """Independent draws, shaped (*size, *batch_shape). A discrete family gives integers."""
         self._require_answerable("sample")
         try:
-            shape = np.broadcast_shapes(() if size is None else size) + self.batch_shape
+            shape = (() if size is None else np.broadcast_shapes(size)) + self.batch_shape
         except (TypeError, ValueError):
             raise JigoError(f"sample's size is {size!r}, but must be a count or a tuple of counts.") from None
         try:
