@@ -16,7 +16,7 @@ _FILES = [*sorted(Path(__file__).parent.rglob("*.py")), Path(acceptance.__file__
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _FILES)).hexdigest()
 
 # Sums may be reordered, so that they vectorise. Infinities and NaNs keep their meaning.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _VECTORISED = {"reassoc", "contract"}
 
 
