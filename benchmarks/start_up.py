@@ -17,6 +17,8 @@ import numpy as np
 ROUNDS = 7
 FILES = {
     "test.csv": "variant,visitors,buyers\nA,1000,100\nB,1000,120\n",
+    "stores.csv": "store,visitors,buyers\n"
+    + "".join(f"S{i},{90 + 61 * i},{8 + 5 * i + i * i % 13}\n" for i in range(12)),
     "shops.csv": "shop,days,orders\nNorth,30,41\nSouth,28,65\n",
     "heights.csv": "plot,height\n" + "".join(f"{'AB'[i % 2]},{20 + i * 7 % 11 / 4}\n" for i in range(30)),
     "page.py": """
@@ -56,6 +58,7 @@ PROCESSES = {
     "a script with `jg.rates`": script(TEST + f'print(jg.rates(test, by="variant", {COLUMNS}))'),
     "`jigo abtest`": command("abtest test.csv --arm variant --control A --successes buyers --trials visitors"),
     "`jigo rates`": command("rates test.csv --by variant --successes buyers --trials visitors"),
+    "`jigo rates`, 12 groups": command("rates stores.csv --by store --successes buyers --trials visitors"),
     "`jigo counts`": command("counts shops.csv --by shop --events orders --exposure days"),
     "`jigo means`": command("means heights.csv --by plot --value height"),
     "`jigo fit`, exact": command("fit page.py test.csv"),
