@@ -38,7 +38,9 @@ class NegativeBinomial(Univariate):
 
         def plain() -> Value:
             counted = log_rising_ratio(phi, x) - ex.lgamma(x + 1)
-            return ex.weigh(x, ex.log(mu)) - (x + phi) * ex.softplus(log_odds) + counted
+            # With x as a factor of its own, rows that share a mean need only the sum of their counts.
+            softplus = ex.softplus(log_odds)
+            return ex.weigh(x, ex.log(mu)) - ex.weigh(x, softplus) - phi * softplus + counted
 
         def careful() -> Value:
             p, q = mu / (mu + phi), phi / (mu + phi)
