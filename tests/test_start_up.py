@@ -56,6 +56,17 @@ def test_a_posterior_pickles_in_a_script_that_has_only_fitted(tmp_path):
     assert float(printed) == pytest.approx(5 / 40)
 
 
+def test_a_model_pickles_in_a_script_that_has_only_declared_it(tmp_path):
+    text = 'import pickle, jigo as jg; m = jg.model(lambda: jg.derived("b", jg.exp(jg.prior("a", jg.Normal(0, 1)))))'
+    assert "exp(a)" in run(script(f"{text}; print(pickle.loads(pickle.dumps(m)))"), tmp_path).stdout
+
+
+def test_a_saved_analysis_opens_before_its_kind_is_imported(tmp_path):
+    analysis = jg.rates({"won": [3], "of": [20]}, successes="won", trials="of")
+    analysis.save(tmp_path / "a.jigo")
+    assert run(script('import jigo as jg; print(jg.load("a.jigo").kind)'), tmp_path).stdout == "rates\n"
+
+
 @pytest.mark.parametrize("is_collecting", [True, False])
 def test_a_late_import_leaves_the_collector_as_it_was(is_collecting):
     try:

@@ -162,6 +162,8 @@ def load(path: str | os.PathLike, limit: int = MOST_BYTES) -> Any:
     """The posterior or the analysis that `save` wrote. A file that unpacks to more than `limit` bytes is refused."""
 
     def analysis(posterior: Posterior, saved: dict[str, Any]) -> Analysis:
+        from jigo.analyses import estimates, experiments, regression  # noqa: F401  (each adds its kinds)
+
         if saved["kind"] not in Analysis._kinds:
             raise JigoError(f"{path} holds a {saved['kind']!r}, from a newer jigo. Run: pip install --upgrade jigo")
         return Analysis._kinds[saved["kind"]](posterior, saved["options"], saved["state"])

@@ -1,5 +1,8 @@
 """The model language: tracing a function, and binding it to a table."""
 
+import copyreg
+from importlib import import_module
+
 from jigo.model.binding import Binder, BoundModel, bind
 from jigo.model.bound import Factor, Joint, Variable, parameters_of
 from jigo.model.checks import Checks, no_finite_density
@@ -20,3 +23,12 @@ from jigo.model.tracing import (
     prior,
     table,
 )
+
+
+def _as_saved(declared: Model) -> tuple:
+    """A model pickles as the plain values that are saved. Their module lies above this one, so it goes by name."""
+    saving = import_module("jigo.posterior.saving.models")
+    return saving.model_from, (saving.plain_model(declared),)
+
+
+copyreg.pickle(Model, _as_saved)

@@ -1,3 +1,5 @@
 """A posterior in one file, whose format docs/saving.md describes. Pickling goes through the same plain values."""
 
-from jigo.posterior.saving.contents import load, save
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

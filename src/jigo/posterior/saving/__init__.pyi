@@ -1,0 +1,1 @@
+from .contents import load as load, save as save
