@@ -57,7 +57,7 @@ def test_a_regression_shows_its_rows_but_its_report_does_not(tmp_path, monkeypat
     assert y == pytest.approx(np.polyval(np.polyfit(np.log(SALES["price"]), SALES["orders"], 1), np.log(x)), abs=1)
     assert list(drawn["data"][1]) == SALES["orders"]
     saved = []
-    monkeypatch.setattr(Plot, "png", lambda figure, *_, **__: saved.append(lines(figure)) or b"")
+    monkeypatch.setattr(Plot, "svg", lambda figure, *_, **__: saved.append(lines(figure)) or b"")
     fit.report(tmp_path / "fit.html")
     assert "expected" in saved[0] and not any("data" in each for each in saved)
     assert not re.search(r"\b(61|50|41|30|31|22)\.25\b", (tmp_path / "fit.html").read_text(encoding="utf-8"))

@@ -11,7 +11,7 @@ from jigo.display.plots import Panel, plot
 from jigo.display.text import escaped
 from jigo.files import replacing
 
-_PHONE_WIDTH = 4.2  # inches: a plot is drawn again for phones, where the wide one's text would be too small
+_WIDTH = 4.9  # inches: narrow enough for a plot's text to be read on a phone
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 body { max-width: 46rem; margin: 0 auto; padding: 1.5rem 1rem 3rem; color: #1f2933; background: white;
@@ -30,7 +30,10 @@ td:first-child { min-width: 6.5rem; white-space: normal !important }
 @media (max-width: 30rem) { h1 { font-size: 1.35rem } .lead { font-size: 1rem } table { font-size: .8rem } }
 th { color: #66727f; font-weight: 600 }
 pre { margin: 0 !important; padding: .3rem .8rem; background: #f5f7f9; font-size: .85rem; white-space: pre-wrap }
-img { display: block; width: 100%; max-width: 40rem; margin: 1.5rem 0; break-inside: avoid }
+figure { max-width: 33rem; margin: 1.8rem 0; break-inside: avoid }
+figcaption { margin-bottom: .4rem; font-size: 1.08rem; line-height: 1.35 }
+small { display: block; margin-top: .2rem; color: #66727f; font-size: .85rem }
+img { display: block; width: calc(100% + 1rem); margin: 0 -.5rem }
 """
 
 
@@ -55,11 +58,9 @@ def write_page(
 def _html(part: Block | Panel) -> str:
     if isinstance(part, Block):
         return part._html()
-    wide, narrow = (
-        "data:image/png;base64," + base64.b64encode(each.png()).decode()
-        for each in (plot(part), plot(part, width=_PHONE_WIDTH))
-    )
+    source = "data:image/svg+xml;base64," + base64.b64encode(plot(part, width=_WIDTH, titled=False).svg()).decode()
+    title = escaped(part.title)
     return (
-        f'<picture><source media="(max-width: 30rem)" srcset="{narrow}">'
-        f'<img alt="{escaped(f"{part.title}. {part.note}")}" src="{wide}"></picture>'
+        f"<figure><figcaption>{title}<small>{escaped(part.note)}</small></figcaption>"
+        f'<img alt="Plot: {title}" src="{source}"></figure>'
     )

@@ -1,4 +1,5 @@
 import io
+import itertools
 import subprocess
 import sys
 import warnings
@@ -6,7 +7,8 @@ import warnings
 import matplotlib
 import numpy as np
 import pytest
-from scipy import stats
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from scipy import ndimage, stats
 
 import jigo as jg
 from jigo.display import plots
@@ -31,6 +33,32 @@ def test_a_notebook_gets_a_picture_without_pyplot_and_nothing_else_loads_matplot
         "assert d.plot()._repr_png_()[0].startswith(b'\\x89PNG'); assert 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("width", [4.9, 6.4])
+def test_every_label_is_on_the_figure_and_clear_of_the_others(width):
+    names, quantiles = ["東京都渋谷区の店舗 第18号", "W" * 40], np.outer(plots.LEVELS, [1e-4, 2e-4])
+    curve = np.linspace(-1, 1, 9), np.ones(9)
+    figure = plots.plot(
+        plots.intervals("a", names, {"one": quantiles, "two": quantiles}),
+        plots.lifts("b", "", ["A", "Shorter form"], [curve] * 2, quantiles, ["beats control: 99.3%"] * 2, True),
+        plots.traces("c", np.random.default_rng(0).normal(123_456, 1, (4, 50))),
+        plots.over_updates("d", ["Monday", "Tuesday"], "batch", quantiles),
+        width=width,
+    )
+    figure.axes[0].set(xlabel="the user's own", title="also theirs")
+    FigureCanvasAgg(figure).draw()
+    boxes = [each.get_tightbbox() for each in (*figure.axes, *figure.legends, *figure.texts)]
+    boxes = [each for each in boxes if each.width > 0]
+    assert all(figure.bbox.contains(*corner) for each in boxes for corner in each.corners())
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+
+
+def test_draws_are_smoothed_by_a_normal_kernel():
+    law, edges = jg.Gamma(2, rate=1), np.linspace(0, 6, 301)
+    sd = 0.15 * np.ptp(stats.gamma.ppf([0.25, 0.75], 2)) / 0.02
+    expected = ndimage.gaussian_filter1d(np.diff(stats.gamma.cdf(edges, 2)) / 0.02, sd)
+    assert plots.shape_of(law, (0, 6), is_drawn=True).y == pytest.approx(expected)
 
 
 def test_a_long_label_keeps_both_ends():

@@ -1,8 +1,10 @@
+import base64
 import html
 import os
 import re
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
@@ -31,14 +33,24 @@ def path(post, tmp_path_factory):
 
 
 def test_the_page_is_whole_in_order_and_holds_no_rows(path):
-    page = re.sub(r"data:image/png;base64,[\w+/=]+", "PNG", path.read_text(encoding="utf-8"))
+    page = re.sub(r"data:image/svg\+xml;base64,[\w+/=]+", "SVG", path.read_text(encoding="utf-8"))
     assert re.findall("<h2>(.*?)</h2>", page) == ["Plots", "Priors", "Method", "Checks"]
     assert page.index("a[b]") < page.index("<h2>") and "a ~ Normal(800, 100), per shop" in page
-    assert set(re.findall(r'(?:src|srcset|href)="(.*?)"', page)) == {"PNG"}
+    assert set(re.findall(r'(?:src|srcset|href)="(.*?)"', page)) == {"SVG"}
     assert "<script" not in page and html.escape(HOSTILE) in page
-    assert re.findall('alt="(.*?)[.]', page) == ["a by shop", "Check of sd(y)"]
+    assert re.findall("<figcaption>(.*?)<", page) == ["a by shop", "Check of sd(y)"]
     assert "truth[" not in page and not any(str(each) in page for each in VALUES)
     assert os.listdir(path.parent) == [path.name]
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_a_label_in_a_plot_stays_text(tmp_path):
+    labels = ["<script>a</script>", "]]>-->&amp;", "\x00\ufffe\uffff", "東京"]
+    jg.fit(shops, {"shop": labels * 2, "y": VALUES[:8]}, seed=1).report(path := tmp_path / "labels.html")
+    [source] = re.findall(r"base64,([\w+/=]+)", path.read_text(encoding="utf-8"))
+    picture = ElementTree.fromstring(base64.b64decode(source))
+    assert {*labels[:2], "東京"} <= {each.text for each in picture.iterfind(".//{*}text")}
+    assert picture.find(".//{*}script") is None
 
 
 def test_a_failed_write_leaves_the_old_page(tmp_path, monkeypatch):
@@ -57,15 +69,15 @@ def test_a_failed_write_leaves_the_old_page(tmp_path, monkeypatch):
 
 
 # The page has no script, so another page measures it in a frame of each width.
-PROBE = """<iframe src="shops.html" style="width: {width}px; border: 0" onload="
+PROBE = """<iframe src="shops.html" style="width: {width}px; height: 9999px; border: 0" onload="
   const page = this.contentDocument, images = [...page.images];
   document.title = [page.scripts.length, page.documentElement.scrollWidth <= {width}, page.title,
-    ...images.map(each => each.naturalWidth)].join('|')"></iframe>"""
+    ...images.map(each => each.naturalWidth && each.width)].join('|')"></iframe>"""
 
 
 @pytest.mark.long
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-@pytest.mark.parametrize(("width", "pixels"), [(1200, 1280), (360, 840)])
+@pytest.mark.parametrize(("width", "pixels"), [(1200, 544), (360, 344)])
 def test_in_a_browser(path, tmp_path, width, pixels):
     shutil.copy(path, tmp_path)
     (probe := tmp_path / "probe.html").write_text(PROBE.format(width=width))

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.figure import SubFigure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from jigo.display.digits import format_number
@@ -37,8 +36,7 @@ def densities(
 ) -> Panel:
     """The first shape is filled, more darkly within `shaded`, and the others are lines."""
 
-    def draw(part: SubFigure) -> None:
-        axes = part.subplots()
+    def draw(axes: Axes) -> None:
         (name, (x, y, is_discrete)), *others = shapes.items()
         inside = (shaded[0] <= x) & (x <= shaded[1])
         if is_discrete:
@@ -65,6 +63,7 @@ def densities(
 def _band(axes: Axes, x: np.ndarray, lower: np.ndarray, upper: np.ndarray, alpha: float, name: str) -> None:
     axes.fill_between(x, lower, upper, color=BLUE, alpha=alpha, lw=0, label=name)
     axes.grid(True, axis="y")
+    axes.locator_params("y", nbins=7)
 
 
 def bands(
@@ -78,8 +77,7 @@ def bands(
 ) -> Panel:
     """The quantiles of a response's `expected` value and of a `new` one, along a predictor. `names` is (x, y)."""
 
-    def draw(part: SubFigure) -> None:
-        axes = part.subplots()
+    def draw(axes: Axes) -> None:
         axes.plot(x, expected[2], color=BLUE, lw=2, label="expected")
         _band(axes, x, expected[0], expected[4], 0.3, "its 95% interval")
         _band(axes, x, new[0], new[4], 0.1, "95% of new rows")
@@ -95,8 +93,8 @@ def bands(
 
 
 def over_updates(title: str, steps: Sequence[str], axis: str, quantiles: np.ndarray) -> Panel:
-    def draw(part: SubFigure) -> None:
-        axes, x = part.subplots(), np.arange(len(steps))
+    def draw(axes: Axes) -> None:
+        x = np.arange(len(steps))
         axes.plot(x, quantiles[2], "o-" if len(x) <= 40 else "-", color=BLUE, ms=4, label="median")
         _band(axes, x, quantiles[1], quantiles[3], 0.3, "50% interval")
         _band(axes, x, quantiles[0], quantiles[4], 0.12, "95% interval")
@@ -111,8 +109,7 @@ def over_updates(title: str, steps: Sequence[str], axis: str, quantiles: np.ndar
 def traces(title: str, draws: np.ndarray) -> Panel:
     """Draws shaped (chain, draw) in order, and how each chain's ranks among them all are spread."""
 
-    def draw(part: SubFigure) -> None:
-        left, right = part.subplots(1, 2, width_ratios=[3, 2])
+    def draw(left: Axes, right: Axes) -> None:
         # Ties are broken at random, or they would fall to the chains in order.
         order = np.lexsort((np.random.default_rng(0).random(draws.size), draws.ravel()))
         bins = order.argsort().reshape(draws.shape) * _RANK_BINS // draws.size
@@ -124,8 +121,9 @@ def traces(title: str, draws: np.ndarray) -> Panel:
         right.axhline(1 / _RANK_BINS, color=MUTED, lw=1, ls="--")
         right.set(xlabel="rank", xticks=[], yticks=[], ylim=(0, max(2 / _RANK_BINS, right.get_ylim()[1])))
         left.set(xlabel="draw", xmargin=0)
+        left.locator_params("y", nbins=4)
 
-    return Panel(title, "Chains that agree overlap, and their ranks are level.", 1.7, draw)
+    return Panel(title, "Chains that agree overlap, and their ranks are level.", 1.7, draw, (2, 1))
 
 
 def factor_curve(names: Sequence[str], prior: str, times: np.ndarray, log: np.ndarray, error: np.ndarray) -> Panel:
@@ -134,8 +132,8 @@ def factor_curve(names: Sequence[str], prior: str, times: np.ndarray, log: np.nd
     def power(y: float, _: int) -> str:
         return f"{float(format_number(10**y)):g}" if abs(y) < 5 else f"1e{y:g}"
 
-    def draw(part: SubFigure) -> None:
-        axes, order = part.subplots(), np.argsort(times)
+    def draw(axes: Axes) -> None:
+        order = np.argsort(times)
         axes.errorbar(times[order], log[order] / np.log(10), 2 * error[order] / np.log(10), fmt="o-", color=BLUE)
         axes.axhline(0, color=MUTED, lw=1)
         low, high = axes.get_ylim()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import inspect
 import io
+import math
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,10 +14,10 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 
 from jigo.display.fonts import plot_text
+from jigo.display.plots.layout import PAD, fit_cells
 from jigo.display.text import shortened
 from jigo.errors import JigoError
 
@@ -30,7 +32,6 @@ _STYLE = {
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-5, 7),
-    "figure.constrained_layout.w_pad": 0.08,
     "font.size": 10.5,
     "grid.color": FAINT,
     "legend.fontsize": 9.5,
@@ -43,12 +44,13 @@ _STYLE = {
 
 @dataclass(frozen=True)
 class Panel:
-    """`height` is in inches, and `draw` fills the space under the title and its `note`."""
+    """`height` is in inches, and `draw` takes an Axes for each of the `columns`, which are shares of the width."""
 
     title: str
     note: str
     height: float
-    draw: Callable[[SubFigure], None]
+    draw: Callable[..., None]
+    columns: Sequence[float] = (1,)
 
 
 # The plots that something offers, each made only if it is chosen.
@@ -66,6 +68,8 @@ class Plot(Figure):
 
     def draw(self, renderer: Any) -> None:
         with _style():
+            if self.get_layout_engine() is None:
+                fit_cells(self, renderer)
             super().draw(renderer)
 
     def savefig(self, *args: Any, **options: Any) -> None:  # type: ignore[override]
@@ -73,44 +77,52 @@ class Plot(Figure):
             super().savefig(*args, **options)
 
     def png(self, dpi: int = 200) -> bytes:
-        """Drawn once, where `savefig` would rehearse the drawing first."""
-        canvas, own_dpi, file = self.canvas, self.dpi, io.BytesIO()
-        try:
-            self.set_dpi(dpi)
-            FigureCanvasAgg(self).print_png(file, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
-        finally:
-            self.set_canvas(canvas)
-            self.set_dpi(own_dpi)
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
         return file.getvalue()
+
+    def svg(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        return re.sub("[\ufffe\uffff]", "\ufffd", file.getvalue().decode()).encode()  # XML forbids those two
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return self.png(), {"width": round(100 * self.get_figwidth())}
 
 
-def plot(*parts: Panel, width: float = WIDTH) -> Plot:
+def plot(*parts: Panel, width: float = WIDTH, titled: bool = True) -> Plot:
     """The panels, one above another."""
     with _style():
-        titles = [_lines(each.title, 8.7 * width) for each in parts]
-        notes = [_lines(each.note, 13.4 * width) for each in parts]
-        heads = [0.14 + 0.21 * len(title) + 0.17 * len(note) for title, note in zip(titles, notes, strict=True)]
-        heights = [size for head, each in zip(heads, parts, strict=True) for size in (head, each.height)]
-        figure = Plot((width, sum(heights)), layout="constrained")
-        spaces: Any = figure.subfigures(len(heights), height_ratios=heights)
-        for panel, title, note, size, head, body in zip(
-            parts, titles, notes, heads, spaces[::2], spaces[1::2], strict=True
-        ):
-            head.text(0.08 / width, 1 - 0.08 / size, "\n".join(title), size=12.5, va="top")
-            head.text(0.08 / width, 0.02 / size, "\n".join(note), size=9.5, color=MUTED, va="bottom")
-            panel.draw(body)
-            handles, labels = body.axes[0].get_legend_handles_labels()
-            if len(handles) > 1:
-                body.legend(
-                    handles,
-                    labels,
-                    loc="outside lower center",
-                    ncols=4 if width >= WIDTH or len("".join(labels)) < 30 else 2,
-                )
+        titles = [_lines(each.title, 8.7 * width) if titled else [] for each in parts]
+        notes = [_lines(each.note, 13.4 * width) if titled else [] for each in parts]
+        heads = [
+            0.14 * titled + 0.21 * len(title) + 0.17 * len(note) for title, note in zip(titles, notes, strict=True)
+        ]
+        height = sum(heads) + sum(each.height for each in parts)
+        figure, top = Plot((width, height)), 1.0
+        for panel, title, note, head in zip(parts, titles, notes, heads, strict=True):
+            if titled:
+                figure.text(PAD / width, top - PAD / height, "\n".join(title), size=12.5, va="top")
+                top -= head / height
+                figure.text(PAD / width, top + 0.02 / height, "\n".join(note), size=9.5, color=MUTED, va="bottom")
+            bottom = top - panel.height / height
+            _fill(figure, panel, top, bottom)
+            top = bottom
     return figure
+
+
+def _fill(figure: Plot, panel: Panel, top: float, bottom: float) -> None:
+    """The panel's axes and its legend, between two shares of the figure's height."""
+    edges = {"left": 0, "right": 1, "top": top, "bottom": bottom, "wspace": 0}
+    grid = figure.add_gridspec(1, len(panel.columns), width_ratios=panel.columns, **edges)
+    row = [figure.add_subplot(each) for each in grid]
+    panel.draw(*row)
+    handles, labels = row[0].get_legend_handles_labels()
+    if len(handles) > 1:
+        width, height = figure.get_size_inches()
+        across = 4 if width >= WIDTH or len("".join(labels)) < 32 else 2
+        figure.legend(handles, labels, loc="lower center", bbox_to_anchor=(0.5, bottom), ncols=across)
+        grid.update(bottom=bottom + (0.12 + 0.2 * math.ceil(len(handles) / across)) / height)
 
 
 def as_percent(axes: Axes, sign: str = "") -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from jigo.display.digits import format_number
 from jigo.display.plots.curves import Shape, densities
@@ -37,7 +36,14 @@ def shape_of(law: Any, span: tuple[float, float], is_drawn: bool = False) -> Sha
         return Shape(x, law.pdf(x))
     heights = np.diff(law.cdf(np.r_[np.nextafter(low, -np.inf), edges[1:]])) / step
     width = 0.15 * np.ptp(law.quantile([0.25, 0.75])) / step if is_drawn else 0
-    return Shape(x, gaussian_filter1d(heights, min(width, _BINS)) if width > 0.1 else heights)
+    return Shape(x, _blurred(heights, min(width, _BINS)) if width > 0.1 else heights)
+
+
+def _blurred(heights: np.ndarray, sd: float) -> np.ndarray:
+    """By a Normal kernel, reflected at the ends."""
+    reach = round(4 * sd)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sd) ** 2)
+    return np.convolve(np.pad(heights, reach, "symmetric"), kernel / kernel.sum(), "valid")
 
 
 def law_panel(

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from jigo.display.plots.figure import BLUE, COLOURS, GREEN, INK, MUTED, ORANGE, WIDTH, Panel, as_percent
@@ -25,11 +24,11 @@ def ends(values: np.ndarray) -> np.ndarray:
     return order if len(order) <= MOST_ROWS else np.r_[order[:_EACH_END], order[-_EACH_END:]]
 
 
-def _rows(part: SubFigure, labels: Sequence[Any], total: int, is_share: bool = False) -> tuple[Axes, np.ndarray]:
-    """Axes with the labels down their side, and each one's height. A gap stands for those left out of `total`."""
-    axes, y = part.subplots(), np.arange(len(labels))
+def _rows(axes: Axes, labels: Sequence[Any], total: int, is_share: bool = False) -> np.ndarray:
+    """Writes the labels down the side, and gives each one's height. A gap stands for those left out of `total`."""
+    y = np.arange(len(labels))
     names = [", ".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in labels]
-    names = [shortened(each, int(4 * part.figure.get_figwidth())) for each in names]
+    names = [shortened(each, int(4 * _width(axes))) for each in names]
     if total > len(labels):
         y[(half := len(y) // 2) :] += 1
         names.insert(half, f"⋮ {total - len(labels):,} more")
@@ -39,7 +38,12 @@ def _rows(part: SubFigure, labels: Sequence[Any], total: int, is_share: bool = F
     axes.grid(axis="x")
     if is_share:
         as_percent(axes)
-    return axes, y
+    return y
+
+
+def _width(axes: Axes) -> float:
+    """Of the whole figure, in inches."""
+    return axes.figure.bbox.width / axes.figure.dpi
 
 
 def _height(labels: Sized, each: float = 0.22) -> float:
@@ -63,8 +67,8 @@ def intervals(
 ) -> Panel:
     """Each of `series` is shaped (LEVELS, label). `marks` are single values to set beside them."""
 
-    def draw(part: SubFigure) -> None:
-        axes, y = _rows(part, labels, total, is_share)
+    def draw(axes: Axes) -> None:
+        y = _rows(axes, labels, total, is_share)
         for at, (name, quantiles) in enumerate(series.items()):
             _bars(axes, y + 0.36 * (at - (len(series) - 1) / 2), quantiles, COLOURS[at], name)
         for name, values in (marks or {}).items():
@@ -79,8 +83,8 @@ def chances(title: str, by_outcome: Mapping[Any, float]) -> Panel:
     labels, values = list(by_outcome), np.array(list(by_outcome.values()), dtype=float)
     places = ends(values)
 
-    def draw(part: SubFigure) -> None:
-        axes, y = _rows(part, [labels[at] for at in places], len(labels))
+    def draw(axes: Axes) -> None:
+        y = _rows(axes, [labels[at] for at in places], len(labels))
         axes.barh(y, values[places], 0.7, color=BLUE, alpha=0.6)
 
     return Panel(title, "The probability of each outcome.", _height(places), draw)
@@ -91,8 +95,8 @@ def pulls(title: str, labels: Sequence[Any], raw: np.ndarray, pooled: np.ndarray
     places = ends(pooled)
     raw, pooled = raw[places], pooled[places]
 
-    def draw(part: SubFigure) -> None:
-        axes, y = _rows(part, [labels[at] for at in places], len(labels), is_share)
+    def draw(axes: Axes) -> None:
+        y = _rows(axes, [labels[at] for at in places], len(labels), is_share)
         known = np.isfinite(raw)
         axes.hlines(y[known], raw[known], pooled[known], MUTED, lw=1)
         axes.plot(raw[known], y[known], "x", color=ORANGE, mew=1.5, label="raw")
@@ -114,9 +118,9 @@ def lifts(
 ) -> Panel:
     """For each arm, the density (x, y) of its lift, coloured by its sign, over its interval."""
 
-    def draw(part: SubFigure) -> None:
-        axes, rows = _rows(part, labels, 0)
-        size = 9.5 if part.figure.get_figwidth() >= WIDTH else 8
+    def draw(axes: Axes) -> None:
+        rows = _rows(axes, labels, 0)
+        size = 9.5 if _width(axes) >= WIDTH else 8
         for row, (x, density), remark in zip(rows, curves, remarks, strict=True):
             fine = np.sort(np.r_[x, np.clip(0, x[0], x[-1])])
             top = row - 0.66 * np.interp(fine, x, density) / density.max()
