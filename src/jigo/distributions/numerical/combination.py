@@ -16,7 +16,7 @@ from jigo.distributions.continuous.beta import Beta
 from jigo.distributions.numerical.law import Law, flat_support
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import ONE_SD, Average, average_of, remembered
-from jigo.distributions.summaries.shortcuts import rough_quantiles
+from jigo.distributions.summaries.shortcuts import rough_quantiles, tail
 from jigo.distributions.univariate import Univariate, normal_quantile
 from jigo.errors import JigoError
 from jigo.expr import Value
@@ -160,7 +160,7 @@ class _Pair:
                 return np.nan_to_num(np.exp(law.guarded_log_density(needed)) * slope, posinf=0)
             # a − b ≤ z is b ≥ a − z, which for a count is b > a − z − 1.
             needed = needed - (falls and other.discrete)
-            return np.exp(law.guarded_log_sf(needed) if (name == "sf") != falls else law.guarded_log_cdf(needed))
+            return tail(law, needed, (name == "sf") != falls)
 
         def at_each(given: np.ndarray, which: np.ndarray) -> np.ndarray:
             return np.broadcast_to(function(given, which), given.shape)

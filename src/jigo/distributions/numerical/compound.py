@@ -95,12 +95,9 @@ class Compound(Law):
         return self.pointwise(functools.partial(self._mixed, "guarded_log_density"), x)
 
     def _log_tail(self, which: np.ndarray, x: np.ndarray, is_upper: bool) -> np.ndarray:
-        found = np.full(len(x), np.nan)
-        if self._is_large:
-            below = self.bulk_cdf(which, x)
-            tail = 1 - below if is_upper else below
-            found = np.where(tail > _BULK, np.log(tail), np.nan)
-        far = np.isnan(found)
+        below = self.bulk_cdf(which, x)
+        tail = 1 - below if is_upper else below
+        found, far = np.log(tail), ~(tail > _BULK)
         found[far] = self._mixed("guarded_log_sf" if is_upper else "guarded_log_cdf", which[far], x[far])
         return found
 

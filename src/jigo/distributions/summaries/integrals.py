@@ -12,6 +12,7 @@ from jigo.distributions.univariate import Univariate
 from jigo.numerics import panels
 
 _FARTHEST = 1e100
+_STEPS = 28, 64  # of the trapezoid rules, on each side
 _LADDER = np.array([0, 0.9, 1.8, 2.6, 3.4, 4.2, 5, 6.5, 9, 14, 24, 44, 84, 160, 320, 640, 1000])[:, None]
 
 
@@ -75,14 +76,17 @@ class Integrals(Outward):
         return self.last_live(np.minimum(_LADDER, self._edge), steps=7)
 
     def __call__(self, task: Task) -> np.ndarray:
-        totals = self._by_trapezoids(task) if task.smooth else np.full(len(task.members), np.nan)
-        if len(rest := np.flatnonzero(np.isnan(totals))):
-            totals[rest] = self._by_panels(task.part(rest, task.members[rest]))
+        totals = np.full(len(task.members), np.nan)
+        # For a few problems, points cost less than a second attempt.
+        steps = () if not task.smooth else _STEPS[1:] if len(totals) <= FEW else _STEPS
+        for rule in *(functools.partial(self._by_trapezoids, each) for each in steps), self._by_panels:
+            if len(rest := np.flatnonzero(np.isnan(totals))):
+                totals[rest] = rule(task.part(rest, task.members[rest]))
         return totals
 
-    def _by_trapezoids(self, task: Task) -> np.ndarray:
+    def _by_trapezoids(self, steps: int, task: Task) -> np.ndarray:
         """A quick rule for bell-shaped integrands, in the log or logit of x. It gives NaN for others."""
-        t = np.arange(-28, 29)[:, None] / 28 * 2.5
+        t = np.arange(-steps, steps + 1)[:, None] / steps * 2.5
         scores, log_steps = 2.2 * np.sinh(t), np.log(2.2 * np.cosh(t) * (t[1] - t[0]))
         # Lookouts on each side, where a heavy tail would show that the bell is not all there is.
         far = np.c_[[25, 60, 300, 1e4, 1e8, 1e20]] * [-1, 1]

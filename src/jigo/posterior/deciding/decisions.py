@@ -100,7 +100,7 @@ def decide(actions: Iterable[Any] | None = None, *, loss: Any = None, utility: A
     values = [each._value.expr if isinstance(each, Quantity) else ex.constant(each) for each in payoffs.values()]
     losses = [x if kind == "loss" else -x for x in values]
     names = [f"The {kind} of {action!r}" for action in payoffs]
-    figures = _without_draws([world.resolved(x) for x in losses], world) or _from_draws(losses, names, world)
+    figures = _without_draws([world.resolved(x) for x in values], kind, world) or _from_draws(losses, names, world)
     if (
         undefined := np.isnan(figures.expected) | (figures.expected == -np.inf)
     ).any() or figures.expected.min() == np.inf:
@@ -139,10 +139,11 @@ def _payoffs(actions: Iterable[Any] | None, given: Any, kind: str) -> dict[Any, 
     return payoffs
 
 
-def _without_draws(losses: Sequence[Expr], world: World) -> _Figures | None:
-    if any(map(world.is_sampled, losses)):
+def _without_draws(payoffs: Sequence[Expr], kind: str, world: World) -> _Figures | None:
+    if any(map(world.is_sampled, payoffs)):
         return None
-    return _of_independent(losses, world) or _of_one_source(losses, world) or _of_two(losses, world)
+    losses = [x if kind == "loss" else -x for x in payoffs]
+    return _of_independent(payoffs, kind, world) or _of_one_source(losses, world) or _of_two(losses, world)
 
 
 def _means(losses: Sequence[Expr], world: World) -> np.ndarray | None:
@@ -150,17 +151,20 @@ def _means(losses: Sequence[Expr], world: World) -> np.ndarray | None:
     return None if any(each is None for each in means) else np.array(means)
 
 
-def _of_independent(losses: Sequence[Expr], world: World) -> _Figures | None:
-    uncertain = [x for x in losses if x.unknowns]
-    if len(losses) > MOST_RIVALS or len(uncertain) < 2 or not are_independent(uncertain, world):
+def _of_independent(payoffs: Sequence[Expr], kind: str, world: World) -> _Figures | None:
+    """Utilities are not negated, which would hide their families."""
+    uncertain = [x for x in payoffs if x.unknowns]
+    if len(payoffs) > MOST_RIVALS or len(uncertain) < 2 or not are_independent(uncertain, world):
         return None
-    laws = [law.distribution for x in losses if (law := law_of(x, (), world)) and not law.is_integral]
-    if len(laws) < len(losses) or sum(each.has_atoms for each in laws) > min(len(losses) - len(uncertain), 1):
+    laws = [law.distribution for x in payoffs if (law := law_of(x, (), world)) and not law.is_integral]
+    if len(laws) < len(payoffs) or sum(each.has_atoms for each in laws) > min(len(payoffs) - len(uncertain), 1):
         return None
-    if (means := _means(losses, world)) is None or not np.isfinite(means).all():
+    if (means := _means(payoffs, world)) is None or not np.isfinite(means).all():
         return None
-    contest = Contest(laws)
-    return None if (chances := contest.chances()) is None else _Figures(means, contest.regrets(), chances)
+    contest = Contest(laws, reverse=kind == "utility")
+    if (chances := contest.chances()) is None:
+        return None
+    return _Figures(means if kind == "loss" else -means, contest.regrets(), chances)
 
 
 def _of_one_source(losses: Sequence[Expr], world: World) -> _Figures | None:
