@@ -15,6 +15,7 @@ from jigo.engine.batches import Values
 from jigo.expr import Axes
 from jigo.model import parameters_of
 from jigo.planner import owner
+from jigo.posterior.laws.nodes import at_nodes
 
 Rule = tuple[np.ndarray, np.ndarray]  # nodes and weights
 
@@ -22,8 +23,9 @@ Rule = tuple[np.ndarray, np.ndarray]  # nodes and weights
 MOST_LABELS_ON_ALL_NODES = 64
 # Nodes times members. Past this, the members are taken a block at a time.
 MOST_CELLS = 1 << 23
-# Nodes times the operations behind one member, such as a sum over many rows. Past this, draws are quicker.
-MOST_WORK = 2e8
+# Nodes times the operations behind one member, such as a sum over many rows. Past this, draws are quicker,
+# unless they would outnumber the nodes.
+MOST_WORK, USUAL_DRAWS = 2e8, 4000
 # In a probability, from the full rule: for the short rule, and for a rule of a few nodes.
 MOST_DISAGREEMENT, MOST_ERROR = 2e-3, 1e-4
 
@@ -42,11 +44,12 @@ def mixed_over_nodes(family: Univariate, axes: Axes, part: Integrated) -> Univar
         some, index = family, np.unravel_index(number, shape)
         for axis, at in zip(axes, index, strict=True):
             some = _at(some, axis, int(at))
-        return Compound(plain(some, part.values(rule[0]), ()), rule[1] if places is None else rule[1][:, places[index]])
+        return Compound(at_nodes(some, (), part, rule[0]), rule[1] if places is None else rule[1][:, places[index]])
 
     size, full, short = math.prod(shape), (part.integral.nodes, part.integral.weights), part.integral.coarse()
     steps = ex.walk(map(ex.as_expr, parameters_of(family)))
-    if len(full[0]) * sum(x.size for x in steps if x.args) / max(size, 1) > MOST_WORK:
+    work = len(full[0]) * sum(x.size for x in steps if x.args) / max(size, 1)
+    if work > MOST_WORK and (part.is_plate or len(full[0]) > USUAL_DRAWS):
         return None
     is_long = size > MOST_LABELS_ON_ALL_NODES
     few = _few_nodes(*full) if is_long and not part.is_plate else []
@@ -63,7 +66,7 @@ def mixed_over_nodes(family: Univariate, axes: Axes, part: Integrated) -> Univar
     nodes, weights = next(serving, short) if is_long else full
     if len(nodes) * size > MOST_CELLS:
         return None
-    conditional = plain(family, part.values(nodes), axes)
+    conditional = at_nodes(family, axes, part, nodes)
     if len(nodes) == 1:
         return conditional.members((1, *shape), 0)
     return Compound(conditional, weights if places is None else weights[:, places])
