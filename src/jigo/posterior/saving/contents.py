@@ -94,5 +94,3 @@ def _checked(path: Any) -> str | os.PathLike:
 
 
 copyreg.pickle(Model, lambda model: (model_from, (plain_model(model),)))
-for _kind in (Posterior, ChainPosterior):
-    copyreg.pickle(_kind, lambda posterior: (restore, (contents_of(posterior),)))
