@@ -22,7 +22,7 @@ from jigo.posterior.saving.results import plain_results
 WORTH_PROCESSES = 4.0
 # A task holds at most this many groups, and fewer if there would be less than this many tasks.
 MOST_IN_A_TASK, FEWEST_TASKS = 16, 64
-# Past this many groups, the draws of one that took less than this many seconds are made again when asked for.
+# Past this many groups, the draws of one that took less than this many seconds of CPU are made again later.
 MANY_GROUPS, WORTH_KEEPING = 200, 0.25
 
 
@@ -50,10 +50,10 @@ class Task:
 
     def _outcome(self, rows: dict[str, Any], seed: int) -> Outcome:
         try:
-            start = time.perf_counter()
+            start = time.process_time()
             with any_small_table():
                 posterior = fitted(bind(self.model, rows), self.settings, seed)
-                is_kept = self.keeps_all or time.perf_counter() - start > WORTH_KEEPING
+                is_kept = self.keeps_all or time.process_time() - start > WORTH_KEEPING
                 summary = posterior.summary(prob=self.prob).to_dict()
                 return Outcome(summary, plain_results(posterior, lean=True) if is_kept else None)
         except JigoError as error:
