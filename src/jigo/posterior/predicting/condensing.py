@@ -56,7 +56,8 @@ class Response(Quantity):
         is_long = len(self.shape) == 1 and self.shape[0] * self._world.count > BLOCK
         if not is_long or self._outcomes is not None or self.method != "monte carlo":
             return None
-        return condensed(self._world.responses[self._value.expr], self._world)
+        variable = self._world.responses.get(self._value.expr)  # a block of its rows is none
+        return variable and condensed(variable, self._world)
 
     def _by_nodes(self, ask: Callable[[Univariate], np.ndarray]) -> np.ndarray:
         """The rows that nodes do not serve are drawn."""
