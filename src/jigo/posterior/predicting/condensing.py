@@ -57,7 +57,7 @@ class Response(Quantity):
         if not is_long or self._outcomes is not None or self.method != "monte carlo":
             return None
         variable = self._world.responses.get(self._value.expr)  # a block of its rows is none
-        return variable and condensed(variable, self._world)
+        return condensed(variable, self._world) if variable else None
 
     def _by_nodes(self, ask: Callable[[Univariate], np.ndarray]) -> np.ndarray:
         """The rows that nodes do not serve are drawn."""
