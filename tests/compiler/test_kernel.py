@@ -34,6 +34,22 @@ def crossed_groups(rng, rows):
     return ex.total(ex.logistic(eta + data(rng, row)), row), [a, b, s]
 
 
+def every_item_for_every_person(rng, rows):
+    """One key runs and the other counts upwards, but for a few rows that are missing."""
+    row, item, person = ex.Axis("row", rows), ex.Axis("item", 9), ex.Axis("person", 29)
+    cells = np.sort(rng.choice(rows + rows // 20, rows, replace=False))
+    a, b = ex.unknown("a", [item]), ex.unknown("b", [person])
+    eta = ex.take(a, item, ex.known(cells // 29, [row])) * ex.take(b, person, ex.known(cells % 29, [row]))
+    won = data(rng, row) > 0
+    return -ex.total(ex.weigh(won, ex.softplus(-eta)) + ex.weigh(1 - won, ex.softplus(eta)), row), [a, b]
+
+
+def two_components(rng, rows):
+    row, a, b = ex.Axis("row", rows), ex.unknown("a"), ex.unknown("b")
+    y = data(rng, row)
+    return ex.total(3 * ex.logaddexp(-((y - a) ** 2), b * y) + data(rng, row) * ex.logaddexp(a, y), row), [a, b]
+
+
 def slopes_by_group(rng, rows):
     row, store, term = ex.Axis("row", rows), ex.Axis("store", 9), ex.Axis("term", 2)
     u = ex.unknown("u", [store, term])
@@ -90,6 +106,8 @@ GRAPHS = [
     regression,
     wide_regression,
     crossed_groups,
+    every_item_for_every_person,
+    two_components,
     slopes_by_group,
     softmax_choice,
     multivariate_normal,
@@ -130,3 +148,12 @@ def test_one_kernel_serves_tables_of_any_length():
     assert first.address == second.address
     position = rng.normal(size=4)
     assert second(position)[0] == pytest.approx(ex.evaluate(graphs[1][0], at(graphs[1][1], position[None]))[0])
+
+
+@pytest.mark.parametrize("inverse", [1e9, 1 / 40, -1 / 800, 1e-300, 0.0, -0.0, np.nan])
+@pytest.mark.parametrize("term", [ex.softplus, lambda x: ex.logaddexp(x, 2 * x)])
+def test_a_product_of_many_factors_neither_overflows_nor_hides_an_edge(term, inverse):
+    row, a, position = ex.Axis("row", 50_001), ex.unknown("a"), np.array([inverse])
+    value = ex.total(term(1 / a + 0.01 * data(np.random.default_rng(0), row)), row)
+    expected = ex.evaluate(value, {a: position})[0]
+    assert compile_kernel(value, [a])(position)[0] == pytest.approx(expected, rel=1e-12, nan_ok=True)

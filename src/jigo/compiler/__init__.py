@@ -1,3 +1,4 @@
 """Expressions to fused vector loops in LLVM, and the cache of kernels."""
 
 from jigo.compiler.kernel import Kernel, compile_kernel
+from jigo.compiler.products import with_products

@@ -99,7 +99,7 @@ def _expm1(x: Lanes) -> Lanes:
     return ex.where(x > 40, exp_of_sum(x), r.intrinsic("fmuladd", scale, scale - 1) + scale * (r * r) * p)
 
 
-def _decay(x: Lanes) -> Lanes:
+def decay_of(x: Lanes) -> Lanes:
     """exp(−|x|). With the polynomial scaled by 2⁻⁶⁴, one power of 2 reaches the subnormals."""
     r, biased = _reduce(-at_most(abs(x), -_UNDERFLOW), 1023 + 64)
     scale = 2.0**-64
@@ -156,17 +156,27 @@ def _log1p(x: Lanes) -> Lanes:
 
 
 def _logistic(x: Lanes) -> Lanes:
-    decay = _decay(x)
+    decay = decay_of(x)
     return ex.where(x < 0, decay, 1) * (1 / (1 + decay))
 
 
 def _softplus(x: Lanes) -> Lanes:
-    return _at_least(x, 0) + _log1p_unit(_decay(x))
+    return _at_least(x, 0) + _log1p_unit(decay_of(x))
 
 
 def _logaddexp(a: Lanes, b: Lanes) -> Lanes:
     # Equal infinities have no difference.
-    return ex.where(a > b, a, b) + ex.where(ex.equal(a, b), _LOG_2, _log1p_unit(_decay(a - b)))
+    return ex.where(a > b, a, b) + ex.where(ex.equal(a, b), _LOG_2, _log1p_unit(decay_of(a - b)))
+
+
+def times_factors(mantissa: Lanes, exponent: Lanes, factors: Lanes) -> tuple[Lanes, Lanes]:
+    """A product that cannot overflow, being held as mantissa × 2^exponent. The factors must be normal numbers."""
+    biased, mantissa = _split(mantissa * factors)
+    return mantissa, exponent + (_double(biased.binary("or", _pattern(2.0**52))) - (2.0**52 + 1023))
+
+
+def log_of_product(mantissa: Lanes, exponent: Lanes) -> Lanes:
+    return exponent.intrinsic("fmuladd", _LOG_2, _log1p_near(mantissa - 1))
 
 
 def _long_log(x: Lanes) -> tuple[Lanes, Lanes]:

@@ -1,6 +1,7 @@
 """Reading and adding through an index: `a[key]` and its gradient."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from jigo.compiler.ir import Lanes
 from jigo.compiler.layout import is_positions
@@ -39,7 +40,10 @@ class Indexed:
                 name = self.code.value(f"insertelement {kind} {name}, double {element}, i32 {lane}")
             return [Lanes(self.code, name, self.width)]
 
-        return self._either(lambda: [self.code.lanes(self.memory.load(self._address(0)), self.width)], one_by_one)[0]
+        def neighbours(width: int) -> list[Lanes]:
+            return [self.code.lanes(self.memory.load(self._address(0), width), self.width)]
+
+        return self._either(neighbours, one_by_one)[0]
 
     def add(self, values: Lanes) -> None:
         def accumulate(lane: int | None, part: Lanes) -> list[Lanes]:
@@ -55,7 +59,7 @@ class Indexed:
         if width := self._run():
             accumulate(None, fold(values, width))
         else:
-            self._either(lambda: accumulate(0, fold(values, 1)), one_by_one)
+            self._either(lambda width: accumulate(0, fold(values, width)), one_by_one)
 
     def _run(self) -> int:
         """How many neighbours in memory the lanes reach: 1, a whole vector, or 0 if they are scattered."""
@@ -69,14 +73,26 @@ class Indexed:
             whole = main is self.along
         return self.width if whole and self.memory.layout.lanes(main) == self.width else 0
 
-    def _either(self, same_key: Callable[[], Sequence[Lanes]], mixed: Callable[[], Sequence[Lanes]]) -> Sequence[Lanes]:
-        """In sorted rows most vectors hold one key, which makes a gather one load and a scatter one sum."""
+    def _either(
+        self, neighbours: Callable[[int], Sequence[Lanes]], mixed: Callable[[], Sequence[Lanes]]
+    ) -> Sequence[Lanes]:
+        """In sorted rows most vectors hold one key, which makes a gather one load and a scatter one sum.
+
+        In a table of each store on each day, the second key counts upwards, and so reaches a whole vector.
+        """
         if self.by_place or is_positions(self.index) or self.width < 4:
             return mixed()
         keys = self.code.value(f"load <{self.width} x i32>, ptr {self._index_address(0)}, align 4")
         vector = Lanes(self.code, keys, self.width, "i32")
-        differ = vector.binary("icmp ne", vector.shuffle([0] * self.width), "i1")
-        return self.code.choose(differ.any(), mixed, same_key)
+        steps = vector.binary("sub", vector.shuffle([0] * self.width))
+
+        def not_one_key() -> Sequence[Lanes]:
+            if len(self.array.axes) > 1:
+                return mixed()
+            uneven = steps.binary("icmp ne", self.code.lane_numbers(self.width, "i32"), "i1")
+            return self.code.choose(uneven.any(), mixed, partial(neighbours, self.width))
+
+        return self.code.choose(steps.binary("icmp ne", 0, "i1").any(), not_one_key, partial(neighbours, 1))
 
     def _index_address(self, lane: int) -> str:
         offset = self.memory.add(self.memory.offset(self.index, self.place), lane if self.by_index else 0)

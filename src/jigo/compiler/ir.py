@@ -125,6 +125,10 @@ class Function:
         text = "0x" + struct.pack(">d", value).hex() if kind == "double" else str(int(value))
         return Lanes(self, f"splat ({kind} {text})", width, kind)
 
+    def lane_numbers(self, width: int, kind: str = "i64") -> Lanes:
+        """0, 1, 2, …"""
+        return Lanes(self, f"<{', '.join(f'{kind} {lane}' for lane in range(width))}>", width, kind)
+
     def scalar(self, name: str, kind: str = "double") -> Lanes:
         """A scalar register as one lane."""
         return Lanes(self, self.pure(f"insertelement <1 x {kind}> poison, {kind} {name}, i32 0"), 1, kind)

@@ -11,6 +11,7 @@ from jigo import expr as ex
 from jigo.compiler import cache, machine
 from jigo.compiler.layout import Layout, aligned_zeros
 from jigo.compiler.loops import NAME, generate
+from jigo.compiler.products import with_products
 from jigo.errors import JigoError
 from jigo.expr import Expr
 
@@ -51,12 +52,12 @@ class Kernel:
 
 
 def compile_kernel(value: Expr, unknowns: Sequence[Expr], width: int | None = None) -> Kernel:
-    """Machine code for a scalar and its gradient, by default on the host's full vector width."""
+    """Machine code for a log density and its gradient, by default on the host's full vector width."""
     gradients = [
         slope if slope.axes == x.axes else slope + ex.known(np.zeros(ex.shape_of(x.axes)), x.axes)
         for x, slope in zip(unknowns, ex.gradient(value, unknowns), strict=True)
     ]
-    return Kernel(value, gradients, unknowns, width)
+    return Kernel(with_products(value), gradients, unknowns, width)
 
 
 def _code_for(layout: Layout) -> machine.Loaded:

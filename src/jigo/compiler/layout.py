@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.compiler.schedule import by_length, find_sinks, is_reduction
+from jigo.compiler.schedule import LOG_PRODUCT, by_length, find_sinks, is_reduction
 from jigo.expr import Axis, Expr
 from jigo.expr.sizes import is_any_size
 
@@ -81,7 +81,7 @@ class Layout:
             elif kind == "output":
                 table[slot], output = output, output + self.outputs[x].size
             elif kind in ("scratch", "partial"):
-                size = self._padded(x) if kind == "scratch" else x.size * self.width
+                size = self._padded(x) if kind == "scratch" else x.size * self.width * (1 + (x.op == LOG_PRODUCT))
                 table[slot], scratch = scratch, scratch + _aligned(size)
             else:
                 arrays.append((end, kind, x))

@@ -7,11 +7,12 @@ import numpy as np
 
 import jigo.compiler.special  # noqa: F401  (its rules)
 from jigo import expr as ex
+from jigo.compiler.elementary import decay_of, log_of_product, times_factors
 from jigo.compiler.indexing import Indexed, fold
 from jigo.compiler.ir import Function, Lanes
 from jigo.compiler.layout import Layout, is_long
 from jigo.compiler.memory import Block, Integer, Memory, Place
-from jigo.compiler.schedule import Stage, by_length, domain, is_reduction, main_axis, schedule
+from jigo.compiler.schedule import LOG_PRODUCT, Stage, by_length, domain, is_reduction, main_axis, schedule
 from jigo.compiler.whitening import whiten
 from jigo.expr import Axis, Expr, Op
 
@@ -117,17 +118,26 @@ class _Generator:
 
     def _live(self, remaining: str, lanes: int) -> Lanes:
         """Which lanes hold rows, when `remaining` rows are left."""
-        numbers = Lanes(self.code, f"<{', '.join(f'i64 {lane}' for lane in range(lanes))}>", lanes, "i64")
-        return numbers.binary("icmp slt", self.code.scalar(remaining, "i64"), "i1")
+        return self.code.lane_numbers(lanes).binary("icmp slt", self.code.scalar(remaining, "i64"), "i1")
 
     def _partial(self, x: Expr, place: Place) -> str:
         """Where a reduction keeps one running result for each lane."""
         offset = self.memory.times(self.memory.flat(x.axes, place)[0], self.layout.width)
         return self.memory.at(self.memory.start["partial", x], offset)
 
+    def _product(self, x: Expr) -> tuple[str, str]:
+        """Where a product keeps a mantissa and an exponent for each lane."""
+        return (first := self._partial(x, {})), self.memory.at(first, self.layout.width)
+
+    def _held_product(self, x: Expr) -> list[Lanes]:
+        return [self.memory.load(pointer, self.layout.width) for pointer in self._product(x)]
+
     def _clear(self, x: Expr) -> None:
         memory = self.memory
-        if is_reduction(x):
+        if x.op == LOG_PRODUCT:
+            for pointer, start in zip(self._product(x), (1, 0), strict=True):
+                memory.store(pointer, self.code.lanes(start, self.layout.width))
+        elif is_reduction(x):
             neutral = self.code.lanes(_REDUCTIONS[x.op][1], self.layout.width)
             memory.each(x.axes, {}, lambda place: memory.store(self._partial(x, place), neutral))
         elif x.op == "scatter":
@@ -148,7 +158,13 @@ class _Generator:
             values = self.code.lanes(self._value(y, place).real, width)
             return values if live is None or neutral is None else ex.where(live, values, neutral)
 
-        if is_reduction(x):
+        if x.op == LOG_PRODUCT:
+            factors = 1 + decay_of(self.code.lanes(self._value(x.args[0], place).real, width))
+            factors = fold(factors if live is None else ex.where(live, factors, 1), self.layout.width, ex.multiply)
+            mantissa, exponent = self._held_product(x)
+            for pointer, part in zip(self._product(x), times_factors(mantissa, exponent, factors), strict=True):
+                self.memory.store(pointer, part)
+        elif is_reduction(x):
             combine, neutral = _REDUCTIONS[x.op]
             part, pointer = fold(operand(x.args[0], neutral), self.layout.width, combine), self._partial(x, place)
             self.memory.store(pointer, combine(self.memory.load(pointer, part.width), part))
@@ -158,7 +174,10 @@ class _Generator:
             self.memory.store(self.memory.address(x, place), operand(x, None))
 
     def _finish(self, x: Expr, place: Place) -> None:
-        result = fold(self.memory.load(self._partial(x, place), self.layout.width), 1, _REDUCTIONS[x.op][0])
+        if x.op == LOG_PRODUCT:
+            result = fold(log_of_product(*self._held_product(x)), 1)
+        else:
+            result = fold(self.memory.load(self._partial(x, place), self.layout.width), 1, _REDUCTIONS[x.op][0])
         if x.axes:
             self.memory.store(self.memory.address(x, place), result)
         else:

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 
 from jigo.expr import Axes, Axis, Expr, in_order, walk
 
+# The compiler's own op, from `products`: the sum along an axis of log(1 + exp(−|x|)).
+LOG_PRODUCT = "log product"
+
 
 def by_length(axes: Sequence[Axis]) -> Axes:
     return tuple(sorted(axes, key=lambda axis: (-axis.size, axis.serial)))
@@ -21,7 +24,7 @@ def main_axis(axes: Sequence[Axis]) -> Axis | None:
 
 def is_reduction(x: Expr) -> bool:
     """Whether x sums or maximises across the lanes of its argument."""
-    return x.op in ("total", "peak") and x.detail is main_axis(x.args[0].axes)
+    return x.op in ("total", "peak", LOG_PRODUCT) and x.detail is main_axis(x.args[0].axes)
 
 
 def _is_matrix_product(x: Expr, unrolled: Collection[Axis]) -> bool:

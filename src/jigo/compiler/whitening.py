@@ -1,7 +1,6 @@
 """The inverse Cholesky factor of a matrix, by elimination in place on vectors of rows."""
 
 from jigo import expr as ex
-from jigo.compiler.ir import Lanes
 from jigo.compiler.memory import Block, Integer, Memory, Place
 from jigo.compiler.schedule import by_length
 from jigo.expr import Expr
@@ -14,7 +13,7 @@ def whiten(memory: Memory, w: Expr) -> None:
     """
     matrix, axis, code = w.args[0], w.detail, memory.code
     size, lanes = memory.size(axis), memory.layout.lanes(axis) if by_length(w.axes)[0] is axis else 1
-    numbers = Lanes(code, f"<{', '.join(f'i64 {lane}' for lane in range(lanes))}>", lanes, "i64")
+    numbers = code.lane_numbers(lanes)
 
     def block_of(row: Integer) -> str:
         return code.pure(f"and i64 {row}, {-lanes}")
