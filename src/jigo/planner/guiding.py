@@ -29,13 +29,16 @@ FLAT_WIDTH = 30
 
 @dataclass(frozen=True)
 class Guide:
-    """x = location + scale·V·u, where u = mean + sd·z along `axis`, and V is the orthogonal `basis`."""
+    """x = location + scale·V·u, where u = mean + sd·z along `axis`, and V is the orthogonal `basis`.
+
+    With no basis V is the identity, and `axis` is the variable's own.
+    """
 
     variable: Variable
     location: Expr
     scale: Expr
     axis: Axis
-    basis: Expr
+    basis: Expr | None
     mean: Expr
     sd: Expr
 
@@ -43,14 +46,15 @@ class Guide:
         """The unknown in terms of z, and the log density of z."""
         axes, family = self.variable.axes, self.variable.distribution
         u = self.mean + self.sd * (ex.rename(z, axes[0], self.axis) if axes else z)
-        standardised = ex.dot(self.basis, u, self.axis)
+        standardised = u if self.basis is None else ex.dot(self.basis, u, self.axis)
         prior = family.standard_log_density(standardised) if isinstance(family, Symmetric) else ex.log(self.scale)
         return self.location + self.scale * standardised, ex.total(prior, *axes) + ex.total(ex.log(self.sd), self.axis)
 
     def inverse(self) -> Expr:
         """z in terms of the unknowns."""
         x, axes = self.variable.value, self.variable.axes
-        z = (ex.total(self.basis * ((x - self.location) / self.scale), *axes) - self.mean) / self.sd
+        standardised = (x - self.location) / self.scale
+        z = ((standardised if self.basis is None else ex.total(self.basis * standardised, *axes)) - self.mean) / self.sd
         return ex.rename(z, self.axis, axes[0]) if axes else ex.total(z, self.axis)
 
 
@@ -72,18 +76,23 @@ def guides(joint: Joint, draws: Mapping[Expr, np.ndarray]) -> dict[Expr, Guide]:
         own, before, axes = slice(starts[k], starts[k + 1]), slice(starts[k]), variable.axes
         location, unit, spread = _prior(variable, draws)
         units, axis = ex.array(unit, axes).ravel(), Axis(variable.name, variable.value.size)
-        curvature, basis = np.linalg.eigh(units[:, None] * precision[own, own] * units)
+        curvatures = units[:, None] * precision[own, own] * units
+        curvature, basis = curvatures.diagonal().copy(), np.eye(axis.size)
+        # Nothing ties the last effect's labels to each other, which spares the largest rotation.
+        if is_diagonal := bool(axes) and np.count_nonzero(curvatures) == np.count_nonzero(curvature):
+            axis = axes[0]
+        else:
+            curvature, basis = np.linalg.eigh(curvatures)
         to_basis = basis.T * units
 
         # The likelihood's slope at the prior's location, given the effects before this one.
         from_location = location - ex.known(centre[variable.value][0], axes)
-        pull = ex.known(to_basis @ slope[own], [axis]) - _times(
-            to_basis @ precision[own, own], from_location, axes, axis
-        )
+        pull = ex.known(to_basis @ slope[own], [axis])
+        pull -= _times(to_basis @ precision[own, own], from_location, axes, axis)
         for j, other in enumerate(block[:k]):
             pull -= _times(to_basis @ precision[own, starts[j] : starts[j + 1]], deviations[j], other.axes, axis)
         variance = 1 / (1 + ex.known(curvature.clip(0), [axis]) * (spread * spread))
-        rotation = ex.known(basis.reshape(*ex.shape_of(axes), axis.size), (*axes, axis))
+        rotation = None if is_diagonal else ex.known(basis.reshape(*ex.shape_of(axes), axis.size), (*axes, axis))
         found[variable.value] = Guide(
             variable, location, unit * spread, axis, rotation, spread * pull * variance, ex.sqrt(variance)
         )
@@ -136,4 +145,8 @@ def _gaussian_likelihood(
 
 
 def _times(matrix: np.ndarray, x: Expr, axes: Sequence[Axis], result: Axis) -> Expr:
+    if result in axes and np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal()):
+        return ex.known(matrix.diagonal(), axes) * x
+    if result in axes:  # two effects on one plate
+        x, axes = ex.rename(x, result, result.twin), (result.twin,)
     return ex.total(ex.known(matrix.reshape(result.size, *ex.shape_of(axes)), (result, *axes)) * x, *axes)
