@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from jigo import expr as ex
 from jigo.engine import Solution
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr, Range
-from jigo.model import Variable
+from jigo.model import Factor, Variable
+from jigo.model.labelled import first_place
 from jigo.planner import Rewrite
 from jigo.posterior.drawing import MOST_NUMBERS as MOST_NUMBERS, Source, draws
 from jigo.posterior.predicting.rebinding import Forward
@@ -71,7 +72,22 @@ class World:
     def on_rows(self, binder: Forward, data: Any, seed: np.random.SeedSequence) -> World:
         """With the variables that a model has on new rows."""
         responses = {each.value: each for each in binder.drawn if each.name in binder.frame.model.responses}
-        return self.extended(binder.drawn, seed)._with(responses=responses, tables={binder.frame.rows: data})
+        world = self.extended(binder.drawn, seed)._with(responses=responses, tables={binder.frame.rows: data})
+        for guard in binder.guards:
+            world._refuse_invalid(guard)
+        return world
+
+    def _refuse_invalid(self, guard: Factor) -> None:
+        """A fit keeps each parameter valid on its own rows, which says nothing of new ones."""
+        first = guard.axes[:1]
+        place = ex.where(ex.equal(guard.log_density, 0), -1, first[0].positions if first else 0)
+        worst = self.draws(reduce(ex.peak, guard.axes, place), ())
+        if np.any(worst >= 0):
+            where = first_place(np.arange(first[0].size) == worst.max(), first)[1] if first else ""
+            raise JigoError(
+                f"A parameter of {guard.name} is invalid{where}, for some likely values of the unknowns. Write it with "
+                "a link that keeps it in its domain, such as jg.exp for a rate or a scale, or leave such rows out."
+            )
 
     def supposing(self, variable: Variable) -> World:
         """With one more variable, which leaves the random streams of later predictions as they were."""

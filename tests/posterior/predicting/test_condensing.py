@@ -77,7 +77,7 @@ def test_moments_need_no_noise(name):
     assert y.variance() == pytest.approx(means.var(0, ddof=1) + variances.mean(0), rel=1e-9)
 
 
-def test_a_bad_probability_is_refused_and_a_bad_parameter_gets_no_nodes():
+def test_a_bad_probability_is_refused():
     @jg.model
     def loose(x, y):
         b = jg.prior("b", jg.Normal(0, 0.1))
@@ -86,8 +86,6 @@ def test_a_bad_probability_is_refused_and_a_bad_parameter_gets_no_nodes():
     post = jg.fit(loose, {"x": np.linspace(0, 1, 20), "y": np.linspace(-2, 2, 20)}, seed=0, method="nuts")
     with pytest.raises(jg.JigoError, match="strictly between"):
         post.predict({"x": np.zeros(ROWS) + 0.1})["y"].interval(95)
-    _, is_served = post.predict({"x": np.r_[np.full(ROWS, 0.1), 50, -50]})["y"]._nodes
-    assert is_served.tolist() == [True] * ROWS + [False] * 2
 
 
 def test_moments_with_extra_zeros_need_no_noise():

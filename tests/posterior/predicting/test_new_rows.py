@@ -153,3 +153,18 @@ def test_an_unknown_per_row_is_drawn_afresh():
     post = jg.fit(model, {"y": [None, 10]}, seed=1)
     assert_mean(post["e"], [0, 5])
     assert_mean(post.predict()["y"], 0)
+
+
+@pytest.mark.parametrize("family", [lambda s: jg.Normal(0, s), jg.Poisson, lambda s: jg.Gamma(2, rate=s)])
+def test_a_parameter_that_is_invalid_on_a_new_row_is_refused(family):
+    @jg.model
+    def loose(x, y):
+        b = jg.prior("b", jg.Normal(0, 0.1))
+        jg.observe(y, family(1 + b * x + b * b))
+
+    post = jg.fit(loose, {"x": np.linspace(0, 1, 20), "y": np.arange(20) % 3 + 1}, seed=0, method="nuts")
+    assert np.isfinite(post.predict({"x": [0.5, 1]})["y"].mean()).all()
+    with pytest.raises(jg.JigoError, match=r"y is invalid in row 1.*jg\.exp"):
+        post.predict({"x": [0.5, -500]})
+    with pytest.raises(jg.JigoError, match="y is invalid in row 0"):
+        jg.simulate(loose, {"x": [500]}, seed=0)

@@ -142,7 +142,7 @@ def _nodes_of(free: Sequence[Expr], rows: Axis, index: Expr, world: World) -> tu
     spreads, directions = np.linalg.eigh(np.nan_to_num(covariance / sd[:, :, None] / sd[:, None], posinf=0, neginf=0))
     steps = (sd[:, :, None] * directions * np.sqrt(count * spreads.clip(0))[:, None]).transpose(1, 2, 0)
     centre = np.array([np.broadcast_to(mean, size) for mean in means])[:, None]
-    # A row with a parameter that is infinite or invalid in some draw has no kurtosis, and harmless nodes.
+    # A row with a parameter that is infinite in some draw has no kurtosis, and harmless nodes.
     nodes = np.nan_to_num(np.concatenate([centre + steps, centre - steps], 1), posinf=0, neginf=0)
     return nodes, (fourth / sd**4).max(1)
 

@@ -10,18 +10,22 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.errors import JigoError
-from jigo.model import Binder, BoundModel, Checks, Frame, Labelled, Statement, Variable
+from jigo.model import Binder, BoundModel, Checks, Factor, Frame, Labelled, Statement, Variable
 from jigo.model.labelled import is_rows
 
 
 class Forward(Binder):
-    """Binds a statement only when something needs it. `drawn` lists the new variables, parents first."""
+    """Binds a statement only when something needs it. `drawn` lists the new variables, parents first.
+
+    `guards` stand for those of their parameters that are not provably valid.
+    """
 
     def __init__(self, frame: Frame, fitted: Sequence[Variable] = ()) -> None:
         super().__init__(frame, fitted)
         self.checks = Checks(fitted)
         self.statements = {each.name: each for each in frame.model.statements}
         self.drawn: list[Variable] = []
+        self.guards: list[Factor] = []
 
     def named(self, name: str) -> Labelled:
         if name not in self.values:
@@ -35,7 +39,7 @@ class Forward(Binder):
 
     def fresh(self, statement: Statement) -> Labelled:
         variable = self.unknown(statement)
-        self.checks.future(variable)
+        self.guards += self.checks.future(variable)
         self.drawn.append(variable)
         axis = self.outcomes(variable)
         is_named = axis and axis.labels != list(range(axis.size))
