@@ -77,10 +77,16 @@ def censoring(y):
     jg.observe(y, jg.Censored(jg.Normal(mu, sigma), upper=0.5))
 
 
+@jg.model
+def near_normal(x, y):
+    a, b, c = (jg.prior(name, jg.Normal(0.5, 0.3)) for name in "abc")
+    jg.observe(y, jg.Poisson(log_rate=a + b * x + c * x * x / 2))
+
+
 # Few rows, and some shapes near 1, so that a fault in a prior or a Jacobian is not drowned by the data.
 DESIGN = {"x": [-1.5, -0.5, 0.5, 1.5], "group": list("abcc"), "pair": np.zeros((4, 3))}
 MODELS = (conjugate, quadrature, normal_hierarchy, poisson_hierarchy, ordered, simplex, correlation)
-MODELS += (unknown_bounds, change_point, population, censoring)
+MODELS += (unknown_bounds, change_point, population, censoring, near_normal)
 
 
 def _with_design(model):

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import jigo as jg
 from jigo import expr as ex
@@ -78,12 +78,24 @@ def geweke(prior, log_likelihoods, transition, rng):
     return 2 * len(t) * stats.t.sf(np.abs(t).max(), CHAINS - 1)
 
 
+def noise_at(proposal, positions):
+    start = np.linalg.solve(proposal.root, (positions - proposal.mean).T).T
+    rows = zip(start, positions, strict=True)
+    return np.array([optimize.fsolve(lambda z, x: proposal.place(z[None])[0][0] - x, z, (x,)) for z, x in rows])
+
+
 def place(chains, values):
     """Stand each warmed-up chain at its own values of the unknowns."""
     if isinstance(chains, KernelChains):
         assert chains._overlay is None
         positions = chains.compiled.positions(values)
-        if isinstance(chains._sampler, Nuts):
+        if pairs := getattr(chains, "_independence", None):
+            noise = noise_at(pairs.proposal, positions)
+            for end, sign in enumerate([1, -1]):
+                points, log_q = pairs.proposal.place(sign * noise)
+                heights = chains.compiled.heights(points)
+                pairs._pairs[:, end] = np.column_stack([points, heights, heights - log_q])
+        elif isinstance(chains._sampler, Nuts):
             for chain, position in zip(chains._sampler._chains, positions, strict=True):
                 assert np.isfinite(chain.move_to(position))
         else:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # For each method, what makes its Chains from (survey, chains, seed, progress). They go by name, since with
 # them come LLVM and numba.
 SAMPLERS = {
-    "auto": "jigo.engine.hamiltonian:NutsChains",
+    "auto": "jigo.engine.planned_chains:PlannedChains",
     "nuts": "jigo.engine.hamiltonian:NutsChains",
     "metropolis": "jigo.engine.kernel_chains:MetropolisChains",
     "gibbs": "jigo.engine.gibbs.sweeping:GibbsChains",

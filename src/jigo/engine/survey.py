@@ -16,6 +16,7 @@ from jigo.engine.modes.regions import Mode, mode_of, modes_at
 from jigo.engine.modes.search import Peak, Search
 from jigo.engine.modes.stand_in import StandIn
 from jigo.engine.modes.switching import switching
+from jigo.engine.modes.terrain import AT_THE_TOP, Climber, balanced_scale
 from jigo.engine.solving import Earlier
 from jigo.engine.verdict import Verdict, judge
 from jigo.expr import Expr
@@ -67,6 +68,20 @@ class Survey:
             return Compiled(joint)
         plain = Density(joint)
         return Compiled(joint, centring_weights(joint, plain.unknowns_at(plain.centre[None])))
+
+    @property
+    def holds_spreads(self) -> bool:
+        """Whether the search held some group's spread still, and so says nothing of modes that differ in it."""
+        return self._search is not None and bool(self._search.held.any())
+
+    def peak(self) -> tuple[np.ndarray, np.ndarray]:
+        """A position near the top of the only mode, and rough sds there."""
+        if self._search:
+            return self._search.peaks[0].position, self._search.scale
+        compiled, random = self.compiled, self._random
+        [start], anything = nearby(compiled, 1, random), np.full(compiled.density.dimension, 1e30)
+        [top], _ = Climber(compiled).ascend(start[None], balanced_scale(compiled, start, anything, random), AT_THE_TOP)
+        return top, balanced_scale(compiled, top, anything, random)
 
     @property
     def wants_scouts(self) -> bool:

@@ -38,13 +38,17 @@ class Metric:
     def name(self) -> str:
         return "dense" if self.dense else "low-rank" if len(self.left) else "diagonal"
 
+    @property
+    def factor(self) -> np.ndarray:
+        return np.diag(self.scale) + product(self.left.T, self.right)
+
     @cached_property
     def packed(self) -> np.ndarray:
         """Aligned rows: those of A and then of Aᵀ if dense; else the scale, then left and right in turn."""
         size = len(self.scale)
         rows = aligned_zeros(2 * size if self.dense else 1 + 2 * len(self.left), size)
         if self.dense:
-            rows[:size, :size] = np.diag(self.scale) + product(self.left.T, self.right)
+            rows[:size, :size] = self.factor
             rows[size:, :size] = rows[:size, :size].T
         else:
             rows[0, :size], rows[1::2, :size], rows[2::2, :size] = self.scale, self.left, self.right

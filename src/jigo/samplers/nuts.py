@@ -41,6 +41,7 @@ class Nuts:
     ) -> None:
         self._progress = progress
         self._sampled = 0
+        self.departure = np.inf  # of the target from a Gaussian, as the warm-up saw it
         for_starts, *for_chains = seeds(seed, 1 + chains)
         self._chains = [Chain(target, child) for child in for_chains]
         metric = Metric.diagonal(place_all(self._chains, centre, starts, for_starts))
@@ -58,6 +59,16 @@ class Nuts:
         return self._chains[0].metric.name
 
     @property
+    def root(self) -> np.ndarray:
+        """A square root of the covariance that the metric expects."""
+        return self._chains[0].metric.factor
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Where the chains stand."""
+        return np.array([chain.position for chain in self._chains])
+
+    @property
     def gradients(self) -> int:
         """Evaluations of the kernel so far, by all chains."""
         return sum(chain.gradients for chain in self._chains)
@@ -72,9 +83,9 @@ class Nuts:
             if ensemble.size <= NO_DEEP_FUNNEL:
                 ensemble.climb(self._chains)
             for _ in range(ATTEMPTS):
-                shape = learn_metric(ensemble, ACCEPTANCE, FIRST_WINDOW, FIRST_DEPTH)
+                self.departure = learn_metric(ensemble, ACCEPTANCE, FIRST_WINDOW, FIRST_DEPTH)
                 before = [chain.log_density for chain in self._chains]
-                choose_step(ensemble, shape)
+                choose_step(ensemble, self.departure)
                 moved = np.subtract([chain.log_density for chain in self._chains], before)
                 if np.abs(moved).max() < far(ensemble.size):
                     break
@@ -86,7 +97,8 @@ class Nuts:
             chain.metric, chain.step = metric, chain.size**-0.25
         with self._phase("warm-up", 3 * FIRST_WINDOW) as ensemble:
             window = ensemble.advance(FIRST_WINDOW, Tuning(MAX_DEPTH, ACCEPTANCE, 0.5), keep_gradients=True)
-            choose_step(ensemble, departure(window))
+            self.departure = departure(window)
+            choose_step(ensemble, self.departure)
 
     def retune(self, target_acceptance: float) -> None:
         """Adapt again, at length, from where the chains stand. A higher target gives a shorter step."""

@@ -98,11 +98,11 @@ def test_several_key_columns():
     assert not jg.fit_each(demand, data.head(0), by="a")
 
 
-def test_sampled_fits_share_one_kernel_and_seeds_follow_the_label(monkeypatch):
+def test_sampled_fits_share_their_kernels_and_seeds_follow_the_label(monkeypatch):
     data = table([10, 47, 48, 127, 128, 400])
     monkeypatch.setattr(kernel, "_loaded", {})
     fits = jg.fit_each(logistic, data, by="sku", seed=1)
-    assert len(kernel._loaded) == 1
+    assert len(kernel._loaded) == 2  # with the gradient, and without
     fewer, other = (jg.fit_each(logistic, only(data, 3, 5), by="sku", seed=seed) for seed in (1, 2))
     assert np.array_equal(fewer[3]["b"].draws, fits[3]["b"].draws)
     assert not np.array_equal(other[3]["b"].draws, fits[3]["b"].draws)

@@ -57,9 +57,9 @@ class Search:
 
         best = starts[compiled.heights(starts).argmax()]
         [best], _ = self._climber.ascend(best[None], balanced_scale(compiled, best, self._extent, random), self._far)
-        self._scale = balanced_scale(compiled, best, self._extent, random)
+        self.scale = balanced_scale(compiled, best, self._extent, random)
         self.starts = len(starts)
-        approaches, levels = self._climber.ascend(starts, self._scale, self._far)
+        approaches, levels = self._climber.ascend(starts, self.scale, self._far)
         self._spread = np.median(approaches[levels >= np.median(levels)], axis=0)
         ends = self._finish(approaches, levels, approaches)
         if len(self.peaks) > 1 and self.held.any():
@@ -70,7 +70,7 @@ class Search:
         while not self.is_complete and self.starts < (MOST_IF_LARGE if self._is_large else MOST_STARTS):
             if is_hopeless(self.peaks):
                 break
-            approaches, levels = self._climber.ascend(dispersed(compiled, self.starts, random), self._scale, self._far)
+            approaches, levels = self._climber.ascend(dispersed(compiled, self.starts, random), self.scale, self._far)
             self._finish(approaches, levels, approaches)
             self.starts *= 2
 
@@ -93,15 +93,15 @@ class Search:
     def _finish(self, approaches: np.ndarray, levels: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The second stage of climbs, which have got as far as `points`. Returns where they end."""
         moved = np.where(self.held, self._spread, points)
-        ends, heights = self._climber.ascend(moved, np.where(self.held, 0, self._scale), AT_THE_TOP)
+        ends, heights = self._climber.ascend(moved, np.where(self.held, 0, self.scale), AT_THE_TOP)
         if not np.isfinite(heights).any():
             ends, heights = approaches.copy(), levels.copy()
 
         # The units were right for one start alone. Those of the top carry on the climbs that stalled.
         top = heights.argmax()
-        self._scale = balanced_scale(self._compiled, ends[top], self._extent, self._random)
+        self.scale = balanced_scale(self._compiled, ends[top], self._extent, self._random)
         if (stalled := heights < heights[top] - 1).any():
-            scale = np.where(self.held, 0, self._scale)
+            scale = np.where(self.held, 0, self.scale)
             ends[stalled], heights[stalled] = self._climber.ascend(ends[stalled], scale, AT_THE_TOP / 10)
 
         left, known = np.flatnonzero(heights > -np.inf), iter(list(self._all))
@@ -132,8 +132,8 @@ class Search:
         best, kept = -np.inf, list[Peak]()
         heights = np.array([peak.height for peak in self._all])
         if self.held.any():  # each peak may want spreads of its own
-            heights = self._climber.ascend(np.array([each.position for each in self._all]), self._scale, self._far)[1]
-        margin = NEGLIGIBLE + np.sqrt(len(self._scale))
+            heights = self._climber.ascend(np.array([each.position for each in self._all]), self.scale, self._far)[1]
+        margin = NEGLIGIBLE + np.sqrt(len(self.scale))
         for i in np.argsort(-heights):
             if heights[i] + np.log(self._extent).sum() > best - margin or not kept:
                 peak = self._all[i]

@@ -79,6 +79,8 @@ def _solvers(plan: Plan, solution: Solution | None) -> Iterator[str]:
         sampler = {"gibbs": "Gibbs sweeps", "metropolis": "Metropolis"}.get(plan.method, "NUTS")
         if plan.method != "gibbs" and any(each.distribution.discrete for each in plan.sampled.unknowns):
             sampler += ", with Gibbs steps for the discrete unknowns"
+        elif plan.method == "auto":
+            sampler += ", or by independence steps if it proves close to Normal"
         notes += sampling_notes(Density(plan.sampled), sampler, dict.fromkeys(each.value for each in effects))
     yield from (f"{note.step}. {note.text}" for note in notes)
     if not notes:

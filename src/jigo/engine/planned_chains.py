@@ -1,0 +1,89 @@
+"""The sampler of a planned fit: independence steps where the posterior proves close to Normal, and else NUTS."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jigo.engine.evaluations import Evaluations
+from jigo.engine.hamiltonian import NutsChains
+from jigo.engine.persistence import Progress
+from jigo.engine.survey import Survey
+from jigo.engine.verdict import Verdict
+from jigo.planner import Note, sampling_notes
+from jigo.samplers import Nuts, Transitions
+from jigo.samplers.independence import Independence
+from jigo.samplers.near_normal import matched
+
+# The proposal has a dense covariance, and matching it takes two gradients for each dimension in each round.
+MOST_DIMENSIONS = 400
+# A chain this many sds farther from the proposal's mean than its own draws lie has found some other region.
+ASTRAY = 4.0
+PROMISING = 1.0  # in NUTS's `departure`
+
+
+class PlannedChains(NutsChains):
+    """The search for modes holds group spreads still. So where there are some, NUTS warms up first, from many."""
+
+    def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
+        self._independence: Independence | None = None
+        self._evaluations: Evaluations | None = None
+        self._may_try = (
+            not (survey.fault or len(survey.modes) > 1) and survey.compiled.density.dimension <= MOST_DIMENSIONS
+        )
+        super().__init__(survey, chains, seed, progress)
+        if self._may_try and isinstance(nuts := self._sampler, Nuts) and nuts.departure < PROMISING:
+            self._try_independence(nuts.positions.mean(0), nuts.root, nuts.positions)
+        self._may_try = False
+
+    @property
+    def work(self) -> float:
+        return self._evaluations.work if self._independence and self._evaluations else super().work
+
+    def sample(self, draws: int) -> Transitions:
+        if self._independence and self._evaluations:
+            with self._evaluations.phase("sampling", draws * self._count):
+                run = self._independence.sample(draws)
+            if self._independence.is_reliable:
+                return run
+            self._hand_over()
+        return super().sample(draws)
+
+    def repair(self, verdict: Verdict) -> str | None:
+        if not self._independence:
+            return super().repair(verdict)
+        self._hand_over()
+        return self.name
+
+    def notes(self) -> Sequence[Note]:
+        if not self._independence:
+            return super().notes()
+        how = (
+            "independence steps, since it is close to Normal. Pairs of mirrored points were proposed, and the "
+            f"Metropolis-Hastings rule accepted {self._independence.acceptance:.0%} of them, so nothing is approximated"
+        )
+        return sampling_notes(self.density, how, self.compiled.centring)
+
+    def _start_in_modes(self) -> None:
+        if self._may_try and not self.survey.holds_spreads:
+            top, scale = self.survey.peak()
+            self._try_independence(top, np.diag(scale))
+        if not self._independence:
+            super()._start_in_modes()
+
+    def _try_independence(self, start: np.ndarray, root: np.ndarray, ends: np.ndarray | None = None) -> None:
+        """`ends` are where NUTS's chains stand."""
+        self._may_try, self._evaluations = False, Evaluations(self.compiled, self._progress)
+        with self._evaluations.phase("warm-up", 10 * len(start) + 100):
+            proposal = matched(self._evaluations.with_gradients, start, root, self._random)
+            if not proposal or (ends is not None and proposal.distances(ends).max() > len(start) ** 0.5 + ASTRAY):
+                return
+            sampler = Independence(self._evaluations.heights, proposal, self._count, self._random)
+        if sampler.is_reliable:
+            self._independence, self.name = sampler, "Independence steps"
+
+    def _hand_over(self) -> None:
+        self._independence, self.name = None, NutsChains.name
+        if not self._work_per_gradient:  # NUTS has not run yet
+            self._start_in_modes()

@@ -1,0 +1,121 @@
+"""A proposal for a density that is close to Normal: matched to its gradients, and skewed where it is skewed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+# For each row of positions, the gradient and then the log density. The gradient may be left out where none is used.
+Each = Callable[[np.ndarray], np.ndarray]
+
+ROUNDS, FEWEST_PAIRS = 8, 12
+# A round has settled if it moves the mean by less than this many sds, and changes no log variance by more.
+SETTLED = 0.7
+# The sd of the log weights at the matching points, past which no proposal of this kind would serve.
+HOPELESS = 1.5
+# The directions to bend are looked for with noise that is this much wider.
+MOST_BENDS, WIDER = 12, 2.0
+# Tails are probed this many sds out, where the density may be up to e^HEAVIEST times the proposal's.
+REACH, HEAVIEST = 4.0, 2.0
+
+
+@dataclass(frozen=True)
+class NearNormal:
+    """Standard Normal noise is bent along some orthonormal `directions`, and then mapped to `mean` + `root` · it.
+
+    The bend of t is t + skew·(t² − 1) + tail·(t³ − 3t), which keeps the mean and, to first order, the variance.
+    """
+
+    mean: np.ndarray
+    root: np.ndarray
+    directions: np.ndarray
+    skew: np.ndarray
+    tail: np.ndarray
+
+    def place(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The position for each row of noise, and the proposal's log density there, up to a constant."""
+        t = noise @ self.directions.T
+        squares = t * t
+        bent = noise + (self.skew * (squares - 1) + self.tail * t * (squares - 3)) @ self.directions
+        slopes = 1 + 2 * self.skew * t + 3 * self.tail * (squares - 1)
+        return self.mean + bent @ self.root.T, -np.einsum("ij,ij->i", noise, noise) / 2 - np.log(slopes).sum(1)
+
+    def distances(self, positions: np.ndarray) -> np.ndarray:
+        """From the mean, in sds."""
+        return np.linalg.norm(np.linalg.solve(self.root, (positions - self.mean).T), axis=0)
+
+
+@np.errstate(all="ignore")
+def matched(each: Each, mean: np.ndarray, root: np.ndarray, random: np.random.Generator) -> NearNormal | None:
+    """The proposal, from a rough `mean` and `root`. None if the density is far from Normal.
+
+    Newton's method, with the gradient and the Hessian averaged over the present Normal: by Stein's lemma the latter
+    is E[g·zᵀ]. Unlike Laplace's approximation, the result allows for skew, and exists for a kink or a mild funnel.
+    """
+    for number in range(ROUNDS):
+        noise = _balanced(len(mean), random)
+        found = each(mean + noise @ root.T)
+        slopes = found[:, :-1] @ root
+        if not (np.isfinite(found).all() and np.isfinite(slopes).all()):
+            return None
+        pull, bend = slopes.mean(0), -noise.T @ slopes / len(noise)
+        sizes, axes = np.linalg.eigh((bend + bend.T) / 2)
+        turn = axes / np.sqrt(np.abs(sizes).clip(1e-12)) @ axes.T
+        step = pull @ turn
+        mean, root = mean + root @ turn @ step, root @ turn
+        # What a quadratic leaves of the log density grows with the spread, and a narrow Normal can only widen.
+        left = found[:, -1] - np.einsum("ij,ij->i", noise, pull - noise @ bend / 2)
+        if number and left.std() > HOPELESS:
+            return None
+        if np.linalg.norm(step) < SETTLED and np.abs(np.log(sizes)).max() < SETTLED:
+            return _bent(each, NearNormal(mean, root, np.empty((0, len(mean))), np.empty(0), np.empty(0)), random)
+    return None
+
+
+@np.errstate(all="ignore")
+def covers_the_tails(each: Each, proposal: NearNormal, level: float, random: np.random.Generator) -> bool:
+    """Whether no coordinate and no bend has a tail that it would seldom reach. `level` is a typical log weight."""
+    marginals = proposal.root / np.linalg.norm(proposal.root, axis=1, keepdims=True)
+    weights = _far_weights(each, proposal, np.concatenate([marginals, proposal.directions]), random)
+    return bool(np.all(weights < level + HEAVIEST))
+
+
+def _balanced(size: int, random: np.random.Generator) -> np.ndarray:
+    """Noise whose first three moments are exactly a standard Normal's: both ends of the axes of random rotations."""
+    rotations = np.linalg.qr(random.standard_normal((-(-FEWEST_PAIRS // size), size, size)))[0].reshape(-1, size)
+    return np.sqrt(size) * np.concatenate([rotations, -rotations])
+
+
+def _bent(each: Each, straight: NearNormal, random: np.random.Generator) -> NearNormal | None:
+    """Bent along the directions in which the gradient is least a Normal's, far out where that shows best."""
+    size = len(straight.mean)
+    noise = WIDER * random.standard_normal((min(FEWEST_PAIRS + size, 4 * FEWEST_PAIRS), size))
+    for _ in range(2):  # the second look is along the directions that the first found, and sharpens them
+        noise = np.concatenate([noise, -noise])
+        unexplained = each(straight.place(noise)[0])[:, :-1] @ straight.root + noise
+        if not np.isfinite(unexplained).all():
+            return None
+        # A light tail has huge gradients, which must not hide a heavy one, whose gradients are merely small.
+        unexplained /= np.maximum(np.linalg.norm(unexplained, axis=1, keepdims=True) / REACH, 1)
+        directions = np.linalg.svd(unexplained, full_matrices=False)[2][:MOST_BENDS]
+        noise = REACH * directions
+    above, below, middle = _far_weights(each, straight, directions, random, (REACH, -REACH, 0.0))
+    # The log weight that a bend cancels is skew·He₃(t) + tail·He₄(t), in Hermite's polynomials.
+    skew = np.nan_to_num((above - below) / (2 * (REACH**3 - 3 * REACH))).clip(-0.15, 0.15)
+    tail = np.nan_to_num(((above + below) / 2 - middle) / (REACH**4 - 6 * REACH**2)).clip(max=0.02)
+    # The map rises only if skew² < 3·tail·(1 − 3·tail). An exponential has skew² = 1.5·tail.
+    return replace(straight, directions=directions, skew=skew, tail=np.maximum(tail, skew**2 / 2))
+
+
+def _far_weights(
+    each: Each,
+    proposal: NearNormal,
+    directions: np.ndarray,
+    random: np.random.Generator,
+    offsets: tuple[float, ...] = (REACH, -REACH),
+) -> np.ndarray:
+    """Log weights shaped (offset, direction), at noise that is typical but for its offset along that direction."""
+    across = random.standard_normal(directions.shape)
+    across -= (across * directions).sum(1, keepdims=True) * directions
+    positions, log_q = proposal.place(np.concatenate([across + offset * directions for offset in offsets]))
+    return (each(positions)[:, -1] - log_q).reshape(len(offsets), -1)
