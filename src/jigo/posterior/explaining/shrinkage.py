@@ -15,6 +15,7 @@ from jigo.model import Variable
 from jigo.model.labelled import labels_of
 from jigo.planner.centring import data_estimate, group_effects, has_location, location_and_scale
 from jigo.posterior.export import data_frame
+from jigo.posterior.laws.routes import law_of
 
 if TYPE_CHECKING:
     from jigo.posterior.posterior import Posterior
@@ -108,13 +109,18 @@ def shrinkage(posterior: Posterior, name: str) -> Shrinkage:
         )
     axes = variable.axes
 
-    def average(x: ex.Expr) -> np.ndarray:
-        """The posterior mean of x: on the nodes of a quadrature if it depends on no more, else on draws."""
+    def average(x: ex.Expr, axes: ex.Axes = axes) -> np.ndarray:
+        """The posterior mean of x: on the nodes of a quadrature, or from its law, or else on draws."""
         x = world.resolved(x)
         [part, *others] = {world.sources[each].integrated for each in x.unknowns} or [None]
         if part and not others and not part.is_plate:
             nodes, weights = part.integral.coarse()
             return np.tensordot(weights, ex.evaluate(x, part.values(nodes), axes), 1)
+        law = law_of(x, axes, world) if x.unknowns else None
+        with np.errstate(all="ignore"):
+            mean = law.distribution._mean() if law else np.nan
+        if np.isfinite(mean).all():
+            return np.broadcast_to(mean, ex.shape_of(axes))
         step = max(world.count // DRAWS, 1)
         return ex.evaluate(x, {each: world.draws(each, each.axes)[::step] for each in x.unknowns}, axes).mean(0)
 
@@ -122,7 +128,7 @@ def shrinkage(posterior: Posterior, name: str) -> Shrinkage:
         raw, weight = average(pooling.raw), average(pooling.prior_size / (pooling.prior_size + pooling.data_size))
     else:
         needed = frozenset().union(*(child.parents | child.term().parents for child in joint.children(variable)))
-        point = {x: world.draws(x, x.axes).mean(0)[None] for x in needed}
+        point = {x: average(x, x.axes)[None] for x in needed}
         raw, precision = (ex.align(each, variable.value.axes, axes) for each in data_estimate(joint, variable, point))
         weight = average(1 / (1 + ex.known(precision, axes) * location_and_scale(variable.distribution)[1] ** 2))
     labels = [label if len(axes) > 1 else label[0] for label in itertools.product(*map(labels_of, axes))]

@@ -21,6 +21,7 @@ from jigo.posterior.laws.chances import tallied
 from jigo.posterior.laws.events import is_whole
 from jigo.posterior.laws.moments import exact_moment
 from jigo.posterior.laws.routes import Law, law_of
+from jigo.posterior.laws.sums import with_fewer_terms
 from jigo.posterior.predicting.noise import expected, noise_variance
 from jigo.posterior.world import World
 from jigo.tables import Labels
@@ -53,12 +54,16 @@ class Marginals:
     def law(self) -> Law:
         if self.exact:
             return self.exact
-        x, axes, world = self.value.expr, self.value.axes, self.world
-        world = with_plenty(world, [x])
+        x, axes = self.value.expr, self.value.axes
+        world = with_plenty(self.world, [x])
         # The average of its chances, given each draw of the rest, varies less than a count of its own draws.
         if (found := tallied(world.resolved(x), axes, world, by_draws=True)) and (law := self._in_labels(Law(*found))):
             return law
-        draws = checked_draws(self.value, world)
+        # A sampler's summaries stay those of the draws that its diagnostics describe.
+        if not world.has_sampler and (fewer := with_fewer_terms(x, self.world))[0] is not x:
+            draws = checked_draws(replace(self.value, expr=fewer[0]), with_plenty(fewer[1], [fewer[0]]))
+        else:
+            draws = checked_draws(self.value, world)
         return Law(Empirical(draws, *world.ends(x, axes), is_whole(x, world), self.outcomes), "monte carlo")
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import cast
 from weakref import WeakKeyDictionary
 
@@ -47,23 +48,34 @@ def at_nodes(family: Univariate, axes: Axes, part: Integrated, nodes: np.ndarray
 
 def _narrowed(root: Expr) -> Expr:
     """With a few labels of a formula computed for those labels alone."""
-    parts = {}
-    for x in ex.walk([root], lambda x: () if _takes_few(x) else x.args):
-        if _takes_few(x):
-            inner, index = x.args
-            few = _few_groups(inner, index) if inner.op == "scatter" else ex.restrict([inner], x.detail, index)[0]
-            parts[x] = x if few in (x, None) else _narrowed(cast(Expr, few))
-    return replaced([root], parts)[root]
+    takes = [x for x in ex.walk([root], lambda x: () if _takes_few(x) else x.args) if _takes_few(x)]
+    return replaced([root], {x: _few_labels(x.args[0], x.detail, x.args[1]) for x in takes})[root]
 
 
 def _takes_few(x: Expr) -> bool:
-    return x.op == "take" and bool(x.args[0].args) and x.args[0].size > max(2 * x.size, LONG)
+    return x.op == "take" and len(x.args[0].axes) == 1 and x.args[0].size > max(2 * x.size, LONG)
+
+
+def _few_labels(root: Expr, axis: Axis, index: Expr) -> Expr:
+    """As `ex.restrict`, which would stop at a sum by key and then move the whole formula back under the take."""
+
+    def inputs(x: Expr) -> Sequence[Expr]:
+        return ex.along(x, axis) if isinstance(x.op, ex.Op) else ()
+
+    done: dict[Expr, Expr] = {}
+    for x in ex.walk([root], inputs):
+        if inputs(x):
+            done[x] = ex.rebuild(x, [done.get(arg, arg) for arg in x.args])
+        else:
+            few = _few_groups(x, index) if x.op == "scatter" else None
+            done[x] = ex.take(x, axis, index) if few is None else few
+    return done[root]
 
 
 def _few_groups(sums: Expr, index: Expr) -> Expr | None:
     """Some sums by key, from their own rows."""
     terms, keys = sums.args
-    if len(sums.axes) != 1 or len(keys.axes) != 1 or terms.axes != keys.axes:
+    if len(keys.axes) != 1 or terms.axes != keys.axes:
         return None
     wanted, places = np.unique(index.detail, return_inverse=True)
     if not len(rows := np.flatnonzero(np.isin(keys.detail, wanted))):

@@ -30,6 +30,33 @@ def as_one_variable(x: Expr, world: World) -> Variable | None:
     return Variable(variable.name, ex.unknown(variable.name, x.axes), x.axes, family) if family else None
 
 
+def with_fewer_terms(x: Expr, world: World) -> tuple[Expr, World]:
+    """A formula with the same law as x, in which new rows that can be added are drawn as one."""
+    resolved = world.resolved(x)
+    if variable := as_one_variable(resolved, world):
+        return variable.value, world.supposing(variable)
+    by_kind = _by_chance(resolved, world) if resolved.op == "total" else None
+    if by_kind is not None and (variable := as_one_variable(by_kind, world)):
+        return ex.total(variable.value, *variable.axes), world.supposing(variable)
+    return x, world
+
+
+def _by_chance(x: Expr, world: World) -> Expr | None:
+    """A total of successes, as subtotals of the rows whose chances are written with the same data."""
+    [terms] = x.args
+    variable = world.variable(terms) if terms.op == "unknown" and not x.axes else None
+    if variable is None or not isinstance(variable.distribution, Binomial | Bernoulli):
+        return None
+    [rows] = terms.axes
+    leaves = ex.walk([ex.as_expr(variable.distribution.p)], lambda y: ex.along(y, rows))
+    columns = [y.detail for y in leaves if y.axes == (rows,) and not (y.args or y.unknowns)]
+    if not columns:
+        return None
+    kinds, codes = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
+    axis = Axis("kind", len(kinds))
+    return ex.scatter(terms, axis, ex.known(codes.ravel(), [rows]), [axis]) if 2 * axis.size <= rows.size else None
+
+
 def _added(family: Distribution, groups: _Groups) -> Distribution | None:
     if isinstance(family, Poisson):
         return Poisson.unchecked(rate=groups.sum(family.rate))
