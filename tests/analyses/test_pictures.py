@@ -45,6 +45,14 @@ def test_one_rate_and_its_updates():
     assert medians == pytest.approx(stats.beta.median([5, 6], [19, 28]))
 
 
+def test_many_arms_show_the_highest_and_the_lowest():
+    arms = {"arm": range(33), "y": [10 + each / 10 for each in range(33)], "se": 0.1}
+    axes = jg.abtest(arms, arm="arm", control=0, value="y", se="se", seed=1).plot().axes[0]
+    names = [each.get_text() for each in axes.get_yticklabels()]
+    assert names == [*map(str, range(32, 20, -1)), "⋮ 8 more", *map(str, range(12, 0, -1))]
+    assert axes.get_ylim()[0] > 24
+
+
 def test_shrinkage_of_groups():
     rates = jg.rates({"shop": ["a", "b"], "k": [1, 30], "n": [20, 100]}, successes="k", trials="n", by="shop")
     assert lines(rates.plot(kind="shrinkage"))["raw"][0] == pytest.approx([0.3, 0.05])

@@ -61,17 +61,19 @@ def _lifts(test: ABTest) -> Panel:
         dict(zip(test.columns["label"], map(chance, test.columns[name]), strict=True))
         for name in ("chance_beats_control", "chance_best")
     )
-    quantiles = {arm: lift.quantile(LEVELS) for arm, lift in test.lifts.items()}
-    arms = sorted(quantiles, key=lambda arm: -quantiles[arm][2])
+    medians = dict(zip(test.columns["label"], test.columns["lift"], strict=True))
+    rivals = list(test.lifts)
+    arms = [rivals[at] for at in plots.ends(np.array([medians[arm] for arm in rivals]))]
     note = "NOT TO BE TRUSTED: the arms' sizes do not fit their shares. " * bool(test.split and test.split["mismatch"])
     return plots.lifts(
         f"Each arm's lift over {test.control}",
         note + f"In the {test._subject}. " * (test.estimate.name != "lift"),
         arms,
         [pictures.shape_of(test.lifts[arm])[:2] for arm in arms],
-        np.column_stack([quantiles[arm] for arm in arms]),
+        np.column_stack([test.lifts[arm].quantile(LEVELS) for arm in arms]),
         [f"beats control: {beats[arm]}\nis best: {best[arm]}" for arm in arms],
         test.options["best"] == "highest",
+        len(rivals),
     )
 
 

@@ -115,7 +115,7 @@ def _fill(figure: Plot, panel: Panel, top: float, bottom: float) -> None:
     """The panel's axes and its legend, between two shares of the figure's height."""
     edges = {"left": 0, "right": 1, "top": top, "bottom": bottom, "wspace": 0}
     grid = figure.add_gridspec(1, len(panel.columns), width_ratios=panel.columns, **edges)
-    row = [figure.add_subplot(each) for each in grid]
+    row = [figure.add_subplot(grid[at]) for at in range(grid.ncols)]
     panel.draw(*row)
     handles, labels = row[0].get_legend_handles_labels()
     if len(handles) > 1:

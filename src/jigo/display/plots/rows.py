@@ -115,11 +115,12 @@ def lifts(
     quantiles: np.ndarray,
     remarks: Sequence[str],
     is_more_better: bool,
+    total: int = 0,
 ) -> Panel:
     """For each arm, the density (x, y) of its lift, coloured by its sign, over its interval."""
 
     def draw(axes: Axes) -> None:
-        rows = _rows(axes, labels, 0)
+        rows = _rows(axes, labels, total)
         size = 9.5 if _width(axes) >= WIDTH else 8
         for row, (x, density), remark in zip(rows, curves, remarks, strict=True):
             fine = np.sort(np.r_[x, np.clip(0, x[0], x[-1])])
@@ -132,7 +133,7 @@ def lifts(
             axes.annotate(remark, (1, row), (6, -3), axes.get_yaxis_transform(), "offset points", size=size)
         _bars(axes, rows, quantiles, INK)
         axes.axvline(0, color=MUTED, lw=1, zorder=1)
-        axes.set_ylim(len(rows) - 0.75, -0.8)
+        axes.set_ylim(rows[-1] + 0.25, -0.8)
         as_percent(axes, "+")
 
     return Panel(title, note + _KEY, 0.5 + (0.8 if len(labels) > 1 else 1.3) * len(labels), draw)

@@ -21,6 +21,7 @@ from jigo.distributions.univariate import Univariate, normal_quantile
 from jigo.errors import JigoError
 from jigo.expr import Value
 
+_BULK = 1e-3  # a smaller tail is found from its own side
 _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _OPPOSITE = {"+": np.subtract, "-": np.add, "*": np.divide, "/": np.multiply}
 
@@ -75,6 +76,17 @@ class Combination(Law):
 
     def log_sf(self, x: Value) -> Value:
         return self._formula("sf", x)
+
+    def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
+        if self.discrete or np.any(np.minimum(p, q) < _BULK):
+            return super().inverse_cdf(p, q)
+        return self.bulk_quantiles(
+            p,
+            q,
+            lambda which, z: np.exp(self.take(which).guarded_log_cdf(z)),
+            lambda which, z: np.exp(self.take(which).guarded_log_density(z)),
+            tolerance=1e-8,
+        )
 
     def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         centre = self._own(_OPERATIONS[self.op](*(marks[1] for marks in self._pair.marks)))

@@ -20,7 +20,6 @@ from jigo.distributions.summaries.shortcuts import bulk_cdf, has_one_peak, rough
 from jigo.distributions.univariate import Univariate
 from jigo.errors import JigoError
 from jigo.expr import Value
-from jigo.numerics.roots import find_roots
 from jigo.numerics.thinning import thinned
 
 _CELLS = 1 << 16
@@ -194,19 +193,7 @@ class Compound(Law):
         self._thin_out()
         if self.has_atoms or np.any(np.minimum(p, q) < _BULK):
             return super().inverse_cdf(p, q)
-
-        def solve(
-            which: np.ndarray, p: np.ndarray, lower: np.ndarray, upper: np.ndarray, start: np.ndarray
-        ) -> np.ndarray:
-            # The Normal score of the cdf is nearly a straight line.
-            def excess(x: np.ndarray, open_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-                score = special.ndtri(np.minimum(self.bulk_cdf(which[open_], x), 1))
-                slope = self._bulk_density(which[open_], x) * np.sqrt(2 * np.pi) * np.exp(score**2 / 2)
-                return score - special.ndtri(p[open_]), slope
-
-            return find_roots(excess, lower, upper, start, tolerance=1e-4 if self._is_large else 1e-9)
-
-        return self.pointwise(solve, p, *self.support(), self._quantile_guess(p, q))
+        return self.bulk_quantiles(p, q, self.bulk_cdf, self._bulk_density, 1e-4 if self._is_large else 1e-9)
 
     def rough_quantiles(self, p: np.ndarray) -> Value:
         return (

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import Parameter
@@ -14,6 +15,10 @@ from jigo.distributions.summaries.profile import mode_of
 from jigo.distributions.univariate import Univariate
 from jigo.errors import JigoError
 from jigo.expr import Value
+from jigo.numerics.roots import find_roots
+
+# Of the positions of some members, and a point for each.
+AtPoints = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Law(Univariate):
@@ -52,6 +57,19 @@ class Law(Univariate):
         flat = (np.broadcast_to(np.asarray(each, dtype=float), shape).ravel() for each in arrays)
         with np.errstate(all="ignore"):
             return formula(self.positions(shape).ravel(), *flat).reshape(shape)
+
+    def bulk_quantiles(self, p: np.ndarray, q: np.ndarray, cdf: AtPoints, density: AtPoints, tolerance: float) -> Value:
+        """Both sides in one search, on the Normal score of the cdf, which is nearly a straight line."""
+
+        def solve(which: np.ndarray, scores: np.ndarray, *bracket: np.ndarray) -> np.ndarray:
+            def excess(x: np.ndarray, open_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+                score = special.ndtri(np.minimum(cdf(which[open_], x), 1))
+                return score - scores[open_], density(which[open_], x) * np.sqrt(2 * np.pi) * np.exp(score**2 / 2)
+
+            lower, upper, start = bracket
+            return find_roots(excess, lower, upper, start, tolerance)
+
+        return self.pointwise(solve, special.ndtri(p), *self.support(), self._quantile_guess(p, q))
 
     def _mode(self) -> Value:
         return mode_of(self.flattened()).reshape(self.shape)

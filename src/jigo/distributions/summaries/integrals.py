@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -79,7 +80,8 @@ class Integrals(Outward):
         totals = np.full(len(task.members), np.nan)
         # For a few problems, points cost less than a second attempt.
         steps = () if not task.smooth else _STEPS[1:] if len(totals) <= FEW else _STEPS
-        for rule in *(functools.partial(self._by_trapezoids, each) for each in steps), self._by_panels:
+        rules: list[Callable[[Task], np.ndarray]] = [functools.partial(self._by_trapezoids, each) for each in steps]
+        for rule in *rules, self._by_panels:
             if len(rest := np.flatnonzero(np.isnan(totals))):
                 totals[rest] = rule(task.part(rest, task.members[rest]))
         return totals
