@@ -25,6 +25,7 @@ from jigo.posterior.world import World
 FEWEST_POINTS = 32
 # A population is held at its mean if that moves no expected rank by this share of the plate. Else it is drawn.
 MOST_SHIFT, POPULATIONS = 0.005, 16
+_TRIED = 200  # labels on which that is judged
 
 
 class Ranks(Report):
@@ -84,7 +85,7 @@ def ranks(value: Labelled, world: World, best: str, prob: float) -> Ranks:
         )
     draws = checked_draws(value, with_plenty(world, [value.expr]))
     parts = np.array_split(draws, min(draws.size // BLOCK + 1, len(draws)))
-    drawn = np.concatenate([_mid_ranks(sign * part).astype(np.float32) for part in parts])
+    drawn = np.concatenate([_mid_ranks(sign * part)[0].astype(np.float32) for part in parts])
     ends = np.quantile(drawn, tails, axis=0, method="inverted_cdf")
     return Ranks(value, prob, world.method("monte carlo"), np.stack([drawn.mean(0, dtype=float), *ends]))
 
@@ -119,7 +120,7 @@ def _given_population(value: Labelled, world: World) -> list[Univariate] | None:
         return [law] if law else None
     chosen = np.linspace(0, world.count, POPULATIONS, endpoint=False).astype(np.intp)
     worlds = [world.given({each: values[at] for each, values in draws.items()}) for at in chosen]
-    index = ex.known(np.linspace(0, axis.size - 1, 200).round(), [ex.Axis(axis.name, 200)])
+    index = ex.known(np.linspace(0, axis.size - 1, _TRIED).round(), [ex.Axis(axis.name, _TRIED)])
     few = replace(value, expr=ex.restrict([x], axis, index)[0], axes=index.axes)
 
     def laws(value: Labelled, worlds: list[World]) -> list[Univariate]:
@@ -136,10 +137,11 @@ def _pooled_ranks(law: Univariate, sign: float, count: int, tails: np.ndarray | 
     wanted = chances if tails is None else np.concatenate([chances, tails])
     points = sign * _quantiles(law, wanted if sign > 0 else 1 - wanted)
     # A label's own points do not count against it.
-    found = (_mid_ranks(points[:count].reshape(1, -1)).reshape(count, -1) - 0.5) / count - chances[:, None] + 1
+    [drawn], [ordered] = _mid_ranks(points[:count].reshape(1, -1))
+    found = (drawn.reshape(count, -1) - 0.5) / count - chances[:, None] + 1
     if tails is None:
         return found
-    ends = np.searchsorted(np.sort(points[:count], axis=None), points[count:], "left") / count - tails[:, None] + 1
+    ends = ordered.searchsorted(points[count:], "left") / count - tails[:, None] + 1
     if law.has_atoms:
         ends = found[(tails * count).astype(np.intp)]
     return np.concatenate([found.mean(0)[None], ends])
@@ -147,7 +149,7 @@ def _pooled_ranks(law: Univariate, sign: float, count: int, tails: np.ndarray | 
 
 def _quantiles(law: Univariate, chances: np.ndarray) -> np.ndarray:
     """Shaped (chance, label). Freed of its bounds, a quantile is nearly linear in the Normal's: five fix it."""
-    if law.has_atoms or len(chances) * law.batch_shape[0] < BLOCK // 16:
+    if law.has_atoms or law.batch_shape[0] < _TRIED:
         return np.asarray(law.quantile(chances[:, None]))
     scores = special.ndtri(chances)
     knots = np.cos(np.pi * (np.arange(5) + 0.5) / 5) * np.abs(scores).max()
@@ -162,14 +164,12 @@ def _quantiles(law: Univariate, chances: np.ndarray) -> np.ndarray:
     return np.vander(scores, 5) @ np.linalg.solve(np.vander(knots, 5), free)
 
 
-def _mid_ranks(rows: np.ndarray) -> np.ndarray:
-    order = np.argsort(rows, axis=1)
-    ordered, places = np.take_along_axis(rows, order, 1), np.arange(1.0, rows.shape[1] + 1)
-    differs = ordered[:, 1:] != ordered[:, :-1]
-    if not differs.all():
-        first = np.maximum.accumulate(np.pad(differs, ((0, 0), (1, 0)), constant_values=True) * places, axis=1)
-        last = np.where(np.pad(differs, ((0, 0), (0, 1)), constant_values=True), places, np.inf)
-        places = (first + np.minimum.accumulate(last[:, ::-1], axis=1)[:, ::-1]) / 2
-    found = np.empty(rows.shape)
-    np.put_along_axis(found, order, places, 1)
-    return found
+def _mid_ranks(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Within each row, and the rows in order."""
+    order = (np.argsort(rows, axis=1) + rows.shape[1] * np.arange(len(rows))[:, None]).ravel()
+    ordered, is_first = rows.take(order).reshape(rows.shape), np.ones(rows.shape, dtype=bool)
+    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    starts = np.flatnonzero(is_first)
+    ties, found = np.diff(starts, append=rows.size), np.empty(rows.size)
+    found[order] = np.repeat(starts % rows.shape[1] + (ties + 1) / 2, ties)
+    return found.reshape(rows.shape), ordered
