@@ -37,7 +37,7 @@ class Marginal:
             return (panels.error > tolerance * np.maximum(nearby, _SMALLEST_TAIL)) | (is_misfit & is_wide)
 
         self.shape = shape
-        self._panels = panels = Panels.across(lines, survey, depth).refine(is_wanting)
+        self._panels = panels = Panels.across(lines, survey, depth).refine(is_wanting, trusted=tolerance / 10)
         del panels.lines  # so that the table neither holds the data nor fails to pickle
         self.log_normaliser = survey.summit.top + panels.log_total
         self._modes = survey.summit.mode

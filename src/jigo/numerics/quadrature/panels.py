@@ -23,15 +23,26 @@ class Panels:
 
     _COLUMNS = ("members", "left", "right", "values", "misfit", "top", "log_mass", "slack", "is_final")
 
-    def __init__(self, lines: Lines, survey: Survey, members: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    def __init__(
+        self,
+        lines: Lines,
+        survey: Survey,
+        members: np.ndarray,
+        left: np.ndarray,
+        right: np.ndarray,
+        values: np.ndarray | None = None,
+    ) -> None:
+        """The density is evaluated at the nodes of each panel, unless `values` has a row for it that is not NaN."""
         self.lines, self.survey = lines, survey
         self.members, self.left, self.right = members, left, right
         width, mode, base = right - left, survey.summit.mode[members, None], survey.summit.top[members]
         wanted = left[:, None] + width[:, None] * lobatto.NODES
         points = mode + wanted
-        self.values = values = lines(members, points) - base[:, None]
+        self.values = values = np.full(points.shape, np.nan) if values is None else values
+        if (new := np.isnan(values[:, 0])).any():
+            values[new] = lines(members[new], points[new]) - base[new, None]
         grain = _EPSILON * (np.abs(mode[:, 0] + left) + width) / width
-        if (far := np.flatnonzero((grain > 1e-12) & (grain < 2e-3))).size:
+        if (far := np.flatnonzero(new & (grain > 1e-12) & (grain < 2e-3))).size:
             values[far] = _unrounded(values[far], (wanted[far] - (points[far] - mode[far])) / width[far, None])
 
         self.top = values.max(1)
@@ -93,8 +104,11 @@ class Panels:
         is_peak &= step > 0.1
         return np.where(is_peak, middle + HIDDEN_RISE * step, -np.inf).max(1) - self.top[which]
 
-    def refine(self, is_wanting: Callable[[Panels], np.ndarray], rounds: int = _ROUNDS) -> Panels:
-        """Splits the panels that are wanting, within a bound on their number."""
+    def refine(self, is_wanting: Callable[[Panels], np.ndarray], rounds: int = _ROUNDS, trusted: float = 0) -> Panels:
+        """Splits the panels that are wanting, within a bound on their number.
+
+        One whose misfit is under `trusted` is only too steep for the rule, so its parts are read from its polynomial.
+        """
         self.weigh()
         for _ in range(rounds):
             which = np.flatnonzero(is_wanting(self) & ~self.is_final)
@@ -102,16 +116,20 @@ class Panels:
                 which = which[np.bincount(self.members)[self.members[which]] < _MOST_PANELS]
             if not len(which):
                 break
-            self._split(which)
+            self._split(which, trusted)
             self.weigh()
         return self
 
-    def _split(self, which: np.ndarray) -> None:
+    def _split(self, which: np.ndarray, trusted: float) -> None:
         cuts = _cuts(self.values[which])
         edges = self.left[which, None] * (1 - cuts) + self.right[which, None] * cuts
-        parts = Panels(
-            self.lines, self.survey, self.members[which].repeat(4), edges[:, :-1].ravel(), edges[:, 1:].ravel()
-        )
+        values = np.full((len(which), 4, lobatto.SIZE), np.nan)
+        if (known := (self.misfit[which] < trusted) & (self.top[which] > -np.inf)).any():
+            t = cuts[known, :-1, None] + np.diff(cuts[known])[..., None] * lobatto.NODES
+            coefficients = (self.values[which[known]] @ lobatto.TO_COEFFICIENTS).T
+            values[known] = lobatto.polynomial(coefficients[..., None, None], t)
+        places = self.members[which].repeat(4), edges[:, :-1].ravel(), edges[:, 1:].ravel()
+        parts = Panels(self.lines, self.survey, *places, values.reshape(-1, lobatto.SIZE))
         # A small misfit that splitting leaves in three parts of the four is noise in the density.
         misfits = np.sort(parts.misfit.reshape(-1, 4))
         is_noise = (misfits[:, 1] > self.misfit[which] / 10) & (misfits[:, 3] < ROUGH)

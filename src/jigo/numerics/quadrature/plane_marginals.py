@@ -13,7 +13,7 @@ from jigo.numerics.quadrature.survey import Summit, Survey, both_ways, ladder, s
 _DEPTH = 45.0
 _MOST_POINTS = 4_000_000
 _STEPS = both_ways(ladder((1, 1e2, 1.6), (1.5e2, 1e19, 4)))
-_AXES = Axis(-6.5, 6.5, 0.4), Axis(-8, 8, 0.22), Axis(-14, 14, 0.14)
+_AXES = Axis(-4.5, 4.5, 0.3), Axis(-8, 8, 0.22), Axis(-14, 14, 0.14)
 
 
 def plane_marginal(grid: Grid, axis: int) -> Marginal:
