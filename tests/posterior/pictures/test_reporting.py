@@ -44,13 +44,13 @@ def test_the_page_is_whole_in_order_and_holds_no_rows(path):
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
-def test_a_label_in_a_plot_stays_text(tmp_path):
+def test_a_label_in_a_plot_is_outlines_that_need_no_font(tmp_path):
     labels = ["<script>a</script>", "]]>-->&amp;", "\x00\ufffe\uffff", "東京"]
     jg.fit(shops, {"shop": labels * 2, "y": VALUES[:8]}, seed=1).report(path := tmp_path / "labels.html")
     [source] = re.findall(r"base64,([\w+/=]+)", path.read_text(encoding="utf-8"))
     picture = ElementTree.fromstring(base64.b64decode(source))
-    assert {*labels[:2], "東京"} <= {each.text for each in picture.iterfind(".//{*}text")}
-    assert picture.find(".//{*}script") is None
+    assert not {"text", "script"} & {each.tag.split("}")[1] for each in picture.iter()}
+    assert sum(each.get("id", "").startswith("IPAexGothic") for each in picture.iter()) == len("東京")
 
 
 def test_a_failed_write_leaves_the_old_page(tmp_path, monkeypatch):

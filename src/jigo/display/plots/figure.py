@@ -66,8 +66,11 @@ def _style() -> Iterator[None]:
 class Plot(Figure):
     """A Figure that keeps its style whenever it is drawn, since Matplotlib makes ticks only then."""
 
+    _is_outlined = False
+
     def draw(self, renderer: Any) -> None:
         with _style():
+            matplotlib.rcParams["svg.fonttype"] = "path" if self._is_outlined else "none"
             if self.get_layout_engine() is None:
                 fit_cells(self, renderer)
             super().draw(renderer)
@@ -82,9 +85,13 @@ class Plot(Figure):
         return file.getvalue()
 
     def svg(self) -> bytes:
-        file = io.BytesIO()
-        self.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-        return re.sub("[\ufffe\uffff]", "\ufffd", file.getvalue().decode()).encode()  # XML forbids those two
+        """With its text as outlines, so that a reader needs none of its fonts."""
+        file, self._is_outlined = io.BytesIO(), True
+        try:
+            self.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        finally:
+            self._is_outlined = False
+        return re.sub(rb"<!--.*?-->", b"", file.getvalue())  # they repeat the text, which XML may forbid
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return self.png(), {"width": round(100 * self.get_figwidth())}

@@ -121,7 +121,7 @@ def lifts(
 
     def draw(axes: Axes) -> None:
         rows = _rows(axes, labels, total)
-        size = 9.5 if _width(axes) >= WIDTH else 8
+        size = 9.5 if _width(axes) >= WIDTH else 9
         for row, (x, density), remark in zip(rows, curves, remarks, strict=True):
             fine = np.sort(np.r_[x, np.clip(0, x[0], x[-1])])
             top = row - 0.66 * np.interp(fine, x, density) / density.max()
