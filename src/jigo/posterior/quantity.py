@@ -210,6 +210,10 @@ class Quantity(Operand):
         """One label of each plate in turn. A list picks several, and `:` keeps a plate whole."""
         return Quantity(picked(self._value, labels), self._world)
 
+    def _few(self, labels: tuple[list, ...]) -> Quantity:
+        """Some elements, only to be summarised: their draws need not be joint with the others'."""
+        return self[labels]
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError(f"{self.name} is a single number, which has no length.")

@@ -87,8 +87,8 @@ def _shown_rows(quantity: Quantity, name: str, suffix: str, prob: float) -> Sequ
     for length in reversed(quantity.shape):
         counts.insert(0, min(length, ENDS_SHOWN // math.prod(counts)))
     plates = list(zip(map(labels_of, quantity._value.axes), counts, strict=True))
-    head = rows(quantity[tuple(list(labels[:count]) for labels, count in plates)])
-    tail = rows(quantity[tuple(list(labels[-count:]) for labels, count in plates)])
+    head = rows(quantity._few(tuple(list(labels[:count]) for labels, count in plates)))
+    tail = rows(quantity._few(tuple(list(labels[-count:]) for labels, count in plates)))
     return [*head, f"… {size - 2 * len(head):,} more", *tail]
 
 

@@ -57,6 +57,16 @@ def test_nodes_are_closer_than_drawn_noise_and_far_rows_are_drawn(name):
     assert np.array_equal(y.median(), y.quantile(0.5))
 
 
+def test_a_printed_summary_draws_only_the_rows_that_it_shows():
+    post, law = fitted("t", 150)
+    x = np.linspace(0, 1, ROWS)
+    y = post.predict({"x": x}, seed=0)["y"]
+    assert "y[599]" in str(y) and not y._world.sources[y._value.expr].draws
+    few, some = y._few(([597, 2],)), law(x[[597, 2]])
+    assert few.mean() == pytest.approx(some.mean().mean(0))
+    assert errors(some, few.quantile(0.9), 0.9).max() < 5
+
+
 def test_a_rare_far_part_of_the_posterior_is_not_smoothed_away():
     @jg.model
     def spiked(x, y):

@@ -7,6 +7,7 @@ beside its own width, 2d nodes with the mean and covariance of the draws give th
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -51,13 +52,25 @@ class Response(Quantity):
         lower, upper = self._by_nodes(lambda law: np.array(law.interval(prob)))
         return lower, upper
 
+    def _few(self, labels: tuple[list, ...]) -> Quantity:
+        picked = self[labels]
+        if not (variable := self._long_variable):
+            return picked
+        some = part_of(variable, picked._value.expr.args[1])
+        world = self._world.supposing(some)._with(responses={some.value: some})
+        return Quantity(replace(picked._value, expr=some.value), world)
+
     @cached_property
     def _nodes(self) -> tuple[Univariate, np.ndarray] | None:
+        return condensed(self._long_variable, self._world) if self._long_variable else None
+
+    @cached_property
+    def _long_variable(self) -> Variable | None:
+        """Its conditional, where the noise of all its rows would be slow to draw."""
         is_long = len(self.shape) == 1 and self.shape[0] * self._world.count > BLOCK
         if not is_long or self._outcomes is not None or self.method != "monte carlo":
             return None
-        variable = self._world.responses.get(self._value.expr)  # a block of its rows is none
-        return condensed(variable, self._world) if variable else None
+        return self._world.responses.get(self._value.expr)  # a block of its rows is none
 
     def _by_nodes(self, ask: Callable[[Univariate], np.ndarray]) -> np.ndarray:
         """The rows that nodes do not serve are drawn."""
