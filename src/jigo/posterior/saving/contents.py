@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copyreg
 import os
 from collections.abc import Callable
 from importlib.metadata import version
@@ -10,7 +9,6 @@ from numbers import Real
 from typing import Any
 
 from jigo.errors import JigoError
-from jigo.model import Model
 from jigo.posterior.chains import ChainPosterior
 from jigo.posterior.history import bind_record, condensed
 from jigo.posterior.posterior import Posterior
@@ -91,6 +89,3 @@ def _checked(path: Any) -> str | os.PathLike:
     if not isinstance(path, str | os.PathLike):
         raise JigoError(f'The path is a {type(path).__name__}. Give a file\'s name, such as "fit.jigo".')
     return path
-
-
-copyreg.pickle(Model, lambda model: (model_from, (plain_model(model),)))
