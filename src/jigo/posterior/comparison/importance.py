@@ -11,6 +11,7 @@ from jigo.numerics.blas import one_blas_thread
 # Log weights within this range have no tail to smooth, which spares the fit of one for most rows of a long table.
 NARROW = 1.0
 FEWEST_DRAWS = 100
+HIGHEST_STEP = 0.01  # of all the weight, for one draw
 
 
 @one_blas_thread()
@@ -24,13 +25,19 @@ def smoothed(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     logs = np.where(is_sound, logs, 0).T
     log_weights, shapes = logs.min(1, keepdims=True) - logs, np.full(len(logs), np.nan)
     # A tail whose weights are all the same, as a discrete unknown gives, is bounded.
-    is_tied = (log_weights == 0).sum(1) >= int(min(count / 5, 3 * math.sqrt(count)))
-    if (has_tail := (log_weights.min(1) < -NARROW) & ~is_tied).any():
+    length = int(min(count / 5, 3 * math.sqrt(count)))
+    has_tail = (log_weights.min(1) < -NARROW) & ((log_weights == 0).sum(1) < length)
+    # One of a few low steps has no shape to fit either.
+    tails = np.sort(np.partition(log_weights[has_tail], count - length - 1)[:, -length - 1 :])
+    stepped = np.flatnonzero(has_tail)[np.count_nonzero(np.diff(tails), axis=1) < length / 2]
+    has_tail[stepped] = np.exp(log_weights[stepped]).sum(1) < 1 / HIGHEST_STEP
+    if has_tail.any():
         from arviz_stats.base import array_stats
 
         with np.errstate(all="ignore"):
             log_weights[has_tail], shapes[has_tail] = array_stats.psislw(logs[has_tail])  # it negates them itself
         is_sound &= ~has_tail | (shapes <= min(1 - 1 / math.log10(count), 0.7))
+        is_sound &= ~np.isnan(log_weights).any(1)
     weights, products = np.exp(log_weights), log_weights + logs
     top = products.max(1)
     products = np.exp(products - top[:, None])

@@ -20,7 +20,9 @@ from jigo.numerics.estimate import Estimate
 from jigo.planner import listed
 from jigo.posterior.by_label import keys_of
 from jigo.posterior.comparison.downdating import given_other_rows
+from jigo.posterior.comparison.forgetting import integrated_likelihoods
 from jigo.posterior.comparison.importance import smoothed
+from jigo.posterior.comparison.ownership import UNREAD, owners_of
 from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
 from jigo.posterior.evidence.solved import Solved
 from jigo.posterior.predicting.scoring import kept_rows, likelihood_by_row
@@ -34,6 +36,9 @@ MOST_REFITS, MOST_CHEAP_REFITS = 10, 200
 WIDTH = 64
 # Operations that may go on closed forms which leave some unknowns, and so only steady the importance sampling.
 MOST_WORK = 5e8
+# Past this the weights have no variance. An effect that a prior ties to other groups' gives such weights, and their
+# k is often underestimated.
+MOST_K_FOR_GROUPS = 0.5
 EXACT, IMPORTANCE, REFIT = "exact", "importance sampling", "refit"
 
 
@@ -114,10 +119,23 @@ def leave_out(bound: BoundModel, solved: Solved, by: Any, refits: int | None) ->
                 values[which], shapes[which], error = smoothed(logs)
                 methods[which], errors[:] = IMPORTANCE, errors + error
 
-    score(_by_row(joint.observations[0], units, world) if is_plain else _by_group(bound, seen, units, world))
-    if is_plain and 0 < len(again := np.flatnonzero(np.isnan(values[units]))) < count:
+    def by_row(places: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        [observation], index = joint.observations, ex.known(places, [Axis("row", len(places))])
+        return _by_row(observation if len(places) == count else _on(observation, index), units[places], world)
+
+    is_done = np.zeros(count, bool)
+    # Without a sampler, a single row is taken out of its own effect in closed form.
+    if not prefers_refits and (world.has_sampler or not is_plain):
+        for which, logs in _with_own_effects(bound, seen, units, solved, only_sampled=is_plain):
+            score(iter([(which, logs)]))
+            is_done[which] = True
+    if len(rest := np.flatnonzero(~is_done[units])):
+        score(by_row(rest) if is_plain else _by_group(bound, seen[rest], units[rest], world))
+    if is_plain and 0 < len(again := rest[np.isnan(values[units[rest]])]) < len(rest):
         # Closed forms that cost too much for all the rows may be affordable for these.
-        score(_by_row(_on(joint.observations[0], ex.known(again, [Axis("row", len(again))])), units[again], world))
+        score(by_row(again))
+    if not is_plain:
+        values[shapes > MOST_K_FOR_GROUPS] = np.nan
     values[units[np.isin(seen, _bounding_rows(joint))]] = np.nan
 
     doubtful = np.flatnonzero(~np.isfinite(values))
@@ -159,6 +177,27 @@ def _require_rows(joint: Joint, solved: Solved) -> None:
     if solved.world.is_approximate:
         raise JigoError('Leaving out needs the true posterior. Fit again without method="laplace".')
     solved.require_passed()
+
+
+def _with_own_effects(
+    bound: BoundModel, seen: np.ndarray, units: np.ndarray, solved: Solved, only_sampled: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The units that have effects of their own, and their log likelihoods with those integrated out."""
+    (terms, rows), world = likelihood_by_row(bound), solved.world
+    unit_of = np.full(rows.size, UNREAD)
+    unit_of[seen] = units
+    owners = owners_of(bound.joint, terms, (rows,), unit_of)
+    own = [
+        each[each >= 0]
+        for x, each in owners.items()
+        if not only_sampled or (x in world.sources and world.sources[x].is_sampled)
+    ]
+    if len(which := np.unique(np.concatenate([units[:0], *own]))):
+        logs = integrated_likelihoods(
+            bound.joint.unknowns, owners, (terms, rows), unit_of, which, world, solved.seed(9)
+        )
+        for span, _ in runs(Axis("unit", len(which)), world.count):
+            yield which[span], logs[:, span]
 
 
 def _by_row(observation: Variable, units: np.ndarray, world: World) -> Iterator[tuple[np.ndarray, np.ndarray]]:
