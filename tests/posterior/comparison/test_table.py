@@ -92,3 +92,16 @@ def test_rows_in_another_order_are_the_same_data_but_are_not_paired_blindly():
     assert float(by_row.loo(rows=data)) == approx(stats.norm.logpdf(Y[1:], 0, 2**0.5).sum())
     with pytest.raises(jg.JigoError, match="in their order"):
         by_row.loo(rows=backwards)
+
+
+def test_leaders_that_are_tied_do_not_disagree():
+    # The mean is 0.25, or 1.8 standard errors from 0. That suits the evidence and BIC of zero, and barely LOO of free.
+    y = Y - 0.2
+    table = jg.compare({"zero": fitted(None, y), "free": fitted(jg.Normal(0, 1000), y)})
+    gaps = stats.norm.logpdf(y, (y.sum() - y) / 49, math.sqrt(50 / 49)) - stats.norm.logpdf(y)
+    assert 0 < gaps.sum() < 2 * math.sqrt(50) * gaps.std(ddof=1)
+    assert table.best == {"evidence": "zero", "BIC": "zero", "LOO": "free"} and table.tied["LOO"] == ["zero"]
+    assert not table.disagree and "DISAGREE" not in str(table)
+    # Two priors give one likelihood, so BIC has no favourite.
+    table = jg.compare({"wide": fitted(jg.Normal(0, 9)), "narrow": fitted(jg.Normal(0, 1))})
+    assert table.tied["BIC"] and table.best["evidence"] == "narrow" and not table.disagree

@@ -14,8 +14,8 @@ from jigo.errors import JigoError
 from jigo.planner import listed
 from jigo.posterior.comparison.leaving_out import check_options, error_of_sum
 from jigo.posterior.evidence.averaging import approximate_evidence, model_average
-from jigo.posterior.evidence.comparable import in_one_order, require_same_data
-from jigo.posterior.evidence.factors import hypothesis_of
+from jigo.posterior.evidence.comparable import in_one_order
+from jigo.posterior.evidence.factors import hypothesis_of, require_comparable
 from jigo.posterior.report import Report
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
+# Figures that differ by no more than this are equal, as far as quadrature and a search for a peak can say.
+ROUNDING = 1e-6
 # Each figure's column, its heading, and the column of its error.
 FIGURES = (
     ("log_evidence", "log evidence", "log_evidence_error"),
@@ -37,6 +39,8 @@ class Comparison(Report):
     """`comparison[name]` is one fit's figures, with None where one does not apply, and `reasons` says why.
 
     `best` names the winner by "evidence", "BIC" and "LOO", for those of them that every fit has.
+    `tied` lists, for each, the other fits that it cannot tell from its winner. They `disagree` if no fit is best
+    or tied by all of them.
     """
 
     def __init__(self, fits: Mapping[str, Posterior], by: Any, refits: int | None, rows: Any) -> None:
@@ -83,7 +87,25 @@ class Comparison(Report):
             "LOO": {name: float(each) for name, each in loo.items()},
         }
         self.best = {key: max(each, key=each.__getitem__) for key, each in scores.items() if len(each) == len(fits)}
-        self.disagree = len(set(self.best.values())) > 1
+        self.tied = {
+            key: [
+                name
+                for name in fits
+                if name != best and not scores[key][best] - scores[key][name] > self._margin(key, name, best)
+            ]
+            for key, best in self.best.items()
+        }
+        leaders = [{best, *self.tied[key]} for key, best in self.best.items()]
+        self.disagree = bool(leaders) and not set.intersection(*leaders)
+
+    def _margin(self, key: str, name: str, best: str) -> float:
+        """Two errors of the gap between two fits, or else its rounding."""
+        own, other = self._rows[name], self._rows[best]
+        errors = {
+            "evidence": math.hypot(own["log_evidence_error"] or 0, other["log_evidence_error"] or 0),
+            "LOO": own["loo_difference_error"] or 0,
+        }
+        return 2 * errors.get(key, 0) + ROUNDING
 
     def _each(
         self, fits: Mapping[str, Posterior], column: str, ask: Callable[[Posterior], Result]
@@ -128,14 +150,10 @@ class Comparison(Report):
                 "Evidence judges a model with its priors, BIC ignores priors, and LOO asks only how well the next "
                 "row is predicted."
             )
-        close = [
-            name
-            for name, row in self._rows.items()
-            if name != self.best.get("LOO", name)
-            and not -(row["loo_difference"] or 0) > 2 * (row["loo_difference_error"] or 0)
-        ]
-        if close:
-            notes.append(f"LOO cannot tell {listed(close)} from {self.best['LOO']}: the gap is within two errors.")
+        for key, names in self.tied.items():
+            if names:
+                why = "they are equal" if key == "BIC" else "the gap is within two errors"
+                notes.append(f"{key[0].upper()}{key[1:]} cannot tell {listed(names)} from {self.best[key]}: {why}.")
         return notes
 
 
@@ -158,7 +176,6 @@ def compare(fits: Mapping[str, Posterior], by: Any = None, refits: int | None = 
     for fit in fits.values():
         if not hasattr(fit, "loo"):
             raise JigoError(f"compare takes fits, as jg.fit gives them, but got a {type(fit).__name__}.")
-    bound = {name: hypothesis_of(fit).bound for name, fit in fits.items()}
-    require_same_data(bound)
-    check_options(next(iter(bound.values())), by, refits)
+    require_comparable({name: hypothesis_of(fit) for name, fit in fits.items()})
+    check_options(next(iter(fits.values()))._bound, by, refits)
     return Comparison(fits, by, refits, rows)

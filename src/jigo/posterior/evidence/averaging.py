@@ -16,8 +16,7 @@ from jigo.distributions.numerical.empirical import Empirical
 from jigo.errors import JigoError
 from jigo.numerics.estimate import Estimate, log_sum
 from jigo.posterior.drawing import MOST_AT_ONCE
-from jigo.posterior.evidence.comparable import require_same_data
-from jigo.posterior.evidence.factors import hypothesis_of
+from jigo.posterior.evidence.factors import hypothesis_of, require_comparable
 from jigo.posterior.laws.marginals import PLENTY
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.report import Report
@@ -61,7 +60,7 @@ class ModelAverage(Report):
 
     def __init__(self, fits: Mapping[str, Posterior], prior: Mapping[str, float]) -> None:
         self._fits, hypotheses = dict(fits), {name: hypothesis_of(each) for name, each in fits.items()}
-        require_same_data({name: each.bound for name, each in hypotheses.items()})
+        require_comparable(hypotheses)
         self._evidence = {name: each.log_evidence() for name, each in hypotheses.items()}
         self.prior = {name: prior[name] / sum(prior.values()) for name in fits}
         logs = {name: each + Estimate(math.log(prior[name])) for name, each in self._evidence.items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import combinations
 
 from jigo import expr as ex
 from jigo.errors import JigoError
@@ -10,14 +11,22 @@ from jigo.model import BoundModel
 from jigo.model.digests import digests_of
 from jigo.planner import listed
 from jigo.planner.cases import observations_in
+from jigo.posterior.evidence.pairing import are_paired_alike
+from jigo.posterior.history.record import Record
 from jigo.tables.stored import same_rows
 
+_SHUFFLED = "the same responses fall in different rows. Fit both to one table."
 
-def require_same_data(fits: Mapping[str, BoundModel]) -> None:
-    """Refuses fits, given by their names, unless all observe the same values, in any order of the rows."""
-    (first, a), *others = fits.items()
-    for second, b in others:
-        if reason := _difference(a, b):
+
+def require_same_data(fits: Mapping[str, BoundModel], records: Mapping[str, Record | None] | None = None) -> None:
+    """Refuses fits, given by their names, unless all observe the same values, in any order of the rows.
+
+    `records` are needed of those that kept only statistics, to see which predictors went with the values.
+    """
+    # Every pair, since two fits may share a predictor that a third lacks.
+    for (first, a), (second, b) in combinations(fits.items(), 2):
+        kept = [(records or {}).get(first), (records or {}).get(second)]
+        if reason := _difference(a, b) or _difference_in_statistics(a, b, *kept):
             raise JigoError(f"{first} and {second} cannot be compared: {reason}")
 
 
@@ -56,8 +65,15 @@ def _difference(a: BoundModel, b: BoundModel) -> str | None:
     if a.digests is None and b.digests is None and not in_one_order(a, b):
         shared = [name for name in a.columns if name in b.columns]
         if not same_rows(a.columns, b.columns, shared, any_order=True):
-            return "the same responses fall in different rows. Fit both to one table."
+            return _SHUFFLED
     return None
+
+
+def _difference_in_statistics(a: BoundModel, b: BoundModel, mine: Record | None, theirs: Record | None) -> str | None:
+    if (a.digests is None and b.digests is None) or mine is None or theirs is None:
+        return None
+    is_alike = all(are_paired_alike((a.model, b.model), (mine, theirs), name) for name in a.model.responses)
+    return None if is_alike else _SHUFFLED
 
 
 def _trials(bound: BoundModel) -> dict[str, float]:

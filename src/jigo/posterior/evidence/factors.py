@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ class BayesFactor(Paragraph):
     def __init__(self, first: Hypothesis, second: Hypothesis) -> None:
         self._hypotheses = first, second
         self.names = (first.name, second.name) if first.name != second.name else ("the first", "the second")
-        require_same_data(dict(zip(self.names, (first.bound, second.bound), strict=True)))
+        require_comparable(dict(zip(self.names, self._hypotheses, strict=True)))
         estimate = first.log_evidence() - second.log_evidence()
         self.log, self.error, self.method = estimate.value, estimate.error, estimate.method
         super().__init__(
@@ -72,7 +73,12 @@ def hypothesis_of(fit: Any) -> Hypothesis:
             f"This compares fits, as jg.fit gives them, but got a {type(fit).__name__}. "
             'For a hypothesis within one fit, write post.bayes_factor(post["p"] > 0.1).'
         )
-    return hypothesis
+    return replace(hypothesis, record=getattr(fit, "_record", hypothesis.record))
+
+
+def require_comparable(hypotheses: Mapping[str, Hypothesis]) -> None:
+    bound = {name: each.bound for name, each in hypotheses.items()}
+    require_same_data(bound, {name: each.record for name, each in hypotheses.items()})
 
 
 def power_of_e(log: float) -> str:

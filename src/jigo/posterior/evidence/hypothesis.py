@@ -15,18 +15,20 @@ from jigo.numerics.estimate import Estimate
 from jigo.posterior.evidence.proper import require_proper
 from jigo.posterior.evidence.restriction import fixed_at, is_point, log_probability
 from jigo.posterior.evidence.solved import Solved
+from jigo.posterior.history.record import Record
 from jigo.posterior.laws.events import is_event
 from jigo.posterior.quantity import Quantity
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """A model whose prior is held to `event`, if there is one."""
+    """A model whose prior is held to `event`, if there is one. `record` is what the fit kept of its data."""
 
     name: str
     bound: BoundModel
     solved: Solved
     event: Expr | None = None
+    record: Record | None = None
 
     def given(self, event: Any) -> Hypothesis:
         if not isinstance(event, Quantity) or not is_event(event._value.expr, event._world):
