@@ -60,6 +60,27 @@ def test_revenue_follows_the_sample_whatever_its_tail():
     assert found.predict({"arm": 1, "rows": 100})["buyers"][0].mean() == pytest.approx(10, rel=0.1)
 
 
+def test_revenue_allows_for_an_estimated_variance():
+    """With 12 long-tailed orders to an arm, a variance that is taken as known covers 88% of the time."""
+    random, arm, covered = np.random.default_rng(0), np.arange(240) % 2, []
+    for _ in range(200):
+        spend = (random.random(len(arm)) < 0.1) * random.gamma(0.25, 4, len(arm))
+        lower, upper = jg.abtest({"arm": arm, "y": spend}, arm="arm", control=0, value="y")["order"].interval()
+        covered += list((lower < 1) & (upper > 1))
+    assert stats.binomtest(int(sum(covered)), len(covered), 0.95).pvalue > 0.001
+
+
+def test_an_exposure_is_visitors_only_if_it_has_planned_shares():
+    def tested(**options):
+        days = {"arm": ["A", "B"], "k": [900, 1500], "days": [300, 400]}
+        return jg.abtest(days, arm="arm", control="A", events="k", exposure="days", **options)
+
+    assert tested().split is None and tested().reading.startswith("Ship B.") and "not checked" in tested().notes[-1]
+    assert tested(shares={"A": 1, "B": 1}).split["p"] == pytest.approx(stats.chisquare([300, 400]).pvalue)
+    rows = jg.abtest({"arm": list("AAB") * 60, "k": 1}, arm="arm", control="A", events="k", seed=0)
+    assert rows.split["p"] == pytest.approx(stats.chisquare([120, 60]).pvalue)
+
+
 def test_revenue_with_no_buyers():
     found = jg.abtest({"arm": list("AB") * 50, "y": [0] * 99 + [8]}, arm="arm", control="A", value="y")
     assert found.reading.startswith("Keep testing.")

@@ -108,7 +108,9 @@ class ABTest(Tallied):
     @cached_property
     def split(self) -> dict[str, Any] | None:
         """Pearson's test of the arms' sizes against their planned shares. None if the sizes are unknown."""
-        if (visitors := self._measure.visitors) is None:
+        # An exposure may be days or page views, which chance did not split. Planned shares say that it did.
+        is_unassigned = "exposure" in self.options and "shares" not in self.options
+        if (visitors := self._measure.visitors) is None or is_unassigned:
             return None
         labels = self._measure.totals.labels
         given = {self._arm(label): share for label, share in self.options.get("shares", {}).items()}
@@ -220,7 +222,8 @@ class ABTest(Tallied):
     def notes(self) -> list[str]:
         notes = super().notes + self._state.get("notes", [])
         if self.split is None:
-            notes.append("The data does not give the arms' sizes, so the split was not checked.")
+            hint = " If the exposure counts visitors, give their planned shares." * (self._measure.visitors is not None)
+            notes.append(f"The data does not give the arms' sizes, so the split was not checked.{hint}")
         return notes
 
 

@@ -116,6 +116,7 @@ class Count(Measure):
 
     @property
     def visitors(self) -> np.ndarray | None:
+        """The exposure, if it could be a number of them. Whether it is, only the user knows."""
         return self.totals.size if np.all(self.totals.size % 1 == 0) else None
 
     @property
@@ -225,8 +226,8 @@ class Mean(Measure):
 class Revenue(Measure):
     """A value for each visitor, often 0: the chance of buying, times the mean order.
 
-    An arm's average order is Gamma, with the variance that its orders show. Unlike a LogNormal for each order,
-    that centres on the true mean whatever the shape of the tail.
+    An arm's average order is Gamma. Unlike a LogNormal for each order, that centres on the true mean whatever the
+    shape of the tail. The orders only estimate its variance, so it is as wide as the Student's t that allows for that.
     """
 
     name, options, domains, bounds = "mean", ("value", "rows"), (NON_NEGATIVE, COUNT), (0, math.inf)
@@ -246,6 +247,9 @@ class Revenue(Measure):
         degrees, squares = np.maximum(buyers - 1, 0), np.nan_to_num(totals.squares / order**2)
         common = (squares.sum() + 4 * 2) / (degrees.sum() + 4)
         shape = (degrees + 10) / (squares + 10 * common)
+        # From n Gamma orders, variance / mean² has a relative variance of 2(1 + 1/shape)/n. A χ² has 2/degrees.
+        freedom = np.maximum((degrees + 4) / (1 + 1 / shape), 2)
+        shape *= (special.ndtri(0.975) / special.stdtrit(freedom, 0.975)) ** 2
         return {self.size: totals.size, "buyers": buyers, "average_order": order, "shape": shape}
 
     def default_priors(self) -> Priors:
