@@ -73,3 +73,17 @@ def test_it_draws_more_and_then_refuses(monkeypatch):
     monkeypatch.setattr(bridging, "WORST_ERROR", first / 100)
     with pytest.raises(jg.JigoError, match="cannot be estimated"):
         hopeless.log_evidence()
+
+
+def test_a_half_that_missed_the_tail_does_not_look_precise():
+    """The log of a Gamma(2) has a long left tail, and here the chains met its last 1% only in their first halves."""
+    rng, z = np.random.default_rng(0), []
+    for _ in range(20):
+        shares = 0.01 + 0.99 * rng.random((4, 1000))
+        shares[:2, 100:110] = 0.01 * rng.random((2, 1))
+        points = np.log(stats.gamma.ppf(shares, 2))[..., None]
+        target = bridging._Target(points, lambda x: (2 * x - np.exp(x))[:, 0], lambda x: 2 - np.exp(x))
+        value, error = bridging._once(target, rng)
+        z.append((value - math.lgamma(2)) / error)
+    # The second halves alone put a typical estimate four errors out.
+    assert np.median(np.abs(z)) < 2

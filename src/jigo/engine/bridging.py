@@ -66,10 +66,16 @@ def _once(target: _Target, rng: np.random.Generator) -> tuple[float, float]:
     count, held, width = target.points.shape
     fitting, draws = (each.reshape(-1, width) for each in np.split(target.points, [held // 2], axis=1))
     found = bridge(target.log_density, target.slopes, fitting, draws, rng)
-    # The influence is mostly that of rare stays in a tail, which long batches see better than the first lags do.
-    batches = [each.mean() for each in np.array_split(found.influence, BATCHES)]
-    from_draws = np.fmax(mcse_mean(found.influence.reshape(count, -1)), np.std(batches, ddof=1) / math.sqrt(BATCHES))
+    # The error is mostly that of rare stays in a tail. A half that has too few of them is off, and looks the
+    # more precise for it, so the other half has its say too.
+    from_draws = np.fmax(_error_of_mean(found.influence, count), _error_of_mean(found.rehearsal, count))
     return found.log_integral, math.hypot(from_draws, found.proposal_error)
+
+
+def _error_of_mean(influence: np.ndarray, chains: int) -> float:
+    """Long batches see a rare stay better than the first lags do."""
+    batches = [each.mean() for each in np.array_split(influence, BATCHES)]
+    return float(np.fmax(mcse_mean(influence.reshape(chains, -1)), np.std(batches, ddof=1) / math.sqrt(BATCHES)))
 
 
 def _as_sampled(chains: KernelChains, transitions: Transitions) -> _Target:

@@ -24,10 +24,14 @@ BATCH = 1 << 21
 
 @dataclass(frozen=True)
 class Bridged:
-    """The estimate's error is that of the mean of `influence`, which is by draw, and `proposal_error` besides."""
+    """The estimate's error is that of the mean of `influence`, which is by draw, and `proposal_error` besides.
+
+    `rehearsal` is the influence that the fitting draws would have had.
+    """
 
     log_integral: float
     influence: np.ndarray
+    rehearsal: np.ndarray
     proposal_error: float
 
 
@@ -35,31 +39,35 @@ def bridge(
     log_density: Function, slopes: Function | None, fitting: np.ndarray, draws: np.ndarray, rng: np.random.Generator
 ) -> Bridged:
     """The proposal is fitted to `fitting`, and the estimate uses `draws`. A draw of NaN is one that it cannot reach."""
-    fitting = fitting[np.isfinite(fitting).all(1)]
+    halves, fitting = (draws, fitting), fitting[np.isfinite(fitting).all(1)]
     clusters = clusters_of(fitting)
     gaussians = [
         gaussian_like(fitting[rows], np.nan_to_num(slopes(fitting[rows])) if slopes else None) for rows in clusters
     ]
     cells = _Cells(log_density, gaussians, [len(rows) / len(fitting) for rows in clusters])
-    owner, logs, variances, influence = cells.of(draws), [], [], np.zeros(len(draws))
+    owners, logs, variances = [cells.of(x) for x in halves], [], []
+    influences, step = [np.zeros(len(x)) for x in halves], max(BATCH // draws.shape[1], 1)
+    failure = Bridged(math.nan, influences[0], influences[1], math.inf)
     for k, gaussian in enumerate(gaussians):
-        mine = np.flatnonzero(owner == k)
-        if not len(mine):
-            return Bridged(math.nan, influence, math.inf)
-        step = max(BATCH // draws.shape[1], 1)
-        own = [draws[mine[start : start + step]] for start in range(0, len(mine), step)]
-        at_draws = np.concatenate([cells.warped(k, x) - gaussian.log_density(x) for x in own])
-        noises = (rng.standard_normal(x.shape) for x in own * 2)
+        members = [np.flatnonzero(owner == k) for owner in owners]
+        if not (count := len(members[0])):
+            return failure
+        ratios = [cells.log_ratios(k, x, mine, step) for x, mine in zip(halves, members, strict=True)]
+        noises = (rng.standard_normal((min(step, 2 * count - at), draws.shape[1])) for at in range(0, 2 * count, step))
         at_proposals = np.concatenate([cells.warped(k, gaussian.at(z)) - gaussian.log_density_of(z) for z in noises])
-        log, from_draws, from_proposals = _balanced(np.nan_to_num(at_draws, nan=np.inf, posinf=np.inf), at_proposals)
+        log, from_draws, from_proposals = _balanced(ratios[0], at_proposals)
         if not (from_draws.any() and from_proposals.any()):
-            return Bridged(math.nan, influence, math.inf)
+            return failure
         logs.append(log)
         variances.append(np.var(from_proposals / from_proposals.mean()) / len(from_proposals))
-        influence[mine] = (1 - from_draws / from_draws.mean()) * len(draws) / len(mine)
+        from_fitting = expit(log + math.log(2) - ratios[1])
+        for influence, mine, chances in zip(influences, members, (from_draws, from_fitting), strict=True):
+            if chances.any():
+                influence[mine] = (1 - chances / chances.mean()) * len(draws) / count
     total = float(np.logaddexp.reduce(logs))
     shares = np.exp(np.array(logs) - total)
-    return Bridged(total, influence * shares[owner], math.sqrt(shares**2 @ variances))
+    influence, rehearsal = (each * shares[owner] for each, owner in zip(influences, owners, strict=True))
+    return Bridged(total, influence, rehearsal, math.sqrt(shares**2 @ variances))
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,12 @@ class _Cells:
             return np.zeros(len(points), dtype=np.intp)
         pairs = zip(self.gaussians, self.weights, strict=True)
         return np.argmax([each.log_density(points) + math.log(weight) for each, weight in pairs], axis=0)
+
+    def log_ratios(self, k: int, points: np.ndarray, rows: np.ndarray, step: int) -> np.ndarray:
+        """Of the warped density to cell k's Normal, at some rows of the points."""
+        batches = (points[rows[start : start + step]] for start in range(0, len(rows), step))
+        ratios = np.concatenate([[], *(self.warped(k, x) - self.gaussians[k].log_density(x) for x in batches)])
+        return np.nan_to_num(ratios, nan=np.inf, posinf=np.inf)
 
     def warped(self, k: int, points: np.ndarray) -> np.ndarray:
         """The log density within cell k, averaged with its image in the mean of that cell's Normal."""
