@@ -14,7 +14,7 @@ from jigo.errors import JigoError
 from jigo.expr import Expr, Range
 from jigo.model.bound import Factor, Joint, Variable, parameters_of
 from jigo.model.constraints import scattered_points, support_of
-from jigo.model.labelled import first_place, labels_of
+from jigo.model.labelled import first_place, is_rows, labels_of
 from jigo.model.tracing import family_tree
 
 PROBES, MOST_EDGE_ROWS = 16, 256
@@ -214,8 +214,21 @@ def no_finite_density(joint: Joint, point: Mapping[Expr, np.ndarray]) -> JigoErr
                 f"{problem}: the log density of {term.name} is {values[index]}{place}. Check that the model can "
                 "give that value: a rate or an exposure of 0 allows no events, and a negative number has no log."
             )
-    names = ", ".join(each.name for each in joint.unknowns)
+    names, place = _without_slope(joint, point)
     return JigoError(
-        f"{problem}: the gradient in {names} is not finite. Look for a column that is 0 in a divisor or a log, "
-        "and give those rows their own value, as in jg.where(x > 0, k / x, 0)."
+        f"{problem}: the gradient in {names} is not finite{place}. Look for a column that is 0 "
+        f"{'there, and stands ' * bool(place)}in a divisor or a log, and give such rows their own value, as in "
+        "jg.where(x > 0, top / (1 + (k / x) ** n), 0)."
     )
+
+
+def _without_slope(joint: Joint, point: Mapping[Expr, np.ndarray]) -> tuple[str, str]:
+    """The unknowns whose gradient is not finite, and the row that first spoils one of its sums."""
+    smooth = [each for each in joint.unknowns if not each.distribution.discrete]
+    slopes = ex.gradient(joint.log_density(), [each.value for each in smooth])
+    found = zip(smooth, ex.evaluate_all(slopes, point), strict=True)
+    names = [each.name for each, slope in found if not np.isfinite(slope).all()]
+    summed = [x.args[0] for x in ex.walk(slopes) if x.op in ("total", "scatter") and any(map(is_rows, x.args[0].axes))]
+    bad = ((x, ~np.isfinite(ex.evaluate(x, point)[0])) for x in summed)
+    place = next((first_place(flags, x.axes)[1] for x, flags in bad if flags.any()), "")
+    return ", ".join(names or [each.name for each in joint.unknowns]), place
