@@ -118,19 +118,36 @@ class Scan:
         """`grouped` has the engine count equal rows. With `labelled`, each piece has every label, at a count of 0."""
         import narwhals as nw
 
-        frame = (
-            self._grouped(self._frame, list(self._aliases))
-            if grouped
-            else self._frame.with_columns(count=nw.lit(1, nw.Int64))
-        )
-        keys, examples = [self._aliases[name] for name in self._keys], None
         if grouped:  # few, so they are worth holding for all the passes
-            whole = self._whole(frame)
+            whole = self._counted()
             return lambda: [self._piece(whole)]
+        frame = self._frame.with_columns(count=nw.lit(1, nw.Int64))
+        keys, examples = [self._aliases[name] for name in self._keys], None
         for batch in self._batches(frame) if labelled and keys else ():
             examples = nw.concat([batch] if examples is None else [examples, batch]).unique(keys)
         unseen = [] if examples is None else [examples.with_columns(nw.col(COUNT) * 0)]
         return lambda: (self._piece(nw.concat([batch, *unseen])) for batch in self._batches(frame))
+
+    def _counted(self) -> Any:
+        """Each distinct row and its count. Beside a key, a column of 0 and 1 is quicker to sum than to group by."""
+        import narwhals as nw
+
+        schema, keys = self._frame.collect_schema(), [self._aliases[name] for name in self._keys]
+        others = [alias for alias in schema if alias not in keys]
+        is_parquet = self._files and not self._is_text
+        if is_parquet and len(keys) == len(others) == 1 and schema[others[0]].is_integer():
+            x, ones = nw.col(others[0]), nw.col("ones").cast(nw.Int64)
+            # DuckDB reads these from the files' statistics.
+            ends = self._frame.select(rows=nw.len(), given=x.count(), least=x.min(), most=x.max())
+            [(rows, given, least, most)] = self._whole(ends).rows()
+            if given == rows > 0 and least >= 0 and most <= 1:
+                sums = self._whole(self._frame.group_by(keys).agg(rows=nw.len(), ones=x.sum()))
+                both = [
+                    sums.select(*keys, **{others[0]: nw.lit(value, nw.Int64), COUNT: count})
+                    for value, count in enumerate((nw.col("rows") - ones, ones))
+                ]
+                return nw.concat(both).filter(nw.col(COUNT) > 0).select(*schema, COUNT)
+        return self._whole(self._grouped(self._frame, list(self._aliases)))
 
     def _grouped(self, frame: Any, names: Sequence[str]) -> Any:
         import narwhals as nw
