@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,11 +15,30 @@ from jigo.model import Joint
 from jigo.planner import Centring, Density
 from jigo.planner.coordinates import positions_of
 from jigo.samplers import Target
+from jigo.samplers.threads import OPERATIONS_A_SECOND, Threads
+
+PIECE = 2e6  # operations between two chances to report progress, or to stop
 
 
 def target_of(kernel: Kernel) -> Target:
     """The caller keeps the kernel alive."""
     return Target(kernel.address, kernel.data, kernel.dimension, kernel.scratch)
+
+
+def on_all_cores(
+    kernel: Kernel, rows: np.ndarray, work: float, threads: Threads, tell: Callable[[int], object] = int
+) -> np.ndarray:
+    """`kernel.each`, where a row takes about `work` operations. `tell` hears how many rows each piece had."""
+    results, step = np.empty((len(rows), kernel.outputs + 1)), max(int(PIECE / (work + 1)), 1)
+
+    def evaluate(start: int) -> None:
+        results[start : start + step] = kernel.each(some := rows[start : start + step])
+        tell(len(some))
+
+    threads.run(
+        [partial(evaluate, start) for start in range(0, len(rows), step)], len(rows) * work / OPERATIONS_A_SECOND
+    )
+    return results
 
 
 class Compiled:
@@ -38,7 +58,10 @@ class Compiled:
 
     def heights(self, positions: np.ndarray) -> np.ndarray:
         """The log density, or −inf where it or its gradient is not finite. Any batch shape will do."""
-        results = self.kernel.each(positions.reshape(-1, self.density.dimension))
+        with Threads(lambda: None) as threads:
+            results = on_all_cores(
+                self.kernel, positions.reshape(-1, self.density.dimension), self.density.work, threads
+            )
         return np.where(np.isfinite(results).all(1), results[:, -1], -np.inf).reshape(positions.shape[:-1])
 
     def unknowns(self, positions: np.ndarray) -> dict[Expr, np.ndarray]:

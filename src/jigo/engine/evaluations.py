@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.compiler import Kernel, with_products
-from jigo.engine.compiled import Compiled
+from jigo.engine.compiled import Compiled, on_all_cores
 from jigo.engine.persistence import Progress
 from jigo.samplers.threads import Threads
 
-OPERATIONS_A_SECOND = 3e9  # a guess, which only decides whether threads are worth waking
-PIECE = 2e6  # operations between two chances to report progress, or to stop
 # With less work than this in one evaluation, a kernel without the gradient does not repay its compilation.
 LITTLE_WORK = 2000
 # Data of more numbers than this do not stay in a core's cache, so several positions share each pass over them.
@@ -27,24 +24,28 @@ class Evaluations:
     """Positions are shaped (batch, dimension). They are evaluated within a `phase`, which reports their count."""
 
     def __init__(self, compiled: Compiled, progress: Progress) -> None:
-        self._compiled, self._progress, self._count = compiled, progress, 0
-        self._counting = threading.Lock()
+        self._compiled, self._progress = compiled, progress
+        self._done: list[int] = []  # by pieces, which threads add to
+
+    @property
+    def count(self) -> int:
+        return sum(self._done)
 
     @property
     def work(self) -> float:
-        return self._count * self._compiled.density.work
+        return self.count * self._compiled.density.work
 
     @contextmanager
     def phase(self, name: str, expected: int) -> Iterator[None]:
-        before = self._count
+        before = self.count
 
         def report() -> None:
-            done = self._count - before
+            done = self.count - before
             self._progress(name, done, max(expected, done + done // 8))
 
         with Threads(report) as self._threads:
             yield
-        self._progress(name, self._count - before, self._count - before)
+        self._progress(name, self.count - before, self.count - before)
 
     def with_gradients(self, positions: np.ndarray) -> np.ndarray:
         """For each position, the gradient and then the log density."""
@@ -74,15 +75,8 @@ class Evaluations:
         )
 
     def _each(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
-        density, results = self._compiled.density, np.empty((len(rows), kernel.outputs + 1))
+        density = self._compiled.density
         abreast = kernel.dimension // density.dimension
-        step = max(int(PIECE / (abreast * density.work + 1)), 1)
-
-        def evaluate(start: int) -> None:
-            results[start : start + step] = kernel.each(some := rows[start : start + step])
-            with self._counting:
-                self._count += abreast * len(some)
-
-        jobs = [partial(evaluate, start) for start in range(0, len(rows), step)]
-        self._threads.run(jobs, len(rows) * abreast * density.work / OPERATIONS_A_SECOND)
-        return results
+        return on_all_cores(
+            kernel, rows, abreast * density.work, self._threads, lambda n: self._done.append(abreast * n)
+        )

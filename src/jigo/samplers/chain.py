@@ -57,8 +57,9 @@ class Chain:
         self._tally[GRADIENTS] += 1
         return log_density if abs(log_density) < np.inf and np.isfinite(self.gradient).all() else -np.inf
 
-    def climb(self, stop: np.ndarray) -> None:
-        factor, dense, enough = self.metric.packed, self.metric.dense, climbing.far(self.size)
+    def climb(self, stop: np.ndarray, enough: float | None = None) -> None:
+        """For so long as a few iterations gain `enough`: by default, to the edge of the typical set."""
+        factor, dense, enough = self.metric.packed, self.metric.dense, float(enough or climbing.far(self.size))
         climbing.climb(self._kernel, self._point, self._tally, self._pool, factor, dense, stop, self.size, enough)
 
     def advance(

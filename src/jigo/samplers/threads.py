@@ -9,6 +9,7 @@ import numpy as np
 
 REPORT_EVERY = 0.1  # seconds
 WORTH_THREADS = 1e-3  # seconds of work, below which waking a thread costs more than it saves
+OPERATIONS_A_SECOND = 3e9  # a guess, for work that has not been timed
 
 
 def usable_cores() -> int:

@@ -2,35 +2,48 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from jigo.engine.compiled import Compiled
-from jigo.samplers import Nuts, climbing
+from jigo.samplers import Nuts
 from jigo.samplers.chain import Chain
 from jigo.samplers.metric import Metric
+from jigo.samplers.threads import OPERATIONS_A_SECOND, Threads, usable_cores
 
 AT_THE_TOP = 0.1  # the least gain in log density that keeps a climb to a peak going
 # The least dip that is a valley. In many dimensions a straight line cuts corners that a chain goes round.
 VALLEY, DEEP_VALLEY = 1.0, 5.0
 # Where a line between two points is looked at. A narrow peak has its valley close by.
 _ALONG = np.array([0.01, 0.04, 0.15, 0.32, 0.5, 0.68, 0.85, 0.96, 0.99])
+USUAL_CLIMB = 100  # the operations of a climb, in those of one density
 _PIECE = 256  # coordinates probed at once
 
 
-class Climber(Chain):
+class Climber:
     def __init__(self, compiled: Compiled) -> None:
-        super().__init__(compiled.target, np.random.SeedSequence(0))
+        self._target, self._work = compiled.target, compiled.density.work
+        self._chains = [Chain(self._target, np.random.SeedSequence(0))]
+        self._chains[0].climb(np.ones(1, np.int64))  # compiled on this thread, where Ctrl-C can reach it
 
     def ascend(self, starts: np.ndarray, scale: np.ndarray, enough: float) -> tuple[np.ndarray, np.ndarray]:
         """Where each start leads, and the height there. A coordinate of scale 0 is held still."""
-        factor, stop = Metric.diagonal(scale).packed, np.zeros(1, np.int64)
-        ends, heights = np.empty_like(starts), np.full(len(starts), -np.inf)
-        for i, start in enumerate(starts):
-            if self.move_to(start) > -np.inf:
-                memory = (self._kernel, self._point, self._tally, self._pool)
-                climbing.climb(*memory, factor, False, stop, self.size, float(enough))
-                heights[i] = self.log_density
-            ends[i] = self.position
+        ends, heights, metric = np.empty_like(starts), np.full(len(starts), -np.inf), Metric.diagonal(scale)
+        waiting, count = iter(range(len(starts))), min(usable_cores(), len(starts))
+        self._chains += [Chain(self._target, np.random.SeedSequence(0)) for _ in range(len(self._chains), count)]
+
+        def climb(chain: Chain) -> None:
+            chain.metric = metric
+            for i in waiting:
+                if not threads.stop[0] and chain.move_to(starts[i]) > -np.inf:
+                    chain.climb(threads.stop, enough)
+                    heights[i] = chain.log_density
+                ends[i] = chain.position
+
+        seconds = USUAL_CLIMB * self._work / OPERATIONS_A_SECOND
+        with Threads(lambda: None) as threads:
+            threads.run([partial(climb, chain) for chain in self._chains[:count]], seconds)
         return ends, heights
 
 
