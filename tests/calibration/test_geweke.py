@@ -89,7 +89,8 @@ def place(chains, values):
     if isinstance(chains, KernelChains):
         assert chains._overlay is None
         positions = chains.compiled.positions(values)
-        if pairs := getattr(chains, "_independence", None):
+        if getattr(chains, "_steps", None):
+            pairs = chains._steps[0]
             noise = noise_at(pairs.proposal, positions)
             for end, sign in enumerate([1, -1]):
                 points, log_q = pairs.proposal.place(sign * noise)

@@ -23,8 +23,9 @@ PILOT_DRAWS = 16
 NARROWER, SOME_DRAWS = 0.005, 256
 # A mean change in the weights that is worth warming up again for.
 NOTABLE = 0.1
-# Longer trajectories than this repay the dearer gradients of guided coordinates.
-MOST_STEPS_UNGUIDED = 12
+# Longer trajectories than this repay the dearer gradients of guided coordinates. Even a round target may need the
+# second number of steps, times the fourth root of its dimension.
+MOST_STEPS_UNGUIDED, ROUND_STEPS = 12, 4.5
 
 
 class NutsChains(KernelChains):
@@ -36,11 +37,7 @@ class NutsChains(KernelChains):
         self._has_resumed = False
         super().__init__(survey, chains, seed, progress)
         self._may_recentre = bool(self.compiled.centring) and len(survey.modes) < 2
-        if self._may_recentre and not self._has_resumed:
-            # The survey's centring was a guess, which a few draws may show to be far off.
-            pilot = self.sample(PILOT_DRAWS)
-            if not (pilot.steps.mean() > MOST_STEPS_UNGUIDED and self._guided()):
-                self._recentred(NARROW)
+        self._after_warm_up()
 
     def repair(self, verdict: Verdict) -> str | None:
         if self._may_recentre and not self._overlay:
@@ -55,6 +52,13 @@ class NutsChains(KernelChains):
     def notes(self) -> Sequence[Note]:
         resumed = Note("Warm start", "The coordinates, the metric and the starts came from the last fit's draws.")
         return [*[resumed] * self._has_resumed, *super().notes()]
+
+    def _after_warm_up(self) -> None:
+        """The survey's centring was a guess, which a few draws may show to be far off."""
+        if self._may_recentre and not self._has_resumed:
+            steps = self.sample(PILOT_DRAWS).steps.mean()
+            if not (steps > max(MOST_STEPS_UNGUIDED, ROUND_STEPS * self.density.dimension**0.25) and self._guided()):
+                self._recentred(NARROW)
 
     def _start_in_modes(self) -> None:
         earlier, self.survey.earlier = self.survey.earlier, None

@@ -27,41 +27,38 @@ class PlannedChains(NutsChains):
     """The search for modes holds group spreads still. So where there are some, NUTS warms up first, from many."""
 
     def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
-        self._independence: Independence | None = None
-        self._evaluations: Evaluations | None = None
-        self._may_try = (
-            not (survey.fault or len(survey.modes) > 1) and survey.compiled.density.dimension <= MOST_DIMENSIONS
-        )
+        self._steps: tuple[Independence, Evaluations] | None = None
+        is_small = survey.compiled.density.dimension <= MOST_DIMENSIONS
+        self._may_try = is_small and not survey.fault and len(survey.modes) < 2
         super().__init__(survey, chains, seed, progress)
-        if self._may_try and isinstance(nuts := self._sampler, Nuts) and nuts.departure < PROMISING:
-            self._try_independence(nuts.positions.mean(0), nuts.root, nuts.positions)
         self._may_try = False
 
     @property
     def work(self) -> float:
-        return self._evaluations.work if self._independence and self._evaluations else super().work
+        return self._steps[1].work if self._steps else super().work
 
     def sample(self, draws: int) -> Transitions:
-        if self._independence and self._evaluations:
-            with self._evaluations.phase("sampling", draws * self._count):
-                run = self._independence.sample(draws)
-            if self._independence.is_reliable:
+        if self._steps:
+            sampler, evaluations = self._steps
+            with evaluations.phase("sampling", draws * self._count):
+                run = sampler.sample(draws)
+            if sampler.is_reliable:
                 return run
             self._hand_over()
         return super().sample(draws)
 
     def repair(self, verdict: Verdict) -> str | None:
-        if not self._independence:
+        if not self._steps:
             return super().repair(verdict)
         self._hand_over()
         return self.name
 
     def notes(self) -> Sequence[Note]:
-        if not self._independence:
+        if not self._steps:
             return super().notes()
         how = (
             "independence steps, since it is close to Normal. Pairs of mirrored points were proposed, and the "
-            f"Metropolis-Hastings rule accepted {self._independence.acceptance:.0%} of them, so nothing is approximated"
+            f"Metropolis-Hastings rule accepted {self._steps[0].acceptance:.0%} of them, so nothing is approximated"
         )
         return sampling_notes(self.density, how, self.compiled.centring)
 
@@ -69,21 +66,34 @@ class PlannedChains(NutsChains):
         if self._may_try and not self.survey.holds_spreads:
             top, scale = self.survey.peak()
             self._try_independence(top, np.diag(scale))
-        if not self._independence:
+            self._may_try = False
+        if not self._steps:
             super()._start_in_modes()
 
-    def _try_independence(self, start: np.ndarray, root: np.ndarray, ends: np.ndarray | None = None) -> None:
+    def _after_warm_up(self) -> None:
+        first = self.compiled
+        self._try_from_nuts()
+        if not self._steps:
+            super()._after_warm_up()
+            if self.compiled is not first:
+                self._try_from_nuts()
+
+    def _try_from_nuts(self) -> None:
+        if self._may_try and isinstance(nuts := self._sampler, Nuts) and nuts.departure < PROMISING:
+            self._try_independence(nuts.positions.mean(0), nuts.root, nuts.positions)
+
+    def _try_independence(self, mean: np.ndarray, root: np.ndarray, ends: np.ndarray | None = None) -> None:
         """`ends` are where NUTS's chains stand."""
-        self._may_try, self._evaluations = False, Evaluations(self.compiled, self._progress)
-        with self._evaluations.phase("warm-up", 10 * len(start) + 100):
-            proposal = matched(self._evaluations.with_gradients, start, root, self._random)
-            if not proposal or (ends is not None and proposal.distances(ends).max() > len(start) ** 0.5 + ASTRAY):
+        evaluations, size = Evaluations(self.compiled, self._progress), len(mean)
+        with evaluations.phase("warm-up", 10 * size + 100):
+            proposal = matched(evaluations.with_gradients, mean, root, self._random)
+            if not proposal or (ends is not None and proposal.distances(ends).max() > size**0.5 + ASTRAY):
                 return
-            sampler = Independence(self._evaluations.heights, proposal, self._count, self._random)
+            sampler = Independence(evaluations.heights, proposal, self._count, self._random)
         if sampler.is_reliable:
-            self._independence, self.name = sampler, "Independence steps"
+            self._steps, self.name = (sampler, evaluations), "Independence steps"
 
     def _hand_over(self) -> None:
-        self._independence, self.name = None, NutsChains.name
+        self._steps, self.name = None, NutsChains.name
         if not self._work_per_gradient:  # NUTS has not run yet
             self._start_in_modes()
