@@ -46,6 +46,10 @@ class Variable:
 
     def term(self) -> Factor:
         """Its part in the log joint density."""
+        return self._term
+
+    @cached_property
+    def _term(self) -> Factor:  # building it takes passes over the data
         density = ex.as_expr(self.distribution.log_density(self.value))
         if self.ordered:  # sorting K draws folds K! regions into one
             density = density + math.lgamma(self.axes[-1].size + 1) / self.axes[-1].size

@@ -19,7 +19,7 @@ from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.planner.guiding import Guide, guides
-from jigo.planner.merging import merged_sum
+from jigo.planner.merging import log_likelihood
 
 # For each unknown that is not taken as written, its weights or its guide.
 Centring = Mapping[Expr, Expr | Guide]
@@ -29,6 +29,7 @@ _STANDARD = Normal(0, 1)
 # Weights are chosen for a spread this low in its posterior, since that is where a funnel narrows.
 NARROW = 0.1
 FEWEST_DRAWS = 32
+FOR_PRECISION = 12  # draws, each of which costs two passes over the data
 NEWTON_STEPS = 30
 
 
@@ -64,14 +65,15 @@ def centring_weights(joint: Joint, points: Mapping[Expr, np.ndarray], quantile: 
     That holds all else still, and so overstates what is known of an effect that others can make up
     for, as states can for their region. If the points are posterior draws, their spread caps it.
     """
-    weights = {}
+    weights, every = {}, max(max(map(len, points.values()), default=1) // FOR_PRECISION, 1)
+    few = {x: each[::every] for x, each in points.items()}
     for effect in group_effects(joint):
         x = effect.value
         location, scale = ex.evaluate_all(location_and_scale(effect.distribution), points, [x.axes] * 2)
-        likelihood = _Likelihood(joint, effect, points)
+        likelihood = _Likelihood(joint, effect, few)
         # Where labels share rows, as teams share games, steps of mixed sign let the others' moves cancel.
-        signs = np.random.default_rng(0).choice([-1, 1], points[x].shape)
-        precision = np.median(likelihood.around(points[x], 0.1 * scale * signs)[1], axis=0)
+        signs = np.random.default_rng(0).choice([-1, 1], few[x].shape)
+        precision = np.median(likelihood.around(few[x], 0.1 * scale[::every] * signs)[1], axis=0)
         with np.errstate(all="ignore"):
             if len(scale) >= FEWEST_DRAWS:
                 deviation = (np.log(points[x]) if likelihood.is_log else points[x]) - location
@@ -116,8 +118,7 @@ class _Likelihood:
 
     def __init__(self, joint: Joint, effect: Variable, points: Mapping[Expr, np.ndarray]) -> None:
         self.x, self.points, self.is_log = effect.value, points, isinstance(effect.distribution, LogNormal)
-        terms = [child.term() for child in joint.children(effect)]
-        [slope] = ex.gradient(merged_sum(terms).total, [self.x])
+        [slope] = ex.gradient(log_likelihood(joint.children(effect)), [self.x])
         self.slope = slope * self.x if self.is_log else slope
 
     def moved(self, values: np.ndarray, step: np.ndarray) -> np.ndarray:

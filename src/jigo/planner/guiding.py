@@ -19,7 +19,7 @@ from jigo.distributions import Flat
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.expr import Axis, Expr
 from jigo.model import Joint, Variable
-from jigo.planner.merging import merged_sum
+from jigo.planner.merging import log_likelihood
 
 # Every gradient then costs the square of this.
 MOST_GUIDED = 400
@@ -133,7 +133,7 @@ def _gaussian_likelihood(
     """Minus the log likelihood's Hessian in the block, by differences, and its gradient, both at `centre`."""
     unknowns = [each.value for each in block]
     children = dict.fromkeys(child for each in block for child in joint.children(each))
-    slopes = ex.gradient(merged_sum(child.term() for child in children).total, unknowns)
+    slopes = ex.gradient(log_likelihood(children), unknowns)
     steps = 1e-4 * np.concatenate([draws[x].std(0).ravel() for x in unknowns])
     moves = np.split(np.vstack([0 * steps, np.diag(steps)]), np.cumsum([x.size for x in unknowns])[:-1], axis=1)
     points = {x: centre[x] + move.reshape(-1, *ex.shape_of(x.axes)) for x, move in zip(unknowns, moves, strict=True)}

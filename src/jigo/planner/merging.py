@@ -10,13 +10,14 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.expr import Axis, Expr
 from jigo.expr.sizes import is_any_size
-from jigo.model import Factor
+from jigo.model import Factor, Variable
 from jigo.planner.cells import Cells, cells_of, leaves_along
 
 # Shorter axes cost less to run through than to search.
@@ -27,6 +28,8 @@ WORTH_A_LOOP = 3
 VERY_LONG, RARE = 2000, 0.02
 # On an axis this long, both sides are, if no other term could share their work.
 LONG = 500
+
+_totals: WeakKeyDictionary[Variable | Factor, Expr] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,16 @@ def merged_sum(factors: Iterable[Factor]) -> Merged:
         whole = wholes.get(axis, axis)
         lengths[whole] = max(lengths.get(whole, 1), longest)
     return Merged(sum(parts, ex.ZERO), {axis: length for axis, length in lengths.items() if length < axis.size})
+
+
+def log_likelihood(children: Iterable[Variable | Factor]) -> Expr:
+    """Each child is merged once, however many of its parents ask."""
+    total = ex.ZERO
+    for child in children:
+        if child not in _totals:
+            _totals[child] = merged_sum([child.term()]).total
+        total += _totals[child]
+    return total
 
 
 def _sides(x: Expr, axis: Axis, is_alone: bool) -> list[tuple[Expr, np.ndarray]]:

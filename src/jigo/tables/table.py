@@ -47,7 +47,10 @@ class Table:
 
     def numbers(self, name: str, missing: bool = False, infinite: bool = False) -> NDArray[np.float64]:
         """A column as floats. `missing` lets gaps through as NaN, and `infinite` lets ±inf through."""
-        values = to_floats(one_per_row(self._columns[name], name, self.rows), name)
+        column = self._columns[name]
+        rows = min(self.rows, 1) if isinstance(column, Scalar) else self.rows
+        values = to_floats(one_per_row(column, name, rows), name)
+        values = values if rows == self.rows else values.repeat(self.rows)
         check_values(values, name, missing, infinite)
         return values
 
