@@ -90,7 +90,8 @@ def _by_cells(observation: Variable, family: Normal) -> Reduced | None:
     cells = cells_of([family.loc, family.precision], rows, most=0.5 * rows.size) if rows.size > 8 else None
     if cells is None:
         return None
-    fewer = Axis(rows.name, cells.count)
+    # An error names a cell by one of its rows.
+    fewer = Axis(rows.name, cells.count, cells.first if rows.labels is None else rows.labels[cells.first])
     y, counts = ex.array(observation.value, [rows]), np.bincount(cells.of)
     shifted = y - y[cells.first][cells.of]  # exact where the values share a huge offset
     means = np.bincount(cells.of, shifted) / counts

@@ -15,6 +15,7 @@ from jigo.planner.conjugacy import eliminate_pairs
 from jigo.planner.density import Density
 from jigo.planner.enumeration import summing_out
 from jigo.planner.gaussian import eliminate_gaussians
+from jigo.planner.noiseless import refuse_noiseless
 from jigo.planner.propriety import refuse_improper
 from jigo.planner.prune import prune
 from jigo.planner.rewrite import Note, Rewrite, listed
@@ -47,6 +48,7 @@ def make_plan(joint: Joint, method: str = "auto") -> Plan:
     left = rewrite.joint
     if not np.isfinite(ex.array(only(left, []).log_density())):
         raise no_finite_density(joint, scattered_points(joint.unknowns, 1))
+    refuse_noiseless(joint, left)
     parts = split(left) if method == "auto" else []
     integrated = [Density(part) for part in parts if _suits_quadrature(part)]
     rest = [each for each in left.unknowns if not any(each in part.joint.unknowns for part in integrated)]
