@@ -14,9 +14,9 @@ import numpy as np
 
 from jigo.errors import JigoError, JigoWarning
 from jigo.tables.sheets import JSON_LINES, WORKBOOKS, Sheet, delimited, open_bytes, read_sheet
-from jigo.tables.sources import Source, Wanted, option
+from jigo.tables.sources import Source, Wanted
 from jigo.tables.spellings import WORDS, is_text, label_text, numbers_of
-from jigo.tables.totals import totals_of
+from jigo.tables.totals import refusal, totals_of
 
 PARQUET = (".parquet", ".pq")
 # In bytes: of all the files, past which they are big; of each end that is looked at; in memory for one on disk.
@@ -43,7 +43,7 @@ def open_files(source: Source, wanted: Wanted) -> Files:
     if all(path.lower().endswith(PARQUET) for path in paths):
         from jigo.tables.relations import of_parquet
 
-        parquet, wanted = of_parquet(paths, wanted)
+        parquet, wanted = of_parquet(paths, wanted, source.totals)
         return Files(wanted, False, None, lambda: parquet)
     if any(path.lower().endswith(PARQUET) for path in paths):
         raise JigoError(f"{pattern!r} matches Parquet files and others. Give a pattern that matches one kind.")
@@ -95,8 +95,7 @@ def _columns(sheet: Sheet, source: Source, wanted: Wanted) -> dict[str, np.ndarr
     numbers, kept = _numbers(sheet, wanted, source.decimal), np.ones(len(sheet.rows), bool)
     for row, reason in totals_of(sheet, numbers, wanted.keys) if source.totals != "keep" else ():
         if source.totals is None:
-            drop, keep = option("totals", "drop"), option("totals", "keep")
-            raise JigoError(f"{reason} To leave it out, use {drop}. If it is data, use {keep}.")
+            raise refusal(reason)
         kept[row] = False
         sheet.skipped.append(f"1 row of totals (line {sheet.lines[row]})")
     if sheet.skipped:

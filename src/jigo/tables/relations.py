@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow
 from duckdb import CaseExpression, CoalesceOperator, ConstantExpression as Constant, FunctionExpression, SQLExpression
 
+from jigo.tables.parquet_totals import rows_to_drop
 from jigo.tables.sheets import places_of
 from jigo.tables.sources import Wanted, option
 from jigo.tables.spellings import NOT_A_NUMBER, WORDS
@@ -33,7 +34,7 @@ def of_text(
     return reduce(lambda a, b: a.union(b), parts)
 
 
-def of_parquet(paths: Sequence[str], wanted: Wanted) -> tuple[Any, Wanted]:
+def of_parquet(paths: Sequence[str], wanted: Wanted, totals: str | None) -> tuple[Any, Wanted]:
     """With the names and keys that its columns proved to be."""
     connection = _connect()
     relation = connection.read_parquet([*map(_literal, paths)], hive_partitioning=True, union_by_name=True)
@@ -47,6 +48,9 @@ def of_parquet(paths: Sequence[str], wanted: Wanted) -> tuple[Any, Wanted]:
         for name, at in places.items()
     )
     found = replace(wanted, names=list(places), keys=[name for name in places if name in wanted.keys])
+    for path in paths:
+        for row in rows_to_drop(path, found, totals):  # file_index and file_row_number are DuckDB's virtual columns
+            relation = relation.filter(f"file_index != {paths.index(path)} OR file_row_number != {row}")
     return relation.select(*(value.alias(f"c{i}") for i, value in enumerate(values))), found
 
 
