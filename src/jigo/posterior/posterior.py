@@ -212,7 +212,7 @@ class Posterior(Results):
         from jigo.posterior.evidence.solved import Solved
 
         solved = Solved(self._bound.joint, self._plan, self._solution, self._world)
-        return Hypothesis(self.model.name, self._bound, solved)
+        return Hypothesis(self.model.name, self._bound, solved, record=self._record)
 
     def _seed(self, seed: Any, purpose: int) -> np.random.SeedSequence:
         return self._world.seed.spawn(1)[0] if seed is None else seed_sequence(seed, purpose)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from bisect import bisect
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -73,7 +72,7 @@ def hypothesis_of(fit: Any) -> Hypothesis:
             f"This compares fits, as jg.fit gives them, but got a {type(fit).__name__}. "
             'For a hypothesis within one fit, write post.bayes_factor(post["p"] > 0.1).'
         )
-    return replace(hypothesis, record=getattr(fit, "_record", hypothesis.record))
+    return hypothesis
 
 
 def require_comparable(hypotheses: Mapping[str, Hypothesis]) -> None:
