@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
 from jigo.engine.kernel_chains import KernelChains
 from jigo.engine.persistence import Progress
-from jigo.engine.solving import Earlier
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
@@ -66,11 +66,8 @@ class NutsChains(KernelChains):
         if not self._has_resumed:
             super()._start_in_modes()
 
-    def _resumed(self, earlier: Earlier) -> bool:
+    def _resumed(self, values: Values) -> bool:
         """Start from an earlier fit's draws, unless the new rows have moved the posterior away from them."""
-        values = {each.value: draws for each in self.joint.unknowns if (draws := earlier(each)) is not None}
-        if len(values) < len(self.joint.unknowns):
-            return False
         with np.errstate(all="ignore"):
             centred = bool(self.compiled.centring)
             compiled = Compiled(self.joint, centring_weights(self.joint, values)) if centred else self.compiled

@@ -77,8 +77,7 @@ class KernelChains:
         return f"a smaller step (acceptance {acceptance:g})" if self.sampler is Nuts else "a smaller step"
 
     def notes(self) -> Sequence[Note]:
-        how = f"{self.name}, with a {self._sampler.metric} {self.tuning} and a step of {self._sampler.step_size:.2g}"
-        notes = sampling_notes(self.density, how, self.compiled.centring)
+        notes = sampling_notes(self.density, self._how(), self.compiled.centring)
         if self._overlay:
             text = (
                 f"The {len(self._overlay.modes)} modes are shifted and scaled to lie on top of each other, and "
@@ -86,6 +85,9 @@ class KernelChains:
             )
             notes.insert(-1, Note("Modes", text))
         return notes
+
+    def _how(self) -> str:
+        return f"{self.name}, with a {self._sampler.metric} {self.tuning} and a step of {self._sampler.step_size:.2g}"
 
     def _start_in_modes(self) -> None:
         survey = self.survey

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from jigo.engine.evaluations import Evaluations
@@ -11,7 +9,6 @@ from jigo.engine.hamiltonian import NutsChains
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
-from jigo.planner import Note, sampling_notes
 from jigo.samplers import Nuts, Transitions
 from jigo.samplers.independence import Independence
 from jigo.samplers.near_normal import matched
@@ -53,14 +50,13 @@ class PlannedChains(NutsChains):
         self._hand_over()
         return self.name
 
-    def notes(self) -> Sequence[Note]:
+    def _how(self) -> str:
         if not self._steps:
-            return super().notes()
-        how = (
+            return super()._how()
+        return (
             "independence steps, since it is close to Normal. Pairs of mirrored points were proposed, and the "
             f"Metropolis-Hastings rule accepted {self._steps[0].acceptance:.0%} of them, so nothing is approximated"
         )
-        return sampling_notes(self.density, how, self.compiled.centring)
 
     def _start_in_modes(self) -> None:
         if self._may_try and not self.survey.holds_spreads:

@@ -85,13 +85,23 @@ def solve(
     from jigo.engine.first_use import sampling_progress
     from jigo.engine.persistence import until_it_passes
     from jigo.engine.survey import Survey
+    from jigo.planner.standardised import Unstandardised, unstandardised
 
-    for_survey, for_chains = seed.spawn(2)
-    with sampling_progress() as report:
-        survey = Survey(rest, plan.method == "auto", for_survey)
-        survey.earlier = earlier
-        samplers = DISCRETE_SAMPLERS if any(each.distribution.discrete for each in rest.unknowns) else SAMPLERS
-        started = resolve_name(samplers[plan.method])(survey, chains, for_chains, report)
-        draws = min(draws, FOR_DIAGNOSIS) if check and survey.fault else draws
-        sampled = replace(until_it_passes(started, draws, check, survey.judge), survey=survey)
-    return Solution(parts, sampled, [*notes, *survey.notes()])
+    has_discrete = any(each.distribution.discrete for each in rest.unknowns)
+    make_chains = resolve_name((DISCRETE_SAMPLERS if has_discrete else SAMPLERS)[plan.method])
+    known = {each.value: x for each in rest.unknowns if earlier and (x := earlier(each)) is not None}
+
+    def sample(form: Unstandardised) -> Solution:
+        for_survey, for_chains = seed.spawn(2)
+        with sampling_progress() as report:
+            survey = Survey(form.joint, plan.method == "auto", for_survey)
+            survey.earlier = form.from_declared(known) if len(known) == len(rest.unknowns) else None
+            started = make_chains(survey, chains, for_chains, report)
+            count = min(draws, FOR_DIAGNOSIS) if check and survey.fault else draws
+            found = until_it_passes(started, count, check, lambda x, run: survey.judge(x, run, form.as_declared(x)))
+        if form.forms and ((check and not found.verdict.passes) or form.has_lost_digits(found.values)):
+            return sample(Unstandardised(rest, {}))
+        found = replace(found, values=form.as_declared(found.values), survey=survey)
+        return Solution(parts, found, [*notes, *form.notes(), *survey.notes()])
+
+    return sample(unstandardised(rest) if plan.method == "auto" and not has_discrete else Unstandardised(rest, {}))

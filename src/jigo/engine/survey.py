@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
 from jigo.engine.gibbs.starts import flags_of, likely_draws
 from jigo.engine.impropriety import refuse_infinite_mass
@@ -17,7 +17,6 @@ from jigo.engine.modes.search import Peak, Search
 from jigo.engine.modes.stand_in import StandIn
 from jigo.engine.modes.switching import switching
 from jigo.engine.modes.terrain import AT_THE_TOP, Climber, balanced_scale
-from jigo.engine.solving import Earlier
 from jigo.engine.verdict import Verdict, judge
 from jigo.expr import Expr
 from jigo.model import Joint
@@ -42,7 +41,7 @@ class Survey:
     def __init__(self, joint: Joint, planned: bool, seed: np.random.SeedSequence) -> None:
         self.joint, self.planned, self._random = joint, planned, np.random.default_rng(seed)
         self.modes: list[Mode] = []
-        self.earlier: Earlier | None = None
+        self.earlier: Values | None = None  # an earlier fit's draws
         self.fault: tuple[str, str] | None = None
         self._search: Search | None = None
         self._stand_in: StandIn | None = None
@@ -114,13 +113,13 @@ class Survey:
             order = order[len(order) // 2 :]
         return points[order[(len(order) * (np.arange(count) + 0.5) / count).astype(int)]]
 
-    def mode_of(self, values: Mapping[Expr, np.ndarray]) -> np.ndarray:
+    def mode_of(self, values: Values) -> np.ndarray:
         """For each draw, the number of its mode among `modes`."""
         return mode_of(self.modes, np.nan_to_num(self.compiled.positions(values), posinf=1e3, neginf=-1e3))
 
-    def judge(self, values: Mapping[Expr, np.ndarray], transitions: Transitions) -> Verdict:
-        """The verdict on some draws, given what the chains alone cannot know."""
-        verdict = judge(self.joint, values, transitions)
+    def judge(self, values: Values, transitions: Transitions, declared: Values) -> Verdict:
+        """The verdict on some draws, given what the chains alone cannot know. `declared` is how the user sees them."""
+        verdict = judge(self.joint, declared, transitions)
         if self.fault:
             return replace(verdict, complaint=self.fault[0], remedy=self.fault[1], is_final=True)
         if len(self.modes) < 2 or verdict.is_final:

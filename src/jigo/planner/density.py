@@ -21,8 +21,8 @@ class Density:
 
     def __init__(self, joint: Joint, centring: Centring | None = None) -> None:
         self.joint = joint
-        given = (each.term() for each in (*joint.observations, *joint.factors))
-        working, definitions = recentred(Joint(joint.unknowns, (), tuple(given)), centring or {})
+        given = (*(each.term() for each in joint.observations), *joint.factors)
+        working, definitions = recentred(Joint(joint.unknowns, (), given), centring or {})
         freed = free_all(working.unknowns, limits_of(joint))
         values = {x: each.value for x, each in freed.items()}
         terms = [each.term() for each in working]
