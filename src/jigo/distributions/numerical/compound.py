@@ -193,7 +193,7 @@ class Compound(Law):
         self._thin_out()
         if self.has_atoms or np.any(np.minimum(p, q) < _BULK):
             return super().inverse_cdf(p, q)
-        return self.bulk_quantiles(p, q, self.bulk_cdf, self._bulk_density, 1e-4 if self._is_large else 1e-9)
+        return self.bulk_quantiles(p, q, self.bulk_cdf, self._bulk_density, 1e-4 if self._is_large else 1e-6)
 
     def rough_quantiles(self, p: np.ndarray) -> Value:
         return (

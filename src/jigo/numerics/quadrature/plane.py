@@ -40,8 +40,12 @@ class PlaneIntegral(Integral):
         keep = grid.weights > 1e-12
         return self._points(grid.x.repeat(keep.sum(1)), grid.y[keep]), grid.weights[keep] / grid.weights[keep].sum()
 
-    @np.errstate(all="ignore")
     def coarse(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._coarse
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _coarse(self) -> tuple[np.ndarray, np.ndarray]:
         x, y, weights = coarse_plane(self._grid.x, self._grid.y, self._grid.weights)
         return self._points(x, y), weights
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from typing import cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from jigo.distributions.numerical.compound import Compound
 from jigo.engine import Integrated, concrete
 from jigo.engine.batches import Values
 from jigo.expr import Axes
-from jigo.model import parameters_of
+from jigo.model import family_tree, parameters_of
 from jigo.planner import owner
 from jigo.posterior.laws.nodes import at_nodes
 
@@ -29,6 +30,10 @@ MOST_WORK, USUAL_DRAWS = 2e8, 4000
 # In a probability, from the full rule: for the short rule, and for a rule of a few nodes.
 MOST_DISAGREEMENT, MOST_ERROR = 2e-3, 1e-4
 
+# A mean, an interval and a shrinkage all ask about one family, so a quadrature keeps its latest choices.
+_RULES: WeakKeyDictionary[Integrated, dict[tuple, Rule | None]] = WeakKeyDictionary()
+MOST_KEPT = 8
+
 
 def mixed_over_nodes(family: Univariate, axes: Axes, part: Integrated) -> Univariate | None:
     """None if the mixture would be lumpy, as it is where a conditional is narrow beside the gaps between nodes."""
@@ -39,6 +44,25 @@ def mixed_over_nodes(family: Univariate, axes: Axes, part: Integrated) -> Univar
         if len(owners) > 1 or (place := owners.pop()) is None:
             return None
         places = ex.array(place, axes).astype(np.intp)
+    rules, key = (
+        _RULES.setdefault(part, {}),
+        (axes, *((type(each), *each.given.items()) for each in family_tree(family))),
+    )
+    if key not in rules:
+        if len(rules) >= MOST_KEPT:
+            del rules[next(iter(rules))]
+        rules[key] = _rule_for(family, axes, part, places)
+    if (rule := rules[key]) is None:
+        return None
+    nodes, weights = rule
+    conditional = at_nodes(family, axes, part, nodes)
+    if len(nodes) == 1:
+        return conditional.members((1, *shape), 0)
+    return Compound(conditional, weights if places is None else weights[:, places])
+
+
+def _rule_for(family: Univariate, axes: Axes, part: Integrated, places: np.ndarray | None) -> Rule | None:
+    shape = ex.shape_of(axes)
 
     def member(rule: Rule, number: int) -> Compound:
         some, index = family, np.unravel_index(number, shape)
@@ -63,13 +87,8 @@ def mixed_over_nodes(family: Univariate, axes: Axes, part: Integrated) -> Univar
         if errors[-1] > MOST_DISAGREEMENT:
             return None
     serving = (rule for rule, error in zip(few, errors, strict=False) if error <= MOST_ERROR)
-    nodes, weights = next(serving, short) if is_long else full
-    if len(nodes) * size > MOST_CELLS:
-        return None
-    conditional = at_nodes(family, axes, part, nodes)
-    if len(nodes) == 1:
-        return conditional.members((1, *shape), 0)
-    return Compound(conditional, weights if places is None else weights[:, places])
+    rule = next(serving, short) if is_long else full
+    return None if len(rule[0]) * size > MOST_CELLS else rule
 
 
 def plain(family: Univariate, values: Values, axes: Axes) -> Univariate:
