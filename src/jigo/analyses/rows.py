@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from jigo.posterior.history.updating import is_lazy
+from jigo.records import record
 from jigo.tables import Labels, Table
 
 
@@ -22,7 +22,7 @@ def read(data: Any, numbers: Sequence[str], keys: Mapping[str, Labels | None], c
     return Table(data, names)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Tally:
     """Row i is of `labels[code[i]]`, and stands for `size` visitors, days or rows.
 

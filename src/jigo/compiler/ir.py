@@ -5,13 +5,13 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from jigo.expr import Op, Operand, Value
+from jigo.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Lanes(Operand):
     """A vector register: `width` lanes of "double", of "i64" or of "i1" (a condition).
 

@@ -6,9 +6,9 @@ else stays in registers.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from jigo.expr import Axes, Axis, Expr, in_order, walk
+from jigo.records import record
 
 # The compiler's own op, from `products`: the sum along an axis of log(1 + exp(−|x|)).
 LOG_PRODUCT = "log product"
@@ -39,7 +39,7 @@ def domain(x: Expr) -> Axes:
     return () if x.op == "whiten" else x.args[0].axes if is_reduction(x) else x.axes
 
 
-@dataclass(frozen=True)
+@record
 class Stage:
     """One loop along `axis` for all the sinks or, with no axis, scalar code."""
 

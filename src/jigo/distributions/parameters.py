@@ -7,7 +7,6 @@ import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,10 @@ import numpy as np
 from jigo import expr as ex
 from jigo.errors import JigoError
 from jigo.expr import Operand, Value
+from jigo.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Domain:
     """An interval of numbers, and the words for it. An infinite end is allowed only if closed."""
 
@@ -44,7 +44,7 @@ INTEGER = Domain("a whole number", whole=True)
 BOUND = Domain("a number, which may be infinite", closed_below=True, closed_above=True)
 
 
-@dataclass(frozen=True)
+@record
 class Parameter:
     """`rank` counts its dimensions along the family's own axis: 1 for a vector, 2 for a matrix."""
 

@@ -13,7 +13,7 @@ from jigo.expr import Expr
 Values = Mapping[Expr, np.ndarray]
 
 # Operations in all, past which machine code repays its compilation.
-MOST_WORK_IN_NUMPY = 500_000
+MOST_WORK_IN_NUMPY = 1_000_000
 # Numbers in one piece of work. The pieces do not depend on the cores, so neither do the results.
 PIECE = 1 << 17
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from jigo.numerics.estimate import Estimate
 from jigo.planner import Density, centring_weights
 from jigo.planner.compress import compress
 from jigo.planner.coordinates import positions_of
+from jigo.records import record
 from jigo.samplers import Transitions
 
 # The error in the log that is aimed at, and the largest that can itself be believed.
@@ -28,7 +28,7 @@ BUDGET, MOST_NUMBERS = 16, 10**8
 DRAWS_FOR_CENTRING, BATCHES = 256, 12
 
 
-@dataclass(frozen=True)
+@record
 class _Target:
     """Draws shaped (chain, draw, coordinate), and their density on those real coordinates."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,12 +10,13 @@ from jigo.engine.batches import Evaluator, in_pieces
 from jigo.expr import Expr
 from jigo.numerics.quadrature import Integral, Unreliable
 from jigo.planner import Density, by_label
+from jigo.records import record
 
 # About how many points quadrature takes.
 POINTS_ON_A_LINE, POINTS_IN_A_PLANE = 400, 4000
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Integrated:
     density: Density
     integral: Integral

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from jigo.expr import Axis, Expr
 from jigo.model import Joint, Variable
 from jigo.numerics.estimate import Estimate
 from jigo.planner import Density, listed
+from jigo.records import record
 
 STARTS, PROBES = 6, 1000
 # Of the probes, once they are weighted by the true density.
@@ -23,7 +23,7 @@ LEAST_USEFUL_SHARE = 0.1
 _REMEDY = 'Leave out method="laplace".'
 
 
-@dataclass(frozen=True)
+@record
 class Approximation:
     """Each unknown is defined as a function of standard Normal `noise`.
 

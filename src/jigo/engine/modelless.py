@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from jigo.engine.verdict import Verdict, is_certain, judge
 from jigo.expr import Axis, Expr
 from jigo.model import Joint, Variable
 from jigo.planner import Note
+from jigo.records import record
 from jigo.samplers import Transitions
 from jigo.tables import Labels
 
@@ -31,7 +32,7 @@ class Remedies(NamedTuple):
     slow: str
 
 
-@dataclass(frozen=True)
+@record
 class Checked:
     """`unjudged` names the variables in which some element was excused as certain."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -13,6 +12,7 @@ from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import Joint
 from jigo.planner import Note
+from jigo.records import record
 from jigo.samplers import Transitions
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Chains(Protocol):
         """How it samples, for `explain`."""
 
 
-@dataclass(frozen=True)
+@record
 class Sampled:
     """`values` holds each unknown's draws, shaped (chain × draw, …). `remedies` says what was tried.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from jigo.engine.modes.switching import may_have_switched
 from jigo.model import Joint, Variable
 from jigo.numerics.quadrature import Unreliable
 from jigo.planner import Note, Plan, listed
+from jigo.records import record
 
 if TYPE_CHECKING:
     from jigo.engine.laplace import Approximation
@@ -40,7 +41,7 @@ FOR_DIAGNOSIS = 100  # draws of a fit that is sure to be refused
 Earlier = Callable[[Variable], np.ndarray | None]
 
 
-@dataclass(frozen=True)
+@record
 class Solution:
     """`notes` says where quadrature was tried and given up, and what the search for modes found."""
 

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from jigo.engine.peak import Heights, climbed
 from jigo.errors import JigoError
 from jigo.numerics.blas import one_blas_thread
+from jigo.records import record
 
 MOST_DIMENSIONS, MOST_STEPS = 2000, 20
 # In standard deviations: the nudge that measures a curvature, and one over which a smooth peak keeps it.
 NUDGE, STRIDE = 1e-4, 2e-2
 
 
-@dataclass(frozen=True)
+@record
 class Summit:
     """The Normal is `position` + `root` · standard noise.
 

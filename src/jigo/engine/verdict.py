@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from jigo.engine.modes.switching import switching
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree
 from jigo.model.labelled import first_place
+from jigo.records import record
 from jigo.samplers import Ending, Transitions
 
 MOST_RHAT = 1.01
@@ -26,7 +26,7 @@ LONG_ENOUGH = 20
 CERTAIN = 0.98
 
 
-@dataclass(frozen=True)
+@record
 class Verdict:
     """`shortfall` is about how many times the present draws it would take to pass.
 

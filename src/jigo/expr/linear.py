@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,9 +13,10 @@ from jigo.expr.algebra import rename
 from jigo.expr.evaluation import is_contraction, operands
 from jigo.expr.graph import Axes, Axis, Expr, known, shape_of, walk
 from jigo.expr.simplify import ONE, ZERO, dot, rebuild, scatter, take, total
+from jigo.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Term:
     """coefficient × atom[places], summed over the axes `summed`. There is a place for each of the atom's axes."""
 
@@ -53,7 +54,7 @@ class Term:
         return scatter(coefficient, columns, place, [*kept, columns])
 
 
-@dataclass(frozen=True)
+@record
 class Linear:
     offset: Expr
     terms: tuple[Term, ...] = ()

@@ -7,18 +7,18 @@ model's symbols, on posterior quantities and on vector registers: each of those 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from jigo.errors import JigoError
+from jigo.records import record
 
 # An array, a number or an Operand. Formulas are generic over these, which no annotation can say.
 Value = Any
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Op:
     """An elementwise function. `partials(result, *args)` gives its derivative in each argument."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from jigo.expr import ops
 from jigo.expr.graph import Expr, walk
 from jigo.expr.simplify import ONE, decided, rebuild, take
+from jigo.records import record
 
 _PASSED = {
     ops.multiply,
@@ -23,7 +24,7 @@ _PASSED = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Powers:
     """coefficient × Π baseᵏ, where the coefficient has no unknowns and every base has some."""
 

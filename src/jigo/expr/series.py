@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from math import nan
 
 import numpy as np
 
 from jigo.expr.operand import Op, Operand, Value
 from jigo.expr.ops import where
+from jigo.records import record
 
 # (2 atanh s − 2s)/s³ in s² on [0, 1/9], by `mpmath.chebyfit`.
 _ATANH = (
@@ -60,7 +60,7 @@ def atanh_excess(s: Value) -> Value:
     return z * polynomial(z, _ATANH)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Dual(Operand):
     """A value with its derivatives in a few variables, which ops carry forward.
 

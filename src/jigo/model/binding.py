@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,11 +21,12 @@ from jigo.model.labelled import Labelled, first_place, is_rows, mixed_plates, pe
 from jigo.model.matching import levels_of
 from jigo.model.symbols import Symbol, walk
 from jigo.model.tracing import Model, Statement, family_tree
+from jigo.records import record
 from jigo.tables import Labels
 from jigo.tables.stored import Columns
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class BoundModel:
     """`reported` holds the unknowns and derived quantities; `missing` counts each response's gaps.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -12,9 +12,10 @@ from jigo import expr as ex
 from jigo.distributions import Dirichlet, Distribution
 from jigo.expr import Axes, Expr
 from jigo.model.tracing import family_tree
+from jigo.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Variable:
     """`value` ~ `distribution`, where the value is an unknown or, for an observation, the data.
 
@@ -59,7 +60,7 @@ class Variable:
         return replace(self, distribution=self.distribution.map(lambda _, __, value: change(value)))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Factor:
     """A term of the log joint density, to be summed over `axes`.
 
@@ -87,7 +88,7 @@ class Factor:
         return replace(self, log_density=change(self.log_density))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Joint:
     """A joint density. Each unknown comes after those on which its prior depends."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,11 +10,12 @@ from jigo import expr as ex
 from jigo.distributions import LKJ, Dirichlet
 from jigo.expr import Axis, Expr, Range
 from jigo.model.bound import Variable
+from jigo.records import record
 
 Bounds = tuple[Expr, Expr]
 
 
-@dataclass(frozen=True)
+@record
 class Freed:
     """`value` as a function of the unknown `free`, and the log of that map's Jacobian, per `batch`."""
 

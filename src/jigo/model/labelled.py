@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.errors import JigoError
 from jigo.expr import Axes, Axis, Expr, Op
+from jigo.records import record
 from jigo.tables import Labels
 from jigo.tables.cells import shown
 
@@ -19,7 +20,7 @@ class MixedPlates(JigoError):
     """A formula that joins values of different plates."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Labelled:
     """`axes` are in the user's order, and may be more than `expr` varies along. `name` is for messages.
 

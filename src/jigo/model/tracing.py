@@ -14,12 +14,13 @@ from jigo.distributions import Distribution, deferring_checks
 from jigo.errors import JigoError
 from jigo.expr import Value
 from jigo.model.symbols import ROWS, Plate, Symbol, as_plate, as_symbol, walk
+from jigo.records import record
 from jigo.tables import Labels
 
 MOST_LABELS = 10**8
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Statement:
     """One line of a model. `kind` is "prior", "observe", "derived" or "factor"."""
 

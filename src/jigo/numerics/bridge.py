@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from jigo.numerics.proposals import Gaussian, clusters_of, gaussian_like
+from jigo.records import record
 
 Function = Callable[[np.ndarray], np.ndarray]  # of points shaped (count, dimension)
 
@@ -22,7 +22,7 @@ Function = Callable[[np.ndarray], np.ndarray]  # of points shaped (count, dimens
 BATCH = 1 << 21
 
 
-@dataclass(frozen=True)
+@record
 class Bridged:
     """The estimate's error is that of the mean of `influence`, which is by draw, and `proposal_error` besides.
 
@@ -70,7 +70,7 @@ def bridge(
     return Bridged(total, influence, rehearsal, math.sqrt(shares**2 @ variances))
 
 
-@dataclass(frozen=True)
+@record
 class _Cells:
     """Each point belongs to the Normal that is most likely to have given it."""
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+
+from jigo.records import record
 
 # Draws for each dimension, below which correlations are not estimated.
 LEAST_PER_DIMENSION = 3
@@ -14,7 +15,7 @@ MOST_CLUSTERS, LEAST_IN_CLUSTER = 24, 30
 APART = 0.85
 
 
-@dataclass(frozen=True)
+@record
 class Gaussian:
     """x = mean + z·root for a standard Normal z. A diagonal `root` and its `inverse` are vectors."""
 

@@ -7,18 +7,19 @@ in which a and b are each conjugate, given c.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jigo import expr as ex
 from jigo.distributions import Normal
 from jigo.expr import Expr, Op
 from jigo.model import Factor, Joint, Variable, parameters_of
 from jigo.planner.rewrite import Squares
+from jigo.records import record
 
 MOST_CHOICES = 4
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Case(Factor):
     """The density of `observation`, `holds` times over: 0 or 1 for a choice, or a count of equal rows."""
 

@@ -1,15 +1,15 @@
 """Finding the rows that are alike in some columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.expr import Axis, Expr
+from jigo.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Cells:
     """`of` is each row's cell, and `first` holds one row of each cell."""
 

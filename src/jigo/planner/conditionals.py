@@ -8,7 +8,7 @@ group's spread is not held in place by its own effects (van Dyk and Park, 2008).
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jigo import expr as ex
 from jigo.distributions import Beta, Categorical, Dirichlet, Gamma, InverseGamma, Multinomial, Normal
@@ -17,13 +17,14 @@ from jigo.model import Factor, Joint, Variable
 from jigo.planner.conjugacy import Conditional, Mismatch, conditional
 from jigo.planner.gaussian import eliminate_gaussians
 from jigo.planner.split import links
+from jigo.records import record
 
 # Integrating out ties a plate's labels together, so that they must move one at a time.
 MOST_TIED = 32
 DRAWN = (Normal, Gamma, InverseGamma, Beta, Dirichlet)
 
 
-@dataclass(frozen=True)
+@record
 class Pair:
     """One unknown, all its labels at once, from a conjugate update."""
 
@@ -31,7 +32,7 @@ class Pair:
     found: Conditional
 
 
-@dataclass(frozen=True)
+@record
 class Block:
     """Normal unknowns together, as their `values` in terms of standard Normal `noises`."""
 
@@ -40,7 +41,7 @@ class Block:
     noises: Sequence[Expr]
 
 
-@dataclass(frozen=True)
+@record
 class Search:
     """Unknowns that are known only by their `terms` of the density, which have `without` integrated out."""
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from jigo.model import Factor, Joint, Variable, scattered_points
 from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
 from jigo.planner.rewrite import Note, Rewrite, Squares, kind_of, listed
 from jigo.planner.split import connected, links
+from jigo.records import record
 
 # Operations that the integral may take: once, if it folds to numbers; else in every evaluation, where
 # it may also take a few for each unknown that it removes.
@@ -34,7 +34,7 @@ STEP = "Integrate out"
 _STANDARD = Normal.unchecked(mean=ex.ZERO, sd=ex.ONE)
 
 
-@dataclass(frozen=True)
+@record
 class _Residual:
     """A Normal variable as `value` ~ N(0, 1/precision) in each element, with the log Jacobian that this took."""
 

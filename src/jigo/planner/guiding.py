@@ -10,7 +10,6 @@ spreads at their typical values. The approximation only chooses coordinates: the
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.expr import Axis, Expr
 from jigo.model import Joint, Variable
 from jigo.planner.merging import log_likelihood
+from jigo.records import record
 
 # Every gradient then costs the square of this.
 MOST_GUIDED = 400
@@ -27,7 +27,7 @@ MOST_GUIDED = 400
 FLAT_WIDTH = 30
 
 
-@dataclass(frozen=True)
+@record
 class Guide:
     """x = location + scale·V·u, where u = mean + sd·z along `axis`, and V is the orthogonal `basis`.
 

@@ -7,18 +7,19 @@ squares is formed, so a huge offset in a column costs no accuracy.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.expr import Axes, Axis, Expr, Linear, Term
+from jigo.records import record
 
 # A key's labels become groups only if no row has more columns than this within its group.
 MOST_LOCAL_COLUMNS = 8
 
 
-@dataclass(frozen=True)
+@record
 class Equations:
     """Residuals Σⱼ local[j]·uⱼ[key] + shared·β + offset, along `axes`, with their weights."""
 
@@ -43,7 +44,7 @@ class Equations:
         return replace(self, local=(self.local[column],), shared=ex.ZERO, offset=ex.ZERO)
 
 
-@dataclass(frozen=True)
+@record
 class Pivot:
     """One row of the triangular system for each group: √size·(uⱼ + Σₖ later[k]·uⱼ₊₁₊ₖ + shared·β + offset)."""
 

@@ -19,6 +19,7 @@ from jigo.expr import Axis, Expr
 from jigo.expr.sizes import is_any_size
 from jigo.model import Factor, Variable
 from jigo.planner.cells import Cells, cells_of, leaves_along
+from jigo.records import record
 
 # Shorter axes cost less to run through than to search.
 FEWEST_ROWS = 48
@@ -32,7 +33,7 @@ LONG = 500
 _totals: WeakKeyDictionary[Variable | Factor, Expr] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
+@record
 class _Term:
     """outer × weight × core, where `outer` is the same in all rows and `weight` is data."""
 
@@ -47,7 +48,7 @@ class _Loop:
     terms: list[_Term] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@record
 class Merged:
     """A sum and, for each axis that got shorter, the length of its longest loop."""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from jigo.model import Joint, Variable, free_all, scattered_points, supports_of
 from jigo.model.labelled import first_place
 from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
 from jigo.planner.rewrite import Squares
+from jigo.records import record
 
 # As shares of the numbers that were subtracted: a residual that is only rounding, and one that is surely more.
 ROUNDING, NOISE = 1e-14, 1e-6
@@ -60,7 +61,7 @@ def _has_scatter(joint: Joint, name: str, typical: float) -> bool:
     return False
 
 
-@dataclass(frozen=True)
+@record
 class _Rows:
     """An observation as y = mean + scale × noise, with any known part of its scale divided out."""
 

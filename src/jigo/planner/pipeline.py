@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from jigo.planner.prune import prune
 from jigo.planner.rewrite import Note, Rewrite, listed
 from jigo.planner.separable import is_separable
 from jigo.planner.split import only, split
+from jigo.records import record
 
 Step = Callable[[Joint], Rewrite]
 
@@ -28,7 +28,7 @@ STEPS: Sequence[Step] = (prune, refuse_improper, summing_out([compress, eliminat
 METHODS = ("auto", "nuts", "gibbs", "metropolis", "laplace")
 
 
-@dataclass(frozen=True)
+@record
 class Plan:
     """`integrated` are the parts for quadrature, and `sampled` is all the rest."""
 

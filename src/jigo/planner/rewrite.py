@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from jigo import expr as ex
 from jigo.display import Block
 from jigo.expr import Axes, Expr
 from jigo.model import Factor, Joint, Variable
+from jigo.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Note:
     """A step that was taken or declined, in words. `detail` writes more, when someone asks.
 
@@ -25,7 +26,7 @@ class Note:
     about: Expr | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Pooling:
     """A posterior mean as the average of the prior's mean and the data's, weighted by their sizes in `unit`."""
 
@@ -36,7 +37,7 @@ class Pooling:
     unit: str
 
 
-@dataclass(frozen=True)
+@record
 class Rewrite:
     """A joint density p(removed, rest) as `joint`, which is p(rest), times p(removed | rest).
 
@@ -60,7 +61,7 @@ class Rewrite:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Squares(Factor):
     """What `count` Normal residuals, whose squares add up to `squares`, say of their `precision`."""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,13 +18,14 @@ from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable, parameters_of, supports_of
 from jigo.planner.rewrite import Note, listed
+from jigo.records import record
 
 Values = Mapping[Expr, np.ndarray]
 
 LOCATIONS, SCALES = {"mean", "loc"}, {"sd", "scale"}
 
 
-@dataclass(frozen=True)
+@record
 class Unstandardised:
     """In `joint`, each z of `forms` stands for location + scale·z. Values are shaped (batch, *their axes)."""
 

@@ -4,7 +4,6 @@ After Haario, Saksman and Tamminen (2001), but in windows that forget the past, 
 alone. Sweeps along one direction at a time find scales that are wrong by many orders of magnitude.
 """
 
-from dataclasses import dataclass
 from functools import partial
 from statistics import NormalDist
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from jigo.errors import JigoError
 from jigo.markov import Moves
+from jigo.records import record
 from jigo.samplers.climbing import far
 from jigo.samplers.matrices import orthonormalised, product
 from jigo.samplers.party import Party
@@ -26,7 +26,7 @@ GROWTH, SHRINKAGE, HOVER = 2.0, 1 / 1.5, 3.0
 LEAST_SPREAD, MOST_SPREAD = 1e-140, 1e140  # whose squares are still floats
 
 
-@dataclass(frozen=True)
+@record
 class Covariance:
     """Cov = rootᵀ·root, for an upper triangular root."""
 

@@ -1,6 +1,5 @@
 """The one boundary between a sampler and a model: a C function that gives a log density and its gradient."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,14 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from jigo.records import record
 from jigo.samplers.compiling import compiled
 from jigo.samplers.vectors import shifted, start_of
 
 Kernel = tuple[int, int, int]  # the addresses of the function, of its data and of one chain's scratch
 
 
-@dataclass(frozen=True)
+@record
 class Target:
     """A density on unconstrained coordinates.
 

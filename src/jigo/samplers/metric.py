@@ -4,11 +4,11 @@ The inverse mass S that minimises the Fisher divergence solves S·Cov(g)·S = Co
 Only square roots are ever formed: beside a raw timestamp, a covariance has no digits left.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from jigo.records import record
 from jigo.samplers.matrices import dots, orthonormalised, product, singular
 from jigo.samplers.vectors import aligned_zeros
 
@@ -17,7 +17,7 @@ FIRST_RANK, MAX_RANK = 8, 256  # of the subspace searched
 MAX_STRETCH = 1e10  # of one direction against the rest; rounding would swamp a longer one
 
 
-@dataclass(frozen=True)
+@record
 class Metric:
     """The factor A = diag(scale) + leftᵀ·right of the inverse mass A·Aᵀ."""
 

@@ -1,9 +1,11 @@
 """A proposal for a density that is close to Normal: matched to its gradients, and skewed where it is skewed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+
+from jigo.records import record
 
 # For each row of positions, the gradient and then the log density. The gradient may be left out where none is used.
 Each = Callable[[np.ndarray], np.ndarray]
@@ -19,7 +21,7 @@ MOST_BENDS, WIDER = 12, 2.0
 REACH, HEAVIEST = 4.0, 2.0
 
 
-@dataclass(frozen=True)
+@record
 class NearNormal:
     """Standard Normal noise is bent along some orthonormal `directions`, and then mapped to `mean` + `root` · it.
 

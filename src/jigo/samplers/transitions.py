@@ -1,10 +1,12 @@
 """What a run of the sampler gives back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from enum import IntEnum
 
 import numpy as np
+
+from jigo.records import record
 
 
 class Ending(IntEnum):
@@ -17,7 +19,7 @@ class Ending(IntEnum):
     INVALID = 4  # the density or its gradient was not a number
 
 
-@dataclass(frozen=True)
+@record
 class Transitions:
     """Arrays shaped (chain, draw), and `position` shaped (chain, draw, dimension)."""
 

@@ -1,25 +1,25 @@
 """The few forms that a column takes once it is out of the user's container."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jigo.errors import JigoError
+from jigo.records import record
 from jigo.tables.cells import is_missing, shown
 from jigo.tables.labels import Labels
 
 
-@dataclass(frozen=True)
+@record
 class Scalar:
     """One cell, repeated on every row."""
 
     cell: Any
 
 
-@dataclass(frozen=True)
+@record
 class Coded:
     """Row i holds `categories[codes[i]]`, and -1 is missing. `ordered`: the order is the user's."""
 
@@ -31,7 +31,7 @@ class Coded:
         return len(self.codes)
 
 
-@dataclass(frozen=True)
+@record
 class Wide:
     """The columns of a matrix."""
 

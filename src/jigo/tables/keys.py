@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -10,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jigo.errors import JigoError
+from jigo.records import record
 from jigo.tables.cells import Label, as_label, identity, is_missing, kind_of, shown
 from jigo.tables.columns import Coded
 from jigo.tables.labels import Labels
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Keys:
     """Row i has the label `labels[codes[i]]`, or none where its code is -1.
 

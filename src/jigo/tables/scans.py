@@ -8,13 +8,13 @@ import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from jigo.errors import JigoError
+from jigo.records import record
 from jigo.tables.cells import shown
 from jigo.tables.labels import Labels
 from jigo.tables.sources import Source, Wanted, read
@@ -25,7 +25,7 @@ BATCH = 1_000_000
 COUNT = "count"
 
 
-@dataclass(frozen=True)
+@record
 class Piece:
     """Some rows, as a Table takes them, and how many times each occurs."""
 

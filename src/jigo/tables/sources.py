@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jigo.errors import JigoError
+from jigo.records import record
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Source(os.PathLike):
     __str__ = __fspath__
 
 
-@dataclass(frozen=True)
+@record
 class Wanted:
     """The `names` are numbers, but for `keys`, and for those of `either` that are mostly text. `counts` are whole."""
 

@@ -1,19 +1,20 @@
 """Columns once they are read: copies that can be kept, joined and read again as a table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from jigo.errors import JigoError
+from jigo.records import record
 from jigo.tables.columns import Coded, Wide
 from jigo.tables.keys import Keys
 from jigo.tables.labels import Labels
 from jigo.tables.table import Table
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Matrix:
     """Floats shaped (rows, k), and the labels of the k columns if they have any."""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from jigo.distributions.discrete.poisson import Poisson
 from jigo.distributions.formulas import LOG_2, usually
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
+from jigo.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Window:
     """An interval that includes its ends, unless `strict`."""
 
@@ -42,7 +43,7 @@ class Window:
         return greater(lower, first), lesser(upper, last)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Atom:
     """The single value `at`, with probability exp(log_weight)."""
 
@@ -56,7 +57,7 @@ class Atom:
         return self.log_weight
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Slice:
     """The density of `family` on [lower, upper], times exp(log_weight)."""
 

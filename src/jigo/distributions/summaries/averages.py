@@ -7,12 +7,13 @@ diverges is ±inf, and NaN marks one that is undefined or cannot be settled.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jigo.numerics.panels import Integrand
+from jigo.records import record
 
 if TYPE_CHECKING:
     from jigo.distributions.univariate import Univariate
@@ -23,7 +24,7 @@ FLOOR = -700.0
 FEW = 16
 
 
-@dataclass(frozen=True)
+@record
 class Task:
     """What to average, and the member for each problem.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -17,12 +16,13 @@ from jigo.distributions.summaries.integrals import last_gap
 from jigo.distributions.summaries.shortcuts import bulk_cdf, has_one_peak, rough_quantiles
 from jigo.distributions.univariate import Univariate
 from jigo.numerics.minima import dips, distinct_rows, find_minima
+from jigo.records import record
 
 # A function of members' positions, and of points whose last dimension runs along those.
 AtPoints = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-@dataclass(frozen=True)
+@record
 class Profile:
     """`height` is the log density of value(x), and `cdf` leaves the atoms out. A count is joined up by lines."""
 

@@ -7,7 +7,6 @@ expectation under the prior, which is the evidence but for the likelihood's cons
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from jigo import expr as ex
@@ -16,16 +15,17 @@ from jigo.distributions.discrete.beta_binomial import BetaBinomial
 from jigo.distributions.formulas import log_choose, log_rising_ratio
 from jigo.expr import Expr
 from jigo.planner.rewrite import Pooling
+from jigo.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Update:
     posterior: Distribution
     log_expectation: Expr
     pooling: Pooling | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Form:
     """For explanations, `role` is what v must be, and `rule` is the update, with a gap for each statistic."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from jigo import expr as ex
@@ -14,13 +14,14 @@ from jigo.model import Factor, Variable
 from jigo.planner.cases import Case
 from jigo.planner.conjugacy.forms import CHANCE, INVERSE_RATE, MEAN, RATE, SHARES, Form
 from jigo.planner.rewrite import Squares, kind_of
+from jigo.records import record
 
 
 class Mismatch(Exception):
     """Why a pair is not conjugate, as a clause."""
 
 
-@dataclass(frozen=True)
+@record
 class Message:
     """Along `axes`, the log likelihood is the log of the form in `element` of v, plus `constant`.
 

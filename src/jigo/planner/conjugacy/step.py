@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 from jigo import expr as ex
@@ -15,11 +15,12 @@ from jigo.planner.conjugacy.forms import MEAN, PRIORS, RATE, Form, Update, mean_
 from jigo.planner.conjugacy.likelihoods import Mismatch, message
 from jigo.planner.prune import prune
 from jigo.planner.rewrite import Note, Pooling, Rewrite, kind_of, listed
+from jigo.records import record
 
 STEP = "Conjugate update"
 
 
-@dataclass(frozen=True)
+@record
 class Conditional:
     """An unknown given its children, and their density with it integrated out."""
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.expr import Axes, Axis, Expr
+from jigo.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Outcomes:
     """The `count` whole numbers from `lower` up."""
 

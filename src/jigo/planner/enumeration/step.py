@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from jigo.planner.enumeration.outcomes import Outcomes
 from jigo.planner.rewrite import Note, Rewrite, listed
 from jigo.planner.separable import places_in
 from jigo.planner.split import links
+from jigo.records import record
 
 STEP = "Sum out"
 # Numbers in the largest array of a sum, and combinations of a plate whose labels are tied together.
@@ -47,7 +48,7 @@ class AnyWhole(Anywhere):
     discrete = True
 
 
-@dataclass(frozen=True)
+@record
 class _Sum:
     """`definition` gives the unknown from `recovered`, where that numbers the combinations of its labels."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from jigo.records import record
 from jigo.tables.stored import Columns
 
 
@@ -17,7 +18,7 @@ class Batch:
     rows: int
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Statistics:
     """What is kept of one response in place of its rows.
 
@@ -31,7 +32,7 @@ class Statistics:
     digest: int
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Record:
     """Without `counts`, the columns hold every row. With them, row i is one example of a cell of counts[i] rows.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -19,11 +19,12 @@ from jigo.planner.cases import Case
 from jigo.planner.rewrite import Squares
 from jigo.posterior.history.scatter import Arrays, means_and_scatter
 from jigo.posterior.history.splitting import ONE, as_exponent, as_product, as_sum, is_data, is_design
+from jigo.records import record
 
 Terms = Sequence[Variable | Factor]
 
 
-@dataclass(frozen=True)
+@record
 class Rows:
     """An observation, on the rows in which it is not missing."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -18,12 +17,13 @@ from jigo.planner.enumeration import Outcomes
 from jigo.planner.separable import places_in
 from jigo.posterior.laws.mixing import plain
 from jigo.posterior.world import World
+from jigo.records import record
 
 # Numbers in one table, and in all the tables over which one average is taken.
 MOST_ELEMENTS, MOST_AVERAGED, BLOCK = 10**7, 10**9, 1 << 20
 
 
-@dataclass(frozen=True)
+@record
 class _Table:
     """Along `axis`, every combination of some finite unknowns: their `values`, and its chance given the others."""
 

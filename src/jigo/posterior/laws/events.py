@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from jigo import expr as ex
@@ -11,11 +9,12 @@ from jigo.distributions import Univariate
 from jigo.expr import Axes, Expr
 from jigo.posterior.drawing import replaced
 from jigo.posterior.world import World
+from jigo.records import record
 
 _CONNECTIVES = {ex.logical_and, ex.logical_or, ex.logical_not}
 
 
-@dataclass(frozen=True)
+@record
 class Event:
     """`formula` joins comparisons, each of which has been rewritten to set `subject` against a cut."""
 

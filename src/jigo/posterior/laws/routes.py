@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from jigo.posterior.laws.mixing import mixed_over_nodes, plain
 from jigo.posterior.laws.sums import as_one_variable
 from jigo.posterior.predicting.noise import Moment
 from jigo.posterior.world import World
+from jigo.records import record
 
 # A formula of more separate parts than this, such as a long sum, is not taken apart.
 MOST_PARTS = 12
@@ -30,7 +31,7 @@ _SIGNS: dict[Op | str, str] = {ex.add: "+", ex.subtract: "-", ex.multiply: "*", 
 _AFFINE = {ex.add, ex.subtract, ex.negative}
 
 
-@dataclass(frozen=True)
+@record
 class Law:
     """A plain distribution with one member for each element.
 

@@ -5,11 +5,11 @@ learnt, and each kernel's scratch.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
+from jigo.records import record
 from jigo.samplers.kernel import Target
 from jigo.samplers.vectors import padded
 
@@ -26,7 +26,7 @@ class Action(IntEnum):
     ENUMERATE = 6
 
 
-@dataclass(frozen=True)
+@record
 class Instruction:
     """New values for `size` elements of the state, from `at` on.
 
