@@ -93,6 +93,10 @@ class World:
         """With one more variable, which leaves the random streams of later predictions as they were."""
         return self.extended([variable], np.random.SeedSequence(self.seed.entropy, spawn_key=(2**31,)))
 
+    def defining(self, formulas: Mapping[Expr, Expr]) -> World:
+        """With names for some formulas, whose draws are then kept."""
+        return self._with(definitions=formulas, definitions_drawn={})
+
     def given(self, values: Mapping[Expr, np.ndarray]) -> World:
         """With some of its sources held at these values. This serves laws, not draws."""
         world = self._with(definitions={x: ex.known(value, x.axes) for x, value in values.items()})

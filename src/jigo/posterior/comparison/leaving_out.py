@@ -23,8 +23,9 @@ from jigo.posterior.comparison.downdating import given_other_rows
 from jigo.posterior.comparison.forgetting import integrated_likelihoods
 from jigo.posterior.comparison.importance import smoothed
 from jigo.posterior.comparison.ownership import UNREAD, owners_of
-from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
+from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, replaced, runs
 from jigo.posterior.evidence.solved import Solved
+from jigo.posterior.laws.nodes import narrowed
 from jigo.posterior.predicting.scoring import kept_rows, likelihood_by_row
 from jigo.posterior.report import Report
 from jigo.posterior.world import World
@@ -36,6 +37,7 @@ MOST_REFITS, MOST_CHEAP_REFITS = 10, 200
 WIDTH = 64
 # Operations that may go on closed forms which leave some unknowns, and so only steady the importance sampling.
 MOST_WORK = 5e8
+SMOOTHING = 300  # operations for each row and draw, which cost about as much as the smoothing that they spare
 # Past this the weights have no variance. An effect that a prior ties to other groups' gives such weights, and their
 # k is often underestimated.
 MOST_K_FOR_GROUPS = 0.5
@@ -208,11 +210,28 @@ def _by_row(observation: Variable, units: np.ndarray, world: World) -> Iterator[
         if not density.unknowns:
             yield units[span], ex.array(density, [axis])
             continue
-        work = world.count * sum(x.size for x in ex.walk([density]) if x.unknowns)
-        if work * len(units) > MOST_WORK * axis.size:
+        density, knowing = _with_sums_named(density, world)
+        _, block = next(iter(runs(axis, _cost(density, axis, world))))
+        steps = sum(x.size for x in ex.walk([_of_rows(density, axis, block)]) if x.unknowns) / block.size
+        if steps > SMOOTHING and steps * world.count * len(units) > MOST_WORK:
             density = part.term().log_density
         for inner, some in runs(axis, _cost(density, axis, world)):
-            yield units[span][inner], world.draws(ex.restrict([density], axis, some)[0], some.axes)
+            yield units[span][inner], knowing.draws(_of_rows(density, axis, some), some.axes)
+
+
+def _with_sums_named(density: Expr, world: World) -> tuple[Expr, World]:
+    """Every row of a hierarchy depends on the same few sums over its labels, which are then drawn only once."""
+
+    def is_shared(x: Expr) -> bool:
+        return x.op == "total" and not x.axes
+
+    sums = [x for x in ex.walk([density], lambda x: () if is_shared(x) else x.args) if is_shared(x)]
+    names = {x: ex.unknown("sum") for x in sums}
+    return replaced([density], names)[density], world.defining({name: x for x, name in names.items()})
+
+
+def _of_rows(density: Expr, rows: Axis, index: Expr) -> Expr:
+    return narrowed(ex.restrict([density], rows, index)[0])
 
 
 def _by_group(

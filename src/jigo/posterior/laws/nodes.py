@@ -43,10 +43,10 @@ def at_nodes(family: Univariate, axes: Axes, part: Integrated, nodes: np.ndarray
     names = {x: ex.unknown("sum", x.axes) for x in sums}
     done = replaced(roots, names)
     values |= {names[x]: cast(np.ndarray, found[x]) for x in sums}
-    return cast(Univariate, concrete(family.map(lambda _, __, x: _narrowed(done[ex.as_expr(x)])), values, axes))
+    return cast(Univariate, concrete(family.map(lambda _, __, x: narrowed(done[ex.as_expr(x)])), values, axes))
 
 
-def _narrowed(root: Expr) -> Expr:
+def narrowed(root: Expr) -> Expr:
     """With a few labels of a formula computed for those labels alone."""
     takes = [x for x in ex.walk([root], lambda x: () if _takes_few(x) else x.args) if _takes_few(x)]
     return replaced([root], {x: _few_labels(x.args[0], x.detail, x.args[1]) for x in takes})[root]
