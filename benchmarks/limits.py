@@ -1,4 +1,7 @@
-"""One gradient beside this machine's arithmetic and memory limits, and the gradients for each effective draw."""
+"""One evaluation beside this machine's arithmetic and memory limits, and the evaluations for each effective draw.
+
+NUTS evaluates the gradient. The default fit of these workloads evaluates the density alone, but for its warm-up.
+"""
 
 import ctypes
 import sys
@@ -6,7 +9,7 @@ import time
 from pathlib import Path
 
 import jigo as jg
-from jigo.compiler import machine
+from jigo.compiler import machine, with_products
 from jigo.compiler.layout import aligned_zeros
 
 sys.path.insert(0, str(Path(__file__).parent / "race"))
@@ -56,13 +59,14 @@ def loop(reads):
     return quickest(lambda: [run(address) for _ in range(passes)]) / (passes * turns * width * CHAINS)
 
 
-def floating_point_steps(density):
+def floating_point_steps(density, with_gradient):
     """Vector arithmetic instructions for each row, counted in the longest block of the kernel's IR."""
     from jigo import expr as ex
     from jigo.compiler.layout import Layout
     from jigo.compiler.loops import generate
 
-    layout = Layout([density.log_density, *ex.gradient(density.log_density, density.free)], density.free, 4)
+    slopes = ex.gradient(density.log_density, density.free) if with_gradient else []
+    layout = Layout([with_products(density.log_density), *slopes], density.free, 4)
     rows, loops = layout.axes[0], generate(layout).split("\nhead")
     vector = f"<{layout.lanes(rows)} x double>"
     wide = max(([line for line in each.splitlines() if vector in line] for each in loops), key=len)
@@ -74,19 +78,27 @@ def floating_point_steps(density):
     return rows.size, others - min(adds, products)  # a product and a sum fuse into one
 
 
-print(f"One core does {1e-9 / loop(0):.0f} thousand million multiply-adds a second.\n")
-print("| Workload | One gradient, µs | Arithmetic limit, µs | Memory limit, µs | Gradients per effective draw |")
-print("|---|--:|--:|--:|--:|")
-for name in ("wells", "clicks", "orders"):
-    post = jg.fit(getattr(models, name), columns(name, *sys.argv[1:]), seed=1)
-    chains = post._solution.sampled.chains
-    kernel, density = chains.compiled.kernel, chains.density
-    points = post._solution.sampled.transitions.position[0, :100]
-    rows, steps = floating_point_steps(density)
-    doubles = len(kernel._arena)
+def row(name, method):
+    post = jg.fit(getattr(models, name), columns(name, *sys.argv[1:]), seed=1, method=method)
+    sampled = post._solution.sampled
+    chains, density = sampled.chains, sampled.chains.density
+    evaluations = getattr(chains, "_steps", None) and chains._steps[1]
+    kernel = evaluations._heights_kernel if evaluations else chains.compiled.kernel
+    points = sampled.transitions.position[0, :96]
+    seconds = quickest(lambda: kernel.each(points.reshape(-1, kernel.dimension))) / len(points)
+    rows, steps = floating_point_steps(density, with_gradient=not evaluations)
+    doubles, abreast = len(kernel._arena), kernel.dimension // density.dimension
     effective = score({each: post[each].draws for each in PARAMETERS[name]}, 1)["ess"]
-    print(
-        f"| {name} | {1e6 * quickest(lambda: kernel.each(points)) / len(points):,.1f} "  # noqa: B023
-        f"| {1e6 * rows * steps * loop(0):,.1f} | {1e6 * doubles * loop(doubles):,.1f} "
-        f"| {chains.work / density.work / effective:.1f} |"
+    count = chains.work / density.work
+    return (
+        f"| {name} | {'density' if evaluations else 'gradient'} | {1e6 * seconds:,.1f} "
+        f"| {1e6 * rows * steps * loop(0):,.1f} | {1e6 * doubles * loop(doubles) / abreast:,.1f} "
+        f"| {count / effective:.1f} |"
     )
+
+
+print(f"One core does {1e-9 / loop(0):.0f} thousand million multiply-adds a second.\n")
+print("| Workload | Evaluation | µs | Arithmetic limit, µs | Memory limit, µs | For each effective draw |")
+print("|---|---|--:|--:|--:|--:|")
+for name in ("wells", "clicks", "orders"):
+    print(row(name, "nuts"), row(name, "auto"), sep="\n")

@@ -32,7 +32,8 @@ class PlannedChains(NutsChains):
 
     @property
     def work(self) -> float:
-        return self._steps[1].work if self._steps else super().work
+        by_nuts = super().work if self._work_per_gradient else 0.0
+        return by_nuts + (self._steps[1].work if self._steps else 0.0)
 
     def sample(self, draws: int) -> Transitions:
         if self._steps:

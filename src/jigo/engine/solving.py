@@ -105,4 +105,4 @@ def solve(
         found = replace(found, values=form.as_declared(found.values), survey=survey)
         return Solution(parts, found, [*notes, *form.notes(), *survey.notes()])
 
-    return sample(unstandardised(rest) if plan.method == "auto" and not has_discrete else Unstandardised(rest, {}))
+    return sample(unstandardised(rest, plan.method))

@@ -51,8 +51,10 @@ class Unstandardised:
         return [Note("Centring", text)] if self.forms else []
 
 
-def unstandardised(joint: Joint) -> Unstandardised:
+def unstandardised(joint: Joint, method: str = "auto") -> Unstandardised:
     """The small plates come first, so that a state's location may hold its region's effect."""
+    if method != "auto" or any(each.distribution.discrete for each in joint.unknowns):
+        return Unstandardised(joint, {})
     waiting, forms = sorted(filter(_is_standard, joint.unknowns), key=lambda each: -each.value.size), {}
     while waiting:
         variable = waiting.pop()

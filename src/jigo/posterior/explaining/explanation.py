@@ -75,7 +75,11 @@ def _solvers(plan: Plan, solution: Solution | None) -> Iterator[str]:
             Note("Approximate", f"The posterior of {names} is replaced by a Normal with the curvature of its peak.")
         )
     elif plan.sampled.unknowns:
-        effects = group_effects(plan.sampled) if plan.method == "auto" else ()
+        from jigo.planner.standardised import unstandardised
+
+        form = unstandardised(plan.sampled, plan.method)
+        effects = group_effects(form.joint) if plan.method == "auto" else ()
+        notes += form.notes()
         sampler = {"gibbs": "Gibbs sweeps", "metropolis": "Metropolis"}.get(plan.method, "NUTS")
         if plan.method != "gibbs" and any(each.distribution.discrete for each in plan.sampled.unknowns):
             sampler += ", with Gibbs steps for the discrete unknowns"
