@@ -2,6 +2,7 @@
 
 import warnings
 
+import duckdb
 import numpy as np
 import pyarrow
 import pytest
@@ -56,3 +57,22 @@ def test_long_files_are_each_checked_at_their_own_ends(tmp_path, monkeypatch):
     assert outcome(tmp_path / "*/*.parquet", ["day", "store"], totals="drop") == ([*rare, 4, *rare], 1)
     with pytest.raises(jg.JigoError, match=r"day=1.a\.parquet, row 43, column 'store': 'All' .* sum"):
         read_columns(tmp_path / "*/*.parquet", keys=["store"], counts=["visits"])
+
+
+def test_columns_of_other_types_are_passed_over(tmp_path):
+    columns = "uuid() id, '{}'::json notes, date '12000-01-01' + i::int due, 3 visits"
+    duckdb.sql(f"select {columns} from range(9) t(i)").write_parquet(str(path := tmp_path / "a.parquet"))
+    assert outcome(path, []) == outcome(path, ["id"]) == ([3] * 9, 0)
+
+
+def test_a_small_sum_among_many_files_is_chance(tmp_path):
+    for day, visits in enumerate([[1, 2, 3, 6], [4, 2, 3, 1]]):
+        parquet.write_table(pyarrow.table({"store": [*"abcd"], "visits": visits}), tmp_path / f"{day}.parquet")
+    assert outcome(tmp_path / "*.parquet", ["store"]) == ([1, 2, 3, 6, 4, 2, 3, 1], 0)
+
+
+def test_a_column_that_hides_the_row_numbers_stops_a_drop(tmp_path):
+    table = pyarrow.table({"store": [*STORES, "All"], "visits": [*VISITS, 60], "file_row_number": [3, 2, 1, 0]})
+    parquet.write_table(table, path := tmp_path / "a.parquet")
+    with pytest.raises(jg.JigoError, match="Rename that column"), pytest.warns(jg.JigoWarning):
+        read_columns(jg.read(path, totals="drop"), keys=["store"], counts=["visits"])

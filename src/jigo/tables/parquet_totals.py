@@ -1,7 +1,8 @@
 """Rows of totals in Parquet, by the rule for text files. Only a suspect costs a pass over a long file."""
 
+import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,15 +18,18 @@ from jigo.tables.totals import TOTAL, is_label, reason_for, refusal, summed_in
 
 # In rows: one batch, what is first looked at of each end, and the longest file whose sums are taken on any suspicion.
 BATCH, END, SHORT = 65_536, 4096, 1_000_000
+UNLIKELY = 100
+_TEXT = (types.is_string, types.is_large_string)
+_LABELS = (*_TEXT, types.is_integer)
 
 
-def rows_to_drop(path: str, wanted: Wanted, totals: str | None) -> list[int]:
-    """Their numbers in the file, from 0. `totals` is the option of `read`, and without it they are refused."""
+def rows_to_drop(path: str, wanted: Wanted, totals: str | None, files: int = 1) -> list[int]:
+    """Their numbers in one of so many `files`, from 0. Without `totals`, the option of `read`, they are refused."""
     if totals == "keep":
         return []
     try:
         with parquet.ParquetFile(path) as file:
-            rows, found = file.metadata.num_rows, list(_totals(file, path, wanted))
+            rows, found = file.metadata.num_rows, list(_totals(file, path, wanted, files))
     except pyarrow.ArrowException as error:
         raise JigoError(f"The data cannot be read. {path}: {error}") from None
     if found and totals is None:
@@ -36,7 +40,7 @@ def rows_to_drop(path: str, wanted: Wanted, totals: str | None) -> list[int]:
     return [row for row, _ in found]
 
 
-def _totals(file: Any, path: str, wanted: Wanted) -> Iterator[tuple[int, str]]:
+def _totals(file: Any, path: str, wanted: Wanted, files: int) -> Iterator[tuple[int, str]]:
     if (rows := file.metadata.num_rows) <= 2:
         return
     plain = [field.name for field in file.schema_arrow if not types.is_nested(field.type)]
@@ -47,18 +51,23 @@ def _totals(file: Any, path: str, wanted: Wanted) -> Iterator[tuple[int, str]]:
         }
     except MissingColumn:
         return
-    ends = _ends(file, list(columns.values()) if wanted.keys else plain)
+    texts = [] if wanted.keys else [field.name for field in file.schema_arrow if _holds(field.type, _TEXT)]
+    if not columns:
+        return
+    ends = _ends(file, [*columns.values(), *texts])
     keys = {
         name: column
         for name, column in columns.items()
-        if name in wanted.keys or (name in wanted.either and is_text([*map(_cell, ends[0][column])]))
+        if name in wanted.keys
+        or (name in wanted.either and _holds(ends[0][column].type, _TEXT) and is_text([*map(_cell, ends[0][column])]))
     }
     numbers = {name: column for name, column in columns.items() if name not in keys}
-    labelled = keys if keys or wanted.keys else {column: column for column in plain}
+    labelled = keys if keys or wanted.keys else {column: column for column in texts}
 
     for row, end in zip((0, rows - 1), ends, strict=True):
         at = min(row, len(end) - 1)
-        labels = {name: _cell(end[column][at]) for name, column in labelled.items()}
+        cells = {name: end[column][at] for name, column in labelled.items()}
+        labels = {name: _cell(x) for name, x in cells.items() if not x.is_valid or _holds(x.type, _LABELS)}
         labels = {name: x for name, x in labels.items() if keys or is_label(x)}
         labels = {name: x for name, x in labels.items() if _is_once([end], labelled[name], end[labelled[name]][at])}
         if not labels:
@@ -69,9 +78,19 @@ def _totals(file: Any, path: str, wanted: Wanted) -> Iterator[tuple[int, str]]:
             summed = summed_in(own, _others(_batches(file, numbers.values()), numbers, row))
         for name, label in ((name, label_text(x)) for name, x in labels.items()):
             column = labelled[name]
-            if (summed or TOTAL.fullmatch(label)) and _is_once(_batches(file, [column]), column, end[column][at]):
+            # Among many short files, some row is the sum of the others by chance: about one in as many as that sum.
+            is_chance = (
+                files > 1 and math.prod(own[x] for x in summed) < UNLIKELY * files and label.lower() not in ("", "all")
+            )
+            if ((summed and not is_chance) or TOTAL.fullmatch(label)) and _is_once(
+                _batches(file, [column]), column, end[column][at]
+            ):
                 yield row, reason_for(f"{path}, row {row + 1}, column {name!r}", label, summed)
                 break
+
+
+def _holds(kind: Any, tests: Iterable[Callable[[Any], bool]]) -> bool:
+    return any(test(kind.value_type if types.is_dictionary(kind) else kind) for test in tests)
 
 
 def _batches(file: Any, columns: Iterable[str], size: int = BATCH, groups: Sequence[int] | None = None) -> Any:

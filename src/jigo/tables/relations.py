@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow
 from duckdb import CaseExpression, CoalesceOperator, ConstantExpression as Constant, FunctionExpression, SQLExpression
 
+from jigo.errors import JigoError
 from jigo.tables.parquet_totals import rows_to_drop
 from jigo.tables.sheets import places_of
 from jigo.tables.sources import Wanted, option
@@ -49,7 +50,10 @@ def of_parquet(paths: Sequence[str], wanted: Wanted, totals: str | None) -> tupl
     )
     found = replace(wanted, names=list(places), keys=[name for name in places if name in wanted.keys])
     for path in paths:
-        for row in rows_to_drop(path, found, totals):  # file_index and file_row_number are DuckDB's virtual columns
+        for row in rows_to_drop(path, found, totals, len(paths)):
+            # These are DuckDB's virtual columns, which a real one of the same name would hide.
+            for name in {"file_index", "file_row_number"} & {each.lower() for each in relation.columns}:
+                raise JigoError(f"{path} has a column {name!r}, so its totals cannot be dropped. Rename that column.")
             relation = relation.filter(f"file_index != {paths.index(path)} OR file_row_number != {row}")
     return relation.select(*(value.alias(f"c{i}") for i, value in enumerate(values))), found
 
