@@ -11,11 +11,12 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache, partial
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 from weakref import ref
 
 import numpy as np
 
+from jigo.errors import JigoError
 from jigo.expr.operand import Op, Operand, Value
 
 _serials = itertools.count()
@@ -39,6 +40,9 @@ class Axis:
     def positions(self) -> Expr:
         """0, 1, 2, … along the axis."""
         return Expr("known", (), (self,), np.arange(self.size, dtype=float))
+
+    def __deepcopy__(self, _: dict) -> Axis:
+        return self
 
     def __repr__(self) -> str:
         return f"{self.name}[{self.size}]"
@@ -93,6 +97,13 @@ class Expr(Operand):
 
     def __bool__(self) -> bool:
         raise TypeError("An expression has no truth value: use where or branch.")
+
+    def __deepcopy__(self, _: dict) -> Expr:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        """Serial numbers mean nothing in another process, where they would recall the wrong nodes."""
+        raise JigoError("This cannot be pickled. Pickle the posterior that it came from, or its .draws.")
 
     def __repr__(self) -> str:
         if self.op in ("constant", "unknown"):

@@ -198,7 +198,7 @@ class Posterior(Results):
     def _large_sample(self) -> LargeSample:
         from jigo.posterior.asymptotics import LargeSample
 
-        return LargeSample(self._bound, self._hypothesis.solved)
+        return LargeSample(self._bound, self._hypothesis.solved, self._record)
 
     def sensitivity(self) -> Sensitivity:
         """Which priors the posterior is sensitive to, and which of them conflict with the data."""

@@ -103,3 +103,14 @@ def test_with_no_predictor_in_common_a_shuffle_changes_nothing():
     post = summed(by_group, DATA)
     found = [jg.bayes_factor(post, jg.fit(pooled, {"y": y})).log for y in (DATA["y"], np.roll(DATA["y"], 1))]
     assert found[0] == pytest.approx(found[1])
+
+
+def test_bic_refuses_a_shuffled_response_too(tmp_path):
+    @jg.model
+    def line(x, y):
+        jg.observe(y, jg.Normal(jg.prior("a", jg.Normal(0, 5)) + jg.prior("b", jg.Normal(0, 5)) * x, 1))
+
+    x, noise = np.random.default_rng(0).normal(size=(2, 240))
+    jg.fit(line, {"x": x, "y": (x + noise)[::-1]}).save(tmp_path / "fit.jigo")
+    with pytest.raises(jg.JigoError, match="fall in different rows"):
+        jg.fit(line, {"x": x, "y": x + noise}).bic().bayes_factor(jg.load(tmp_path / "fit.jigo").bic())

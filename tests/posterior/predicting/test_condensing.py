@@ -109,3 +109,13 @@ def test_moments_with_extra_zeros_need_no_noise():
     mean, square = ((1 - zero) * rate).mean(), ((1 - zero) * (rate + rate**2)).mean()
     assert y.mean() == pytest.approx(mean, rel=1e-9)
     assert y.variance() == pytest.approx(square - mean**2, rel=1e-3)  # draws have a divisor of n − 1
+
+
+def test_the_printed_rows_have_the_intervals_that_are_asked_for():
+    @jg.model
+    def robust(x, y):
+        jg.observe(y, jg.StudentT(4, jg.prior("b", jg.Normal(0, 1)) * x, 1))
+
+    x = np.linspace(-1, 1, ROWS)
+    y = jg.fit(robust, {"x": x, "y": np.sin(99 * x)}, seed=0, method="nuts").predict({"x": x})["y"]
+    assert np.array(y._few(([0, 1],)).interval()) == pytest.approx(np.array(y.interval())[:, :2], abs=1e-3)

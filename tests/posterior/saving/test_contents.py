@@ -196,3 +196,14 @@ def test_every_public_family_is_listed_and_no_other_is_saved():
 
     with pytest.raises(jg.JigoError, match="Mine is not one of jigo's families"):
         pickle.dumps(jg.model(lambda y: jg.observe(y, Mine(0, 1))))
+
+
+def test_a_quantity_can_be_copied_but_not_pickled():
+    @jg.model
+    def page(visitors, buyers):
+        jg.observe(buyers, jg.Binomial(visitors, jg.prior("p", jg.Beta(2, 18))))
+
+    p = jg.fit(page, {"visitors": 20, "buyers": 3})["p"]
+    assert copy.deepcopy(p).mean() == pytest.approx(5 / 40)
+    with pytest.raises(jg.JigoError, match="Pickle the posterior"):
+        pickle.dumps(p)

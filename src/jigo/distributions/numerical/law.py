@@ -11,14 +11,11 @@ from scipy import special
 
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import Parameter
-from jigo.distributions.summaries.profile import mode_of
+from jigo.distributions.summaries.profile import AtPoints, mode_of
 from jigo.distributions.univariate import Univariate
 from jigo.errors import JigoError
 from jigo.expr import Value
 from jigo.numerics.roots import find_roots
-
-# Of the positions of some members, and a point for each.
-AtPoints = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Law(Univariate):

@@ -12,12 +12,14 @@ from jigo.posterior.asymptotics.counting import sample_size
 from jigo.posterior.asymptotics.likelihood import Top
 from jigo.posterior.evidence import require_same_data
 from jigo.posterior.evidence.factors import power_of_e
+from jigo.posterior.history.record import Record
 
 
 class BIC(Paragraph):
     """−2 `log_likelihood` + `k` log `n`, so lower is better. It converts with float()."""
 
-    def __init__(self, bound: BoundModel, top: Top) -> None:
+    def __init__(self, bound: BoundModel, record: Record | None, top: Top) -> None:
+        self._record = record
         self._bound, self.log_likelihood, self.k = bound, top.summit.height, top.dimension
         self.n, unit = sample_size(bound)
         if self.n <= self.k:
@@ -40,7 +42,10 @@ class BIC(Paragraph):
         """The Bayes factor that the two BICs imply, for this model against another's `bic()`."""
         if not isinstance(against, BIC):
             raise JigoError(f"This takes another fit's .bic(), but got a {type(against).__name__}.")
-        require_same_data({"This fit": self._bound, "the other": against._bound})
+        require_same_data(
+            {"This fit": self._bound, "the other": against._bound},
+            {"This fit": self._record, "the other": against._record},
+        )
         if self.n != against.n:
             raise JigoError(
                 f"The two BICs count the sample differently (n = {self.n:,} against {against.n:,}), so their "

@@ -13,6 +13,7 @@ from jigo.posterior.asymptotics.counting import irregularity
 from jigo.posterior.asymptotics.likelihood import MaximumLikelihood, Top
 from jigo.posterior.asymptotics.normality import Normality
 from jigo.posterior.evidence.solved import Solved
+from jigo.posterior.history.record import Record
 from jigo.posterior.quantity import Quantity
 
 
@@ -20,6 +21,7 @@ from jigo.posterior.quantity import Quantity
 class LargeSample:
     bound: BoundModel
     solved: Solved
+    record: Record | None = None
 
     @cached_property
     def _top(self) -> Top:
@@ -33,7 +35,7 @@ class LargeSample:
     def bic(self) -> BIC:
         if reason := irregularity(self.bound.joint) or self._top.fault():
             raise JigoError(f"There is no BIC, since {reason}. Use log_evidence() or loo().")
-        return BIC(self.bound, self._top)
+        return BIC(self.bound, self.record, self._top)
 
     def normality(self, posterior: Mapping[str, Quantity]) -> Normality:
         if reason := irregularity(self.bound.joint):

@@ -18,15 +18,14 @@ from jigo.tables.stored import same_rows
 _SHUFFLED = "the same responses fall in different rows. Fit both to one table."
 
 
-def require_same_data(fits: Mapping[str, BoundModel], records: Mapping[str, Record | None] | None = None) -> None:
+def require_same_data(fits: Mapping[str, BoundModel], records: Mapping[str, Record | None]) -> None:
     """Refuses fits, given by their names, unless all observe the same values, in any order of the rows.
 
     `records` are needed of those that kept only statistics, to see which predictors went with the values.
     """
     # Every pair, since two fits may share a predictor that a third lacks.
     for (first, a), (second, b) in combinations(fits.items(), 2):
-        kept = [(records or {}).get(first), (records or {}).get(second)]
-        if reason := _difference(a, b) or _difference_in_statistics(a, b, *kept):
+        if reason := _difference(a, b) or _difference_in_statistics(a, b, records[first], records[second]):
             raise JigoError(f"{first} and {second} cannot be compared: {reason}")
 
 

@@ -34,6 +34,7 @@ LEVELS = np.array([[0.025], [0.5], [0.975]])
 # Nodes err by the third and fourth moments of how far the draws move a row, in its own widths. While the fourth is
 # under this many times 1/√draws, they err by less than half the standard error of counting drawn values.
 MOST_ROUGHNESS, ROWS_TRIED = 3, 4
+FAR_TAIL = 4e-4
 
 
 class Response(Quantity):
@@ -41,16 +42,20 @@ class Response(Quantity):
 
     def quantile(self, q: Any) -> Answer:
         levels = np.reshape(q, (*np.shape(q), 1))
-        return self._by_nodes(lambda law: law.quantile(levels)) if self._nodes else super().quantile(q)
+        return self._by_nodes(lambda law: law.quantile(levels)) if self._serves(levels) else super().quantile(q)
 
     def median(self) -> Answer:
         return self.quantile(0.5) if self._nodes else super().median()
 
     def interval(self, prob: float = 0.95) -> tuple[Answer, Answer]:
-        if np.ndim(prob) or not self._nodes:
+        if np.ndim(prob) or not self._serves((1 - prob) / 2):
             return super().interval(prob)
         lower, upper = self._by_nodes(lambda law: np.array(law.interval(prob)))
         return lower, upper
+
+    def _serves(self, levels: Any) -> bool:
+        """Nodes are tried in the bulk, and say little of a far tail."""
+        return bool(np.all(np.minimum(levels, 1 - levels) >= FAR_TAIL) and self._nodes)
 
     def _few(self, labels: tuple[list, ...]) -> Quantity:
         picked = self[labels]
@@ -58,7 +63,9 @@ class Response(Quantity):
             return picked
         some = part_of(variable, picked._value.expr.args[1])
         world = self._world.supposing(some)._with(responses={some.value: some})
-        return Quantity(replace(picked._value, expr=some.value), world)
+        few = Response(replace(picked._value, expr=some.value), world)
+        few._long_variable = some  # so that they are printed with the intervals that all the rows have
+        return few
 
     @cached_property
     def _nodes(self) -> tuple[Univariate, np.ndarray] | None:
