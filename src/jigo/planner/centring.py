@@ -31,6 +31,7 @@ NARROW = 0.1
 FEWEST_DRAWS = 32
 FOR_PRECISION = 12  # draws, each of which costs two passes over the data
 NEWTON_STEPS = 30
+AMPLE = 100  # q·σ²
 
 
 def has_location(distribution: Distribution) -> bool:
@@ -81,6 +82,17 @@ def centring_weights(joint: Joint, points: Mapping[Expr, np.ndarray], quantile: 
             ratio = np.nan_to_num(precision * np.quantile(scale, quantile, axis=0) ** 2)
         weights[x] = ex.known(ratio / (1 + ratio), x.axes)
     return weights
+
+
+def guessed_weights(joint: Joint, point: Mapping[Expr, np.ndarray]) -> dict[Expr, Expr]:
+    """The same before any draw. Too much centring costs far more than too little, so σ may be a fifth of its guess.
+
+    A group with ample data is centred even so.
+    """
+    weights = centring_weights(joint, point)
+    with np.errstate(divide="ignore"):
+        shares = {x: (w.detail / (1 - w.detail) / AMPLE).clip(0.2**2, 1) for x, w in weights.items()}
+    return {x: ex.known(shares[x] * w.detail / (1 - (1 - shares[x]) * w.detail), x.axes) for x, w in weights.items()}
 
 
 def guided_centring(joint: Joint, draws: Mapping[Expr, np.ndarray]) -> Centring:
