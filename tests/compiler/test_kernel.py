@@ -151,7 +151,7 @@ def test_one_kernel_serves_tables_of_any_length():
 
 
 @pytest.mark.parametrize("inverse", [1e9, 1 / 40, -1 / 800, 1e-300, 0.0, -0.0, np.nan])
-@pytest.mark.parametrize("term", [ex.softplus, lambda x: ex.logaddexp(x, 2 * x)])
+@pytest.mark.parametrize("term", [ex.softplus, lambda x: ex.softplus(-x), lambda x: ex.logaddexp(x, 2 * x)])
 def test_a_product_of_many_factors_neither_overflows_nor_hides_an_edge(term, inverse):
     row, a, position = ex.Axis("row", 50_001), ex.unknown("a"), np.array([inverse])
     value = ex.total(term(1 / a + 0.01 * data(np.random.default_rng(0), row)), row)

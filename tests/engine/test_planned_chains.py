@@ -99,3 +99,18 @@ def test_a_hierarchy_with_much_data_agrees_with_nuts():
     for name, power in (("mu", 1), ("tau", 1), ("tau", 2)):
         ours, theirs = ((each[name].draws - plain[name].mean()) ** power for each in (post, plain))
         assert abs(ours.mean() - theirs.mean()) < 4 * np.hypot(mcse_mean(ours), mcse_mean(theirs))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("spike", [0.01, 1e-4])
+def test_a_spike_on_a_slab_is_not_taken_for_a_normal(spike, seed):
+    """x says little of b, so the slab holds about 3.5% of the mass, at a density that no Normal probe would notice."""
+
+    @jg.model
+    def sparse(x, z, y):
+        a, c = (jg.prior(name, jg.Normal(0, 2)) for name in "ac")
+        b = jg.prior("b", jg.Mixture([0.9, 0.1], [jg.Normal(0, spike), jg.Normal(0, 1)]))
+        jg.observe(y, jg.Bernoulli(logit=a + b * x + c * z))
+
+    data = {name: np.tile(DATA[name][:50], 2) for name in "zy"} | {"x": np.repeat([-0.5, 0.5], 50)}
+    assert sampler_of(jg.fit(sparse, data, seed=seed, draws=10, check=False)) == "NUTS"

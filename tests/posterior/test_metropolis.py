@@ -1,6 +1,7 @@
 """jg.metropolis against known targets, and what it refuses."""
 
 import _thread
+import gc
 import math
 import subprocess
 import sys
@@ -218,6 +219,7 @@ def test_bad_input(call, message):
 @pytest.mark.parametrize("density", [gamma, compiled_gamma], ids=["python", "compiled"])
 def test_ctrl_c_ends_a_run_that_would_take_days(density):
     jg.metropolis(density, 1, draws=10, check=False)
+    gc.collect()  # Python drops an interrupt that lands in the collector's callbacks
     threads, timer = threading.active_count(), threading.Timer(0.1, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
         timer.start()

@@ -2,6 +2,7 @@
 
 softplus(u) = max(u, 0) + log(1 + exp(−|u|)), and the sum of those logs is the log of a product. Each factor is rounded
 by 10⁻¹⁶, which is nothing to a log density, though it would be much to a tiny sum. So only densities are rewritten.
+The product is finite whatever u is, so the other terms must carry any infinity or NaN.
 """
 
 from collections import defaultdict
@@ -59,7 +60,8 @@ def _as_product(x: Expr) -> Expr:
     for u, (above, below) in weights.items():
         if (common := _common(above + below)) is None:
             return x
-        rest += ex.weigh(ex.where(u < 0, -below, above), u)
+        ramp = ex.weigh(ex.where(u < 0, -below, above), u)
+        rest += ex.where(ex.equal(u, u), ramp, u) if ramp.op is ex.weigh else ramp  # a weight of 0 must not hide NaN
         logs += common * Expr(LOG_PRODUCT, (u,), (), axis)
     return x if logs is ex.ZERO else ex.total(rest, axis) + logs
 

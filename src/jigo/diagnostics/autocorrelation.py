@@ -31,7 +31,7 @@ def effective_sizes(series: Floats) -> Floats:
     return sizes
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)
+@njit(nogil=True, error_model="numpy", fastmath=_REORDER)
 def centre(chains: Floats) -> float:
     """Take from each chain its mean, and return the variance of those means."""
     count, length = chains.shape
@@ -49,7 +49,7 @@ def centre(chains: Floats) -> float:
     return squares / (count - 1)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDER)
+@njit(nogil=True, error_model="numpy", fastmath=_REORDER)
 def autocovariance_at(centred: Floats, lag: int) -> float:
     """The autocovariance at one lag, averaged over the chains."""
     total = 0.0
@@ -60,7 +60,7 @@ def autocovariance_at(centred: Floats, lag: int) -> float:
     return total / centred.size
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(nogil=True, error_model="numpy")
 def _geyer(centred: Floats, between: float, known: Floats) -> float:
     """The effective size, from the `known` autocovariances, or if there are none from lags as needed."""
     length = centred.shape[1]
@@ -90,7 +90,7 @@ def _geyer(centred: Floats, between: float, known: Floats) -> float:
     return centred.size / max(time, 1 / math.log10(centred.size))
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _sizes_from_first_lags(series: Floats, between: Floats, sizes: Floats) -> None:
     for at in range(len(series)):
         between[at] = centre(series[at])

@@ -38,16 +38,15 @@ class _Cache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def njit(signature: str | None = None, *, cache: bool, sources: str = "", **options: Any) -> Callable[[Any], Any]:
+def njit(signature: str | None = None, *, sources: str = "", **options: Any) -> Callable[[Any], Any]:
     """`sources` is a digest of any other files whose functions this one calls."""
 
     def decorate(function: Callable[..., Any]) -> Any:
         dispatcher = numba.njit(**options)(function)
         if numba.config.DISABLE_JIT:
             return function
-        if cache:
-            with suppress(RuntimeError):  # numba found no folder that it can write to
-                dispatcher._cache = _Cache(function, sources)
+        with suppress(RuntimeError):  # numba found no folder that it can write to
+            dispatcher._cache = _Cache(function, sources)
         if signature:
             dispatcher.compile(signature)
             dispatcher.disable_compile()

@@ -65,7 +65,7 @@ def _normal_scores(size: int) -> Floats:
 
 
 # One signature for every layout of the draws, writable or not, so that this compiles once.
-@njit("void(Array(float64, 3, 'A', readonly=True), float64[:, ::1])", cache=True, nogil=True)
+@njit("void(Array(float64, 3, 'A', readonly=True), float64[:, ::1])", nogil=True)
 def _lay_out(draws: Floats, values: Floats) -> None:
     chains, length, size = draws.shape
     even, half = length - length % 2, length // 2
@@ -78,7 +78,7 @@ def _lay_out(draws: Floats, values: Floats) -> None:
                 values[at, np.uint64(place)] = draws[chain, draw, at]
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _tag(
     values: Floats,
     bits: Indices,
@@ -105,7 +105,7 @@ def _tag(
         rhat[at] = 0.0 if finite and not _is_constant(row[: chains * even]) else math.nan
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _is_constant(values: Floats) -> bool:
     place = 0
     while place < len(values) and values[place] == values[0]:
@@ -113,7 +113,7 @@ def _is_constant(values: Floats) -> bool:
     return place == len(values)
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _score(
     values: Floats,
     order: Indices,
@@ -169,7 +169,7 @@ def _score(
     return folded if folded > bulk else bulk
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _spread_scores(ascending: Floats, places: Indices, scores: Floats, out: Floats) -> None:
     size, one = np.uint64(len(out)), np.uint64(1)
     first = np.uint64(0)
@@ -183,7 +183,7 @@ def _spread_scores(ascending: Floats, places: Indices, scores: Floats, out: Floa
             first += one
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _quantile(ascending: Floats, probability: float) -> float:
     """Linear interpolation from the nearer value, as in np.quantile."""
     position = (len(ascending) - 1) * probability
@@ -192,7 +192,7 @@ def _quantile(ascending: Floats, probability: float) -> float:
     return ascending[rank] + gap * share if share < 0.5 else ascending[rank + 1] - gap * (1 - share)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(nogil=True, error_model="numpy")
 def _rhat(chains: Floats) -> float:
     length = chains.shape[1]
     between = centre(chains)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 
 import numpy as np
@@ -40,7 +41,8 @@ class _Target:
 @np.errstate(all="ignore")
 def bridged(sampled: Sampled, seed: np.random.SeedSequence) -> Estimate:
     """The log of the integral. The fit's own draws stay as they are."""
-    rng, chains, transitions = np.random.default_rng(seed), sampled.chains, sampled.transitions
+    # More draws may change the sampler, which must not change the fit's own account of it.
+    rng, chains, transitions = np.random.default_rng(seed), copy.copy(sampled.chains), sampled.transitions
     count, held, width = transitions.position.shape
     most = min(BUDGET * max(held, 1000), MOST_NUMBERS // (count * width))
     while True:

@@ -26,7 +26,7 @@ def target_of(kernel: Kernel) -> Target:
 
 
 def on_all_cores(
-    kernel: Kernel, rows: np.ndarray, work: float, threads: Threads, tell: Callable[[int], object] = int
+    kernel: Kernel, rows: np.ndarray, work: float, threads: Threads, tell: Callable[[int], object] = lambda _: None
 ) -> np.ndarray:
     """`kernel.each`, where a row takes about `work` operations. `tell` hears how many rows each piece had."""
     results, step = np.empty((len(rows), kernel.outputs + 1)), max(int(PIECE / (work + 1)), 1)

@@ -80,6 +80,7 @@ class NutsChains(KernelChains):
         self._sampler = nuts = Nuts(
             compiled.target, self._count, self._seed.spawn(1)[0], self.density.centre, self._progress, starts
         )
+        self._work_per_gradient = self.density.work
         nuts.resume(positions, results[:, :size])
         return True
 

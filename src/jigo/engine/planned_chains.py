@@ -11,7 +11,7 @@ from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
 from jigo.samplers import Nuts, Transitions
 from jigo.samplers.independence import Independence
-from jigo.samplers.near_normal import matched
+from jigo.samplers.near_normal import has_a_shoulder, matched
 
 # The proposal has a dense covariance, and matching it takes two gradients for each dimension in each round.
 MOST_DIMENSIONS = 400
@@ -25,6 +25,7 @@ class PlannedChains(NutsChains):
 
     def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
         self._steps: tuple[Independence, Evaluations] | None = None
+        self._has_drawn = False
         is_small = survey.compiled.density.dimension <= MOST_DIMENSIONS
         self._may_try = is_small and not survey.fault and len(survey.modes) < 2
         super().__init__(survey, chains, seed, progress)
@@ -41,8 +42,10 @@ class PlannedChains(NutsChains):
             with evaluations.phase("sampling", draws * self._count):
                 run = sampler.sample(draws)
             if sampler.is_reliable:
+                self._has_drawn = True
                 return run
             self._hand_over()
+            self.name = "Independence steps, and then NUTS" if self._has_drawn else self.name
         return super().sample(draws)
 
     def repair(self, verdict: Verdict) -> str | None:
@@ -87,8 +90,13 @@ class PlannedChains(NutsChains):
             if not proposal or (ends is not None and proposal.distances(ends).max() > size**0.5 + ASTRAY):
                 return
             sampler = Independence(evaluations.heights, proposal, self._count, self._random)
-        if sampler.is_reliable:
-            self._steps, self.name = (sampler, evaluations), "Independence steps"
+            if not sampler.is_reliable:
+                return
+            others = self.survey.approaches(self.compiled)
+            if others is not None and has_a_shoulder(evaluations.heights, proposal, others):
+                return
+        self._steps, self.name = (sampler, evaluations), "Independence steps"
+        self.survey.earlier = None  # should NUTS take over, it must keep these coordinates
 
     def _hand_over(self) -> None:
         self._steps, self.name = None, NutsChains.name

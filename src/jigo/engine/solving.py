@@ -92,7 +92,7 @@ def solve(
     make_chains = resolve_name((DISCRETE_SAMPLERS if has_discrete else SAMPLERS)[plan.method])
     known = {each.value: x for each in rest.unknowns if earlier and (x := earlier(each)) is not None}
 
-    def sample(form: Unstandardised) -> Solution:
+    def sample(form: Unstandardised, *tried: str) -> Solution:
         for_survey, for_chains = seed.spawn(2)
         with sampling_progress() as report:
             survey = Survey(form.joint, plan.method == "auto", for_survey)
@@ -101,8 +101,9 @@ def solve(
             count = min(draws, FOR_DIAGNOSIS) if check and survey.fault else draws
             found = until_it_passes(started, count, check, lambda x, run: survey.judge(x, run, form.as_declared(x)))
         if form.forms and ((check and not found.verdict.passes) or form.has_lost_digits(found.values)):
-            return sample(Unstandardised(rest, {}))
-        found = replace(found, values=form.as_declared(found.values), survey=survey)
+            fault = found.verdict.complaint or "a spread was lost in rounding beside its location"
+            return sample(Unstandardised(rest, {}), f"{fault}, so it began again with the effects as written")
+        found = replace(found, values=form.as_declared(found.values), remedies=[*tried, *found.remedies], survey=survey)
         return Solution(parts, found, [*notes, *form.notes(), *survey.notes()])
 
     return sample(unstandardised(rest, plan.method))

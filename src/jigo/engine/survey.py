@@ -20,7 +20,8 @@ from jigo.engine.modes.terrain import AT_THE_TOP, Climber, balanced_scale
 from jigo.engine.verdict import Verdict, judge
 from jigo.expr import Expr
 from jigo.model import Joint
-from jigo.planner import Density, Note, centring_weights, group_effects, listed
+from jigo.planner import Density, Note, group_effects, listed
+from jigo.planner.centring import guessed_weights
 from jigo.planner.concavity import is_log_concave
 from jigo.samplers import Transitions
 
@@ -66,12 +67,19 @@ class Survey:
         if not (self.planned and group_effects(joint)):
             return Compiled(joint)
         plain = Density(joint)
-        return Compiled(joint, centring_weights(joint, plain.unknowns_at(plain.centre[None])))
+        return Compiled(joint, guessed_weights(joint, plain.unknowns_at(plain.centre[None])))
 
     @property
     def holds_spreads(self) -> bool:
         """Whether the search held some group's spread still, and so says nothing of modes that differ in it."""
         return self._search is not None and bool(self._search.held.any())
+
+    def approaches(self, compiled: Compiled) -> np.ndarray | None:
+        """In its coordinates, where the climbs to the highest peak slowed down. None if the density is log-concave."""
+        if self._search is None:
+            return None
+        points = np.array([self._search.peaks[0].position, *self._search.peaks[0].approaches])
+        return points if compiled is self.compiled else compiled.positions(self.compiled.unknowns(points))
 
     def peak(self) -> tuple[np.ndarray, np.ndarray]:
         """A position near the top of the only mode, and rough sds there."""

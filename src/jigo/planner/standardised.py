@@ -47,8 +47,10 @@ class Unstandardised:
 
     def notes(self) -> list[Note]:
         names = listed(z.detail for z in self.forms)
-        text = f"The data see {names} only when multiplied by an unknown spread, so the product is taken as the effect."
-        return [Note("Centring", text)] if self.forms else []
+        text = (
+            f"The data see {names} only when multiplied by an unknown spread, so below it stands for the whole effect."
+        )
+        return [Note("Group effects", text)] if self.forms else []
 
 
 def unstandardised(joint: Joint, method: str = "auto") -> Unstandardised:

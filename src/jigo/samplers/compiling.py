@@ -22,7 +22,7 @@ _VECTORISED = {"reassoc", "contract"}
 
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached where a folder allows."""
-    return jit.njit(cache=True, sources=_SOURCES, nogil=True, **_OPTIONS)(function)
+    return jit.njit(sources=_SOURCES, nogil=True, **_OPTIONS)(function)
 
 
 def inner(function: Function) -> Function:

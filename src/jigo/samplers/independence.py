@@ -47,7 +47,8 @@ class Independence:
         with np.errstate(over="ignore"):
             self.is_reliable &= bool(np.exp(ends[..., -1] - self._level).mean() < MOST_MEAN_WEIGHT)
         heights, steps = ends[..., -2].copy(), np.ones(accepted.shape, np.int32)
-        return Transitions(ends[..., :-2].copy(), heights, -heights, steps, 0 * ending, 1.0 * accepted, ending)
+        depth = np.zeros_like(ending)
+        return Transitions(ends[..., :-2].copy(), heights, -heights, steps, depth, 1.0 * accepted, ending)
 
     def _proposed(self, count: int) -> np.ndarray:
         """New pairs, shaped (chain, count, end, …)."""

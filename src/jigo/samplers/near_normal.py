@@ -10,7 +10,7 @@ from jigo.records import record
 # For each row of positions, the gradient and then the log density. The gradient may be left out where none is used.
 Each = Callable[[np.ndarray], np.ndarray]
 
-ROUNDS, FEWEST_PAIRS = 8, 12
+ROUNDS, FEWEST_RAYS = 8, 12
 # A round has settled if it moves the mean by less than this many sds, and changes no log variance by more.
 SETTLED = 0.7
 # The sd of the log weights at the matching points, past which no proposal of this kind would serve.
@@ -19,6 +19,8 @@ HOPELESS = 1.5
 MOST_BENDS, WIDER = 12, 2.0
 # Tails are probed this many sds out, where the density may be up to e^HEAVIEST times the proposal's.
 REACH, HEAVIEST = 4.0, 2.0
+# Shoulders are looked for this many sds out. The other two are falls in the log density: for each sd, and in all.
+RUNGS, LEAST_SLOPE, NEGLIGIBLE = np.array([8.0, 16, 32, 128]), 1.5, 20.0
 
 
 @record
@@ -77,21 +79,40 @@ def matched(each: Each, mean: np.ndarray, root: np.ndarray, random: np.random.Ge
 @np.errstate(all="ignore")
 def covers_the_tails(each: Each, proposal: NearNormal, level: float, random: np.random.Generator) -> bool:
     """Whether no coordinate and no bend has a tail that it would seldom reach. `level` is a typical log weight."""
-    marginals = proposal.root / np.linalg.norm(proposal.root, axis=1, keepdims=True)
-    weights = _far_weights(each, proposal, np.concatenate([marginals, proposal.directions]), random)
+    weights = _far_weights(each, proposal, _telling_directions(proposal), random)
     return bool(np.all(weights < level + HEAVIEST))
+
+
+@np.errstate(all="ignore")
+def has_a_shoulder(each: Each, proposal: NearNormal, others: np.ndarray) -> bool:
+    """Whether the density levels off far out, along some coordinate or bend or at one of some `others` positions.
+
+    A peak may stand on a shoulder that is too low to show at REACH, yet wide enough to hold mass, as a spike does on
+    a slab. So the log density must keep falling in proportion to the distance, until no volume could make up for it.
+    """
+    rays = _telling_directions(proposal) @ proposal.root.T
+    points = proposal.mean + np.multiply.outer(np.concatenate([RUNGS, -RUNGS]), rays).reshape(-1, rays.shape[1])
+    points = np.concatenate([points, others[proposal.distances(others) > RUNGS[0]]])
+    heights, distances = each(np.concatenate([points, proposal.mean[None]]))[:, -1], proposal.distances(points)
+    enough = np.minimum(LEAST_SLOPE * distances, NEGLIGIBLE + len(proposal.mean) * np.log(distances))
+    return bool(np.any(heights[:-1] > heights[-1] - enough))
+
+
+def _telling_directions(proposal: NearNormal) -> np.ndarray:
+    """In the noise: those that move each coordinate most, with the others following it, and the bends."""
+    return np.concatenate([proposal.root / np.linalg.norm(proposal.root, axis=1, keepdims=True), proposal.directions])
 
 
 def _balanced(size: int, random: np.random.Generator) -> np.ndarray:
     """Noise whose first three moments are exactly a standard Normal's: both ends of the axes of random rotations."""
-    rotations = np.linalg.qr(random.standard_normal((-(-FEWEST_PAIRS // size), size, size)))[0].reshape(-1, size)
+    rotations = np.linalg.qr(random.standard_normal((-(-FEWEST_RAYS // size), size, size)))[0].reshape(-1, size)
     return np.sqrt(size) * np.concatenate([rotations, -rotations])
 
 
 def _bent(each: Each, straight: NearNormal, random: np.random.Generator) -> NearNormal | None:
     """Bent along the directions in which the gradient is least a Normal's, far out where that shows best."""
     size = len(straight.mean)
-    noise = WIDER * random.standard_normal((min(FEWEST_PAIRS + size, 4 * FEWEST_PAIRS), size))
+    noise = WIDER * random.standard_normal((min(FEWEST_RAYS + size, 4 * FEWEST_RAYS), size))
     for _ in range(2):  # the second look is along the directions that the first found, and sharpens them
         noise = np.concatenate([noise, -noise])
         unexplained = each(straight.place(noise)[0])[:, :-1] @ straight.root + noise
