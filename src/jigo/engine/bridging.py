@@ -69,8 +69,9 @@ def _once(target: _Target, rng: np.random.Generator) -> tuple[float, float]:
     fitting, draws = (each.reshape(-1, width) for each in np.split(target.points, [held // 2], axis=1))
     found = bridge(target.log_density, target.slopes, fitting, draws, rng)
     # The error is mostly that of rare stays in a tail. A half that has too few of them is off, and looks the
-    # more precise for it, so the other half has its say too.
-    from_draws = np.fmax(_error_of_mean(found.influence, count), _error_of_mean(found.rehearsal, count))
+    # more precise for it. So the other half has its say too, unless the proposal has enough covariances to overfit it.
+    halves = [found.influence, found.rehearsal] if width**2 / 2 <= len(fitting) else [found.influence]
+    from_draws = np.fmax.reduce([_error_of_mean(each, count) for each in halves])
     return found.log_integral, math.hypot(from_draws, found.proposal_error)
 
 
