@@ -9,9 +9,11 @@ import numpy as np
 
 from jigo.compiler import Kernel
 from jigo.diagnostics import mcse_mean
+from jigo.engine.evaluations import Evaluations
 from jigo.engine.gibbs.coordinates import given_the_discrete
 from jigo.engine.kernel_chains import KernelChains
 from jigo.engine.persistence import Chains, Sampled
+from jigo.engine.planned_chains import PlannedChains
 from jigo.errors import JigoError
 from jigo.numerics.bridge import Function, bridge
 from jigo.numerics.dequantising import Dequantised
@@ -27,6 +29,8 @@ WANTED_ERROR, WORST_ERROR = 0.1, 0.25
 # It may take this many times the fit's draws, so long as they hold no more numbers than this.
 BUDGET, MOST_NUMBERS = 16, 10**8
 DRAWS_FOR_CENTRING, BATCHES = 256, 12
+# A posterior that has proved close to Normal is first tried on a few of its draws, which may be precise enough.
+FEW_DRAWS, FEW_PER_DIMENSION, FEW_IN_A_CHAIN, AMPLY_PRECISE = 800, 20, 40, 0.001
 
 
 @record
@@ -45,9 +49,14 @@ def bridged(sampled: Sampled, seed: np.random.SeedSequence) -> Estimate:
     rng, chains, transitions = np.random.default_rng(seed), copy.copy(sampled.chains), sampled.transitions
     count, held, width = transitions.position.shape
     most = min(BUDGET * max(held, 1000), MOST_NUMBERS // (count * width))
+    few = max(FEW_DRAWS, FEW_PER_DIMENSION * width) // count // 4 * 4  # so that each half has whole pairs
+    if isinstance(chains, PlannedChains) and chains.is_near_normal and 2 * few <= held and few >= FEW_IN_A_CHAIN:
+        value, error = _as_sampled(chains, transitions.position[:, :few], rng)
+        if error < AMPLY_PRECISE:
+            return Estimate.within(value, error, "bridge sampling")
     while True:
         if isinstance(chains, KernelChains):
-            value, error = _once(_as_sampled(chains, transitions), rng)
+            value, error = _as_sampled(chains, transitions.position, rng)
         else:
             value, error = _once(_freed(chains, transitions, rng), rng)
         if error < WANTED_ERROR or held >= most:
@@ -81,11 +90,12 @@ def _error_of_mean(influence: np.ndarray, chains: int) -> float:
     return float(np.fmax(mcse_mean(influence.reshape(chains, -1)), np.std(batches, ddof=1) / math.sqrt(BATCHES)))
 
 
-def _as_sampled(chains: KernelChains, transitions: Transitions) -> _Target:
+def _as_sampled(chains: KernelChains, points: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
     """In the sampler's own coordinates. Its gradients say nothing of a wall, so with one they would mislead."""
-    each = chains.compiled.kernel.each
-    has_walls = any(factor.is_guard for factor in chains.joint.factors)
-    return _Target(transitions.position, lambda x: each(x)[:, -1], None if has_walls else lambda x: each(x)[:, :-1])
+    each, has_walls = Evaluations(chains.compiled, lambda *_: None), any(x.is_guard for x in chains.joint.factors)
+    slopes = None if has_walls else lambda x: each.with_gradients(x)[:, :-1]
+    with each.phase("evidence", 0):
+        return _once(_Target(points, lambda x: each.heights(x)[:, -1], slopes), rng)
 
 
 def _freed(chains: Chains, transitions: Transitions, rng: np.random.Generator) -> _Target:

@@ -32,6 +32,10 @@ class PlannedChains(NutsChains):
         self._may_try = False
 
     @property
+    def is_near_normal(self) -> bool:
+        return self._steps is not None
+
+    @property
     def work(self) -> float:
         by_nuts = super().work if self._work_per_gradient else 0.0
         return by_nuts + (self._steps[1].work if self._steps else 0.0)
