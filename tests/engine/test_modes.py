@@ -48,9 +48,6 @@ def test_modes_of_unequal_mass_and_width_are_weighted(chains):
     assert x[np.abs(x) < 4].std() == pytest.approx(0.5, rel=0.15)
     assert "3 modes" in str(post.explain())
 
-    sampled = post._solution.sampled
-    assert_share(sampled.survey.mode_of(sampled.values) == 0, 0.6)
-
 
 def test_more_modes_than_chains():
     @jg.model

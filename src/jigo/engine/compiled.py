@@ -58,11 +58,17 @@ class Compiled:
 
     def heights(self, positions: np.ndarray) -> np.ndarray:
         """The log density, or −inf where it or its gradient is not finite. Any batch shape will do."""
+        results = self._results(positions)
+        return np.where(np.isfinite(results).all(-1), results[..., -1], -np.inf)
+
+    def slopes(self, positions: np.ndarray) -> np.ndarray:
+        return self._results(positions)[..., :-1]
+
+    def _results(self, positions: np.ndarray) -> np.ndarray:
+        size = self.density.dimension
         with Threads(lambda: None) as threads:
-            results = on_all_cores(
-                self.kernel, positions.reshape(-1, self.density.dimension), self.density.work, threads
-            )
-        return np.where(np.isfinite(results).all(1), results[:, -1], -np.inf).reshape(positions.shape[:-1])
+            results = on_all_cores(self.kernel, positions.reshape(-1, size), self.density.work, threads)
+        return results.reshape(*positions.shape[:-1], size + 1)
 
     def unknowns(self, positions: np.ndarray) -> dict[Expr, np.ndarray]:
         density = self.density

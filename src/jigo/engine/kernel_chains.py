@@ -91,7 +91,10 @@ class KernelChains:
 
     def _start_in_modes(self) -> None:
         survey = self.survey
-        self._overlay = Overlay(self.density, survey.modes) if survey.planned and len(survey.modes) > 1 else None
+        if survey.planned and (found := survey.by_outcome):
+            self._overlay = Overlay(found.density, found.modes, found.outcomes)
+        else:
+            self._overlay = Overlay(self.density, survey.modes) if survey.planned and len(survey.modes) > 1 else None
         if self._overlay and self._overlay.has_edges(self.compiled, self._random):
             self.name, self.sampler, self.tuning = MetropolisChains.name, Metropolis, MetropolisChains.tuning
         self._start(self._overlay.starts(self._count, self._random) if self._overlay else survey.positions(self._count))
@@ -99,7 +102,7 @@ class KernelChains:
     def _start(self, starts: np.ndarray | None) -> None:
         target = target_of(self._overlay.kernel) if self._overlay else self.compiled.target
         self._earlier_work = self.work if self._work_per_gradient else 0.0
-        self._work_per_gradient = self.density.work * (len(self._overlay.modes) if self._overlay else 1)
+        self._work_per_gradient = (self._overlay or self.density).work
         seed, centre = self._seed.spawn(1)[0], self.density.centre
         try:
             self._sampler = self.sampler(target, self._count, seed, centre, self._progress, starts)
@@ -127,7 +130,7 @@ class KernelChains:
         kept = sum(len(mode.draws) for mode in modes) / sum(map(len, pieces))
         if not modes or (len(modes) == 1 and kept == 1) or (len(modes) > 1 and not survey.planned):
             return None
-        survey.compiled, survey.modes = self.compiled, modes
+        survey.compiled, survey.modes, survey.by_outcome = self.compiled, modes, None
         self._start_in_modes()
         if len(modes) == 1:
             return "every chain where the mass is, since some were trapped where there is next to none"

@@ -61,7 +61,7 @@ class Chains(Protocol):
 class Sampled:
     """`values` holds each unknown's draws, shaped (chain × draw, …). `remedies` says what was tried.
 
-    Where there are several modes, `survey.modes` describes them and `survey.mode_of(values)` labels each draw.
+    Where there are several modes, `survey.modes` describes them.
     """
 
     chains: Chains

@@ -12,12 +12,13 @@ from jigo.engine.compiled import Compiled
 from jigo.engine.gibbs.starts import flags_of, likely_draws
 from jigo.engine.impropriety import refuse_infinite_mass
 from jigo.engine.modes.dispersal import nearby
-from jigo.engine.modes.regions import Mode, mode_of, modes_at
+from jigo.engine.modes.outcomes import ByOutcome, by_outcome
+from jigo.engine.modes.regions import MOST_MODES, Mode, mode_of, modes_at
 from jigo.engine.modes.search import Peak, Search
 from jigo.engine.modes.stand_in import StandIn
 from jigo.engine.modes.switching import switching
 from jigo.engine.modes.terrain import AT_THE_TOP, Climber, balanced_scale
-from jigo.engine.verdict import Verdict, judge
+from jigo.engine.verdict import LEAST_ESS, Verdict, judge
 from jigo.expr import Expr
 from jigo.model import Joint
 from jigo.planner import Density, Note, group_effects, listed
@@ -25,10 +26,9 @@ from jigo.planner.centring import guessed_weights
 from jigo.planner.concavity import is_log_concave
 from jigo.samplers import Transitions
 
-MOST_MODES = 64
 MOST_SCOUTED = 24  # numbers, past which short runs cost more than the fit and seldom arrive
-# A mode with this share of the mass must be visited.
-MATTERS = 1e-3
+# A mode with this share of the mass must be visited. Outcomes are many, so some small one would be missed by chance.
+MATTERS, OUTCOME_MATTERS = 1e-3, 0.02
 # Peaks whose heights differ by more than this are not mirror images, whatever their values.
 EQUAL_HEIGHTS = 2.0
 
@@ -42,6 +42,7 @@ class Survey:
     def __init__(self, joint: Joint, planned: bool, seed: np.random.SeedSequence) -> None:
         self.joint, self.planned, self._random = joint, planned, np.random.default_rng(seed)
         self.modes: list[Mode] = []
+        self.by_outcome: ByOutcome | None = None
         self.earlier: Values | None = None  # an earlier fit's draws
         self.fault: tuple[str, str] | None = None
         self._search: Search | None = None
@@ -59,7 +60,13 @@ class Survey:
         self._search = Search(self.compiled, self._random, lambda peaks: bool(self._switching(peaks)))
         if len(peaks := self._search.peaks) > 1:
             self.fault = self._switching(peaks) or self._too_many(peaks)
-            self.modes = [] if self.fault else modes_at(self.compiled, peaks, seed)
+        if self.fault:
+            return
+        self.by_outcome = by_outcome(self.compiled, self._search, self._random)
+        if self.by_outcome:
+            self.modes = self.by_outcome.modes[:MOST_MODES]
+        elif len(peaks) > 1:
+            self.modes = modes_at(self.compiled, peaks, seed)
 
     @cached_property
     def compiled(self) -> Compiled:
@@ -121,9 +128,12 @@ class Survey:
             order = order[len(order) // 2 :]
         return points[order[(len(order) * (np.arange(count) + 0.5) / count).astype(int)]]
 
-    def mode_of(self, values: Values) -> np.ndarray:
-        """For each draw, the number of its mode among `modes`."""
-        return mode_of(self.modes, np.nan_to_num(self.compiled.positions(values), posinf=1e3, neginf=-1e3))
+    def _visits(self, values: Values) -> np.ndarray:
+        """Each mode's share of the draws."""
+        positions = np.nan_to_num(self.compiled.positions(values), posinf=1e3, neginf=-1e3)
+        if self.by_outcome:
+            return self.by_outcome.visits(self.compiled, positions, len(self.modes))
+        return np.bincount(mode_of(self.modes, positions), minlength=len(self.modes)) / len(positions)
 
     def judge(self, values: Values, transitions: Transitions, declared: Values) -> Verdict:
         """The verdict on some draws, given what the chains alone cannot know. `declared` is how the user sees them."""
@@ -139,10 +149,11 @@ class Survey:
             return replace(verdict, remedy=f"The posterior has {len(self.modes)} separate modes. {remedy}")
         if self._stand_in and self._stand_in.held and len(self.modes) <= len(transitions.ending):
             return verdict  # each mode had a chain, and the shares are only those at the held values
-        labels = self.mode_of(values)
-        visits = np.bincount(labels, minlength=len(self.modes)) / len(labels)
+        visits, matters = self._visits(values), OUTCOME_MATTERS if self.by_outcome else MATTERS
         for mode, visited in zip(self.modes, visits, strict=True):
-            if verdict.passes and mode.share * mode.doubt > MATTERS and visited < 0.2 * mode.share / mode.doubt:
+            least = mode.share / mode.doubt
+            enough = max(0.2 * least, least - 4 * np.sqrt(least / LEAST_ESS))
+            if verdict.passes and mode.share * mode.doubt > matters and visited < enough:
                 complaint = (
                     f"a mode of {self._differing(mode, self.modes[visits.argmax()])} holds about {mode.share:.1%} "
                     f"of the mass, but {visited:.1%} of the draws"
@@ -161,6 +172,9 @@ class Survey:
             return [Note("Search", "Discrete unknowns cannot be climbed, so chains start from draws of the priors.")]
         if self._search is None:
             text = "The density is log-concave, so it has one mode, and no other was looked for."
+            return [Note("Search", text + unseen)]
+        if self.by_outcome:
+            text = "The rest has a different shape under each outcome of the discrete unknowns, so each is a mode."
             return [Note("Search", text + unseen)]
         kept = len(self.modes) or len(self._search.peaks)
         text = (

@@ -57,7 +57,7 @@ def draws_frame(quantities: Mapping[str, Quantity], shape: tuple[int, int], back
 
 
 def data_tree(posterior: Posterior) -> Any:
-    """The groups that ArviZ reads: posterior, observed_data and, if NUTS ran, sample_stats."""
+    """The groups that ArviZ reads: posterior, observed_data and, if a sampler ran, sample_stats."""
     xarray = _optional("xarray")
     names = {*posterior, *posterior.model.responses, "chain", "draw"}
     counts = dict(zip(("chain", "draw"), map(np.arange, posterior._world.shape), strict=True))

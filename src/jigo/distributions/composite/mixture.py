@@ -45,7 +45,7 @@ class Mixture(Composite, AlongAxis):
     def conditions(self) -> Sequence[tuple[Value, str]]:
         return [(self.sums_to_one(self.weights), "the weights must sum to 1")]
 
-    def _weighted(self) -> list[tuple[Value, Univariate]]:
+    def weighted(self) -> list[tuple[Value, Univariate]]:
         """Each component, after the log of its weight."""
         return [(ex.log(self.pick(self.weights, k)), self._components[k]) for k in range(self.size)]
 
@@ -57,7 +57,7 @@ class Mixture(Composite, AlongAxis):
         return functools.reduce(ex.logical_or, (each.contains(x) for each in self._components))
 
     def log_density(self, x: Value) -> Value:
-        density = log_sum(log_weight + each.guarded_log_density(x) for log_weight, each in self._weighted())
+        density = log_sum(log_weight + each.guarded_log_density(x) for log_weight, each in self.weighted())
         if self.discrete or not self.has_atoms:
             return density
         # At one component's atom, the others' densities count for nothing.
@@ -65,7 +65,7 @@ class Mixture(Composite, AlongAxis):
         return ex.where(atom > -np.inf, atom, density)
 
     def parts(self) -> list[Part]:
-        return [part for log_weight, each in self._weighted() for part in scaled(parts_of(each), log_weight)]
+        return [part for log_weight, each in self.weighted() for part in scaled(parts_of(each), log_weight)]
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         draws = np.empty(shape or 1)

@@ -4,6 +4,8 @@ Mode k maps z to xₖ = centreₖ + factorₖ·z, and claims the share rₖ(x) o
 where the shares sum to 1. Then p(xₖ)·rₖ(xₖ)·|factorₖ| is a density on (z, k) under which xₖ has
 exactly the law p, however poorly the modes were fitted. Its sum over k has one mode, and is what
 gets sampled; k is drawn afterwards. This is the Warp-U transformation of Wang, Jones and Meng (2022).
+
+Where the modes are the outcomes of discrete unknowns, rₖ(x) is P(k | x), so the product is their joint density.
 """
 
 from __future__ import annotations
@@ -14,14 +16,17 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.compiler import Kernel, compile_kernel
+from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
-from jigo.engine.modes.regions import DEGREES, Mode
+from jigo.engine.modes.regions import DEGREES, MOST_MODES, Mode
 from jigo.expr import Axis, Expr
 from jigo.planner import Density
 
+BLOCK = 256  # draws
+
 
 class Overlay:
-    def __init__(self, density: Density, modes: Sequence[Mode]) -> None:
+    def __init__(self, density: Density, modes: Sequence[Mode], outcomes: Values | None = None) -> None:
         self.modes, self._size = modes, density.dimension
         self._own, self._other = Axis("mode", len(modes)), Axis("other mode", len(modes))
         self._row, self._column = Axis("coordinate", self._size), Axis("standard coordinate", self._size)
@@ -34,14 +39,17 @@ class Overlay:
             np.arange(end - f.size, end).reshape(ex.shape_of(f.axes)) for f, end in zip(density.free, ends, strict=True)
         )
         pieces = {f: ex.take(x, self._row, ex.known(at, f.axes)) for f, at in zip(density.free, places, strict=True)}
-        [height] = ex.substitute([density.log_density], pieces)
-        terms = _or_nothing(height + self._log_claim(x, z) + ex.known([m.log_volume for m in modes], [self._own]))
+        known = {y: ex.known(values, [self._own, *y.axes]) for y, values in (outcomes or {}).items()}
+        [height] = ex.at_outcomes([density.log_density], pieces | known)
+        claimed = height if outcomes else height + self._log_claim(x, z)
+        terms = _or_nothing(claimed + ex.known([m.log_volume for m in modes], [self._own]))
+        self.work = len(modes) * density.work
         self.kernel = compile_kernel(_or_nothing(ex.log_sum_exp(terms, self._own)), [z])
         self._terms = Kernel(ex.ZERO, [terms], [z])
 
     def has_edges(self, compiled: Compiled, random: np.random.Generator) -> bool:
         """Whether some mode ends at a wall. The sum then has steps in it, which gradients know nothing of."""
-        probes = [mode.placed(random.normal(size=(100, self._size))) for mode in self.modes]
+        probes = [mode.placed(random.normal(size=(100, self._size))) for mode in self.modes[:MOST_MODES]]
         return bool(np.isinf(compiled.heights(np.array(probes))).mean(1).max() > 0.02)
 
     def starts(self, count: int, random: np.random.Generator) -> np.ndarray:
@@ -52,10 +60,11 @@ class Overlay:
     def positions(self, z: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """For each z, a draw of k, by Gumbel's trick, and then xₖ."""
         flat = z.reshape(-1, self._size)
-        terms = self._terms.each(flat)[:, :-1]
-        chosen, x = (terms + random.gumbel(size=terms.shape)).argmax(1), np.empty_like(flat)
-        for k, mode in enumerate(self.modes):
-            x[chosen == k] = mode.placed(flat[chosen == k])
+        terms = (self._terms.each(flat[at : at + BLOCK])[:, :-1] for at in range(0, len(flat), BLOCK))
+        chosen = np.concatenate([(each + random.gumbel(size=each.shape)).argmax(1) for each in terms])
+        x = np.empty_like(flat)
+        for k in np.unique(chosen):
+            x[chosen == k] = self.modes[k].placed(flat[chosen == k])
         return x.reshape(z.shape)
 
     def _times(self, factors: Sequence[np.ndarray], along: Axis, vector: Expr) -> Expr:

@@ -15,7 +15,7 @@ from jigo.engine.modes.terrain import pilot
 from jigo.expr import LOG_SQRT_2PI
 
 PILOT_CHAINS, PILOT_DRAWS = 2, 250
-LEAST_DRAWS = 40
+LEAST_DRAWS, MOST_MODES = 40, 64
 MOST_DENSE = 60  # dimensions
 # A mode with less than this share is left out, since a few thousand draws would not show it.
 LEAST_SHARE = 1e-4
@@ -30,6 +30,13 @@ class Mode:
     draws: np.ndarray
     share: float = 1.0
     doubt: float = 1.0
+
+    @staticmethod
+    def normal(centre: np.ndarray, factor: np.ndarray, share: float, random: np.random.Generator) -> Mode:
+        """From Laplace's approximation, with a few draws from which to start."""
+        mode = Mode(centre + random.normal(size=(4, len(centre))) @ factor.T, share)
+        mode.centre, mode.factor = centre, factor
+        return mode
 
     @cached_property
     def centre(self) -> np.ndarray:

@@ -52,12 +52,12 @@ class Search:
         mixed = {each.value for each in joint.unknowns if isinstance(each.distribution, Mixture)}
         self.held = compiled.coordinates_of(spreads(joint) - mixed)
         starts = dispersed(compiled, FIRST_STARTS, random)
-        self._extent = np.ptp(starts, axis=0) + 1e-300
+        self.extent = np.ptp(starts, axis=0) + 1e-300
         self._far = far(compiled.density.dimension)
 
         best = starts[compiled.heights(starts).argmax()]
-        [best], _ = self._climber.ascend(best[None], balanced_scale(compiled, best, self._extent, random), self._far)
-        self.scale = balanced_scale(compiled, best, self._extent, random)
+        [best], _ = self._climber.ascend(best[None], balanced_scale(compiled, best, self.extent, random), self._far)
+        self.scale = balanced_scale(compiled, best, self.extent, random)
         self.starts = len(starts)
         approaches, levels = self._climber.ascend(starts, self.scale, self._far)
         self._spread = np.median(approaches[levels >= np.median(levels)], axis=0)
@@ -99,7 +99,7 @@ class Search:
 
         # The units were right for one start alone. Those of the top carry on the climbs that stalled.
         top = heights.argmax()
-        self.scale = balanced_scale(self._compiled, ends[top], self._extent, self._random)
+        self.scale = balanced_scale(self._compiled, ends[top], self.extent, self._random)
         if (stalled := heights < heights[top] - 1).any():
             scale = np.where(self.held, 0, self.scale)
             ends[stalled], heights[stalled] = self._climber.ascend(ends[stalled], scale, AT_THE_TOP / 10)
@@ -122,7 +122,7 @@ class Search:
 
     def _widths(self, point: np.ndarray) -> np.ndarray:
         if self._is_large:  # a Gaussian falls by 1 within √2 sds of its peak
-            return np.sqrt(8) * balanced_scale(self._compiled, point, self._extent, self._random)
+            return np.sqrt(8) * balanced_scale(self._compiled, point, self.extent, self._random)
         return widths(self._compiled, point)
 
     def _weighed(self) -> list[Peak]:
@@ -135,7 +135,7 @@ class Search:
             heights = self._climber.ascend(np.array([each.position for each in self._all]), self.scale, self._far)[1]
         margin = NEGLIGIBLE + np.sqrt(len(self.scale))
         for i in np.argsort(-heights):
-            if heights[i] + np.log(self._extent).sum() > best - margin or not kept:
+            if heights[i] + np.log(self.extent).sum() > best - margin or not kept:
                 peak = self._all[i]
                 if peak.widths is None:
                     peak.widths = self._widths(peak.position)

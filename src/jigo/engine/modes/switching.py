@@ -13,6 +13,7 @@ from jigo.engine.integration import Integrated
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree, parameters_of
 from jigo.planner import listed
+from jigo.planner.enumeration.summed import unsummed
 
 # Sorting brings mirror images this much closer together, or more.
 MIRRORED = 0.15
@@ -64,10 +65,12 @@ def _exchangeable(joint: Joint) -> list[list[Variable]]:
 
 def _in_components(joint: Joint) -> Iterator[frozenset[Expr]]:
     """The unknowns of a mixture, whether it is a Mixture, has a label for each row, or had those summed out."""
-    labels = {each.value for each in joint.unknowns if each.distribution.discrete and each.axes}
+    joint, summed = unsummed(joint)
+    labels = {x for x in (*summed, *(each.value for each in joint.unknowns if each.distribution.discrete)) if x.axes}
     for term in joint:
-        if not labels.isdisjoint(term.parents):
-            yield term.parents
+        if own := labels & term.parents:
+            # An effect that has a flag of its own is no component.
+            yield frozenset(x for x in term.parents if all(x.axes != label.axes for label in own))
         elif isinstance(term, Variable):
             mixtures = (each for each in family_tree(term.distribution) if isinstance(each, Mixture))
             yield from (x.unknowns for each in mixtures for part in each.components() for x in parameters_of(part))

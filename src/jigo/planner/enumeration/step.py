@@ -19,6 +19,7 @@ from jigo.expr import Axis, Expr, Value
 from jigo.model import Factor, Joint, Variable, supports_of
 from jigo.planner.conjugacy import Mismatch
 from jigo.planner.enumeration.outcomes import Outcomes
+from jigo.planner.enumeration.summed import Summed
 from jigo.planner.rewrite import Note, Rewrite, listed
 from jigo.planner.separable import places_in
 from jigo.planner.split import links
@@ -130,7 +131,8 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
     _require_little_work(logs, terms, finite)
 
     batch = () if tied else variable.axes
-    marginal = Factor(listed(each.name for each in children), ex.log_sum_exp(logs, axis), batch)
+    name = listed(each.name for each in children)
+    marginal = Summed(name, ex.log_sum_exp(logs, axis), batch, over=v, outcomes=outcomes, terms=terms)
     unknowns = tuple(heirs.get(each, each) for each in joint.unknowns if each is not variable)
     smaller = replace(joint.without([variable, *children]), unknowns=unknowns).adding(*apart, marginal)
     family = Tallied.unchecked(lower=ex.constant(0 if tied else outcomes.lower), logits=logs)
@@ -166,7 +168,7 @@ def _opened(term: Factor, v: Expr) -> Iterator[Factor]:
         elif is_tied and x.op == "total" and x.detail not in axes:
             stack.append((weight, x.args[0], (*axes, x.detail)))
         else:
-            yield Factor(term.name, weight * x, axes)
+            yield term if isinstance(term, Summed) and x is term.log_density else Factor(term.name, weight * x, axes)
 
 
 def _support_only(child: Variable, v: Expr, finite: Mapping[Expr, Outcomes]) -> Variable:
