@@ -214,6 +214,11 @@ class Quantity(Operand):
         """Some elements, only to be summarised: their draws need not be joint with the others'."""
         return self[labels]
 
+    @property
+    def _judged(self) -> Quantity:
+        """That on whose draws its summaries rest, and which the diagnostics therefore describe."""
+        return self
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError(f"{self.name} is a single number, which has no length.")

@@ -105,8 +105,9 @@ def _figures(quantity: Quantity, name: str, prob: float) -> dict[str, list]:
         from jigo.diagnostics import diagnose, mcse_mean
 
         checks = np.empty((4, *shape))
-        for span, some in quantity._marginals.blocks():  # never all draws of all rows
-            found = diagnose(draws := type(quantity)(some.value, some.world).draws)
+        judged = quantity._judged
+        for span, some in judged._marginals.blocks():  # never all draws of all rows
+            found = diagnose(draws := type(judged)(some.value, some.world).draws)
             checks[(slice(None), span)[: checks.ndim]] = mcse_mean(draws), found.ess_bulk, found.ess_tail, found.rhat
         figures |= dict(zip(("mcse", "ess_bulk", "ess_tail", "rhat"), checks, strict=True))
         figures["mcse"] = np.where(np.isfinite(figures["sd"]), figures["mcse"], np.nan)

@@ -1,5 +1,6 @@
 """Quantiles of many rows, against SciPy's mixture over every draw of the unknowns."""
 
+import arviz_stats
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -119,3 +120,27 @@ def test_the_printed_rows_have_the_intervals_that_are_asked_for():
     x = np.linspace(-1, 1, ROWS)
     y = jg.fit(robust, {"x": x, "y": np.sin(99 * x)}, seed=0, method="nuts").predict({"x": x})["y"]
     assert np.array(y._few(([0, 1],)).interval()) == pytest.approx(np.array(y.interval())[:, :2], abs=1e-3)
+
+
+def test_moments_of_a_mixture_need_no_noise():
+    @jg.model
+    def outliers(y):
+        mu, w = jg.prior("mu", jg.Normal(0, 2)), jg.prior("w", jg.Beta(8, 2))
+        jg.observe(y, jg.Mixture([w, 1 - w], [jg.Normal(mu, 1), jg.Laplace(mu + 3, 2)]))
+
+    post = jg.fit(outliers, {"y": [0.1, -0.5, 0.8, 6, 0.3]}, seed=0, method="nuts")
+    mu, w, y = post["mu"].draws, post["w"].draws, post.predict()["y"]
+    mean = (w * mu + (1 - w) * (mu + 3)).mean()
+    square = (w * (mu**2 + 1) + (1 - w) * ((mu + 3) ** 2 + 8)).mean()
+    assert y.mean() == pytest.approx(mean, rel=1e-9)
+    assert y.variance() == pytest.approx(square - mean**2, rel=1e-3)  # draws have a divisor of n − 1
+
+
+def test_the_error_of_a_long_summary_is_that_of_the_mean_that_it_reports():
+    post, law = fitted("t", 150)
+    x = np.linspace(0, 1, ROWS)
+    y = post.predict({"x": x}, seed=0)["y"]
+    means = law(x[::100]).mean().reshape(4, -1, 6)
+    expected = [float(arviz_stats.mcse(means[..., row], method="mean")) for row in range(6)]
+    assert y.summary().to_dict()["mcse"][::100] == pytest.approx(expected, rel=1e-6)
+    assert not y._world.sources[y._value.expr].draws

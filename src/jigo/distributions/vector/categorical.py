@@ -79,6 +79,17 @@ class Categorical(Categories):
     def _log_total(self, chosen: Expr) -> Expr:
         return ex.log_sum_exp(ex.where(chosen, self._log_p, -np.inf), self.along)
 
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        vector = np.broadcast_to(self._vector, (*np.shape(self._vector)[:-1], self.size))
+        # A batch that only repeats one member, as a stride of 0 shows, needs one running total.
+        vector = vector[tuple(slice(None if stride else 1) for stride in vector.strides[:-1])]
+        totals = np.cumsum(vector if "p" in self.given else np.exp(vector - vector.max(-1, keepdims=True)), -1)
+        chances, found = rng.random(shape) * totals[..., -1], np.zeros(shape)
+        for bit in reversed(range((self.size - 1).bit_length())):
+            trial = np.minimum(found + 2**bit, self.size - 1)
+            found = np.where(self.pick(totals, trial - 1) <= chances, trial, found)
+        return found
+
     # Labels in, and labels out.
 
     @property

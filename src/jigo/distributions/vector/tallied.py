@@ -48,12 +48,4 @@ class Tallied(AlongAxis, Univariate):
         return self.lower + self._steps._mode()
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-        logits = self.given["logits"]
-        # A batch that only repeats one member, as a stride of 0 shows, needs one running total.
-        logits = logits[tuple(slice(None if stride else 1) for stride in logits.strides[:-1])]
-        totals = np.cumsum(np.exp(logits - logits.max(-1, keepdims=True)), -1)
-        chances, found = rng.random(shape) * totals[..., -1], np.zeros(shape)
-        for bit in reversed(range((self.size - 1).bit_length())):
-            trial = np.minimum(found + 2**bit, self.size - 1)
-            found = np.where(self.pick(totals, trial - 1) <= chances, trial, found)
-        return self.lower + found
+        return self.lower + self._steps.draw(rng, shape)

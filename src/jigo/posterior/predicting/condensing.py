@@ -21,6 +21,7 @@ from jigo.expr import Axis, Expr
 from jigo.model import Labelled, Variable, family_tree
 from jigo.posterior.drawing import BLOCK, part_of, runs
 from jigo.posterior.laws.mixing import plain
+from jigo.posterior.predicting.noise import expected
 from jigo.posterior.quantity import Answer, Quantity
 from jigo.posterior.world import World
 
@@ -66,6 +67,13 @@ class Response(Quantity):
         few = Response(replace(picked._value, expr=some.value), world)
         few._long_variable = some  # so that they are printed with the intervals that all the rows have
         return few
+
+    @property
+    def _judged(self) -> Quantity:
+        found = expected(self._value.expr, self._world) if self._nodes else None
+        if not found or found[1] is not self._world or not found[0].unknowns:
+            return self
+        return Quantity(replace(self._value, expr=found[0]), self._world)
 
     @cached_property
     def _nodes(self) -> tuple[Univariate, np.ndarray] | None:

@@ -106,9 +106,24 @@ def moment_formula(variable: Variable, order: int) -> Expr | None:
         if (mean := moment_formula(rest, 1)) is None:
             return None
         return (1 - family.zero) * (mean if order == 1 else moment_formula(rest, 2) + family.zero * mean * mean)
+    if isinstance(family, families.Mixture):
+        return _mixed_moment(variable, family, order)
     if isinstance(family, families.Multinomial):
         family = families.Binomial.unchecked(n=family.given["n"], p=family.given["p"])
     return ex.as_expr(_moment(family, order)) if isinstance(family, _BY_FORMULA) and not variable.ordered else None
+
+
+def _mixed_moment(variable: Variable, family: families.Mixture, order: int) -> Expr | None:
+    """Σ wₖ mₖ, or Σ wₖ (vₖ + (mₖ − m)²)."""
+    parts = [replace(variable, distribution=each) for each in family.components()]
+    means, own = ([x for each in parts if (x := moment_formula(each, k)) is not None] for k in (1, order))
+    if len(own) < len(parts):
+        return None
+    weights = [family.pick(family.weights, k) for k in range(family.size)]
+    mean = sum(w * m for w, m in zip(weights, means, strict=True))
+    if order == 1:
+        return ex.as_expr(mean)
+    return ex.as_expr(sum(w * (v + (m - mean) * (m - mean)) for w, m, v in zip(weights, means, own, strict=True)))
 
 
 def _conditional(variable: Variable, order: int, world: World) -> tuple[Expr, World] | None:
