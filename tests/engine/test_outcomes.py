@@ -62,20 +62,21 @@ def regression(form):
     return m
 
 
-def exact_mean(outcomes, off):
+def exact_mean(outcomes, off, X, chance):
     """Of the first effect: a Normal linear model under each outcome, weighted by its evidence."""
     logs, means = [], []
     for on in outcomes:
-        variances = np.where(on, SLAB, off) ** 2
-        covariance = np.eye(len(Y)) + X * variances @ X.T
-        logs.append(stats.multivariate_normal.logpdf(Y, cov=covariance) + stats.bernoulli.logpmf(on, CHANCE).sum())
-        means.append(variances[0] * X[:, 0] @ np.linalg.solve(covariance, Y))
+        sds = np.where(on, SLAB, off)
+        precision, pull = np.eye(3) + (X * sds).T @ (X * sds), Y @ X * sds
+        mean = np.linalg.solve(precision, pull)
+        logs.append((pull @ mean - np.linalg.slogdet(precision)[1]) / 2 + stats.bernoulli.logpmf(on, chance).sum())
+        means.append(sds[0] * mean[0])
     return special.softmax(logs) @ means
 
 
-def assert_is_right(post, form):
+def assert_is_right(post, form, X=X, chance=CHANCE):
     draws = post["first"].draws
-    assert abs(draws.mean() - exact_mean(*FORMS[form])) < 4.5 * mcse_mean(draws)
+    assert abs(draws.mean() - exact_mean(*FORMS[form], X, chance)) < 4.5 * mcse_mean(draws)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -110,9 +111,97 @@ def test_outcomes_of_one_shape_are_sampled_as_one_mode():
 
 def test_many_flagged_effects_are_not_taken_for_switched_labels():
     @jg.model
-    def wide(y):
-        k = jg.plate("k", 20)
-        b = jg.prior("b", jg.Normal(0, jg.where(jg.prior("on", jg.Bernoulli(0.02), per=k), SLAB, SPIKE)), per=k)
-        jg.observe(y, jg.StudentT(1e6, b[0] * jg.column("x0") + b[1] * jg.column("x1"), 1))
+    def wide(x0, x1, x2, y):
+        k = jg.plate("k", 16)
+        b = jg.prior("b", jg.Normal(0, jg.where(jg.prior("on", jg.Bernoulli(1e-4), per=k), SLAB, SPIKE)), per=k)
+        jg.derived("first", b[0])
+        jg.observe(y, jg.StudentT(1e6, b[0] * x0 + b[1] * x1 + b[2] * x2, 1))
 
-    assert "label switching" not in jg.fit(wide, DATA, seed=1, check=False)._solution.sampled.verdict.complaint
+    assert_is_right(jg.fit(wide, DATA, seed=1), flagged_widths, chance=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_outcomes_on_wild_scales(seed):
+    scales = np.array([1e4, 1e4, 1e-3])
+    data = DATA | {f"x{j}": X[:, j] * scales[j] for j in range(3)}
+    assert_is_right(jg.fit(regression(flags), data, seed=seed), flags, X * scales)
+
+
+def log_evidence(successes, trials, sd):
+    """Of one logit with a Normal prior, less the binomial coefficient."""
+    grid, step = np.linspace(-6, 2, 40_001, retstep=True)
+    logs = successes * grid - trials * np.logaddexp(0, grid) + stats.norm.logpdf(grid, 0, sd)
+    return special.logsumexp(logs) + np.log(step)
+
+
+def assert_chance(flag, expected):
+    error = 1e-4 if flag.method == "quadrature" else 4.5 * np.sqrt(expected * (1 - expected) / 400)
+    assert np.all(np.abs(flag.mean() - expected) <= error)
+
+
+@pytest.mark.parametrize("sd", [2, 5, 100])
+def test_quadrature_in_a_plane_steps_over_no_outcome(sd):
+    @jg.model
+    def differ(is_b, buyers):
+        a, b = jg.prior("a", jg.Normal(0, sd)), jg.prior("b", jg.Normal(0, sd))
+        jg.observe(buyers, jg.Binomial(24_000, logit=jg.where(jg.prior("on", jg.Bernoulli(0.5)) * is_b, b, a)))
+
+    apart = log_evidence(1200, 24_000, sd) + log_evidence(1400, 24_000, sd)
+    post = jg.fit(differ, {"is_b": [0, 1], "buyers": [1200, 1400]}, seed=1)
+    assert_chance(post["on"], special.expit(apart - log_evidence(2600, 48_000, sd)))
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_quadrature_on_lines_steps_over_no_outcome(count):
+    """Far from its peak the density is the prior's, and gives no sign of one."""
+
+    @jg.model
+    def moved(store, buyers):
+        on, own = jg.prior("on", jg.Bernoulli(0.5), per=store), jg.prior("own", jg.Normal(0, 10), per=store)
+        jg.observe(buyers, jg.Binomial(10**6, logit=jg.where(on, own, -2.9)[store]))
+
+    buyers = np.array([53_000, 52_200, 50_900])[:count]
+    usual = -2.9 * buyers - 10**6 * np.logaddexp(0, -2.9)
+    post = jg.fit(moved, {"store": range(count), "buyers": buyers}, seed=1)
+    assert_chance(post["on"], special.expit([log_evidence(each, 10**6, 10) for each in buyers] - usual))
+
+
+def test_an_effect_that_is_seldom_off_has_a_mean():
+    @jg.model
+    def likely(x0, x2, y):
+        a, c = jg.prior("a", jg.Normal(0, 3)), jg.prior("c", jg.Normal(0, 3))
+        b = jg.prior("b", jg.Normal(0, 100))
+        jg.observe(y, jg.StudentT(1e6, a + c * x2 + jg.prior("on", jg.Bernoulli(0.5)) * b * x0, 3.0))
+
+    for seed in range(4):
+        b = jg.fit(likely, DATA, seed=seed)["b"]
+        assert 0 < np.mean(np.abs(b.draws) > 5) < 0.05
+        assert (b.mean(), b.sd()) == pytest.approx((b.draws.mean(), b.draws.std(ddof=1)))
+
+
+@pytest.mark.parametrize(("scale", "is_stuck"), [(1000, True), (0.01, False)])
+def test_a_flag_that_cannot_switch_is_not_taken_as_certain(scale, is_stuck):
+    """Twenty flags are too many to sum over. With orthogonal columns, each has its own closed form."""
+    rng = np.random.default_rng(0)
+    columns = np.linalg.qr(rng.normal(size=(80, 20)))[0] * 80**0.5
+    y = columns[:, :2] @ [2, 0.52]
+    variance = 1 + 80 * (10 * scale) ** 2
+    chances = special.expit(
+        special.logit(0.3) + ((columns.T @ y) ** 2 / 80 * (1 - 1 / variance) - np.log(variance)) / 2
+    )
+
+    @jg.model
+    def many(X, y):
+        on, b = jg.prior("on", jg.Bernoulli(0.3), per=X.columns), jg.prior("b", jg.Normal(0, 10), per=X.columns)
+        jg.observe(y, jg.Normal(X @ (on * b), 1))
+
+    if is_stuck:
+        assert chances[1] < 0.3
+        complaints = []
+        for seed in range(3):  # another check may speak first
+            with pytest.raises(jg.ConvergenceError) as refusal:
+                jg.fit(many, {"X": columns * scale, "y": y}, seed=seed)
+            complaints.append(str(refusal.value))
+        assert any("on for X.columns 1 is stuck at 1" in each for each in complaints)
+    else:
+        assert_chance(jg.fit(many, {"X": columns * scale, "y": y}, seed=0)["on"][2], chances[2])

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.compiler import Kernel, compile_kernel
+from jigo.distributions import Flat
 from jigo.engine.batches import Values, values_of
 from jigo.expr import Expr
-from jigo.model import Joint
+from jigo.model import Joint, Variable
 from jigo.planner import Centring, Density
 from jigo.planner.coordinates import positions_of
 from jigo.samplers import Target
@@ -47,6 +49,13 @@ class Compiled:
     def __init__(self, joint: Joint, centring: Centring | None = None) -> None:
         self.joint, self.centring = joint, centring or {}
         self.density = Density(joint, centring)
+
+    @staticmethod
+    def holding(joint: Joint, discrete: Sequence[Expr], centring: Centring | None = None) -> Compiled:
+        """With some discrete parents as the last coordinates. They have no slope, so one kernel serves every value."""
+        held = tuple(Variable(x.detail, x, x.axes, Flat()) for x in discrete)
+        joint = joint.substitute({x: ex.floor(x) for x in discrete})
+        return Compiled(replace(joint, unknowns=joint.unknowns + held), centring)
 
     @cached_property
     def kernel(self) -> Kernel:

@@ -9,7 +9,7 @@ import numpy as np
 
 from jigo.engine.compiled import Compiled, target_of
 from jigo.engine.modes.overlay import Overlay
-from jigo.engine.modes.regions import mode_of, weighed
+from jigo.engine.modes.regions import Mode, mode_of, weighed
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
@@ -92,7 +92,7 @@ class KernelChains:
     def _start_in_modes(self) -> None:
         survey = self.survey
         if survey.planned and (found := survey.by_outcome):
-            self._overlay = Overlay(found.density, found.modes, found.outcomes)
+            self._overlay = Overlay(found.outcomes.density, found.modes, found.outcomes.values)
         else:
             self._overlay = Overlay(self.density, survey.modes) if survey.planned and len(survey.modes) > 1 else None
         if self._overlay and self._overlay.has_edges(self.compiled, self._random):
@@ -125,7 +125,7 @@ class KernelChains:
         # A chain that crossed once has most of its pieces in one mode or the other.
         pieces = [piece for chain in self._latest[:16] for piece in np.array_split(chain, 4)]
         if self._overlay:
-            pieces = [mode.draws for mode in survey.modes] + self._by_mode(pieces)
+            pieces = [mode.draws for mode in survey.modes if isinstance(mode, Mode)] + self._by_mode(pieces)
         modes = weighed(self.compiled, pieces, self._random)
         kept = sum(len(mode.draws) for mode in modes) / sum(map(len, pieces))
         if not modes or (len(modes) == 1 and kept == 1) or (len(modes) > 1 and not survey.planned):

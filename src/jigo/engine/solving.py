@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jigo.engine.integration import Integrated, integrated
+from jigo.engine.modes.overlooked import has_overlooked
 from jigo.engine.modes.switching import may_have_switched
 from jigo.model import Joint, Variable
 from jigo.numerics.quadrature import Unreliable
@@ -66,6 +67,8 @@ def solve(
         try:
             if may_have_switched(part := integrated(density)):
                 raise Unreliable("a mixture's components have mass in both orders, which may be label switching")
+            if has_overlooked(part):
+                raise Unreliable("the grid stepped over an outcome of a discrete unknown, or a part of a Mixture")
             parts.append(part)
         except Unreliable as reason:
             joint = density.joint

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,8 +13,9 @@ from jigo.engine.compiled import Compiled
 from jigo.engine.gibbs.starts import flags_of, likely_draws
 from jigo.engine.impropriety import refuse_infinite_mass
 from jigo.engine.modes.dispersal import nearby
+from jigo.engine.modes.flags import stuck_flag
 from jigo.engine.modes.outcomes import ByOutcome, by_outcome
-from jigo.engine.modes.regions import MOST_MODES, Mode, mode_of, modes_at
+from jigo.engine.modes.regions import MOST_MODES, Gaussian, mode_of, modes_at
 from jigo.engine.modes.search import Peak, Search
 from jigo.engine.modes.stand_in import StandIn
 from jigo.engine.modes.switching import switching
@@ -31,6 +33,7 @@ MOST_SCOUTED = 24  # numbers, past which short runs cost more than the fit and s
 MATTERS, OUTCOME_MATTERS = 1e-3, 0.02
 # Peaks whose heights differ by more than this are not mirror images, whatever their values.
 EQUAL_HEIGHTS = 2.0
+ONE_MODE = "Give it a prior that rules out all modes but one"
 
 
 class Survey:
@@ -41,7 +44,7 @@ class Survey:
 
     def __init__(self, joint: Joint, planned: bool, seed: np.random.SeedSequence) -> None:
         self.joint, self.planned, self._random = joint, planned, np.random.default_rng(seed)
-        self.modes: list[Mode] = []
+        self.modes: Sequence[Gaussian] = []
         self.by_outcome: ByOutcome | None = None
         self.earlier: Values | None = None  # an earlier fit's draws
         self.fault: tuple[str, str] | None = None
@@ -118,7 +121,7 @@ class Survey:
         if self._search is None:
             return None
         if modes := [each for each in self.modes if each.share * each.doubt > MATTERS]:
-            return np.array([self._random.choice(modes[i % len(modes)].draws) for i in range(count)])
+            return np.array([modes[i % len(modes)].start(self._random) for i in range(count)])
         if len(peaks := self._search.peaks) > 1:
             return np.array([peaks[i % len(peaks)].position for i in range(count)])
         # The search held the spreads still, so it is for the chains to try a range of them.
@@ -140,22 +143,24 @@ class Survey:
         verdict = judge(self.joint, declared, transitions)
         if self.fault:
             return replace(verdict, complaint=self.fault[0], remedy=self.fault[1], is_final=True)
+        if verdict.passes and self._stand_in and not self.by_outcome and (stuck := stuck_flag(self.joint, values)):
+            return replace(verdict, complaint=stuck[0], remedy=stuck[1], is_final=True)
         if len(self.modes) < 2 or verdict.is_final:
             return verdict
-        remedy = "Give it a prior that rules out all modes but one" + (
-            "." if self.planned else ', or use method="auto", which weights them.'
-        )
+        remedy = "Narrow the priors of what is switched on and off" if self.by_outcome else ONE_MODE
+        remedy += "." if self.planned else ', or use method="auto", which weights them.'
         if verdict.disagrees:
             return replace(verdict, remedy=f"The posterior has {len(self.modes)} separate modes. {remedy}")
         if self._stand_in and self._stand_in.held and len(self.modes) <= len(transitions.ending):
             return verdict  # each mode had a chain, and the shares are only those at the held values
-        visits, matters = self._visits(values), OUTCOME_MATTERS if self.by_outcome else MATTERS
+        visits = self._visits(values)
         for mode, visited in zip(self.modes, visits, strict=True):
             least = mode.share / mode.doubt
             enough = max(0.2 * least, least - 4 * np.sqrt(least / LEAST_ESS))
-            if verdict.passes and mode.share * mode.doubt > matters and visited < enough:
+            matters = least > OUTCOME_MATTERS if self.by_outcome else mode.share * mode.doubt > MATTERS
+            if verdict.passes and matters and visited < enough:
                 complaint = (
-                    f"a mode of {self._differing(mode, self.modes[visits.argmax()])} holds about {mode.share:.1%} "
+                    f"a mode of {self._differing(mode, self.modes[int(visits.argmax())])} holds about {mode.share:.1%} "
                     f"of the mass, but {visited:.1%} of the draws"
                 )
                 return replace(verdict, complaint=complaint, remedy=remedy, shortfall=np.inf)
@@ -196,14 +201,14 @@ class Survey:
     def _too_many(self, peaks: list[Peak]) -> tuple[str, str] | None:
         if len(peaks) <= MOST_MODES:
             return None
-        name = self._differing(Mode(peaks[0].position[None]), Mode(peaks[1].position[None]), peaks[0].widths)
+        name = self._differing(*(Gaussian(each.position, np.asarray(peaks[0].widths)) for each in peaks[:2]))
         return (
             f"the posterior has more than {MOST_MODES} separate modes, such as in {name}, which is too many to weigh",
             "Use priors that rule most of them out: make an unknown whose sign is arbitrary positive, for one.",
         )
 
-    def _differing(self, a: Mode, b: Mode, unit: np.ndarray | None = None) -> str:
+    def _differing(self, a: Gaussian, b: Gaussian) -> str:
         """The unknown in which two modes are farthest apart."""
-        gaps = np.abs(a.centre - b.centre) / (a.draws.std(0) + b.draws.std(0) if unit is None else unit)
+        gaps = np.abs(a.centre - b.centre) / (a.sd + b.sd)
         parts = self.compiled.density.split(gaps[None]).values()
         return self._surveyed.unknowns[int(np.argmax([part.max(initial=0) for part in parts]))].name

@@ -149,4 +149,4 @@ def _where_it_diverges(joint: Joint, draws: Mapping[Expr, np.ndarray], divergent
         above = values[divergent][:200] > np.median(values[:, :: max(values.shape[1] // 50, 1)], axis=(0, 1))
         return float(np.abs(above.mean(0) - 0.5).mean()) if values.size and variable.distribution.rank < 2 else 0.0
 
-    return max(joint.unknowns, key=leaning).name
+    return max(joint.unknowns, key=lambda each: (not each.distribution.discrete, leaning(each))).name

@@ -44,10 +44,10 @@ def places_in(root: Expr, v: Expr) -> tuple[Expr, ...] | None:
     return seen.get(root)
 
 
-def by_label(terms: Sequence[Factor], v: Expr) -> Expr:
-    """The log density of each label of v."""
+def by_label(terms: Sequence[Factor], *plate: Expr) -> Expr:
+    """The log density of each label of some unknowns on one plate."""
     result = ex.ZERO
     for term in terms:
-        if (place := owner(term.log_density, v)) is not None:
-            result += ex.placed(term.log_density, term.axes, v.axes, [place])
+        if places := [place for v in plate if (place := owner(term.log_density, v)) is not None]:
+            result += ex.placed(term.log_density, term.axes, plate[0].axes, places[:1])
     return result

@@ -24,7 +24,10 @@ from jigo.expr import Value
 
 
 class Empirical(Law):
-    """Draws shaped (count, *batch), inside a support. With `labels`, they are positions among those."""
+    """Draws shaped (count, *batch), inside a support. With `labels`, they are positions among those.
+
+    Whether a moment exists is judged from the tails, unless it is known that it `has_moments` of every order.
+    """
 
     def __init__(
         self,
@@ -33,6 +36,7 @@ class Empirical(Law):
         upper: Any = np.inf,
         discrete: bool = False,
         labels: Sequence[Any] | None = None,
+        has_moments: bool = False,
     ) -> None:
         draws = np.asarray(draws, dtype=float)
         if not draws.ndim or not len(draws):
@@ -46,7 +50,7 @@ class Empirical(Law):
                 # Numbers are ordered by their size, so that a quantile means what it says.
                 draws = np.argsort(np.argsort(self.labels)).astype(float)[draws.astype(np.intp)]
                 self.labels.sort()
-        self.count = len(draws)
+        self.count, self._has_moments = len(draws), has_moments
         self._sample = _Sample(draws.reshape(self.count, self.size))
         self._columns = np.arange(self.size)
         self._lower, self._upper = (np.broadcast_to(end, self.shape).astype(float).ravel() for end in (lower, upper))
@@ -132,7 +136,7 @@ class Empirical(Law):
         """The mean, the variance, and whether each tail is too heavy for the moment of this order."""
         values = self._values()
         mean, variance, reach = self._sample.moments[:, self._columns] if self.labels is None else _moments(values)
-        is_open = np.isinf([self._lower, self._upper])
+        is_open = np.isinf([self._lower, self._upper]) & (not self._has_moments)
         return mean, variance, is_too_heavy(values, reach, is_open, order)
 
     def _mean(self) -> Value:

@@ -13,7 +13,7 @@ from jigo.engine.batches import Values, values_of
 from jigo.engine.modes.dispersal import prior_draws
 from jigo.errors import JigoError
 from jigo.expr import Expr
-from jigo.model import Joint, supports_of
+from jigo.model import Joint, Variable, supports_of
 from jigo.planner.conditionals import Step
 
 if TYPE_CHECKING:  # importing them compiles kernels
@@ -34,13 +34,19 @@ def flags_of(joint: Joint) -> list[Expr]:
     An effect that is off follows its prior, and may never come near enough to the data for its flag to
     come on. So every other chain starts with all flags on, and holds them while the effects settle.
     """
+    return list(dict.fromkeys(flag.value for flag, _ in flagged_effects(joint)))
+
+
+def flagged_effects(joint: Joint) -> list[tuple[Variable, Variable]]:
     supports = supports_of(joint.unknowns)
-    effects = {each.value for each in joint.unknowns if not each.distribution.discrete}
+    effects = [each for each in joint.unknowns if not each.distribution.discrete]
     return [
-        each.value
-        for each in joint.unknowns
-        if each.distribution.discrete and tuple(supports[each.value][:2]) == (0, 1)
-        if any(x.axes == each.value.axes for child in joint.children(each) for x in child.parents & effects)
+        (flag, effect)
+        for flag in joint.unknowns
+        if flag.distribution.discrete and tuple(supports[flag.value][:2]) == (0, 1)
+        for beside in [frozenset().union(*(child.parents for child in joint.children(flag)))]
+        for effect in effects
+        if effect.value in beside and effect.value.axes == flag.value.axes
     ]
 
 

@@ -18,7 +18,7 @@ from jigo import expr as ex
 from jigo.compiler import Kernel, compile_kernel
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
-from jigo.engine.modes.regions import DEGREES, MOST_MODES, Mode
+from jigo.engine.modes.regions import DEGREES, MOST_MODES, Gaussian
 from jigo.expr import Axis, Expr
 from jigo.planner import Density
 
@@ -26,7 +26,7 @@ BLOCK = 256  # draws
 
 
 class Overlay:
-    def __init__(self, density: Density, modes: Sequence[Mode], outcomes: Values | None = None) -> None:
+    def __init__(self, density: Density, modes: Sequence[Gaussian], outcomes: Values | None = None) -> None:
         self.modes, self._size = modes, density.dimension
         self._own, self._other = Axis("mode", len(modes)), Axis("other mode", len(modes))
         self._row, self._column = Axis("coordinate", self._size), Axis("standard coordinate", self._size)
@@ -55,7 +55,7 @@ class Overlay:
     def starts(self, count: int, random: np.random.Generator) -> np.ndarray:
         """One from each mode in turn, so that chains would disagree if the modes failed to line up."""
         modes = (self.modes[i % len(self.modes)] for i in range(count))
-        return np.array([mode.standardised(random.choice(mode.draws)) for mode in modes])
+        return np.array([mode.standardised(mode.start(random)) for mode in modes])
 
     def positions(self, z: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """For each z, a draw of k, by Gumbel's trick, and then xₖ."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import logsumexp
@@ -24,35 +23,27 @@ DEGREES = 4.0
 
 
 @dataclass(eq=False)
-class Mode:
-    """`share` is right to within a factor of about `doubt`."""
+class Gaussian:
+    """`factor` is the covariance's Cholesky factor or, as a vector, the sds alone.
 
-    draws: np.ndarray
+    `share` is right to within a factor of about `doubt`.
+    """
+
+    centre: np.ndarray
+    factor: np.ndarray
     share: float = 1.0
     doubt: float = 1.0
 
-    @staticmethod
-    def normal(centre: np.ndarray, factor: np.ndarray, share: float, random: np.random.Generator) -> Mode:
-        """From Laplace's approximation, with a few draws from which to start."""
-        mode = Mode(centre + random.normal(size=(4, len(centre))) @ factor.T, share)
-        mode.centre, mode.factor = centre, factor
-        return mode
+    def start(self, random: np.random.Generator) -> np.ndarray:
+        """A position at which a chain may start."""
+        return self.centre
 
-    @cached_property
-    def centre(self) -> np.ndarray:
-        return self.draws.mean(0)
+    def distance(self, x: np.ndarray) -> float:
+        return float(np.linalg.norm(self.standardised(x)))
 
-    @cached_property
-    def factor(self) -> np.ndarray:
-        """The covariance's Cholesky factor or, as a vector, the sds alone."""
-        count, size = self.draws.shape
-        sd = self.draws.std(0)
-        if size > MOST_DENSE or count < 4 * size:
-            return sd
-        # By QR, since a covariance beside a raw timestamp has no digits left.
-        rows = np.concatenate([(self.draws - self.centre) / np.sqrt(count), 1e-9 * np.diag(sd)])
-        root = np.transpose(np.linalg.qr(rows, mode="r"))
-        return root * np.sign(root.diagonal())
+    @property
+    def sd(self) -> np.ndarray:
+        return self.factor if self.factor.ndim == 1 else np.linalg.norm(self.factor, axis=1)
 
     @property
     def log_volume(self) -> float:
@@ -66,11 +57,28 @@ class Mode:
         return self.centre + (z * self.factor if self.factor.ndim == 1 else z @ self.factor.T)
 
 
+class Mode(Gaussian):
+    """Fitted to some draws."""
+
+    def __init__(self, draws: np.ndarray) -> None:
+        (count, size), centre, factor = draws.shape, draws.mean(0), draws.std(0)
+        if size <= MOST_DENSE and count >= 4 * size:
+            # By QR, since a covariance beside a raw timestamp has no digits left.
+            rows = np.concatenate([(draws - centre) / np.sqrt(count), 1e-9 * np.diag(factor)])
+            root = np.transpose(np.linalg.qr(rows, mode="r"))
+            factor = root * np.sign(root.diagonal())
+        super().__init__(centre, factor)
+        self.draws = draws
+
+    def start(self, random: np.random.Generator) -> np.ndarray:
+        return np.asarray(random.choice(self.draws))
+
+
 def _log_t(z: np.ndarray) -> np.ndarray:
     return -(DEGREES + z.shape[-1]) / 2 * np.log1p((z**2).sum(-1) / DEGREES)
 
 
-def mode_of(modes: Sequence[Mode], positions: np.ndarray) -> np.ndarray:
+def mode_of(modes: Sequence[Gaussian], positions: np.ndarray) -> np.ndarray:
     """The number of the mode in which each position lies."""
     return np.argmax([_log_t(mode.standardised(positions)) - mode.log_volume for mode in modes], axis=0)
 

@@ -8,8 +8,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jigo.numerics.quadrature.density import Density
-
 _STENCIL = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, -1], [1, -1], [-1, 1]])
 # From the stencil's values to the gradient and to minus the Hessian.
 _TO_GRADIENT = np.array([[0, 1, -1, 0, 0, 0, 0, 0, 0], [0, 0, 0, 1, -1, 0, 0, 0, 0]]).T / 2
@@ -20,7 +18,7 @@ _STEPS = 80
 
 
 def climb(
-    density: Density,
+    at: Callable[[np.ndarray, np.ndarray], np.ndarray],
     points: np.ndarray,
     frames: np.ndarray,
     heights: np.ndarray,
@@ -28,7 +26,7 @@ def climb(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Points (K, 2) within about an sd of a mode, with their frames (K, 2, 2) and heights.
 
-    A start stops early where `is_home(points, heights)`.
+    `at` takes the numbers of some starts, and points for each. A start stops early where `is_home(points, heights)`.
     """
     points, frames, heights = points.copy(), frames.copy(), heights.copy()
     unsolved = np.arange(len(points))
@@ -37,7 +35,7 @@ def climb(
         rows, frame = np.arange(len(unsolved)), frames[unsolved]
         # Far from the mode, the step must be long for the curvature to show above the rounding.
         step = np.sqrt(0.01 + 1e-11 * np.abs(heights[unsolved]))[:, None]
-        values = density.at(tries[:, :, None] + (step[:, None] * (_STENCIL @ frame))[:, None])
+        values = at(unsolved, tries[:, :, None] + (step[:, None] * (_STENCIL @ frame))[:, None])
         best = values[:, :, 0].argmax(1)
         point, values = tries[rows, best], values[rows, best]
         gain = values[:, 0] - heights[unsolved]

@@ -22,7 +22,7 @@ class PlaneIntegral(Integral):
     def __init__(self, log_density: LogDensity, centre: np.ndarray) -> None:
         density = Density(log_density)
         point, frame, height, leads = rays.start(density, centre)
-        (mode,), (frame,), _ = climb(density, point, frame, height)
+        (mode,), (frame,), _ = climb(lambda _, x: density.at(x), point, frame, height)
         self._grid = grid = _best_grid(density, mode, frame)
         outside = rays.search(grid, mode, frame, leads)
         self.log_normaliser, self.evaluations = grid.log_total, density.evaluations

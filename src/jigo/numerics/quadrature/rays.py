@@ -79,7 +79,7 @@ def search(grid: Grid, mode: np.ndarray, frame: np.ndarray, leads: np.ndarray) -
     is_out[is_out] = ~grid.holds(points[is_out], f[is_out])
     if (is_peak := is_peak & is_out).any():
         frames = np.tile(frame, (is_peak.sum(), 1, 1))
-        tops, frames, heights = climb(grid.density, points[is_peak], frames, f[is_peak], grid.holds)
+        tops, frames, heights = climb(lambda _, x: grid.density.at(x), points[is_peak], frames, f[is_peak], grid.holds)
         widths = np.maximum(np.log(2 * np.pi * np.abs(np.linalg.det(frames))), log_area)
         if (~grid.holds(tops, heights) & (heights + widths > grid.log_total - _DEPTH)).any():
             raise Unreliable(OTHER_MODE)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from jigo import expr as ex
 from jigo.distributions import Mixture
-from jigo.expr import Expr
+from jigo.expr import Axes, Expr
 from jigo.model import Factor, Joint
 from jigo.planner.enumeration.outcomes import Outcomes
 from jigo.records import record
@@ -41,11 +42,16 @@ def with_components(joint: Joint) -> Joint:
     return joint
 
 
-def unsummed(joint: Joint, most: float = float("inf")) -> tuple[Joint, dict[Expr, Outcomes]]:
-    """With sums undone, for up to `most` combinations in all. Their unknowns are parents, but not the joint's own."""
+def unsummed(joint: Joint, most: float = math.inf, per: Axes | None = None) -> tuple[Joint, dict[Expr, Outcomes]]:
+    """With sums undone, for up to `most` combinations in all. Their unknowns are parents, but not the joint's own.
+
+    With `per`, only sums on that plate are undone, and the combinations are those of one label.
+    """
     found: dict[Expr, Outcomes] = {}
 
     def combinations(each: Summed) -> float:
+        if per:
+            return each.outcomes.count if each.over.axes == per else math.inf
         return float(each.outcomes.count) ** min(each.over.size, 20)  # enough to pass any limit, and not overflow
 
     while sums := [each for each in joint.factors if isinstance(each, Summed) and combinations(each) <= most]:

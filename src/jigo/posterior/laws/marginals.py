@@ -19,6 +19,7 @@ from jigo.model import Labelled
 from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
 from jigo.posterior.laws.chances import tallied
 from jigo.posterior.laws.events import is_whole
+from jigo.posterior.laws.light_tails import has_all_moments
 from jigo.posterior.laws.moments import exact_moment
 from jigo.posterior.laws.routes import Law, law_of
 from jigo.posterior.laws.sums import with_fewer_terms
@@ -64,7 +65,8 @@ class Marginals:
             draws = checked_draws(replace(self.value, expr=fewer[0]), with_plenty(fewer[1], [fewer[0]]))
         else:
             draws = checked_draws(self.value, world)
-        return Law(Empirical(draws, *world.ends(x, axes), is_whole(x, world), self.outcomes), "monte carlo")
+        (lower, upper), has_moments = world.ends(x, axes), has_all_moments(x, world.declared)
+        return Law(Empirical(draws, lower, upper, is_whole(x, world), self.outcomes, has_moments), "monte carlo")
 
     @property
     def family(self) -> Distribution | None:

@@ -13,6 +13,7 @@ from jigo.distributions.numerical.combination import Combination
 from jigo.distributions.numerical.empirical import Empirical
 from jigo.distributions.numerical.tabulated import Tabulated
 from jigo.expr import Axes, Expr, Op
+from jigo.numerics.quadrature import Unreliable
 from jigo.posterior.laws.chances import mixed_over_outcomes, tallied
 from jigo.posterior.laws.closed_forms import closed_form, unknowns_in
 from jigo.posterior.laws.events import Event, is_whole
@@ -118,7 +119,10 @@ def _of_coordinate(x: Expr, axes: Axes, world: World) -> Law | None:
     if part.is_plate:
         return Law(Tabulated(part.integral.marginal()).members((element.atom.size,), numbers), "quadrature")
     first = sum(each.size for each in part.density.free[: part.density.free.index(element.atom)])
-    marginals = [Tabulated(part.integral.marginal(first + k)) for k in np.unique(numbers)]
+    try:
+        marginals = [Tabulated(part.integral.marginal(first + k)) for k in np.unique(numbers)]
+    except Unreliable:
+        return None
     if len(marginals) == 1:
         return Law(marginals[0].members(ex.shape_of(axes), ...), "quadrature")
     weights = np.stack([numbers == k for k in np.unique(numbers)], axis=-1).astype(float)

@@ -1,0 +1,76 @@
+"""Flags that the chains hold at one value only because they cannot switch.
+
+A flag that is on pins its effect, and one that is off lets it wander over its prior. Under a vague prior neither ever
+comes near enough to the other, so the flag looks certain. Its odds with the effect integrated out show that it is not.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import expit
+
+from jigo.engine.batches import Values
+from jigo.engine.compiled import Compiled
+from jigo.engine.gibbs.coordinates import given_the_discrete
+from jigo.engine.gibbs.starts import flagged_effects
+from jigo.engine.verdict import CERTAIN
+from jigo.expr import Expr
+from jigo.model import Joint, Variable
+from jigo.model.labelled import first_place
+from jigo.numerics.quadrature import rough_log_masses
+
+DRAWS_TRIED = 3
+# A flag is stuck if the other value should have this probability, and has this much of that.
+MATTERS, TOO_LITTLE = 0.02, 0.2
+# Operations in all, and the densities that one flag takes at one draw.
+MOST_WORK, DENSITIES = 3e10, 300
+
+
+def stuck_flag(joint: Joint, values: Values) -> tuple[str, str] | None:
+    """A complaint and its remedy, if there is one."""
+    pairs = [(flag, x) for flag, x in flagged_effects(joint) if not (x.ordered or x.distribution.rank)]
+    if not pairs:
+        return None
+    discrete = [each.value for each in joint.unknowns if each.distribution.discrete]
+    compiled = Compiled.holding(given_the_discrete(joint), discrete)
+    some = np.linspace(0, len(values[discrete[0]]) - 1, DRAWS_TRIED + 1).astype(int)[1:]
+    positions = compiled.positions({x: each[some] for x, each in values.items()})
+    most = int(MOST_WORK / (len(pairs) * DRAWS_TRIED * DENSITIES * (compiled.density.work + positions.shape[1])))
+    for flag, effect in pairs:
+        on = values[flag.value].mean(0).ravel()
+        rare = np.minimum(on, 1 - on)
+        tried = np.flatnonzero(rare <= 1 - CERTAIN)[: max(most, 1)]
+        for k in tried:
+            chance = _chance_on(compiled, positions, *(_coordinate(compiled, x.value, k) for x in (flag, effect)))
+            other = 1 - chance if on[k] > 0.5 else chance
+            if other > MATTERS and rare[k] < TOO_LITTLE * other:
+                return _fault(flag, effect, k, round(on[k]), other)
+    return None
+
+
+def _coordinate(compiled: Compiled, x: Expr, element: int) -> int:
+    return int(np.flatnonzero(compiled.coordinates_of(frozenset([x])))[element])
+
+
+def _chance_on(compiled: Compiled, positions: np.ndarray, flag: int, effect: int) -> float:
+    """Given all but the effect. It is the median over the positions, so one odd draw does not decide."""
+    rows = np.repeat(positions, 2, axis=0)
+    rows[:, flag] = np.arange(len(rows)) % 2
+
+    def log_densities(members: np.ndarray, points: np.ndarray) -> np.ndarray:
+        moved = np.repeat(rows[members, None], points.shape[1], axis=1)
+        moved[..., effect] = points[..., 0]
+        return compiled.heights(moved)
+
+    off, on = rough_log_masses(log_densities, rows[:, [effect]]).reshape(-1, 2).T
+    return float(np.median(expit(on - off)))
+
+
+def _fault(flag: Variable, effect: Variable, element: int, held: int, other: float) -> tuple[str, str]:
+    chosen = np.arange(flag.value.size) == element
+    place = first_place(chosen.reshape([axis.size for axis in flag.value.axes]), flag.value.axes)[1]
+    return (
+        f"{flag.name}{place} is stuck at {held}, though it should be {1 - held} in about {other:.0%} of the draws",
+        f"The prior of {effect.name} is so much wider than the data allow that the flag cannot switch. Narrow it, "
+        "or standardise the predictors.",
+    )
