@@ -151,7 +151,7 @@ def test_quadrature_in_a_plane_steps_over_no_outcome(sd):
     assert_chance(post["on"], special.expit(apart - log_evidence(2600, 48_000, sd)))
 
 
-@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("count", [1, 30])
 def test_quadrature_on_lines_steps_over_no_outcome(count):
     """Far from its peak the density is the prior's, and gives no sign of one."""
 
@@ -160,9 +160,10 @@ def test_quadrature_on_lines_steps_over_no_outcome(count):
         on, own = jg.prior("on", jg.Bernoulli(0.5), per=store), jg.prior("own", jg.Normal(0, 10), per=store)
         jg.observe(buyers, jg.Binomial(10**6, logit=jg.where(on, own, -2.9)[store]))
 
-    buyers = np.array([53_000, 52_200, 50_900])[:count]
+    buyers = np.linspace(53_000, 50_500, count).round()
     usual = -2.9 * buyers - 10**6 * np.logaddexp(0, -2.9)
     post = jg.fit(moved, {"store": range(count), "buyers": buyers}, seed=1)
+    assert post["on"].method == "quadrature"
     assert_chance(post["on"], special.expit([log_evidence(each, 10**6, 10) for each in buyers] - usual))
 
 

@@ -28,8 +28,8 @@ class Integrated:
         return self.density.split(points)
 
 
-def integrated(density: Density) -> Integrated:
-    """Raises Unreliable where quadrature cannot vouch for its answer."""
+def integrated(density: Density, centre: np.ndarray | None = None) -> Integrated:
+    """Raises Unreliable where quadrature cannot vouch for its answer. `centre` is where it looks first."""
     from jigo.numerics.quadrature import integrate, integrate_each
 
     is_plate, function = density.dimension > 2, _function(density)
@@ -41,7 +41,7 @@ def integrated(density: Density) -> Integrated:
             undefined.append(np.where(bad, points, np.nan)[bad.any(1)])
         return values
 
-    integral = (integrate_each if is_plate else integrate)(log_density, density.centre)
+    integral = (integrate_each if is_plate else integrate)(log_density, density.centre if centre is None else centre)
     if any(factor.is_guard for factor in density.joint.factors):
         return Integrated(density, integral, is_plate, sum(map(len, undefined)))
     if undefined and density.dimension != 2 and _ends_at(integral, np.concatenate(undefined)):

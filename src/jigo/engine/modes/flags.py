@@ -17,7 +17,7 @@ from jigo.engine.verdict import CERTAIN
 from jigo.expr import Expr
 from jigo.model import Joint, Variable
 from jigo.model.labelled import first_place
-from jigo.numerics.quadrature import rough_log_masses
+from jigo.numerics.quadrature import rough_masses
 
 DRAWS_TRIED = 3
 # A flag is stuck if the other value should have this probability, and has this much of that.
@@ -62,7 +62,7 @@ def _chance_on(compiled: Compiled, positions: np.ndarray, flag: int, effect: int
         moved[..., effect] = points[..., 0]
         return compiled.heights(moved)
 
-    off, on = rough_log_masses(log_densities, rows[:, [effect]]).reshape(-1, 2).T
+    off, on = rough_masses(log_densities, rows[:, [effect]])[0].reshape(-1, 2).T
     return float(np.median(expit(on - off)))
 
 

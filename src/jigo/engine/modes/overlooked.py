@@ -9,40 +9,59 @@ import numpy as np
 from scipy import special
 
 from jigo.engine.batches import Evaluator, Values, in_pieces
-from jigo.engine.integration import POINTS_ON_A_LINE, Integrated
+from jigo.engine.integration import POINTS_ON_A_LINE, Integrated, integrated
 from jigo.engine.modes.combinations import Combinations, combinations
-from jigo.numerics.quadrature import rough_log_masses
-from jigo.numerics.quadrature.density import Density as Counted
+from jigo.numerics.quadrature import Unreliable, rough_masses
+from jigo.numerics.quadrature.density import Density as Counted, LogDensity
 from jigo.planner import by_label
 
 # An outcome is overlooked if it should have this share of the mass, and has this much of that.
 MATTERS, TOO_LITTLE = 1e-4, 0.1
 
 
+def with_every_outcome(part: Integrated) -> Integrated:
+    """On lines it looks again, from what it overlooked. In a plane the outcomes cross, and no one grid suits them."""
+    if (centre := _overlooked(part)) is None:
+        return part
+    if part.density.dimension != 2 and _overlooked(part := integrated(part.density, centre)) is None:
+        return part
+    raise Unreliable("the grid stepped over an outcome of a discrete unknown, or a part of a Mixture")
+
+
 @np.errstate(all="ignore")
-def has_overlooked(part: Integrated) -> bool:
-    """Whether quadrature gave some outcome far less than Laplace's estimate of its mass."""
+def _overlooked(part: Integrated) -> np.ndarray | None:
+    """Where to look again, if quadrature gave some outcome far less than Laplace's estimate of its mass."""
     found = combinations(part.density, per=part.density.free[0].axes if part.is_plate else None)
     if found is None:
-        return False
+        return None
     heights, (nodes, weights) = _heights(found, part.is_plate), part.integral.coarse()
     rows, size = np.arange(found.count), nodes.shape[1]
-    weights = weights.reshape(len(nodes), -1)
-    start = np.take_along_axis(nodes, weights.argmax(0)[None], 0)[0]
+    start = np.take_along_axis(nodes, weights.reshape(len(nodes), -1).argmax(0)[None], 0)[0]
     if part.is_plate:
-        lines = [Counted(partial(heights, np.array([row]))).plate(start) for row in rows]
-        rough = np.array([rough_log_masses(lambda k, x, f=f: f(k, x[..., 0]), start[:, None]) for f in lines])  # type: ignore[misc]
+        masses, tops = map(
+            np.array, zip(*(_of_labels(partial(heights, row), start) for row in rows[:, None]), strict=True)
+        )
     else:
-        rough = rough_log_masses(lambda k, x: heights(k, x)[..., 0], np.tile(start, (found.count, 1)))[:, None]
-    expected = np.exp(rough - part.integral.log_normaliser)
-
-    def seen(nodes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        logs = np.nan_to_num(heights(rows, np.broadcast_to(nodes, (found.count, len(nodes), size))), nan=-np.inf)
-        return np.nansum(special.softmax(logs, axis=0) * weights.reshape(len(nodes), -1), axis=1)
+        masses, tops = rough_masses(lambda k, x: heights(k, x)[..., 0], np.tile(start, (found.count, 1)))
+    expected = np.exp(masses.reshape(found.count, -1) - part.integral.log_normaliser)
 
     # The short rule is enough to clear most fits.
-    rules = (nodes, weights), (part.integral.nodes, part.integral.weights)
-    return all(np.any((expected > MATTERS) & (seen(*rule) < TOO_LITTLE * expected)) for rule in rules)
+    for points, shares in (nodes, weights), (part.integral.nodes, part.integral.weights):
+        logs = np.nan_to_num(heights(rows, np.broadcast_to(points, (found.count, len(points), size))), nan=-np.inf)
+        seen = np.nansum(special.softmax(logs, axis=0) * shares.reshape(len(points), -1), axis=1)
+        if not (is_missed := (expected > MATTERS) & (seen < TOO_LITTLE * expected)).any():
+            return None
+    # Where nothing was missed it starts from the highest outcome, which a new grid would be likeliest to step over.
+    ranks = np.where(
+        is_missed.any(0), np.where(is_missed, expected, 0), np.nan_to_num(heights(rows, tops), nan=-np.inf)
+    )
+    return np.take_along_axis(tops, ranks.argmax(0)[None], 0)[0]
+
+
+def _of_labels(log_density: LogDensity, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    lines = Counted(log_density).plate(start)
+    masses, tops = rough_masses(lambda labels, x: lines(labels, x[..., 0]), start[:, None])
+    return masses, tops[:, 0]
 
 
 def _heights(found: Combinations, is_plate: bool) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:

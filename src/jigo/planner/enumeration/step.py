@@ -188,6 +188,9 @@ def _by_element(x: Expr, term: Factor, v: Expr, places: Sequence[Expr] | None, o
     own = tuple(axis.positions for axis in v.axes)
     if places is None or tuple(places) == own:
         return ex.placed(x, term.axes, v.axes, own)
+    if len(places) == 1 and places[0].axes and v.axes[0] not in term.axes:  # so that it is still seen to be by label
+        rest = (axis for axis in term.axes if axis not in places[0].axes)
+        return ex.scatter(ex.total(x, *rest), v.axes[0], places[0], (*v.axes, outcome))
     return ex.placed(x, (*term.axes, outcome), (*v.axes, outcome), (*places, outcome.positions))
 
 
