@@ -206,3 +206,21 @@ def test_a_flag_that_cannot_switch_is_not_taken_as_certain(scale, is_stuck):
         assert any("on for X.columns 1 is stuck at 1" in each for each in complaints)
     else:
         assert_chance(jg.fit(many, {"X": columns * scale, "y": y}, seed=0)["on"][2], chances[2])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mixture_prior_on_a_spread_is_not_fitted_down_its_funnel(seed):
+    @jg.model
+    def groups(g, n, y):
+        tau = jg.prior("tau", jg.Mixture([0.5, 0.5], [jg.HalfNormal(0.1), jg.HalfNormal(2)]))
+        logit = jg.prior("logit", jg.Normal(jg.prior("mu", jg.Normal(-1, 2)), tau), per=g)
+        jg.observe(y, jg.Binomial(n, logit=logit[g]))
+
+    n, y = [15, 13, 12, 28, 29, 40], [2, 0, 1, 6, 11, 9]
+    mu, grid, z = np.linspace(-7, 4, 111)[:, None], np.exp(np.linspace(-9, 2.4, 115)), np.linspace(-6, 6, 241)
+    rates = special.expit(mu[..., None] + grid[:, None] * z)
+    weights = stats.norm.pdf(mu, -1, 2) * grid * (stats.halfnorm.pdf(grid, 0, 0.1) + stats.halfnorm.pdf(grid, 0, 2))
+    for trials, successes in zip(n, y, strict=True):
+        weights = weights * (rates**successes * (1 - rates) ** (trials - successes) @ stats.norm.pdf(z))
+    tau = jg.fit(groups, {"g": range(6), "n": n, "y": y}, seed=seed)["tau"].draws
+    assert abs(tau.mean() - np.average(grid, weights=weights.sum(0))) < 4.5 * mcse_mean(tau)

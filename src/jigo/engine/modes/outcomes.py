@@ -7,12 +7,13 @@ from scipy.special import softmax
 
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.combinations import Combinations, combinations
+from jigo.engine.modes.dispersal import spreads
 from jigo.engine.modes.regions import LEAST_SHARE, MOST_MODES, Gaussian
-from jigo.engine.modes.search import Search
+from jigo.engine.modes.search import NEGLIGIBLE, Search
 from jigo.engine.modes.terrain import AT_THE_TOP, Climber
 from jigo.records import record
 
-WEIGHING_DRAWS, SOME_DRAWS = 64, 1000
+WEIGHING_DRAWS, FEWEST_EFFECTIVE, SOME_DRAWS = 64, 4, 1000
 UNLIKE, ASTRAY = 4.0, 4.0  # a ratio of widths, and a distance in sds
 NEWTON_ROUNDS, STEP_LENGTHS = 12, np.array([0, 1, 0.3, 0.03, 0.001])
 
@@ -37,6 +38,8 @@ class ByOutcome:
 def by_outcome(summed: Compiled, search: Search, random: np.random.Generator) -> ByOutcome | None:
     """Laplace's approximation under every outcome. None if that would not help, or not serve."""
     size = summed.density.dimension
+    if (summed.coordinates_of(spreads(summed.joint)) & ~search.held).any():
+        return None  # a climb would go down its funnel
     if (found := combinations(summed.density, summed.centring, size**2)) is None:
         return None
     compiled = Compiled.holding(found.density.joint, list(found.values), summed.centring)
@@ -57,6 +60,8 @@ def by_outcome(summed: Compiled, search: Search, random: np.random.Generator) ->
         own = compiled.heights(_paired(peak.position, table)).argmax()
         if modes[own].distance(peak.position) > size**0.5 + ASTRAY and peak.height > heights[order[own]] - size - 10:
             return None
+    if not _are_near_normal(compiled, modes[:MOST_MODES], table[:MOST_MODES], search.held, random):
+        return None
     _weigh(compiled, modes[:MOST_MODES], table[:MOST_MODES], random)
     outcomes = Combinations(found.density, {x: each[order] for x, each in found.values.items()})
     return ByOutcome(outcomes, modes, compiled, table)
@@ -98,12 +103,26 @@ def _polish(compiled: Compiled, tops: np.ndarray, heights: np.ndarray, search: S
     return lower * np.sign(np.einsum("kii->ki", lower))[:, None]
 
 
+def _log_weights(compiled: Compiled, modes: list[Gaussian], outcomes: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    heights = compiled.heights(_paired(np.array([mode.placed(noise) for mode in modes]), outcomes[:, None]))
+    return np.asarray(heights + (noise**2).sum(1) / 2 + np.array([[mode.log_volume] for mode in modes]))
+
+
+@np.errstate(all="ignore")
+def _are_near_normal(
+    compiled: Compiled, modes: list[Gaussian], outcomes: np.ndarray, held: np.ndarray, random: np.random.Generator
+) -> bool:
+    """Given the spreads. Coordinates from a fit that is far off, as in a funnel, would hide an outcome's mass."""
+    noise = np.where(held, 0, random.normal(size=(WEIGHING_DRAWS, len(held))))
+    logs = _log_weights(compiled, modes, outcomes, noise)
+    effective = 1 / (softmax(logs, axis=1) ** 2).sum(1)
+    return not np.any((effective < FEWEST_EFFECTIVE) & (logs.max(1) > logs.max() - NEGLIGIBLE))
+
+
 @np.errstate(all="ignore")
 def _weigh(compiled: Compiled, modes: list[Gaussian], outcomes: np.ndarray, random: np.random.Generator) -> None:
     """Share out their mass again, by importance sampling. The spread of the weights says how far to trust that."""
-    noise = random.normal(size=(WEIGHING_DRAWS, len(modes[0].centre)))
-    heights = compiled.heights(_paired(np.array([mode.placed(noise) for mode in modes]), outcomes[:, None]))
-    log_weights = heights + (noise**2).sum(1) / 2 + np.array([[mode.log_volume] for mode in modes])
+    log_weights = _log_weights(compiled, modes, outcomes, random.normal(size=(WEIGHING_DRAWS, len(modes[0].centre))))
     shares = softmax(log_weights).sum(1) * sum(mode.share for mode in modes)
     # Four standard errors of a mean weight, and more where a few draws carry it.
     errors = np.nan_to_num(4 * np.sqrt((softmax(log_weights, axis=1) ** 2).sum(1) - 1 / WEIGHING_DRAWS), nan=0)

@@ -5,11 +5,12 @@ Draws alone cannot tell a heavy tail from a rare and wide component, such as an 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from jigo import distributions as families, expr as ex
 from jigo.expr import Expr
-from jigo.model import Variable, family_tree, parameters_of
+from jigo.model import family_tree, parameters_of
+from jigo.posterior.world import World
 
 _POLYNOMIAL = (ex.add, ex.subtract, ex.negative, ex.multiply, ex.weigh, "total")
 # The first are light wherever their location and scale are, and the second at fixed parameters.
@@ -18,8 +19,15 @@ _FIXED = (families.LogNormal, families.Gamma, families.Exponential, families.Wei
 _BOUNDED = (families.Bernoulli, families.Beta, families.Dirichlet, families.Categorical)
 
 
-def has_all_moments(root: Expr, declared: Mapping[Expr, Variable]) -> bool:
-    """Whether it is a polynomial in unknowns with light priors, which a bounded likelihood cannot make heavy."""
+def has_all_moments(root: Expr, world: World) -> bool:
+    """Whether it is a polynomial in unknowns with light priors, which a bounded likelihood cannot make heavy.
+
+    That is granted only where something switches. Elsewhere a tail that looks heavy is too heavy for the draws.
+    """
+    declared = world.declared
+    priors = (each.distribution for x, each in declared.items() if x not in world.responses)
+    if not any(each.discrete or isinstance(each, families.Mixture) for each in priors):
+        return False
 
     def inputs(x: Expr) -> Sequence[Expr]:
         if x in declared:

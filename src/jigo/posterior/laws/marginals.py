@@ -65,7 +65,7 @@ class Marginals:
             draws = checked_draws(replace(self.value, expr=fewer[0]), with_plenty(fewer[1], [fewer[0]]))
         else:
             draws = checked_draws(self.value, world)
-        (lower, upper), has_moments = world.ends(x, axes), has_all_moments(x, world.declared)
+        (lower, upper), has_moments = world.ends(x, axes), has_all_moments(x, world)
         return Law(Empirical(draws, lower, upper, is_whole(x, world), self.outcomes, has_moments), "monte carlo")
 
     @property
