@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import jigo as jg
+from jigo.engine.modes.regions import mode_of
 
 FORCED = ["nuts", "metropolis"]
 
@@ -47,6 +48,9 @@ def test_modes_of_unequal_mass_and_width_are_weighted(chains):
     assert_share(x > 4, 0.25)
     assert x[np.abs(x) < 4].std() == pytest.approx(0.5, rel=0.15)
     assert "3 modes" in str(post.explain())
+
+    sampled = post._solution.sampled
+    assert_share(mode_of(sampled.survey.modes, sampled.survey.compiled.positions(sampled.values)) == 0, 0.6)
 
 
 def test_more_modes_than_chains():
