@@ -28,11 +28,23 @@ class Integrated:
         return self.density.split(points)
 
 
-def integrated(density: Density, centre: np.ndarray | None = None) -> Integrated:
-    """Raises Unreliable where quadrature cannot vouch for its answer. `centre` is where it looks first."""
+def integrated(density: Density) -> Integrated:
+    """Raises Unreliable where quadrature cannot vouch for its answer."""
+    from jigo.engine.modes.overlooked import overlooked
+
+    if (centre := overlooked(part := _from_centre(density, density.centre))) is None:
+        return part
+    # On lines it looks again, from what it overlooked. In a plane the outcomes cross, and no one grid suits them.
+    if density.dimension != 2 and overlooked(part := _from_centre(density, centre)) is None:
+        return part
+    raise Unreliable("the grid stepped over an outcome of a discrete unknown, or a part of a Mixture")
+
+
+def _from_centre(density: Density, centre: np.ndarray) -> Integrated:
     from jigo.numerics.quadrature import integrate, integrate_each
 
-    is_plate, function = density.dimension > 2, _function(density)
+    is_plate = density.dimension > 2
+    function = function_of(density, is_plate, POINTS_IN_A_PLANE if density.dimension == 2 else POINTS_ON_A_LINE)
     undefined: list[np.ndarray] = []  # points at which the density was, with NaN for the members where it was not
 
     def log_density(points: np.ndarray) -> np.ndarray:
@@ -41,7 +53,7 @@ def integrated(density: Density, centre: np.ndarray | None = None) -> Integrated
             undefined.append(np.where(bad, points, np.nan)[bad.any(1)])
         return values
 
-    integral = (integrate_each if is_plate else integrate)(log_density, density.centre if centre is None else centre)
+    integral = (integrate_each if is_plate else integrate)(log_density, centre)
     if any(factor.is_guard for factor in density.joint.factors):
         return Integrated(density, integral, is_plate, sum(map(len, undefined)))
     if undefined and density.dimension != 2 and _ends_at(integral, np.concatenate(undefined)):
@@ -60,13 +72,15 @@ def _ends_at(integral: Integral, points: np.ndarray) -> bool:
     return bool(np.any((points > lower - margin) & (points < upper + margin)))
 
 
-def _function(density: Density) -> Callable[[np.ndarray], np.ndarray]:
-    root = by_label(density.terms, density.free[0]) if density.dimension > 2 else density.log_density
-    evaluator = Evaluator([root], POINTS_IN_A_PLANE if density.dimension == 2 else POINTS_ON_A_LINE)
+def function_of(density: Density, is_plate: bool, count: int, *given: Expr) -> Callable[..., np.ndarray]:
+    """From about `count` points in all, with values of the `given` unknowns at each, to log densities by label."""
+    root = by_label(density.terms, density.free[0], *given) if is_plate else density.log_density
+    evaluator = Evaluator([root], count)
 
-    def function(points: np.ndarray) -> np.ndarray:
+    def function(points: np.ndarray, *others: np.ndarray) -> np.ndarray:
+        inputs = density.split(points) | dict(zip(given, others, strict=True))
         size = max(root.size, evaluator.work // 10)
-        [values] = in_pieces(lambda _, __, some: evaluator(some), density.split(points), len(points), [root], size)
-        return values if density.dimension <= 2 else np.broadcast_to(values.reshape(len(points), -1), points.shape)
+        [values] = in_pieces(lambda _, __, some: evaluator(some), inputs, len(points), [root], size)
+        return np.broadcast_to(values.reshape(len(points), -1), points.shape) if is_plate else values
 
     return function

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jigo.engine.integration import Integrated, integrated
-from jigo.engine.modes.overlooked import with_every_outcome
 from jigo.engine.modes.switching import may_have_switched
 from jigo.model import Joint, Variable
 from jigo.numerics.quadrature import Unreliable
@@ -67,7 +66,7 @@ def solve(
         try:
             if may_have_switched(part := integrated(density)):
                 raise Unreliable("a mixture's components have mass in both orders, which may be label switching")
-            parts.append(with_every_outcome(part))
+            parts.append(part)
         except Unreliable as reason:
             joint = density.joint
             names = listed(each.name for each in joint.unknowns)

@@ -30,6 +30,11 @@ class Combinations:
     def count(self) -> int:
         return len(next(iter(self.values.values())))
 
+    @property
+    def table(self) -> np.ndarray:
+        """The values side by side, shaped (outcome, number)."""
+        return np.column_stack([each.reshape(self.count, -1) for each in self.values.values()])
+
 
 def combinations(
     summed: Density, centring: Centring | None = None, extra_work: int = 0, per: Axes | None = None

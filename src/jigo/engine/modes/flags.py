@@ -14,7 +14,7 @@ from jigo.engine.compiled import Compiled
 from jigo.engine.gibbs.coordinates import given_the_discrete
 from jigo.engine.gibbs.starts import flagged_effects
 from jigo.engine.verdict import CERTAIN
-from jigo.expr import Expr
+from jigo.expr import Expr, shape_of
 from jigo.model import Joint, Variable
 from jigo.model.labelled import first_place
 from jigo.numerics.quadrature import rough_masses
@@ -68,7 +68,7 @@ def _chance_on(compiled: Compiled, positions: np.ndarray, flag: int, effect: int
 
 def _fault(flag: Variable, effect: Variable, element: int, held: int, other: float) -> tuple[str, str]:
     chosen = np.arange(flag.value.size) == element
-    place = first_place(chosen.reshape([axis.size for axis in flag.value.axes]), flag.value.axes)[1]
+    place = first_place(chosen.reshape(shape_of(flag.value.axes)), flag.value.axes)[1]
     return (
         f"{flag.name}{place} is stuck at {held}, though it should be {1 - held} in about {other:.0%} of the draws",
         f"The prior of {effect.name} is so much wider than the data allow that the flag cannot switch. Narrow it, "

@@ -8,10 +8,11 @@ from scipy.special import softmax
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.combinations import Combinations, combinations
 from jigo.engine.modes.dispersal import spreads
-from jigo.engine.modes.regions import LEAST_SHARE, MOST_MODES, Gaussian
+from jigo.engine.modes.regions import LEAST_SHARE, MOST_MODES, Gaussian, lower_root
 from jigo.engine.modes.search import NEGLIGIBLE, Search
 from jigo.engine.modes.terrain import AT_THE_TOP, Climber
 from jigo.records import record
+from jigo.samplers.climbing import far
 
 WEIGHING_DRAWS, FEWEST_EFFECTIVE, SOME_DRAWS = 64, 4, 1000
 UNLIKE, ASTRAY = 4.0, 4.0  # a ratio of widths, and a distance in sds
@@ -24,26 +25,24 @@ class ByOutcome:
 
     outcomes: Combinations
     modes: list[Gaussian]
-    # The density of positions that end in a row of `_table`.
-    _compiled: Compiled
-    _table: np.ndarray
+    _compiled: Compiled  # of positions that end in a row of the outcomes' table
 
     def visits(self, summed: Compiled, positions: np.ndarray, count: int) -> np.ndarray:
         """For each of the first `count` outcomes, its probability given a position, averaged over those."""
         positions = positions[:: max(len(positions) // SOME_DRAWS, 1)]
-        heights = self._compiled.heights(_paired(positions, self._table[:count, None]))
+        heights = self._compiled.heights(_paired(positions, self.outcomes.table[:count, None]))
         return np.exp(heights - summed.heights(positions)).mean(1)
 
 
 def by_outcome(summed: Compiled, search: Search, random: np.random.Generator) -> ByOutcome | None:
     """Laplace's approximation under every outcome. None if that would not help, or not serve."""
     size = summed.density.dimension
-    if (summed.coordinates_of(spreads(summed.joint)) & ~search.held).any():
-        return None  # a climb would go down its funnel
     if (found := combinations(summed.density, summed.centring, size**2)) is None:
         return None
+    if (summed.coordinates_of(spreads(summed.joint)) & ~search.held).any():
+        return None  # a climb would go down its funnel
     compiled = Compiled.holding(found.density.joint, list(found.values), summed.centring)
-    table = np.column_stack([each.reshape(found.count, -1) for each in found.values.values()])
+    table = found.table
     scale = np.pad(np.where(search.held, 0, search.scale), (0, table.shape[1]))
     tops, heights = Climber(compiled).ascend(_paired(search.peaks[0].position, table), scale, AT_THE_TOP / 10)
     factors = _polish(compiled, tops, heights, search)
@@ -58,13 +57,13 @@ def by_outcome(summed: Compiled, search: Search, random: np.random.Generator) ->
     modes, table = [Gaussian(tops[k, :size], factors[k], shares[k]) for k in order], table[order]
     for peak in search.peaks:  # an outcome with several peaks is for the search to deal with
         own = compiled.heights(_paired(peak.position, table)).argmax()
-        if modes[own].distance(peak.position) > size**0.5 + ASTRAY and peak.height > heights[order[own]] - size - 10:
+        if modes[own].distance(peak.position) > size**0.5 + ASTRAY and peak.height > heights[order[own]] - far(size):
             return None
     if not _are_near_normal(compiled, modes[:MOST_MODES], table[:MOST_MODES], search.held, random):
         return None
     _weigh(compiled, modes[:MOST_MODES], table[:MOST_MODES], random)
     outcomes = Combinations(found.density, {x: each[order] for x, each in found.values.items()})
-    return ByOutcome(outcomes, modes, compiled, table)
+    return ByOutcome(outcomes, modes, compiled)
 
 
 def _paired(positions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
@@ -99,8 +98,7 @@ def _polish(compiled: Compiled, tops: np.ndarray, heights: np.ndarray, search: S
         gains, heights[unsolved] = reached.max(1) - heights[unsolved], reached.max(1)
         tops[unsolved] = tries[np.arange(len(tries)), reached.argmax(1)]
         unsolved = unsolved[(gains > AT_THE_TOP) | (np.abs(np.log(stretch)).max(1) > 3)]
-    lower = np.linalg.qr(frames.mT).R.mT
-    return lower * np.sign(np.einsum("kii->ki", lower))[:, None]
+    return lower_root(frames.mT)
 
 
 def _log_weights(compiled: Compiled, modes: list[Gaussian], outcomes: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Outcomes of a discrete unknown that a solver has stepped over, which only a look under each would show."""
+"""Outcomes of a discrete unknown that quadrature has stepped over, which only a look under each would show."""
 
 from __future__ import annotations
 
@@ -8,28 +8,17 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from jigo.engine.batches import Evaluator, Values, in_pieces
-from jigo.engine.integration import POINTS_ON_A_LINE, Integrated, integrated
+from jigo.engine.integration import POINTS_ON_A_LINE, Integrated, function_of
 from jigo.engine.modes.combinations import Combinations, combinations
-from jigo.numerics.quadrature import Unreliable, rough_masses
+from jigo.numerics.quadrature import rough_masses
 from jigo.numerics.quadrature.density import Density as Counted, LogDensity
-from jigo.planner import by_label
 
 # An outcome is overlooked if it should have this share of the mass, and has this much of that.
 MATTERS, TOO_LITTLE = 1e-4, 0.1
 
 
-def with_every_outcome(part: Integrated) -> Integrated:
-    """On lines it looks again, from what it overlooked. In a plane the outcomes cross, and no one grid suits them."""
-    if (centre := _overlooked(part)) is None:
-        return part
-    if part.density.dimension != 2 and _overlooked(part := integrated(part.density, centre)) is None:
-        return part
-    raise Unreliable("the grid stepped over an outcome of a discrete unknown, or a part of a Mixture")
-
-
 @np.errstate(all="ignore")
-def _overlooked(part: Integrated) -> np.ndarray | None:
+def overlooked(part: Integrated) -> np.ndarray | None:
     """Where to look again, if quadrature gave some outcome far less than Laplace's estimate of its mass."""
     found = combinations(part.density, per=part.density.free[0].axes if part.is_plate else None)
     if found is None:
@@ -66,17 +55,11 @@ def _of_labels(log_density: LogDensity, start: np.ndarray) -> tuple[np.ndarray, 
 
 def _heights(found: Combinations, is_plate: bool) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     """From outcomes (P,) and their points (P, …, d) to log densities (P, …, label). One outcome may serve all."""
-    density = found.density
-    root = by_label(density.terms, density.free[0], *found.values) if is_plate else density.log_density
-    evaluator = Evaluator([root], POINTS_ON_A_LINE * found.count)
+    function = function_of(found.density, is_plate, POINTS_ON_A_LINE * found.count, *found.values)
 
     def heights(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         flat = points.reshape(-1, points.shape[-1])
-        values: Values = density.split(flat) | {
-            x: each[rows].repeat(len(flat) // len(rows), axis=0) for x, each in found.values.items()
-        }
-        size = max(root.size, evaluator.work // 10)
-        [logs] = in_pieces(lambda _, __, some: evaluator(some), values, len(flat), [root], size)
-        return logs.reshape(*points.shape[:-1], -1)
+        outcomes = (each[rows].repeat(len(flat) // len(rows), axis=0) for each in found.values.values())
+        return function(flat, *outcomes).reshape(*points.shape[:-1], -1)
 
     return heights

@@ -65,13 +65,18 @@ class Mode(Gaussian):
         if size <= MOST_DENSE and count >= 4 * size:
             # By QR, since a covariance beside a raw timestamp has no digits left.
             rows = np.concatenate([(draws - centre) / np.sqrt(count), 1e-9 * np.diag(factor)])
-            root = np.transpose(np.linalg.qr(rows, mode="r"))
-            factor = root * np.sign(root.diagonal())
+            factor = lower_root(rows)
         super().__init__(centre, factor)
         self.draws = draws
 
     def start(self, random: np.random.Generator) -> np.ndarray:
         return np.asarray(random.choice(self.draws))
+
+
+def lower_root(rows: np.ndarray) -> np.ndarray:
+    """The Cholesky factor of rowsᵀ·rows, or of each in a batch, without forming that product."""
+    root = np.asarray(np.linalg.qr(rows, mode="r")).mT
+    return np.asarray(root * np.sign(np.linalg.diagonal(root))[..., None, :])
 
 
 def _log_t(z: np.ndarray) -> np.ndarray:

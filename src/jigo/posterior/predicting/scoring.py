@@ -14,7 +14,6 @@ from jigo.display import Grid, format_number
 from jigo.distributions import Univariate
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.engine.integration import integrated
-from jigo.engine.modes.overlooked import with_every_outcome
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Joint, Variable, parameters_of
@@ -163,9 +162,7 @@ def _by_evidence(joints: Sequence[Joint], world: World) -> float | None:
         if plan.sampled.unknowns:
             return None
         try:
-            parts = sum(
-                np.sum(with_every_outcome(integrated(each)).integral.log_normaliser) for each in plan.integrated
-            )
+            parts = sum(np.sum(integrated(each).integral.log_normaliser) for each in plan.integrated)
         except Unreliable:
             return None
         found.append(float(ex.array(only(plan.rewrite.joint, []).log_density()) + parts))
