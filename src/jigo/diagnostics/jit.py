@@ -5,8 +5,26 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
+
+
+class _Entries(IndexDataCacheFile):
+    """Each entry says what it was compiled from, so the index need not be trusted.
+
+    numba writes the index first, and reuses the names of older versions' entries. After a failed write, or a race
+    between two processes, the index would point at another version's machine code.
+    """
+
+    def _origin(self, key: Any) -> Any:
+        return self._version, self._source_stamp, key
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (self._origin(key), data))
+
+    def load(self, key: Any) -> Any:
+        entry = super().load(key)
+        return entry[1] if entry and entry[0] == self._origin(key) else None
 
 
 class _Cache(FunctionCache):
@@ -20,6 +38,7 @@ class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any], sources: str) -> None:
         super().__init__(function)
         self._sources = sources
+        self._cache_file = _Entries(self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp())
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return (*super()._index_key(sig, codegen), self._sources)
