@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jigo.errors import JigoError, JigoWarning
+from jigo.memory import memory_limit
 from jigo.tables.sheets import JSON_LINES, WORKBOOKS, Sheet, delimited, open_bytes, read_sheet
 from jigo.tables.sources import Source, Wanted
 from jigo.tables.spellings import WORDS, is_text, label_text, numbers_of
@@ -69,9 +70,7 @@ def open_files(source: Source, wanted: Wanted) -> Files:
 
 
 def _require_memory(path: str) -> None:
-    import psutil
-
-    if SWELLING * _size(path) > psutil.virtual_memory().total:
+    if SWELLING * _size(path) > memory_limit():
         raise JigoError(f"{path} is too large to read line by line. Save it as Parquet, or as a plain UTF-8 CSV.")
 
 

@@ -14,6 +14,7 @@ import pyarrow
 from duckdb import CaseExpression, CoalesceOperator, ConstantExpression as Constant, FunctionExpression, SQLExpression
 
 from jigo.errors import JigoError
+from jigo.memory import memory_limit
 from jigo.tables.parquet_totals import rows_to_drop
 from jigo.tables.sheets import places_of
 from jigo.tables.sources import Wanted, option
@@ -61,7 +62,10 @@ def of_parquet(paths: Sequence[str], wanted: Wanted, totals: str | None) -> tupl
 def _connect() -> Any:
     # A group-by that outgrows memory spills, and not into the working folder.
     spill = os.path.join(tempfile.gettempdir(), f"jigo-{os.urandom(8).hex()}")
-    return duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": spill})
+    limit = f"{memory_limit() * 4 // 5}B"  # DuckDB's own share
+    return duckdb.connect(
+        config={"autoinstall_known_extensions": False, "temp_directory": spill, "memory_limit": limit}
+    )
 
 
 def _literal(path: str) -> str:
