@@ -28,12 +28,14 @@ class Files(NamedTuple):
     """`found` has the names and keys that the columns proved to be, and `is_text` says if the keys are bare text.
 
     `held` has the columns, unless a file stays on disk. `relation` starts DuckDB, which costs more than a small fit.
+    `restored` gives the relation's columns back the types that DuckDB lacks.
     """
 
     found: Wanted
     is_text: bool
     held: dict[str, np.ndarray] | None
     relation: Callable[[], Any]
+    restored: Callable[[dict[str, Any]], dict[str, Any]] = dict
 
 
 def open_files(source: Source, wanted: Wanted) -> Files:
