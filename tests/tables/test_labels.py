@@ -59,7 +59,7 @@ def test_a_misspelling_is_not_a_new_label(label):
         Labels(["New York", "Straße"]).check_new(Labels([label]), "city")
 
 
-@pytest.mark.parametrize(("old", "new"), [(1, "1"), ("a", 1), (DAY, "2024-03-01"), (1, True)])
+@pytest.mark.parametrize(("old", "new"), [(1, "1"), ("a", 1), (DAY, "Monday"), (1, True)])
 def test_a_change_of_type_is_not_a_new_label(old, new):
     with pytest.raises(JigoError, match="Convert it to the type"):
         Labels([old]).check_new(Labels([new]), "store")

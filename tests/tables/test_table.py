@@ -52,7 +52,7 @@ def test_numbers(held, cells):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ([None, "3"], "row 1 has the text '3'"),
+        ([None, "three"], "row 1: 'three' is not a number"),
         (DAYS, "row 0 has the date.*days since"),
         ([dt.datetime(2024, 1, 1, 5)], "row 0 has the date"),
         ([dt.timedelta(1)], "row 0 has the duration"),
@@ -67,7 +67,7 @@ def test_what_is_not_a_number(held, cells, message):
 @pytest.mark.parametrize(
     ("x", "message"),
     [
-        ([1, "3"], "row 1 has the text"),
+        ([1, "3 kg"], "row 1: '3 kg' is not a number"),
         ([1, 10**400], "row 1"),
         (np.array([1j]), "complex"),
         (np.ones((3, 2)), r"shape \(3, 2\)"),
@@ -185,8 +185,8 @@ def test_a_dict_of_scalars_repeats():
     [
         ([1, 2], "reshape"),
         (np.array([[1, 2], [3, np.nan], [np.nan, 1]]), r"'x\[1\]' has a missing value in row 1"),
-        ({"a": [1, 2], "b": [1, "2"]}, r"'x\[b\]' must hold numbers, but row 1"),
-        (np.array([["1", "2"]]), "text"),
+        ({"a": [1, 2], "b": [1, "two"]}, r"'x\[b\]', row 1"),
+        (np.array([["1", "two"]]), "not a number"),
         (np.array([DAYS], "datetime64[D]"), "date"),
     ],
 )

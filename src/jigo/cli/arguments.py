@@ -70,6 +70,11 @@ SUCCESSES, EVENTS, VALUE = "how many succeeded, or yes and no", "how many events
 READING = {
     "--decimal": _flag("MARK", "the decimal mark, . or ,"),
     "--totals": {"help": "what to do with a row that looks like a total", "choices": ["drop", "keep"]},
+    "--dates": {
+        "help": "the order of day, month and year, or text for labels",
+        "choices": ["dmy", "mdy", "ymd", "text"],
+    },
+    "--labels": {"help": "what to do with labels that differ only in case or spaces", "choices": ["merge", "keep"]},
     "--sheet": _flag("NAME", "the workbook's sheet"),
     "--encoding": _flag("NAME", "the text's encoding"),
     "--format": {"help": "that of standard input (default csv)", "choices": ["csv", "xlsx", "parquet", "jsonl"]},
@@ -171,7 +176,13 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
     "update": (
         "Add rows to a saved fit",
         "stores.jigo today.csv --batch tuesday --save stores.jigo",
-        {**SAVED, **FILE, "--batch": _flag("ID", "names these rows, so that they are never added twice"), **SEED},
+        {
+            **SAVED,
+            **FILE,
+            "--batch": _flag("ID", "names these rows, so that they are never added twice"),
+            "--accept-improbable": _switch("add the rows even if the fit so far finds them wildly improbable"),
+            **SEED,
+        },
         OUTPUT,
     ),
     "predict": ("Predict new rows from a saved fit", "stores.jigo today.csv", {**SAVED, **FILE, **PROB, **SEED}, TABLE),

@@ -27,7 +27,7 @@ _MODEL = re.compile(r"(.*\.py)(?::(\w+))?", re.DOTALL)
 @contextmanager
 def table(options: dict[str, Any]) -> Iterator[os.PathLike]:
     """Takes the file, and the flags for reading it, out of the options."""
-    how = {name: options.pop(name, None) for name in ("decimal", "totals", "sheet", "encoding")}
+    how = {name: options.pop(name, None) for name in ("decimal", "totals", "sheet", "encoding", "dates", "labels")}
     path, ending = options.pop("data", "-"), options.pop("format", "csv")
     source = read(path, **how)
     is_pipe = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)

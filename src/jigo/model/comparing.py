@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import datetime as dt
 import operator
 import warnings
 from collections.abc import Callable
@@ -14,8 +12,8 @@ import numpy as np
 from jigo import expr as ex
 from jigo.errors import JigoError, JigoWarning
 from jigo.model.symbols import Symbol
-from jigo.tables import Labels
-from jigo.tables.cells import as_label, identity, kind_of, shown
+from jigo.tables import Labels, Reading, comparable
+from jigo.tables.cells import identity, shown
 from jigo.tables.labels import suggestion
 
 _COMPARISONS: dict[Any, Callable] = {ex.equal: operator.eq, ex.less: operator.lt, ex.less_equal: operator.le}
@@ -37,14 +35,10 @@ def holds_by_label(x: Symbol, labels: Labels, expects_label: bool) -> np.ndarray
     column, wanted = repr(subject), given.detail
     if not labels:
         return np.zeros(0)
-    if isinstance(wanted, str) and isinstance(labels[0], dt.date):
-        with contextlib.suppress(ValueError):
-            wanted = dt.datetime.fromisoformat(wanted)
-    wanted = as_label(wanted)
-    if kind_of(wanted) != kind_of(labels[0]):
-        raise JigoError(
-            f"In {x}, {column} holds {kind_of(labels[0])}, such as {shown(labels[0])}. Compare like with like."
-        )
+    try:
+        wanted = comparable(wanted, Reading.of(labels), column)
+    except JigoError as error:
+        raise JigoError(f"In {x}, {error}") from None
     if x.op is not ex.equal and isinstance(wanted, str):
         raise JigoError(f"In {x}, text has no order. Name the labels with == and |, or give them numbers in the data.")
     if x.op is ex.equal and wanted not in labels:
@@ -55,7 +49,7 @@ def holds_by_label(x: Symbol, labels: Labels, expects_label: bool) -> np.ndarray
 
 def _check_absent(x: Symbol, column: str, wanted: Any, labels: Labels, expects_label: bool) -> None:
     try:
-        labels.check_new(Labels([wanted]), column)
+        labels.check_new(Labels([wanted], is_kept=labels.is_kept), column)
     except JigoError:
         raise JigoError(
             f"In {x}, {column} has {shown(wanted)} only in another case or with other spaces. Spell them alike."

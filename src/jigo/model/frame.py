@@ -29,6 +29,8 @@ class Layout:
         self.frozen: dict[Symbol | tuple[Symbol, str], Labelled] = {}
         # For each response or unknown that is valued in labels, their axis.
         self.outcomes: dict[str, Axis] = {}
+        # The labels of each key column, by which new rows are read.
+        self.labels: dict[str, Labels] = {}
 
 
 class Frame:
@@ -98,14 +100,29 @@ class Frame:
             if column in self.table and column not in self.model.responses:
                 keys = self.keys(column)
                 # A categorical also lists labels that no row has.
-                found = Labels(keys.labels[at] for at in np.unique(keys.codes)) if keys.ordered else keys.labels
+                found = keys.labels
+                if keys.ordered:
+                    found = Labels((found[at] for at in np.unique(keys.codes)), is_kept=found.is_kept)
                 before.labels.check_new(found, column)
                 if new := [label for label, at in zip(found, labels.positions(found), strict=True) if at < 0]:
-                    labels = Labels([*labels, *new])
+                    labels = Labels([*labels, *new], labels.spelling or found.spelling)
         return before if labels is before.labels else Axis(plate.name, len(labels), labels)
 
     def keys(self, name: str, missing: bool = False) -> Keys:
-        return self._once(self.table.keys, name, missing)
+        return self._once(self._keys, name, missing)
+
+    def _keys(self, name: str, missing: bool) -> Keys:
+        """Read like the fit's column, or like the other columns of its plate."""
+        plates = [plate for plate in self.model.plates.values() if name in plate.columns]
+        shared = [self.layout.labels.get(x) for plate in plates for x in plate.columns if x != name]
+        known = [self.earlier.labels.get(name), *shared] if self.earlier else shared
+        if self.earlier:
+            known += [self.earlier.labels.get(x) for plate in plates for x in plate.columns if x != name]
+        found = [labels for labels in known if labels]
+        like = Labels.union(*found, plate=plates[0].name) if len(found) > 1 else next(iter(found), None)
+        keys = self.table.keys(name, missing, like)
+        self.layout.labels[name] = keys.labels
+        return keys
 
     def is_ranked(self, name: str) -> bool:
         """Whether a categorical's order is a ranking. pandas sorts text by itself unless told that it is."""

@@ -17,7 +17,7 @@ def is_missing(cell: Any) -> bool:
     """True for None, NaN, NaT, pandas' NA and a masked entry."""
     if isinstance(cell, Decimal):
         return cell.is_nan()
-    if isinstance(cell, float | np.floating | np.datetime64 | dt.datetime):
+    if isinstance(cell, float | np.floating | np.datetime64 | np.timedelta64 | dt.datetime):
         return bool(cell != cell)
     return cell is None or type(cell).__name__ in ("NAType", "MaskedConstant")
 
@@ -42,6 +42,10 @@ def as_label(cell: Any) -> Label:
             return int(number)
         # Through its digits, so that a float32's 0.1 is the 0.1 that the user will ask for.
         return float(str(number) if isinstance(number, np.floating) else number)
+    if isinstance(cell, dt.timedelta | np.timedelta64):
+        raise JigoError(
+            f"{cell} is a duration, and cannot be a label. Divide it by a unit, such as np.timedelta64(1, 'D')."
+        )
     raise JigoError(
         f"{shown(cell)} is of type {type(cell).__name__} and cannot be a label. Use text, numbers, booleans or dates."
     )

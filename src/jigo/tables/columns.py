@@ -1,6 +1,7 @@
 """The few forms that a column takes once it is out of the user's container."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,20 @@ class Scalar:
 
 @record
 class Coded:
-    """Row i holds `categories[codes[i]]`, and -1 is missing. `ordered`: the order is the user's."""
+    """Row i holds `categories[codes[i]]`, and -1 is missing. `ordered`: the order is the user's.
+
+    Only text that `is_raw` is read as dates, or checked for spellings. Any other has been through that already.
+    """
 
     codes: NDArray[np.integer]
-    categories: list[Any]
+    categories: Sequence[Any]
     ordered: bool
+    is_raw: bool = False
+    is_categorical: bool = False
+
+    def used(self) -> list[Any]:
+        """The categories that some row has."""
+        return [self.categories[code] for code in np.unique(self.codes).tolist() if code >= 0]
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -122,6 +132,29 @@ def one_per_row(column: Column, name: str, rows: int) -> Coded | list[Any] | NDA
         f"Column {name!r} has shape ({rows}, {width}), but the model uses it as one value for each row. "
         f"Pass a single column, or use it as a matrix, as in {name} @ b."
     )
+
+
+def some_rows(column: Column, rows: NDArray[np.intp]) -> Column:
+    """A copy of these rows. Only a categorical keeps the labels that they lack."""
+    if isinstance(column, Scalar):
+        return [column.cell] * len(rows)
+    if isinstance(column, Wide):
+        return Wide([some_rows(each, rows) for each in column.columns], column.labels)
+    if not isinstance(column, Coded):
+        return [column[row] for row in rows.tolist()] if isinstance(column, list) else column[rows]
+    codes, cells = column.codes[rows], column.categories
+    if column.ordered:
+        return replace(column, codes=codes)
+    used = np.unique(codes[codes >= 0])
+    kept = [cells[at] for at in used.tolist()]
+    labels = Labels(kept, cells.spelling, cells.is_kept) if isinstance(cells, Labels) else kept
+    return replace(column, codes=np.where(codes < 0, -1, used.searchsorted(codes)), categories=labels)
+
+
+def place_in(column: Coded, name: str, cell: Any) -> str:
+    """Where a cell first occurs, for an error."""
+    codes = [code for code, each in enumerate(column.categories) if type(each) is type(cell) and each == cell]
+    return f"Column {name!r}, row {np.isin(column.codes, codes).argmax()}"
 
 
 def missing_value(name: str, row: int) -> JigoError:

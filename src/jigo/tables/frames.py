@@ -1,6 +1,7 @@
 """Columns out of pandas, Polars and Arrow. Imported only when one of their objects is given."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -9,6 +10,7 @@ from narwhals import dependencies as libraries
 
 from jigo.errors import JigoError
 from jigo.tables.columns import Coded, Column, from_array, from_cells
+from jigo.tables.keys import coded
 
 
 def open_frame(data: Any) -> tuple[list[Any], Callable[[Any], Any]] | None:
@@ -48,6 +50,8 @@ def from_series(value: Any, name: str) -> Column | None:
     # The order of a Polars Categorical, or of an unordered Arrow dictionary, is an accident of storage.
     if libraries.is_pyarrow_chunked_array(value) and getattr(value.type, "ordered", False):
         return _in_order(series.to_list(), value.combine_chunks().dictionary.to_pylist())
+    if dtype == nw.Categorical:
+        return replace(coded(series.to_list()), is_categorical=True)
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         return series.dt.convert_time_zone("UTC").to_list()
     whole = (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)) or dtype == nw.Boolean
@@ -61,15 +65,16 @@ def _from_pandas(series: Any, name: str) -> Column:
     if isinstance(dtype, np.dtype):
         return from_array(series.to_numpy(), name)
     if dtype.name == "category":
-        return Coded(series.array.codes, dtype.categories.tolist(), ordered=True)
+        return Coded(series.array.codes, dtype.categories.tolist(), ordered=True, is_raw=True, is_categorical=True)
     if dtype.kind == "f" or (dtype.kind in "biu" and not series.hasnans):
         return series.to_numpy(na_value=np.nan) if dtype.kind == "f" else series.to_numpy()
-    if dtype.type is str or dtype.kind == "M":
+    if dtype.type is str or dtype.kind == "M" or dtype.name.startswith("period"):
         codes, categories = series.array.factorize()
-        return Coded(codes, categories.tolist(), ordered=False)
+        return Coded(codes, categories.tolist(), ordered=False, is_raw=True)
     return from_cells(series.tolist(), name)
 
 
 def _in_order(cells: list[Any], categories: list[Any]) -> Coded:
     positions = {category: position for position, category in enumerate(categories)}
-    return Coded(np.array([positions.get(cell, -1) for cell in cells], np.intp), categories, ordered=True)
+    codes = np.array([positions.get(cell, -1) for cell in cells], np.intp)
+    return Coded(codes, categories, ordered=True, is_raw=True, is_categorical=True)

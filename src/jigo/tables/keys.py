@@ -2,7 +2,8 @@
 
 import datetime as dt
 from collections import defaultdict
-from itertools import count
+from collections.abc import Sequence
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -27,24 +28,42 @@ class Keys:
     ordered: bool
 
 
-def to_keys(column: Coded | list[Any] | NDArray[Any], name: str) -> Keys:
-    """The keys of a column. Only its distinct cells are looked at one by one."""
-    if isinstance(column, list):
-        column = _code_cells(column)
-    elif isinstance(column, np.ndarray):
-        column = _code_array(column)
-    if set(map(type, column.categories)) in ({str}, {int}):
-        identities = column.categories
-        distinct = dict(zip(identities, identities, strict=True))
+def to_keys(column: Coded, name: str, spelling: str = "", is_kept: bool = False) -> Keys:
+    """The keys of a column. Only its distinct cells are looked at one by one. The rest is for its `Labels`."""
+    found: Sequence[Any] = column.categories
+    if isinstance(found, Labels):
+        spelling, is_kept = found.spelling, found.is_kept
+    if (types := set(map(type, found))) in ({str}, {int}, {dt.date}):
+        identities = found
+    elif types == {dt.datetime} and (times := _plain_times(found)):
+        identities = found = times
     else:
         found = _labels_of(column, name)
         identities = [None if label is None else identity(label) for label in found]
-        distinct = dict(zip(identities, found, strict=True))
-        distinct.pop(None, None)
+    distinct = dict(zip(identities, found, strict=True))
+    distinct.pop(None, None)
     order = list(distinct) if column.ordered else sorted(distinct)
     positions = dict(zip(order, range(len(order)), strict=True))
-    recode = np.array([*(positions.get(key, -1) for key in identities), -1], np.intp)
-    return Keys(recode[column.codes], Labels(map(distinct.__getitem__, order)), column.ordered)
+    recode = np.array([*map(positions.get, identities, repeat(-1)), -1], np.intp)
+    return Keys(recode[column.codes], Labels(map(distinct.__getitem__, order), spelling, is_kept), column.ordered)
+
+
+def coded(column: Coded | list[Any] | NDArray[Any]) -> Coded:
+    """A column as its distinct cells."""
+    if isinstance(column, list):
+        return _code_cells(column)
+    return _code_array(column) if isinstance(column, np.ndarray) else column
+
+
+def _plain_times(times: Sequence[dt.datetime]) -> Sequence[dt.date] | None:
+    """As `_labels_of` gives them, but quickly, unless only some have a zone."""
+    zones = {time.tzinfo for time in times}
+    if None not in zones:
+        return times if zones == {dt.UTC} else [time.astimezone(dt.UTC) for time in times]
+    if len(zones) > 1:
+        return None
+    midnight = dt.time()
+    return [time.date() for time in times] if all(time.time() == midnight for time in times) else times
 
 
 def _code_cells(cells: list[Any]) -> Coded:
@@ -62,8 +81,8 @@ def _code_cells(cells: list[Any]) -> Coded:
     except TypeError:  # A cell has no hash.
         merged = True
     if merged:
-        return Coded(np.arange(len(cells)), cells, ordered=False)
-    return Coded(codes, distinct, ordered=False)
+        return Coded(np.arange(len(cells)), cells, ordered=False, is_raw=True)
+    return Coded(codes, distinct, ordered=False, is_raw=True)
 
 
 def _code_array(array: NDArray[Any]) -> Coded:
@@ -72,6 +91,10 @@ def _code_array(array: NDArray[Any]) -> Coded:
         present = np.bincount(small) > 0
         return Coded((present.cumsum() - 1)[small], np.flatnonzero(present).tolist(), ordered=False)
     distinct, codes = np.unique(array, return_inverse=True)
+    if array.dtype.kind == "M" and (distinct.astype("datetime64[us]") == distinct).all():
+        times = distinct.astype("datetime64[us]").tolist()
+        if set(map(type, times)) == {dt.datetime}:  # past the year 9999 they are ints
+            return Coded(codes, times, ordered=False)
     return Coded(codes, distinct.tolist() if array.dtype.kind in "biu" else list(distinct), ordered=False)
 
 

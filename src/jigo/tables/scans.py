@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,9 +17,11 @@ import numpy as np
 from jigo.errors import JigoError
 from jigo.records import record
 from jigo.tables.cells import shown
+from jigo.tables.kinds import Reading
 from jigo.tables.labels import Labels
-from jigo.tables.sources import Source, Wanted, read
-from jigo.tables.table import Table, require_columns
+from jigo.tables.rules import Ruled, Rules
+from jigo.tables.sources import Query, Source, Wanted, read
+from jigo.tables.table import Like, Table, require_columns
 
 # The numbers in one batch.
 BATCH = 1_000_000
@@ -64,18 +67,22 @@ class Scan:
         self,
         data: Any,
         names: Sequence[str],
-        keys: Mapping[str, Labels | None],
+        keys: Mapping[str, Like],
         counts: Collection[str] = (),
         either: Collection[str] = (),
         optional: Collection[str] = (),
     ) -> None:
         self._aliases = {name: f"c{i}" for i, name in enumerate(names)}
+        data, self.rules = (data.frame, data.rules) if isinstance(data, Query) else (data, Rules())
         self._keys, self._is_text, self._data, self._files = keys, False, data, None
+        self._optional = optional
         self.held: dict[str, np.ndarray] | None = None
         if isinstance(data, str | os.PathLike):
             from jigo.tables.files import open_files
 
             source = data if isinstance(data, Source) else read(data)
+            self.rules = Rules(source.dates, source.labels, source.decimal)
+            source = replace(source, dates=None, labels=None)
             with _reading():
                 self._files = files = open_files(source, Wanted(names, keys, counts, either, optional))
             self._aliases = {name: f"c{i}" for i, name in enumerate(files.found.names)}
@@ -91,7 +98,10 @@ class Scan:
             with _reading():
                 return nw.from_native(self._files.relation())
         frame = nw.from_native(self._data)
-        require_columns(available := frame.collect_schema().names(), list(self._aliases))
+        available = frame.collect_schema().names()
+        self._aliases = {x: alias for x, alias in self._aliases.items() if x in available or x not in self._optional}
+        self._keys = {name: like for name, like in self._keys.items() if name in self._aliases}
+        require_columns(available, list(self._aliases))
         return frame.select(**{alias: nw.nth(available.index(x)) for x, alias in self._aliases.items()})
 
     def count(self) -> int:
@@ -155,16 +165,17 @@ class Scan:
         return frame.group_by([self._aliases[name] for name in names]).agg(count=nw.len())
 
     def _piece(self, frame: Any) -> Piece:
-        data = self._typed({name: frame.get_column(alias).to_native() for name, alias in self._aliases.items()})
+        data = {name: frame.get_column(alias).to_native() for name, alias in self._aliases.items()}
+        data = self._typed(self._files.restored(data) if self._files else data)
         return Piece(data, frame[COUNT].to_numpy().astype(float) if COUNT in frame.columns else np.empty(0), frame)
 
     def _typed(self, data: dict[str, Any]) -> dict[str, Any]:
-        if not self._is_text:
-            return data
-        from jigo.tables.spellings import typed
+        if self._is_text:
+            from jigo.tables.spellings import typed
 
-        table = Table(data, list(self._keys))
-        return data | {name: typed(table.keys(name, missing=True), earlier) for name, earlier in self._keys.items()}
+            table = Table(data, list(self._keys))
+            data = data | {name: typed(table._coded(name), _was_text(like)) for name, like in self._keys.items()}
+        return Ruled(data, self.rules)
 
     def _whole(self, frame: Any) -> Any:
         with _reading():
@@ -185,6 +196,10 @@ class Scan:
 
                 batches = (pyarrow.Table.from_batches([batch]) for batch in native.to_arrow_reader(rows))
             yield from (nw.from_native(batch) for batch in batches if len(batch))
+
+
+def _was_text(like: Like) -> bool:
+    return like is not None and (Reading.of(like) if isinstance(like, Labels) else like).holds == "text"
 
 
 def _width(dtype: Any) -> int:

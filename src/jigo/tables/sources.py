@@ -1,12 +1,22 @@
-"""A path, with the answers to whatever its files leave open, and the columns that are wanted of it."""
+"""Any data, with the answers to whatever it leaves open, and the columns that are wanted of it."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from jigo.errors import JigoError
 from jigo.records import record
+from jigo.tables.rules import Ruled, Rules, option as option
+from jigo.tables.table import Like, Table, _open
+
+_CHOICES = {
+    "decimal": (".", ","),
+    "totals": ("drop", "keep"),
+    "dates": ("dmy", "mdy", "ymd", "text"),
+    "labels": ("merge", "keep"),
+}
 
 
 @dataclass(frozen=True)
@@ -16,11 +26,21 @@ class Source(os.PathLike):
     totals: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    dates: str | None = None
+    labels: str | None = None
 
     def __fspath__(self) -> str:
         return self.path
 
     __str__ = __fspath__
+
+
+@record
+class Query:
+    """A lazy frame, and the rules for its cells."""
+
+    frame: Any
+    rules: Rules
 
 
 @record
@@ -35,30 +55,72 @@ class Wanted:
 
 
 def read(
-    path: str | os.PathLike,
+    path: Any,
     *,
     decimal: str | None = None,
     totals: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
-) -> Source:
-    """A file and how to read it, to pass wherever a path goes. It is opened once its columns are known.
+    dates: str | None = None,
+    labels: str | None = None,
+) -> Any:
+    """A file, a table or a lazy query, and how to read it, to pass wherever data goes.
 
-    `decimal` is "." or ",". `totals` is "drop" or "keep", for a first or last row that looks like a total.
+    `dates` is the order of day, month and year, "dmy", "mdy" or "ymd", or "text" to leave dates as labels.
+    `labels` is "merge" or "keep", for labels that differ only in case, spaces or width. `decimal` is "." or ",".
+
+    The rest are for files. `totals` is "drop" or "keep", for a row that looks like a total.
     `sheet` names a workbook's sheet, and `encoding` a text file's encoding.
     """
-    for name, value, choices in (("decimal", decimal, (".", ",")), ("totals", totals, ("drop", "keep"))):
-        if value not in (None, *choices):
-            raise JigoError(f"{name} is {value!r}, but must be {choices[0]!r} or {choices[1]!r}.")
+    for name, value in {"decimal": decimal, "totals": totals, "dates": dates, "labels": labels}.items():
+        if value not in (None, *_CHOICES[name]):
+            raise JigoError(f"{name} is {value!r}, but must be {' or '.join(map(repr, _CHOICES[name]))}.")
+    if isinstance(path, Source | Query | Ruled):
+        raise JigoError("This data is from jg.read already. Give all the options in one call.")
     if not isinstance(path, str | os.PathLike):
-        raise JigoError(
-            f"jg.read takes a path, not a {type(path).__name__}. A table needs no reading: pass it as it is."
-        )
+        if totals or sheet or encoding:
+            raise JigoError("totals, sheet and encoding are for a path. A table takes dates, labels and decimal.")
+        if is_lazy(path):
+            return Query(path, Rules(dates, labels, decimal))
+        names, fetch = _open(path)
+        return Ruled({x: fetch(x) for x, n in Counter(names).items() if n == 1}, Rules(dates, labels, decimal), names)
     try:
         "a".encode(encoding or "utf-8")
     except LookupError:
         raise JigoError(f"There is no encoding {encoding!r}. Try 'utf-8', 'utf-16', 'cp932' or 'cp1252'.") from None
-    return Source(os.fsdecode(path), decimal, totals, sheet, encoding)
+    return Source(os.fsdecode(path), decimal, totals, sheet, encoding, dates, labels)
+
+
+def is_lazy(data: Any) -> bool:
+    """Whether it is a path or a query, and so is yet to be read."""
+    if isinstance(data, Mapping | str | os.PathLike | Query):
+        return not isinstance(data, Mapping)
+    from narwhals import dependencies as libraries
+
+    return (
+        libraries.is_polars_lazyframe(data) or libraries.is_duckdb_relation(data) or libraries.is_dask_dataframe(data)
+    )
+
+
+def read_table(
+    data: Any,
+    numbers: Collection[str] = (),
+    keys: Collection[str] = (),
+    counts: Collection[str] = (),
+    either: Collection[str] = (),
+    optional: Collection[str] = (),
+    like: Mapping[str, Like] | None = None,
+) -> Table:
+    """These columns, whole, of any data. Those in `like` are read as they were in an earlier table."""
+    like, names = like or {}, list(dict.fromkeys([*keys, *numbers, *counts, *either, *optional]))
+    if is_lazy(data):
+        from jigo.tables.scans import Scan
+
+        earlier = {name: each for name, each in like.items() if name in names and each is not None}
+        labelled = [*keys, *(x for x in either if x in earlier and getattr(earlier[x], "kind", "") != "numbers")]
+        unknown = [name for name in either if name not in earlier]
+        data = Scan(data, names, {x: like.get(x) for x in labelled}, counts, unknown, optional).table() if names else {}
+    return Table(data, [name for name in names if name not in optional], list(optional), like, counts)
 
 
 def read_columns(
@@ -81,8 +143,3 @@ def read_columns(
     return Scan(
         data, names, keys if isinstance(keys, Mapping) else dict.fromkeys(keys), counts, either, optional
     ).table()
-
-
-def option(name: str, value: str) -> str:
-    """How to give one of `read`'s options, in Python and to the command."""
-    return f"jg.read(path, {name}={value!r}) or --{name} {value if value.isalnum() else repr(value)}"

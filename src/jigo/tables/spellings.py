@@ -4,19 +4,22 @@ import datetime as dt
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jigo.errors import JigoError
 from jigo.tables.cells import shown
 from jigo.tables.columns import Coded
-from jigo.tables.keys import Keys
-from jigo.tables.labels import Labels
-from jigo.tables.sheets import Sheet
-from jigo.tables.sources import option
+from jigo.tables.money import WITH_POINT, without_currency
+from jigo.tables.rules import option
+
+if TYPE_CHECKING:
+    from jigo.tables.sheets import Sheet
 
 # What a column of numbers may hold besides them, in any case.
 WORDS = dict.fromkeys(("", "na", "n/a", "null", "nan"), math.nan) | {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -31,15 +34,28 @@ _NUMBERS = {
 }
 
 
+class Amounts(NamedTuple):
+    values: NDArray[np.float64]
+    currency: str = ""
+
+
 def readings(cell: Any) -> dict[str, float]:
     """The number that a cell is under each decimal mark that makes it one."""
+    return _amount(cell)[0]
+
+
+def _amount(cell: Any) -> tuple[dict[str, float], str]:
+    """Its readings, and its currency."""
     if not isinstance(cell, str):
-        return dict.fromkeys(".,", float(str(cell + 0))) if isinstance(cell, int | float) else {}
-    text = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
-    if text in WORDS or text.isdecimal():
-        return dict.fromkeys(".,", WORDS[text] if text in WORDS else float(text))
+        return dict.fromkeys(".,", float(str(cell + 0))) if isinstance(cell, int | float) else {}, ""
+    written = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    if (text := written.lower()) in WORDS or text.isdecimal():
+        return dict.fromkeys(".,", WORDS[text] if text in WORDS else float(text)), ""
+    text, currency = without_currency(written) or (text, "")
     found = {mark: match for mark, pattern in _NUMBERS.items() if (match := pattern.fullmatch(text))}
-    return {mark: float(f"{x[1]}{x[2].replace(x[3] or ' ', '')}.{x[4] or 0}{x[5] or ''}") for mark, x in found.items()}
+    return {
+        mark: float(f"{x[1]}{x[2].replace(x[3] or ' ', '')}.{x[4] or 0}{x[5] or ''}") for mark, x in found.items()
+    }, currency
 
 
 def is_text(cells: Sequence[Any]) -> bool:
@@ -48,46 +64,70 @@ def is_text(cells: Sequence[Any]) -> bool:
     return any(re.fullmatch(r"0\d+", x) for x in written) or 2 * sum(not readings(x) for x in written) > len(written)
 
 
-def numbers_of(sheet: Sheet, names: Sequence[str], counts: Collection[str], decimal: str | None) -> dict[str, Any]:
-    """A column has one decimal mark: the one given, else the one that its cells show, else the other columns'."""
+def numbers_of(sheet: "Sheet", names: Sequence[str], counts: Collection[str], decimal: str | None) -> dict[str, Any]:
+    """Those columns of a sheet, as floats."""
     cells = {
         name: [x if isinstance(x, str | int | float) else str(x) for x in sheet.column(sheet.places[name])]
         for name in names
     }
-    read = {name: {cell: readings(cell) for cell in dict.fromkeys(cells[name])} for name in names}
+    distinct = {name: list(dict.fromkeys(cells[name])) for name in names}
+    found = numbers_in(distinct, counts, decimal, sheet.separator, lambda name, x: sheet.at(cells[name].index(x), name))
+    values = {name: dict(zip(distinct[name], found[name].values.tolist(), strict=True)) for name in names}
+    return {name: np.fromiter(map(values[name].__getitem__, cells[name]), float, len(cells[name])) for name in names}
+
+
+def numbers_in(
+    cells: Mapping[str, Sequence[Any]],
+    counts: Collection[str],
+    decimal: str | None,
+    separator: str,
+    at: Callable[[str, Any], str],
+) -> dict[str, Amounts]:
+    """The numbers of each column's distinct cells. `at` gives the place of a column's cell, for an error.
+
+    A column has one currency, and one decimal mark: the one given, else the one that its cells show, else the others'.
+    """
 
     def refusal(name: str, cell: Any, problem: str) -> JigoError:
-        return JigoError(f"{sheet.at(cells[name].index(cell), name)}: {shown(cell)} {problem}")
+        return JigoError(f"{at(name, cell)}: {shown(cell)} {problem}")
 
-    marks = {}
-    for name in names:
+    read: dict[str, list[dict[str, float]]] = {name: [] for name in cells}
+    marks, currencies = {}, dict.fromkeys(cells, "")
+    for name in cells:
         marks[name] = {decimal} if decimal else {".", ","}
-        for cell, each in read[name].items():
+        for cell in cells[name]:
+            each, currency = _amount(cell)
             if not each:
                 raise refusal(name, cell, f"is not a number. {NOT_A_NUMBER}")
             if marks[name].isdisjoint(each):
                 raise refusal(name, cell, f"is no number where the decimal mark is {min(marks[name])!r}. Use one mark.")
+            currencies[name] = currencies[name] or currency
+            if currency not in ("", currencies[name]):
+                problem = f"is in {currency}, but other cells are in {currencies[name]}. Convert them to one currency."
+                raise refusal(name, cell, problem)
             marks[name].intersection_update(each)
+            read[name].append(each)
     shown_marks = {min(each) for each in marks.values() if len(each) == 1}
     columns = {}
-    for name in names:
-        mark = min(marks[name])
+    for name, currency in currencies.items():
+        mark, pairs = min(marks[name]), zip(cells[name], read[name], strict=True)
         # As 1,234 and 1.234 are.
-        open_cells = [cell for cell, x in read[name].items() if len(marks[name]) == 2 and abs(x["."] - x[","]) > 0]
-        if open_cells:
+        if open_cells := [cell for cell, x in pairs if len(marks[name]) == 2 and abs(x["."] - x[","]) > 0]:
             written = {"," if "," in unicodedata.normalize("NFKC", str(cell)) else "." for cell in open_cells}
-            if name in counts and (written == {","} or (written == {"."} and sheet.separator == ";")):
-                mark = "." if written == {","} else ","
+            has_point = currency in WITH_POINT
+            if written == {","} and (name in counts or has_point):
+                mark = "."
+            elif written == {"."} and name in counts and separator == ";":
+                mark = ","
             elif len(shown_marks) == 1:
                 mark = min(shown_marks)
-            elif written == {"."} and name not in counts and sheet.separator != ";":
+            elif written == {"."} and name not in counts and separator != ";" and (has_point or not currency):
                 mark = "."
             else:
-                both = read[name][open_cells[0]]
+                both = readings(open_cells[0])
                 ways = ", and ".join(f"for {both[each]:g} use {option('decimal', each)}" for each in ".,")
                 raise refusal(name, open_cells[0], f"could be either of two numbers. Give the decimal mark: {ways}.")
-        values = {cell: each[mark] for cell, each in read[name].items()}
-        columns[name] = np.fromiter(map(values.__getitem__, cells[name]), float, len(cells[name]))
+        columns[name] = Amounts(np.array([each[mark] for each in read[name]], float), currency)
     return columns
 
 
@@ -100,22 +140,18 @@ def label_text(cell: Any) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def typed(keys: Keys, earlier: Labels | None) -> Coded:
-    """Text labels as numbers, dates or booleans if all are written just so (unlike 007), and the fit's were too."""
-    texts: list[Any] = [unicodedata.normalize("NFC", str(text)) for text in keys.labels]
-    for read in () if earlier and isinstance(earlier[0], str) else (_as_number, _as_date, _as_boolean):
+def typed(column: Coded, was_text: bool) -> Coded:
+    """A text file's labels as numbers or booleans if all are written just so (unlike 007), and the fit's were too."""
+    texts: list[Any] = [unicodedata.normalize("NFC", x) if isinstance(x, str) else None for x in column.categories]
+    for read in () if was_text else (_as_number, _as_boolean):
         with suppress(ValueError, KeyError):
-            if len(set(labels := [read(text) for text in texts])) == len(texts):
-                return Coded(keys.codes, labels, ordered=False)
-    return Coded(keys.codes, texts, ordered=False)
+            if len(set(labels := [text and read(text) for text in texts])) == len(texts):
+                return replace(column, categories=labels)
+    return replace(column, categories=texts)
 
 
 def _as_number(text: str) -> float:
     return _just(float(text) if "." in text and math.isfinite(float(text)) else int(text), text)
-
-
-def _as_date(text: str) -> dt.date:
-    return _just((dt.date if len(text) == 10 else dt.datetime).fromisoformat(text), text)
 
 
 def _as_boolean(text: str) -> bool:

@@ -32,7 +32,7 @@ def as_data(columns: Mapping[str, Stored]) -> dict[str, Any]:
 
     def plain(column: Stored) -> Any:
         if isinstance(column, Keys):
-            return Coded(column.codes, list(column.labels), column.ordered)
+            return Coded(column.codes, column.labels, column.ordered)
         if isinstance(column, Matrix):
             return column.values if column.labels is None else Wide(list(column.values.T), column.labels)
         return column
@@ -77,7 +77,7 @@ def appended(columns: Mapping[str, Stored], table: Table) -> Columns:
     joined: Columns = {}
     for name, old in columns.items():
         if isinstance(old, Keys):
-            joined[name] = _joined_keys(old, table.keys(name, missing=True), name)
+            joined[name] = _joined_keys(old, table.keys(name, missing=True, like=old.labels), name)
         elif isinstance(old, Matrix):
             joined[name] = _joined_matrices(old, Matrix(*table.matrix(name, missing=True)), name)
         else:
@@ -95,6 +95,8 @@ def _joined_keys(old: Keys, new: Keys, name: str) -> Keys:
             labels = new.labels
         elif old.ordered and (np.diff(labels.positions(old.labels)) < 0).any():
             labels = Labels([*old.labels, *unseen])
+    if (spelling := new.labels.spelling or old.labels.spelling) != labels.spelling:
+        labels = Labels(labels, spelling)
     codes = [np.append(labels.positions(each.labels), -1)[each.codes] for each in (old, new)]
     return Keys(np.concatenate(codes), labels, old.ordered)
 

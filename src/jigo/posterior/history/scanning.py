@@ -11,6 +11,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.errors import JigoError
+from jigo.memory import memory_limit
 from jigo.model import Binder, Model, Symbol
 from jigo.model.binding import bind_with
 from jigo.model.symbols import walk
@@ -84,9 +85,7 @@ def scanned(model: Model, record: Record | None, data: Any) -> dict[str, Any] | 
 
 
 def _require_memory(model: Model, rows: int, width: int, reason: str) -> None:
-    import psutil
-
-    if (needed := rows * width * BYTES_PER_NUMBER) > (memory := psutil.virtual_memory().total):
+    if (needed := rows * width * BYTES_PER_NUMBER) > (memory := memory_limit()):
         raise JigoError(
             f"{model.name} needs {rows:,} rows in memory, since {reason}. That would take about {needed / 1e9:.2g} GB, "
             f"and this machine has {memory / 1e9:.2g} GB. Fit a sample, or round the predictors so that rows repeat."

@@ -1,0 +1,72 @@
+"""What a column holds, and what must be remembered to read a later table alike."""
+
+import datetime as dt
+import enum
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from jigo.errors import JigoError
+from jigo.tables.cells import Label, as_label, kind_of, shown
+from jigo.tables.labels import Labels
+
+
+class Kind(enum.StrEnum):
+    NUMBERS = "numbers"
+    DATES = "dates"
+    TIMES = "times"
+    ZONED_TIMES = "zoned times"
+    DURATIONS = "durations"
+    LABELS = "labels"
+
+    @property
+    def is_time(self) -> bool:
+        return self in (Kind.DATES, Kind.TIMES, Kind.ZONED_TIMES)
+
+
+class Reading(NamedTuple):
+    """How a column was read: any labels that it had, the spelling of its dates, such as "d.m.y", and its currency."""
+
+    kind: str
+    labels: Sequence[Label] = ()
+    spelling: str = ""
+    currency: str = ""
+
+    @staticmethod
+    def of(labels: Labels) -> "Reading":
+        """That of a key column."""
+        return Reading(Kind.LABELS, labels, labels.spelling)
+
+    def plain(self) -> dict[str, Any]:
+        """For saving. `Reading(**plain)` gives it back."""
+        return self._asdict() | {"kind": str(self.kind), "labels": list(self.labels)}
+
+    @property
+    def holds(self) -> str:
+        """The `kind_of` its labels, or nothing if that is yet to be seen."""
+        if Kind(self.kind).is_time:
+            return kind_of(dt.datetime.min.replace(tzinfo=dt.UTC if self.kind == Kind.ZONED_TIMES else None))
+        return kind_of(self.labels[0]) if self.labels else "numbers" if self.kind == Kind.NUMBERS else ""
+
+    @property
+    def holds_times(self) -> bool:
+        return Kind(self.kind).is_time or (bool(self.labels) and isinstance(self.labels[0], dt.date))
+
+
+def comparable(literal: Any, reading: Reading, name: str) -> Label:
+    """A value that the user wrote, such as "2025-03-15", as a label of the column `name`."""
+    value = as_label(literal)
+    if isinstance(value, str) and reading.holds_times:
+        from jigo.tables.dates import read_dates
+
+        [time] = read_dates([value], lambda _: f"{name} holds dates", spelling=reading.spelling).values
+        value = as_label(time or value)
+    if reading.holds in ("", kind_of(value)):
+        return value
+    example = f", such as {shown(reading.labels[0])}" if reading.labels else ""
+    remedy = "Compare like with like."
+    if isinstance(value, dt.date) and reading.holds_times:
+        clock = str(value)[:19] if isinstance(value, dt.datetime) else f"{value} 00:00:00"
+        remedy = f"Leave out the zone, as in '{clock}'."
+        if not getattr(value, "tzinfo", None):
+            remedy = f"Say which zone {shown(literal)} is in, as in '{clock}Z' or '{clock}+09:00'."
+    raise JigoError(f"{name} holds {reading.holds}{example}. {remedy}")
