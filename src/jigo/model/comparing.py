@@ -28,8 +28,22 @@ def may_match_labels(x: Symbol) -> bool:
     return x.op is ex.equal and {arg.op for arg in x.args} in ({"column", "prior"}, {"column", "index"})
 
 
-def holds_by_label(x: Symbol, labels: Labels, expects_label: bool) -> np.ndarray:
-    """Whether the comparison x holds for each of its column's labels."""
+def wants_dates(x: Symbol, labels: Labels) -> bool:
+    """Whether x compares text with a date, and not merely with one of its own labels."""
+    wanted = next(arg.detail for arg in x.args if arg.op == "label")
+    if (
+        not labels
+        or not isinstance(labels[0], str)
+        or (x.op is ex.equal and isinstance(wanted, str) and wanted in labels)
+    ):
+        return False
+    from jigo.tables.dates import day_of
+
+    return bool(day_of(str(wanted)).dates)
+
+
+def holds_by_label(x: Symbol, labels: Labels, expects_label: bool, fitted: Labels | None = None) -> np.ndarray:
+    """Whether the comparison x holds for each of its column's labels. `fitted` are those that it had in a fit."""
     is_swapped = x.args[0].op == "label"
     subject, given = x.args[::-1] if is_swapped else x.args
     column, wanted = repr(subject), given.detail
@@ -41,7 +55,7 @@ def holds_by_label(x: Symbol, labels: Labels, expects_label: bool) -> np.ndarray
         raise JigoError(f"In {x}, {error}") from None
     if x.op is not ex.equal and isinstance(wanted, str):
         raise JigoError(f"In {x}, text has no order. Name the labels with == and |, or give them numbers in the data.")
-    if x.op is ex.equal and wanted not in labels:
+    if x.op is ex.equal and wanted not in labels and wanted not in (fitted or ()):
         _check_absent(x, column, wanted, labels, expects_label)
     pairs = ((identity(label), identity(wanted)) for label in labels)
     return np.array([_COMPARISONS[x.op](*pair[:: -1 if is_swapped else 1]) for pair in pairs], dtype=float)

@@ -12,7 +12,7 @@ from jigo.errors import JigoError, MissingColumn
 from jigo.expr import Axes, Axis, Op
 from jigo.model.bound import Variable
 from jigo.model.choices import as_number, by_outcome, position_by, same_label
-from jigo.model.comparing import compares_labels, holds_by_label, may_match_labels
+from jigo.model.comparing import compares_labels, holds_by_label, may_match_labels, wants_dates
 from jigo.model.frame import Frame
 from jigo.model.labelled import (
     Labelled,
@@ -117,7 +117,11 @@ class Formulas:
         if self._is_unseen(name) and frame.earlier and name in frame.earlier.outcomes:
             return self._unseen(name, lambda labels: holds_by_label(x, labels, expects_label=False))
         keys = frame.keys(name)
-        holds = holds_by_label(x, keys.labels, expects_label=not frame.earlier)
+        if not frame.earlier and wants_dates(x, keys.labels):
+            frame.table.kind(name)  # raises, with what keeps the text from being dates
+        holds = holds_by_label(
+            x, keys.labels, not frame.earlier, frame.earlier.labels.get(name) if frame.earlier else None
+        )
         return Labelled(ex.known(holds[keys.codes], [frame.rows]), (frame.rows,), name)
 
     def _is_unseen(self, name: str) -> bool:

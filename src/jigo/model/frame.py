@@ -33,13 +33,40 @@ class Layout:
         self.labels: dict[str, Labels] = {}
 
 
+def known_labels(model: Model, name: str, *read: Mapping[str, Labels]) -> Labels | None:
+    """Those that a key column, and the others of its plate, had where they were `read` before."""
+    plates = [plate for plate in model.plates.values() if name in plate.columns]
+    columns = dict.fromkeys([name, *(column for plate in plates for column in plate.columns)])
+    found = [each[column] for each in read for column in columns if each.get(column)]
+    if len(found) < 2:
+        return next(iter(found), None)
+    return Labels.union(*found, plate=plates[-1].name if plates else name)
+
+
+def _refuse_text_as_both(name: str, *read: Any) -> None:
+    """Only its labels are stored, and those have lost the rules by which they were numbers."""
+    labels = next((each.labels for each in read if isinstance(each, Keys)), None)
+    if labels and isinstance(labels[0], str) and any(isinstance(each, np.ndarray) for each in read):
+        raise JigoError(
+            f"Column {name!r} holds text such as {labels[0]!r}, and is used both as labels and as numbers. "
+            "Convert it to numbers."
+        )
+
+
+def table_after(model: Model, columns: Columns, data: Any) -> Table:
+    """More rows for a model, to be read as its `columns` were."""
+    labels = {name: column.labels for name, column in columns.items() if isinstance(column, Keys)}
+    like = {name: known_labels(model, name, labels) for name in labels}
+    return Table(data, model.columns, like=like, counts=model.counts)
+
+
 class Frame:
     """With `earlier`, the layout of a fit, these are new rows: each column is needed only if it is used."""
 
     def __init__(self, model: Model, data: Any, earlier: Layout | None = None) -> None:
         self.model, self.earlier, self.layout = model, earlier, Layout()
         self._data = data
-        self.table = Table(data, (), model.columns) if earlier else Table(data, model.columns)
+        self.table = Table(data, () if earlier else model.columns, model.columns, counts=model.counts)
         self._read: dict[tuple, Any] = {}
         self.columns: Columns = {}
         is_bare = earlier and not any(name in self.table for name in model.columns)
@@ -113,14 +140,9 @@ class Frame:
 
     def _keys(self, name: str, missing: bool) -> Keys:
         """Read like the fit's column, or like the other columns of its plate."""
-        plates = [plate for plate in self.model.plates.values() if name in plate.columns]
-        shared = [self.layout.labels.get(x) for plate in plates for x in plate.columns if x != name]
-        known = [self.earlier.labels.get(name), *shared] if self.earlier else shared
-        if self.earlier:
-            known += [self.earlier.labels.get(x) for plate in plates for x in plate.columns if x != name]
-        found = [labels for labels in known if labels]
-        like = Labels.union(*found, plate=plates[0].name) if len(found) > 1 else next(iter(found), None)
-        keys = self.table.keys(name, missing, like)
+        earlier, beside = self.earlier.labels if self.earlier else {}, self.layout.labels
+        beside = {column: labels for column, labels in beside.items() if column != name}
+        keys = self.table.keys(name, missing, known_labels(self.model, name, earlier, beside))
         self.layout.labels[name] = keys.labels
         return keys
 
@@ -217,6 +239,9 @@ class Frame:
             if name not in self.table:
                 Table(self._data, [name])  # raises, with the nearest name
             found = self._read[key] = read(name, *options)
-            if not isinstance(self.columns.get(name), Keys):  # keys can be read as numbers too
+            before = self.columns.get(name)
+            if before is not None:
+                _refuse_text_as_both(name, found, before)
+            if not isinstance(before, Keys):  # keys can be read as numbers too
                 self.columns[name] = Matrix(*found) if isinstance(found, tuple) else found
         return self._read[key]

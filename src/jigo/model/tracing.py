@@ -82,6 +82,13 @@ class Model:
             names += [*plate.columns, plate.matrix]
         return [name for name in dict.fromkeys(names + self.responses) if name]
 
+    @cached_property
+    def counts(self) -> list[str]:
+        """The columns of discrete responses, and of their numbers of trials."""
+        laws = {x.name: x.distribution for x in self.statements if x.kind == "observe" and x.distribution}
+        trials = [law.given["n"] for law in laws.values() if "n" in law.given]
+        return [name for name, law in laws.items() if law.discrete] + [x.detail for x in trials if x.op == "column"]
+
     def _symbols(self) -> Iterator[Symbol]:
         return (x for statement in self.statements for x in statement.symbols)
 

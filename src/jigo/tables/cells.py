@@ -2,6 +2,7 @@
 
 import datetime as dt
 import enum
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -59,8 +60,9 @@ def _as_time(cell: Any) -> Label:
     elif not getattr(cell, "nanosecond", 0):
         # In UTC, since Python takes the two 01:30s of a clock change for the same time.
         zone = dt.UTC if cell.tzinfo else None
-        local = cell.astimezone(zone) if zone else cell
-        return dt.datetime.combine(local.date(), local.time(), zone)
+        with suppress(OverflowError):
+            local = cell.astimezone(zone) if zone else cell
+            return dt.datetime.combine(local.date(), local.time(), zone)
     raise JigoError(f"{cell} cannot be a label. Use times in the years 1 to 9999, rounded to microseconds.")
 
 

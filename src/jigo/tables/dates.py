@@ -37,6 +37,7 @@ _DAYS = (
     (r"(?P<Y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)", ()),
     (r"<Y>(?P<mark>[-/.]) ?<m>(?P=mark) ?<d>", ()),
     (r"<Y> ?[年년] ?<m> ?[月월](?: ?<d> ?[日일])?", ()),
+    (r"(?P<era>令和|平成|昭和)(?P<reign>\d\d?|元)年<m>月(?:<d>日)?", ()),
     (r"<d><_><b><_><Y>", ()),
     (r"<b><_><d>(?:[-/]|, ?| )<Y>", ()),
     (r"<Y><_><b>(?:<_><d>)?", ()),
@@ -56,6 +57,14 @@ _DAYS = (
     (r"(?P<first>\d\d)(?P<mark>[-.])(?P<second>\d\d)(?P=mark)(?P<third>\d\d)", ORDERS),  # unlike the version 10.2.1
     (r"<b>(?P<mark>-)<y>", ORDERS),  # a spreadsheet's Jan-26, which may also be a day with no year
 )
+# The year before the first of each era.
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
+# With a month's name in another language, which is not read, but is no label either.
+_FOREIGN = r"\d\d?\.? (?:de )?[^\W\d]{3,}\.? (?:de )?(?:19|20)\d\d"
+# As in "Sat Jan 3 10:00:00 2026".
+_LATE_YEAR = r" (\d\d:\d\d:\d\d(?: [+-]\d{4}| utc| gmt)?) (\d{4})\b"
+# Two digits from 69 on are of the 1900s, and up to 39 of the 2000s. Those between may be either.
+_LAST_SURE_YEAR = 2039
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?\([月火水木金土日]\)$"
 _CLOCK = (
     r"(?P<before>午前|午後)?(?P<hour>\d\d?)(?:[:時](?P<minute>\d\d)分?(?::?(?P<second>\d\d(?:[.,]\d+)?)秒?)?)?"
@@ -76,11 +85,15 @@ class Dates(NamedTuple):
 
 
 class Day(NamedTuple):
-    """The date that some text is in each order that makes it one. Where the order matters, `mark` parts its numbers."""
+    """The date that some text is in each order that makes it one. Where the order matters, `mark` parts its numbers.
+
+    `is_period`: it names a month, a quarter or the like. `is_short`: its year has two digits.
+    """
 
     dates: dict[str, dt.date]
     mark: str = ""
     is_period: bool = False
+    is_short: bool = False
 
 
 def is_gap(text: str) -> bool:
@@ -97,7 +110,7 @@ def are_dates(texts: Collection[str]) -> bool:
     seasons = (re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text) for text in texts)
     if all(x and (int(x[1]) + 1) % 100 == int(x[2]) for x in seasons):
         return False
-    return 2 * sum(bool(day_of(text).dates) for text in texts) > len(texts)
+    return 2 * sum(bool(_day(x).dates or re.fullmatch(_FOREIGN, x)) for x in _parted(list(texts))[0]) > len(texts)
 
 
 def read_dates(texts: Sequence[str], at: Place, order: str | None = None, spelling: str = "") -> Dates:
@@ -105,6 +118,8 @@ def read_dates(texts: Sequence[str], at: Place, order: str | None = None, spelli
     if all(map(re.compile(_ISO).fullmatch, texts)):
         with suppress(ValueError):
             return Dates(list(map(dt.datetime.fromisoformat, texts)))
+    if all(re.fullmatch(r"[12]\d{3}", text) for text in texts):  # as a Period of a year is written
+        return Dates([dt.datetime(int(text), 1, 1) for text in texts])
     starts, ends = _parted(texts)
     examples = dict(zip(reversed(starts), reversed(texts), strict=True))
     days = {start: _day(start) for start in dict.fromkeys(starts) if start not in GAPS}
@@ -115,9 +130,17 @@ def read_dates(texts: Sequence[str], at: Place, order: str | None = None, spelli
             f"{at(odd[0])}: {shown(odd[0])} is not a date such as 2026-01-31, or a time such as 2026-01-31 14:30+09:00."
             " Correct it, or leave it empty."
         )
+    periods = [[examples[x] for x, day in days.items() if day.is_period == each] for each in (True, False)]
+    if all(periods):
+        rare, usual = (each[0] for each in sorted(periods, key=len))
+        raise JigoError(f"{at(rare)}: of {shown(rare)} and {shown(usual)}, only one names a day. Write them alike.")
     open_days = {examples[start]: day for start, day in days.items() if day.mark}
     order, spelling = _order(open_days, at, order, spelling) if open_days else (ORDERS[0], "")
     dates: dict[str, Any] = {start: day.dates[order] for start, day in days.items()}
+    for start, date in dates.items():
+        if date.year > _LAST_SURE_YEAR and days[start].is_short:
+            cell, years = examples[start], f"{date.year - 100} or {date.year}"
+            raise JigoError(f"{at(cell)}: {shown(cell)} could be in {years}. Write its year with four digits.")
     times: dict[str, Any] = clocks
     combine = dt.datetime.combine
     return Dates(
@@ -126,16 +149,17 @@ def read_dates(texts: Sequence[str], at: Place, order: str | None = None, spelli
 
 
 def days_of(times: Sequence[Any]) -> NDArray[np.float64]:
-    """Dates or times, all zoned or none, as days since 1970."""
-    start = dt.datetime(1970, 1, 1, tzinfo=dt.UTC if times and getattr(times[0], "tzinfo", None) else None)
+    """Dates or times, all zoned or none, as days since 1970, with NaN for None."""
+    is_zoned = getattr(next(filter(None, times), None), "tzinfo", None)
+    start = dt.datetime(1970, 1, 1, tzinfo=dt.UTC if is_zoned else None)
     day, first = dt.timedelta(1), start.date()
-    return np.array([(x - (first if type(x) is dt.date else start)) / day for x in times], float)
+    return np.array([x and (x - (first if type(x) is dt.date else start)) / day for x in times], float)
 
 
 def _parted(texts: Sequence[str]) -> tuple[list[str], list[str]]:
     """The day and the clock time of each, in lower case and with single spaces."""
     tidy = unicodedata.normalize("NFKC", "\0".join(texts)).lower()
-    cells = " ".join(tidy.split()).split("\0")
+    cells = re.sub(_LATE_YEAR, r" \2 \1", " ".join(tidy.split())).split("\0")
     if len(cells) != len(texts):
         return ["?"] * len(texts), [""] * len(texts)
     search, starts, ends = re.compile(_CLOCK_STARTS).search, [], []
@@ -151,13 +175,13 @@ def _day(text: str) -> Day:
     for pattern, orders in _PATTERNS if len(text) < 40 else ():
         if match := re.fullmatch(pattern, text):
             fields = {key: value for key, value in match.groupdict().items() if value}
-            mark = fields.pop("mark", "")
+            mark, is_short = fields.pop("mark", ""), "y" in fields or "third" in fields
             if not orders:
                 date = _date(fields)
-                return Day(dict.fromkeys(ORDERS, date) if date else {}, is_period="d" not in fields)
+                return Day(dict.fromkeys(ORDERS, date) if date else {}, "", "d" not in fields, is_short)
             numbers = [fields.pop(key) for key in ("first", "second", "third") if key in fields]
             dates = {order: x for order in orders if (x := _date(fields | dict(zip(order, numbers, strict=False))))}
-            return Day(dates, mark, is_period=not numbers)
+            return Day(dates, mark, not numbers, is_short)
     return Day({})
 
 
@@ -165,11 +189,13 @@ _PATTERNS = [(re.sub(r"(?<!P)<(\w)>", lambda x: _PARTS[x[1]], pattern), orders) 
 
 
 def _date(fields: dict[str, str]) -> dt.date | None:
-    """The fields are named by the codes of `strptime`, but for a quarter and the end of a week."""
+    """The fields are named by the codes of `strptime`, but for a quarter, an era and the end of a week."""
     fields = fields | {"u": "1"} if "V" in fields else dict(fields)
     month = str(3 * int(fields.pop("q")) - 2) if "q" in fields else fields.get("m")
     if month:
         fields["m"] = _NUMBERS.get(month, month)  # %b would depend on the locale
+    if "era" in fields:
+        fields["Y"] = str(_ERAS[fields.pop("era")] + int(fields.pop("reign").replace("元", "1")))
     end = fields.pop("end", None)
     try:
         date = dt.datetime.strptime(" ".join(fields.values()), " ".join(f"%{code}" for code in fields)).date()

@@ -1,5 +1,6 @@
 """Columns out of pandas, Polars and Arrow. Imported only when one of their objects is given."""
 
+import datetime as dt
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -70,6 +71,8 @@ def _from_pandas(series: Any, name: str) -> Column:
         return series.to_numpy(na_value=np.nan) if dtype.kind == "f" else series.to_numpy()
     if dtype.type is str or dtype.kind == "M" or dtype.name.startswith("period"):
         codes, categories = series.array.factorize()
+        if getattr(dtype, "tz", None) and not categories.nanosecond.any():  # Timestamps are slow to make and to read
+            return Coded(codes, categories.tz_convert(dt.UTC).to_pydatetime().tolist(), ordered=False)
         return Coded(codes, categories.tolist(), ordered=False, is_raw=True)
     return from_cells(series.tolist(), name)
 

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count, repeat
 from typing import Any
 
@@ -30,22 +31,15 @@ class Keys:
 
 def to_keys(column: Coded, name: str, spelling: str = "", is_kept: bool = False) -> Keys:
     """The keys of a column. Only its distinct cells are looked at one by one. The rest is for its `Labels`."""
-    found: Sequence[Any] = column.categories
-    if isinstance(found, Labels):
-        spelling, is_kept = found.spelling, found.is_kept
-    if (types := set(map(type, found))) in ({str}, {int}, {dt.date}):
-        identities = found
-    elif types == {dt.datetime} and (times := _plain_times(found)):
-        identities = found = times
-    else:
-        found = _labels_of(column, name)
-        identities = [None if label is None else identity(label) for label in found]
-    distinct = dict(zip(identities, found, strict=True))
+    if isinstance(column.categories, Labels):
+        spelling, is_kept = spelling or column.categories.spelling, is_kept or column.categories.is_kept
+    found = labels_in(column, name)  # Of one type, so each is its own identity.
+    distinct = dict.fromkeys(found)
     distinct.pop(None, None)
     order = list(distinct) if column.ordered else sorted(distinct)
     positions = dict(zip(order, range(len(order)), strict=True))
-    recode = np.array([*map(positions.get, identities, repeat(-1)), -1], np.intp)
-    return Keys(recode[column.codes], Labels(map(distinct.__getitem__, order), spelling, is_kept), column.ordered)
+    recode = np.array([*map(positions.get, found, repeat(-1)), -1], np.intp)
+    return Keys(recode[column.codes], Labels(order, spelling, is_kept), column.ordered)
 
 
 def coded(column: Coded | list[Any] | NDArray[Any]) -> Coded:
@@ -55,15 +49,23 @@ def coded(column: Coded | list[Any] | NDArray[Any]) -> Coded:
     return _code_array(column) if isinstance(column, np.ndarray) else column
 
 
-def _plain_times(times: Sequence[dt.datetime]) -> Sequence[dt.date] | None:
-    """As `_labels_of` gives them, but quickly, unless only some have a zone."""
-    zones = {time.tzinfo for time in times}
-    if None not in zones:
-        return times if zones == {dt.UTC} else [time.astimezone(dt.UTC) for time in times]
-    if len(zones) > 1:
-        return None
+def labels_in(column: Coded, name: str) -> Sequence[Any]:
+    """The label of each category, all of one kind, with None for the missing. Times are all dates, or none is."""
+    cells = column.categories
+    if (types := set(map(type, cells)) - {type(None)}) in ({str}, {int}, {dt.date}):
+        return cells
+    zones = {time.tzinfo for time in cells if time} if types == {dt.datetime} else set()
+    if zones and None not in zones:
+        with suppress(OverflowError):
+            return cells if zones == {dt.UTC} else [time and time.astimezone(dt.UTC) for time in cells]
+    if zones != {None}:
+        cells = _each_label(column, name)
+        if not any(isinstance(cell, dt.datetime) and not cell.tzinfo for cell in cells):
+            return cells
+        cells = [cell and identity(cell) for cell in cells]
+    # pandas keeps dates as midnights, where Polars and Arrow keep dates.
     midnight = dt.time()
-    return [time.date() for time in times] if all(time.time() == midnight for time in times) else times
+    return [time and time.date() for time in cells] if all(x.time() == midnight for x in cells if x) else cells
 
 
 def _code_cells(cells: list[Any]) -> Coded:
@@ -98,9 +100,7 @@ def _code_array(array: NDArray[Any]) -> Coded:
     return Coded(codes, distinct.tolist() if array.dtype.kind in "biu" else list(distinct), ordered=False)
 
 
-def _labels_of(column: Coded, name: str) -> list[Label | None]:
-    """The label of each category, all of one kind, with None for the missing."""
-
+def _each_label(column: Coded, name: str) -> list[Label | None]:
     def place(code: int) -> str:
         rows = np.flatnonzero(column.codes == code)
         return f"row {rows[0]}" if len(rows) else "an unused category"
@@ -117,8 +117,7 @@ def _labels_of(column: Coded, name: str) -> list[Label | None]:
             examples.setdefault(kind_of(label), code)
     if len(examples) > 1:
         mixture = " and ".join(f"{kind} ({shown(labels[code])} in {place(code)})" for kind, code in examples.items())
-        raise JigoError(f"Column {name!r} mixes {mixture}. Convert its labels to one type.")
-    # pandas keeps dates as midnights, where Polars and Arrow keep dates.
-    if "dates" in examples and all(t.time() == dt.time() for t in labels if isinstance(t, dt.datetime)):
-        return [t.date() if isinstance(t, dt.datetime) else t for t in labels]
+        is_zones = all(isinstance(labels[code], dt.date) for code in examples.values())
+        remedy = "Give the time zone in every row, or in none." if is_zones else "Convert its labels to one type."
+        raise JigoError(f"Column {name!r} mixes {mixture}. {remedy}")
     return labels

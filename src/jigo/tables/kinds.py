@@ -32,9 +32,9 @@ class Reading(NamedTuple):
     currency: str = ""
 
     @staticmethod
-    def of(labels: Labels) -> "Reading":
-        """That of a key column."""
-        return Reading(Kind.LABELS, labels, labels.spelling)
+    def of(like: "Reading | Labels") -> "Reading":
+        """A key column's labels say all of how it was read."""
+        return Reading(Kind.LABELS, like, like.spelling) if isinstance(like, Labels) else like
 
     def plain(self) -> dict[str, Any]:
         """For saving. `Reading(**plain)` gives it back."""
@@ -48,8 +48,26 @@ class Reading(NamedTuple):
         return kind_of(self.labels[0]) if self.labels else "numbers" if self.kind == Kind.NUMBERS else ""
 
     @property
+    def described(self) -> str:
+        return self.holds + (f" (such as {shown(self.labels[0])})" if self.labels else "")
+
+    @property
     def holds_times(self) -> bool:
         return Kind(self.kind).is_time or (bool(self.labels) and isinstance(self.labels[0], dt.date))
+
+
+# How an earlier table's column was read, if there was one.
+Like = Reading | Labels | None
+
+
+def check_same(name: str, before: Kind, now: Kind) -> None:
+    """Of kinds that count days. A date is its own midnight, so it goes with times that have no zone."""
+    if before != now and {before, now} != {Kind.DATES, Kind.TIMES}:
+        remedy = "Convert it to the type that it had."
+        if before.is_time and now.is_time:
+            remedy = "Give the time zone, as in 2026-01-31 14:30+09:00, in both tables or in neither."
+        found = "times with no zone" if now in (Kind.DATES, Kind.TIMES) else now
+        raise JigoError(f"Column {name!r} held {before} in the fit, but now holds {found}. {remedy}")
 
 
 def comparable(literal: Any, reading: Reading, name: str) -> Label:

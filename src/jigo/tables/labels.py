@@ -115,6 +115,10 @@ class Labels(Sequence[Label]):
             return np.array([-1 if (at := self.position(label)) is None else at for label in other], np.intp)
         return np.array([self._positions.get(key, -1) for key in other._positions], np.intp)
 
+    def lacking(self, texts: list[str]) -> list[str]:
+        """Those that are not among its labels."""
+        return [text for text in texts if text not in self._positions] if self._labels else texts
+
     @staticmethod
     def union(*labels: "Labels", plate: str) -> "Labels":
         """Every label of any of them, sorted."""
@@ -150,7 +154,9 @@ def changed_type(column: str, before: str, label: Label) -> JigoError:
 def alike(labels: Iterable[Label]) -> list[list[str]]:
     """The groups of distinct labels that differ only in case, spaces or character width."""
     texts = [label for label in labels if isinstance(label, str)]
-    loose = loosely("\0".join(texts)).split("\0")  # many times quicker than one by one
+    if (whole := loosely(joined := "\0".join(texts))) == joined:  # many times quicker than one by one
+        return []
+    loose = whole.split("\0")
     loose = loose if len(loose) == len(texts) else list(map(loosely, texts))
     groups = defaultdict(list)
     for key, text in zip(loose, texts, strict=True) if len(set(loose)) < len(texts) else ():

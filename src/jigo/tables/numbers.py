@@ -3,7 +3,7 @@
 import datetime as dt
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from jigo.errors import JigoError
 from jigo.tables.cells import is_missing, shown
-from jigo.tables.columns import Coded, missing_value, place_in
+from jigo.tables.columns import Coded, Column, missing_value, place_in
 from jigo.tables.keys import coded
 
 _PLAIN = frozenset({float, int, bool, type(None), np.float64, np.int64})
@@ -35,9 +35,13 @@ def to_floats(column: Coded | list[Any] | NDArray[Any], name: str) -> NDArray[np
 
 
 def to_amounts(
-    column: Coded | list[Any] | NDArray[Any], name: str, decimal: str | None, is_count: bool
+    column: Coded | list[Any] | NDArray[Any],
+    name: str,
+    decimal: str | None,
+    is_count: bool,
+    beside: Iterable[Column],
 ) -> tuple[NDArray[np.float64], str]:
-    """As `to_floats`, with text read as it is in a file, and the currency of that text."""
+    """As `to_floats`, with text read as it is in a file, and its currency. The columns `beside` may show the mark."""
     if isinstance(column, np.ndarray) or (isinstance(column, Coded) and (column.is_categorical or not column.is_raw)):
         return to_floats(column, name), ""
     types = set(map(type, column.categories if isinstance(column, Coded) else column))
@@ -53,13 +57,26 @@ def to_amounts(
         if not is_missing(cell := column.categories[at]):
             is_plain = type(cell) is float
             values[at] = cell if is_plain else _to_float(cell, name, lambda at=at: (distinct.codes == at).argmax())
-    if decimal != "," and not is_count and re.fullmatch(r"[\d.eE+-]*", "".join(texts)):
+    others = {} if decimal else {f"{name} {at}": x for at, each in enumerate(beside) if (x := _first_numbers(each))}
+    has_commas = decimal == "," or any("," in x for each in others.values() for x in each)
+    if not has_commas and not is_count and re.fullmatch(r"[\d.eE+-]*", "".join(texts)):
         with suppress(ValueError):
             values[:-1][is_text] = list(map(float, texts))
             return values[column.codes], ""
-    found = numbers_in({name: texts}, [name] * is_count, decimal, "", lambda _, x: place_in(distinct, name, x))[name]
+    found = numbers_in(
+        {name: texts} | others, [name] * is_count, decimal, "", lambda _, x: place_in(distinct, name, x)
+    )[name]
     values[:-1][is_text] = found.values
     return values[column.codes], found.currency
+
+
+def _first_numbers(column: Column) -> list[str]:
+    """A cell that shows the decimal mark, if the column starts with text that is all numbers."""
+    from jigo.tables.spellings import readings
+
+    cells = column.categories if isinstance(column, Coded) else column if isinstance(column, list) else ()
+    found = {cell: readings(cell) for cell in cells[:100] if isinstance(cell, str)}
+    return [cell for cell, each in found.items() if len(each) == 1][:1] if all(found.values()) else []
 
 
 def check_values(values: NDArray[np.float64], name: str, missing: bool, infinite: bool) -> None:

@@ -17,11 +17,10 @@ import numpy as np
 from jigo.errors import JigoError
 from jigo.records import record
 from jigo.tables.cells import shown
-from jigo.tables.kinds import Reading
-from jigo.tables.labels import Labels
+from jigo.tables.kinds import Like, Reading
 from jigo.tables.rules import Ruled, Rules
 from jigo.tables.sources import Query, Source, Wanted, read
-from jigo.tables.table import Like, Table, require_columns
+from jigo.tables.table import Table, require_columns
 
 # The numbers in one batch.
 BATCH = 1_000_000
@@ -132,11 +131,25 @@ class Scan:
             whole = self._counted()
             return lambda: [self._piece(whole)]
         frame = self._frame.with_columns(count=nw.lit(1, nw.Int64))
-        keys, examples = [self._aliases[name] for name in self._keys], None
-        for batch in self._batches(frame) if labelled and keys else ():
-            examples = nw.concat([batch] if examples is None else [examples, batch]).unique(keys)
-        unseen = [] if examples is None else [examples.with_columns(nw.col(COUNT) * 0)]
+        keys = [self._aliases[name] for name in self._keys]
+        # How text is read is settled on all of it: so is a label's spelling, the order in dates, and a decimal mark.
+        texts = [x for x, dtype in frame.collect_schema().items() if dtype == nw.String]
+        is_open = any(x in texts and self._is_open(like) for x, like in zip(keys, self._keys.values(), strict=True))
+        ways = [[nw.col(key) for key in keys]] if keys and (labelled or is_open) else []
+        ways += [[_shape(alias)] for alias in texts if alias not in keys]
+        found: dict[int, Any] = {}
+        for batch in self._batches(frame) if ways else ():
+            for at, way in enumerate(ways):
+                by = {f"by{i}": each for i, each in enumerate(way)}
+                rows = nw.concat([found[at], batch]) if at in found else batch
+                found[at] = rows.with_columns(**by).unique(list(by)).drop(*by)
+        unseen = [each.with_columns(nw.col(COUNT) * 0) for each in found.values()]
         return lambda: (self._piece(nw.concat([batch, *unseen])) for batch in self._batches(frame))
+
+    def _is_open(self, like: Like) -> bool:
+        """Whether the fit leaves it to the new rows to say how a key's text is read."""
+        earlier = Reading.of(like) if like else None
+        return not earlier or self.rules.labels == "merge" or (earlier.holds_times and not earlier.spelling)
 
     def _counted(self) -> Any:
         """Each distinct row and its count. Beside a key, a column of 0 and 1 is quicker to sum than to group by."""
@@ -174,7 +187,9 @@ class Scan:
             from jigo.tables.spellings import typed
 
             table = Table(data, list(self._keys))
-            data = data | {name: typed(table._coded(name), _was_text(like)) for name, like in self._keys.items()}
+            data = data | {
+                name: typed(table.reader(name).distinct, _was_text(like)) for name, like in self._keys.items()
+            }
         return Ruled(data, self.rules)
 
     def _whole(self, frame: Any) -> Any:
@@ -199,7 +214,14 @@ class Scan:
 
 
 def _was_text(like: Like) -> bool:
-    return like is not None and (Reading.of(like) if isinstance(like, Labels) else like).holds == "text"
+    return like is not None and Reading.of(like).holds == "text"
+
+
+def _shape(alias: str) -> Any:
+    """A written number with its digits made alike. Numbers of one shape are read in one way."""
+    import narwhals as nw
+
+    return nw.col(alias).str.replace_all("^0", "o").str.replace_all("[0-9]", "1")
 
 
 def _width(dtype: Any) -> int:

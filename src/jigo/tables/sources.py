@@ -8,8 +8,9 @@ from typing import Any
 
 from jigo.errors import JigoError
 from jigo.records import record
+from jigo.tables.kinds import Kind, Like, Reading
 from jigo.tables.rules import Ruled, Rules, option as option
-from jigo.tables.table import Like, Table, _open
+from jigo.tables.table import Table, _open
 
 _CHOICES = {
     "decimal": (".", ","),
@@ -116,8 +117,8 @@ def read_table(
     if is_lazy(data):
         from jigo.tables.scans import Scan
 
-        earlier = {name: each for name, each in like.items() if name in names and each is not None}
-        labelled = [*keys, *(x for x in either if x in earlier and getattr(earlier[x], "kind", "") != "numbers")]
+        earlier = {name: Reading.of(each).kind for name, each in like.items() if each is not None}
+        labelled = [*keys, *(name for name in either if earlier.get(name, Kind.NUMBERS) != Kind.NUMBERS)]
         unknown = [name for name in either if name not in earlier]
         data = Scan(data, names, {x: like.get(x) for x in labelled}, counts, unknown, optional).table() if names else {}
     return Table(data, [name for name in names if name not in optional], list(optional), like, counts)

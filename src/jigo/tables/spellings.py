@@ -51,7 +51,7 @@ def _amount(cell: Any) -> tuple[dict[str, float], str]:
     written = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
     if (text := written.lower()) in WORDS or text.isdecimal():
         return dict.fromkeys(".,", WORDS[text] if text in WORDS else float(text)), ""
-    text, currency = without_currency(written) or (text, "")
+    text, currency = (None if text[0].isdigit() and text[-1].isdigit() else without_currency(written)) or (text, "")
     found = {mark: match for mark, pattern in _NUMBERS.items() if (match := pattern.fullmatch(text))}
     return {
         mark: float(f"{x[1]}{x[2].replace(x[3] or ' ', '')}.{x[4] or 0}{x[5] or ''}") for mark, x in found.items()

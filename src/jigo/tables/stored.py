@@ -95,7 +95,7 @@ def _joined_keys(old: Keys, new: Keys, name: str) -> Keys:
             labels = new.labels
         elif old.ordered and (np.diff(labels.positions(old.labels)) < 0).any():
             labels = Labels([*old.labels, *unseen])
-    if (spelling := new.labels.spelling or old.labels.spelling) != labels.spelling:
+    if (spelling := old.labels.spelling or new.labels.spelling) != labels.spelling:
         labels = Labels(labels, spelling)
     codes = [np.append(labels.positions(each.labels), -1)[each.codes] for each in (old, new)]
     return Keys(np.concatenate(codes), labels, old.ordered)

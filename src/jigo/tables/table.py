@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from numbers import Number
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jigo.errors import JigoError, MissingColumn
-from jigo.tables.cells import as_label, is_missing, kind_of, shown
+from jigo.tables.cells import kind_of
 from jigo.tables.columns import (
     Coded,
     Column,
@@ -24,15 +23,12 @@ from jigo.tables.columns import (
     part_name,
     some_rows,
 )
-from jigo.tables.keys import Keys, coded, to_keys
-from jigo.tables.kinds import Kind, Reading
+from jigo.tables.keys import Keys
+from jigo.tables.kinds import Kind, Like, Reading, check_same
 from jigo.tables.labels import Labels, changed_type, suggestion
-from jigo.tables.numbers import check_values, to_amounts
+from jigo.tables.numbers import check_values, to_amounts, to_floats
+from jigo.tables.reader import Reader, check_days
 from jigo.tables.rules import Ruled, Rules
-from jigo.tables.written import as_dates, kind_of_text, spelt_once
-
-# How an earlier table's column was read. A key's labels say it all.
-Like = Reading | Labels | None
 
 
 class Table:
@@ -52,9 +48,10 @@ class Table:
     ) -> None:
         available, fetch = _open(data)
         self.rules = data.rules if isinstance(data, Ruled) else Rules()
-        self._like, self._counts = like or {}, counts
-        self._distinct: dict[str, Coded] = {}
-        self._dates: dict[str, tuple[Coded, str]] = {}
+        self._like = {name: Reading.of(each) for name, each in (like or {}).items() if each is not None}
+        self._counts = counts
+        self._readers: dict[str, Reader] = {}
+        self._currencies: dict[str, str] = {}
         self._indexed: tuple[str, Any] | None = None
         self._columns: dict[str, Column] = {}
         wanted = list(dict.fromkeys([*names, *(name for name in optional if name in available)]))
@@ -74,53 +71,29 @@ class Table:
 
     def kind(self, name: str) -> Kind:
         """What a column holds, where nothing else says. What may be either of two things is an error."""
-        if earlier := _reading(self._like.get(name)):
-            return Kind(earlier.kind)
-        column = one_per_row(self._columns[name], name, self.rows)
-        if isinstance(column, np.ndarray) and column.dtype.kind != "M":
-            return Kind.DURATIONS if column.dtype.kind == "m" else Kind.NUMBERS
-        if isinstance(column, np.ndarray):
-            return Kind.DATES if (np.isnat(column) | (column == column.astype("datetime64[D]"))).all() else Kind.TIMES
-        if isinstance(column, Coded) and (column.ordered or column.is_categorical):
-            return Kind.LABELS
-        if isinstance(column, list) and set(map(type, column)) <= {float, int, type(None)}:
-            return Kind.NUMBERS
-        cells = self._coded(name).categories
-        types = {type(cell) for cell in cells if type(cell) is str or not is_missing(cell)}
-        if any(issubclass(each, dt.timedelta | np.timedelta64) for each in types):
-            return Kind.DURATIONS
-        if not types or any(issubclass(each, Number | np.bool_) for each in types):
-            return Kind.NUMBERS
-        is_written = not any(issubclass(each, dt.date | np.datetime64) for each in types)
-        if is_written and (kind := kind_of_text(self._coded(name), name, self.rules)) != Kind.DATES:
-            return kind
-        times = [time for time in self._dated(name, None, must=True)[0].categories if not is_missing(time)]
-        if getattr(times[0], "tzinfo", None):
-            return Kind.ZONED_TIMES
-        labels = map(as_label, times)
-        is_clocked = any(isinstance(time, dt.datetime) and time.time() != dt.time() for time in labels)
-        return Kind.TIMES if is_clocked else Kind.DATES
+        return Kind(self._like[name].kind) if name in self._like else self.reader(name).kind
 
     def reading(self, name: str, as_key: bool = False) -> Reading:
         """What a later table needs as `like`. A column that is used `as_key` holds labels, whatever its cells are."""
-        kind, earlier = Kind.LABELS if as_key else self.kind(name), _reading(self._like.get(name)) or Reading("")
+        kind = Kind.LABELS if as_key else self.kind(name)
+        earlier = self._like.get(name, Reading(kind))
         if kind == Kind.LABELS:
-            labels = self.keys(name, missing=True).labels
-            known = Labels(earlier.labels)
+            labels, known = self.keys(name, missing=True).labels, Labels(earlier.labels)
             new = [label for label, at in zip(labels, known.positions(labels), strict=True) if at < 0]
-            return Reading(kind, [*known, *new], labels.spelling or earlier.spelling)
-        if kind.is_time:
-            is_typed = isinstance(self._columns[name], np.ndarray)
-            spelling = "" if is_typed else self._dated(name, earlier if earlier.kind else None, must=True)[1]
-            return Reading(kind, spelling=spelling or earlier.spelling)
-        currency = self._amounts(name, self._columns[name], self.rows)[1] if kind == Kind.NUMBERS else ""
-        return Reading(kind, currency=currency or earlier.currency)
+            return Reading(kind, [*known, *new], labels.spelling)
+        if kind == Kind.NUMBERS:
+            if name not in self._currencies:
+                self.numbers(name, missing=True, infinite=True)
+            return Reading(kind, currency=earlier.currency or self._currencies[name])
+        if name in self._like and not earlier.spelling:
+            self.days(name, missing=True)
+        return Reading(kind, spelling=self.reader(name).spelling)
 
     def numbers(self, name: str, missing: bool = False, infinite: bool = False) -> NDArray[np.float64]:
         """A column as floats. `missing` lets gaps through as NaN, and `infinite` lets ±inf through."""
         column = self._columns[name]
         rows = min(self.rows, 1) if isinstance(column, Scalar) else self.rows
-        values = self._amounts(name, column, rows)[0]
+        values = self._amounts(name, column, rows)
         values = values if rows == self.rows else values.repeat(self.rows)
         check_values(values, name, missing, infinite)
         return values
@@ -134,9 +107,9 @@ class Table:
             values, labels = np.empty((self.rows, len(column.columns))), column.labels
             for position, inner in enumerate(column.columns):
                 part = part_name(name, labels, position)
-                values[:, position] = self._amounts(part, inner, self.rows)[0]
+                values[:, position] = self._amounts(part, inner, self.rows)
         elif isinstance(column, np.ndarray) and column.ndim == 2:
-            values, labels = to_amounts(column, name, None, False)[0], None
+            values, labels = to_floats(column, name), None
         else:
             raise JigoError(
                 f"Column {name!r} has one value for each row, but the model uses it as a matrix. "
@@ -149,68 +122,40 @@ class Table:
         return values, labels
 
     def keys(self, name: str, missing: bool = False, like: Like = None) -> Keys:
-        """A column as labels. `missing` lets gaps through, with the code -1. `like` takes the place of the table's."""
-        earlier = _reading(self._like.get(name) if like is None else like)
-        column, spelling = self._dated(name, earlier, must=bool(earlier and earlier.holds_times))
-        if column.is_raw and any(isinstance(cell, str) for cell in column.categories):
-            labels = earlier.labels if earlier else ()
-            column = spelt_once(column, name, self.rules, labels if isinstance(labels, Labels) else Labels(labels))
-        keys = to_keys(column, name, spelling or (earlier.spelling if earlier else ""), self.rules.labels == "keep")
+        """A column as labels. `missing` lets gaps through, with the code -1. `like` serves if the table has none."""
+        keys = self.reader(name, like).keys()
         if not missing and self.rows and keys.codes.min() < 0:
             raise missing_value(name, int(keys.codes.argmin()))
-        if like is None and earlier and keys.labels and earlier.holds not in ("", kind_of(keys.labels[0])):
-            raise changed_type(name, earlier.holds, keys.labels[0])
+        if name in self._like and keys.labels and self._like[name].holds not in ("", kind_of(keys.labels[0])):
+            raise changed_type(name, self._like[name].described, keys.labels[0])
         return keys
 
     def days(self, name: str, missing: bool = False) -> NDArray[np.float64]:
         """Dates or times as days since 1970, and durations as days. Numbers are such days already."""
-        from jigo.tables.dates import days_of
-
-        column, earlier = one_per_row(self._columns[name], name, self.rows), _reading(self._like.get(name))
-        if isinstance(column, np.ndarray) and column.dtype.kind == "M" and not (earlier and "zone" in earlier.holds):
-            values = (column.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
-        elif isinstance(column, np.ndarray) and column.dtype.kind == "m":
-            values = column / np.timedelta64(1, "D")
-        elif any(isinstance(x, dt.timedelta | np.timedelta64) for x in self._coded(name).categories[:2]):
-            spans = self._coded(name)
-            values = np.append([_in_days(x, name) for x in spans.categories], np.nan)[spans.codes]
-        elif any(isinstance(x, Number) and not is_missing(x) for x in self._coded(name).categories[:2]):
-            return self.numbers(name, missing)
-        else:
-            self._dated(name, earlier, must=True)
-            keys = self.keys(name, missing=True)
-            values = np.append(days_of(keys.labels), np.nan)[keys.codes]
+        values, kind = self.reader(name).days()
+        if kind == Kind.NUMBERS:
+            check_days(values := self.numbers(name, missing), name)
+        elif name in self._like and not np.isnan(values).all():
+            check_same(name, Kind(self._like[name].kind), kind)
         check_values(values, name, missing, infinite=False)
         return values
 
-    def _coded(self, name: str) -> Coded:
-        """Its distinct cells, with Periods and the like as their text."""
-        if name not in self._distinct:
-            column = coded(one_per_row(self._columns[name], name, self.rows))
-            if column.is_raw and any(map(_is_wordlike, set(map(type, column.categories)))):
-                cells = [as_label(x) if _is_wordlike(type(x)) else x for x in column.categories]
-                column = replace(column, categories=cells)
-            self._distinct[name] = column
-        return self._distinct[name]
+    def reader(self, name: str, like: Like = None) -> Reader:
+        """That of a column with one cell for each row."""
+        is_own = like is None or name in self._like
+        if is_own and name in self._readers:
+            return self._readers[name]
+        earlier = self._like.get(name) if like is None or is_own else Reading.of(like)
+        reader = Reader(one_per_row(self._columns[name], name, self.rows), name, self.rules, earlier)
+        return self._readers.setdefault(name, reader) if is_own else reader
 
-    def _dated(self, name: str, earlier: Reading | None, must: bool) -> tuple[Coded, str]:
-        """Its distinct cells, with any that are written dates read, and their spelling. The fit's text stays text."""
-        column = self._coded(name)
-        if not must and (not column.is_raw or column.is_categorical or (earlier and earlier.holds)):
-            return column, ""
-        if name not in self._dates and (found := as_dates(column, name, self.rules, earlier, must)):
-            self._dates[name] = found
-        return self._dates.get(name, (column, ""))
-
-    def _amounts(self, name: str, column: Column, rows: int) -> tuple[NDArray[np.float64], str]:
-        cells = one_per_row(column, name, rows)
-        values, currency = to_amounts(cells, name, self.rules.decimal, name in self._counts)
-        earlier = _reading(self._like.get(name))
-        if currency and earlier and earlier.currency not in ("", currency):
-            raise JigoError(
-                f"Column {name!r} was in {earlier.currency} in the fit, but now is in {currency}. Convert it."
-            )
-        return values, currency
+    def _amounts(self, name: str, column: Column, rows: int) -> NDArray[np.float64]:
+        cells, others = one_per_row(column, name, rows), self._columns.values()
+        values, currency = to_amounts(cells, name, self.rules.decimal, name in self._counts, others)
+        self._currencies[name] = currency
+        if currency and name in self._like and (before := self._like[name].currency) not in ("", currency):
+            raise JigoError(f"Column {name!r} was in {before} in the fit, but now is in {currency}. Convert it.")
+        return values
 
     def _read(self, value: Any, name: str) -> Column:
         if isinstance(value, Coded | Wide):
@@ -271,22 +216,6 @@ class Table:
                 "Give each the same length, or a scalar to repeat on every row."
             )
         return next(iter(examples), 1 if self._columns else 0)
-
-
-def _reading(like: Like) -> Reading | None:
-    return Reading.of(like) if isinstance(like, Labels) else like
-
-
-def _in_days(cell: Any, name: str) -> float:
-    if is_missing(cell):
-        return np.nan
-    if not isinstance(cell, dt.timedelta | np.timedelta64):
-        raise JigoError(f"Column {name!r} holds durations, but also {shown(cell)}. Correct it, or leave it empty.")
-    return float(np.timedelta64(cell) / np.timedelta64(1, "D"))
-
-
-def _is_wordlike(cls: type) -> bool:
-    return cls is not str and (issubclass(cls, str) or cls.__name__ == "Period")
 
 
 def require_columns(available: list[Any], names: Sequence[str], source: str = "The data") -> None:

@@ -15,20 +15,21 @@ from jigo.tables.rules import Rules, option
 
 # So many distinct cells, spread over all, say what most of a column is.
 SAMPLE = 200
-# No date is without these, and a column of names is passed over with no parser loaded.
-_DIGITS = re.compile(r"\d\d|\d/\d")
+# Every date starts so, and a column of names is passed over with no parser loaded.
+_NAMES = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
+_START = rf"(?i)\s*(?:(?:q|[令平昭].)?[\d元]...|(?:{_NAMES}).*\d)"
 _UNITS = (
     r"%|‰|°[CF]?|[mkμ]?g|[KM]g|KG|[kcmμn]?m[23]?|[mc]?[lL]|lbs?|oz|ft|in|mi|ms|s|secs?|mins?|h|hrs?|d|days?|wks?|yrs?|y"
     r"|[kKM]|bn|[kKMGT]B|[kMG]?Wh?|[kMG]?Hz|kcal|km/h|m/s|mph|pcs|pts?|px|ppm|[歳才個人件回分秒点枚本台万]|時間|[千万億]円"
 )
 _MEASURE = r"[$€£¥]?([+-]?\d[\d,.]*)( ?)((?:[^\W\d]|[%‰°/])+[23]?)\.?"
-_DURATION = r"-?(\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?|P(?=.*\d[DHMS])(\d+D)?T[\d.HMS]+"
 
 
 def kind_of_text(column: Coded, name: str, rules: Rules) -> Kind:
-    """NUMBERS, LABELS or, for times of any kind, DATES. What is none of them for sure is an error."""
+    """Times of any kind are DATES here. What is of no kind for sure is an error."""
     from jigo.tables.dates import are_dates, is_gap
-    from jigo.tables.spellings import WORDS, is_text
+    from jigo.tables.durations import is_past_a_clock, is_span
+    from jigo.tables.spellings import WORDS, is_text, readings
 
     texts = sorted(x for x in column.categories if isinstance(x, str))
     sample = [x.strip() for x in texts[:: len(texts) // SAMPLE + 1] if not is_gap(x)]
@@ -36,12 +37,9 @@ def kind_of_text(column: Coded, name: str, rules: Rules) -> Kind:
         return Kind.LABELS
     if are_dates(sample):
         return Kind.LABELS if rules.dates == "text" else Kind.DATES
-    if not is_text(sample):
-        # Where there are types, 1, 2, 3 were made text in order to be labels.
-        numbers = (x for x in map(str.strip, texts) if x.lower() not in WORDS and not is_text([x]))
-        are_whole = all(x.removeprefix("-").isdecimal() for x in numbers)
-        return Kind.LABELS if are_whole or any(re.fullmatch(r"0\d+", x) for x in texts) else Kind.NUMBERS
-    if 2 * sum(bool(re.fullmatch(_DURATION, x)) for x in sample) > len(sample):
+    if 2 * sum(map(is_span, sample)) > len(sample):
+        if any(map(is_past_a_clock, texts)):
+            return Kind.DURATIONS
         raise JigoError(
             f"Column {name!r} holds durations or times of day, such as {shown(sample[0])}. Write them as numbers of "
             f"one unit, such as days or seconds. If they are labels, write C({name}) in a formula."
@@ -51,14 +49,17 @@ def kind_of_text(column: Coded, name: str, rules: Rules) -> Kind:
             f"Column {name!r} holds numbers with the unit {found[0]!r}, such as {shown(found[1])}. Write plain "
             f"numbers, all in one unit. If they are labels, write C({name}) in a formula."
         )
-    return Kind.LABELS
+    if is_text(sample) or any(re.fullmatch(r"0\d+", x) for x in texts if x[:1] == "0"):
+        return Kind.LABELS
+    # Where there are types, 1, 2, 3 were made text in order to be labels.
+    others = (x for x in map(str.strip, texts) if not x.removeprefix("-").isdecimal() and x.lower() not in WORDS)
+    return Kind.NUMBERS if any(map(readings, others)) else Kind.LABELS
 
 
 def _unit(texts: Sequence[str]) -> tuple[str, str] | None:
     """The unit of most of the cells, and one that has it. 2B, 4G, 3rd and the age band 30s are codes."""
     found = [x for text in texts if (x := re.fullmatch(_MEASURE, unicodedata.normalize("NFKC", text)))]
-    if all(re.fullmatch(r"\d*0s", x[0]) for x in found):
-        return None
+    found = [] if all(re.fullmatch(r"\d*0(s|代|歳代)", x[0]) for x in found) else found
     uses = Counter(x[3].lower().removesuffix("s") for x in found)
     measures = [
         x
@@ -74,7 +75,7 @@ def _unit(texts: Sequence[str]) -> tuple[str, str] | None:
 def as_dates(column: Coded, name: str, rules: Rules, earlier: Reading | None, must: bool) -> tuple[Coded, str] | None:
     """The text as dates, and their spelling. Unless it `must` be dates, text that is not surely so gives None."""
     texts = [x for x in column.categories if isinstance(x, str)]
-    if not must and (rules.dates == "text" or not any(map(_DIGITS.search, texts[:8]))):
+    if not must and (rules.dates == "text" or not any(re.match(_START, x) for x in texts[:8])):
         return None
     from jigo.tables.dates import ORDERS, are_dates, is_gap, read_dates
 
@@ -106,7 +107,8 @@ def spelt_once(column: Coded, name: str, rules: Rules, known: Labels) -> Coded:
     if rules.labels == "keep":
         return column
     texts = [x for x in column.categories if isinstance(x, str)]
-    if all(x in known for x in texts) or not (groups := alike([*known, *(x for x in texts if x not in known)])):
+    unseen = known.lacking(texts)
+    if not unseen or not (groups := alike([*known, *unseen])):
         return column
     used, spellings = set(column.used()), dict[str, str]()
     for group in groups:

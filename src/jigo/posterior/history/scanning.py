@@ -34,14 +34,7 @@ def scan_of(
     """Of the model's columns, and of the further keys `by`."""
     earlier = record.columns if record else {}
     keys = {name: getattr(earlier.get(name), "labels", None) for name in (*key_columns(model), *by)}
-    return Scan(data, list(dict.fromkeys([*model.columns, *by])), keys, _count_columns(model), optional=optional)
-
-
-def _count_columns(model: Model) -> list[str]:
-    """Discrete responses, and their numbers of trials."""
-    laws = {x.name: x.distribution for x in model.statements if x.kind == "observe" and x.distribution}
-    trials = [law.given["n"] for law in laws.values() if "n" in law.given]
-    return [name for name, law in laws.items() if law.discrete] + [x.detail for x in trials if x.op == "column"]
+    return Scan(data, list(dict.fromkeys([*model.columns, *by])), keys, model.counts, optional=optional)
 
 
 def all_rows(model: Model, scan: Scan, reason: str) -> dict[str, Any]:
