@@ -19,6 +19,9 @@ class Ruled(dict[Any, Any]):
         super().__init__(columns)
         self.rules, self.names = rules, list(names or columns)
 
+    def __or__(self, other: Any) -> Any:
+        return Ruled({**self, **other}, self.rules)
+
 
 def option(name: str, value: str, of: str = "path") -> str:
     """How to give one of `read`'s options, in Python and to the command."""
