@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime as dt
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,6 @@ from jigo.analyses.wording import chance
 from jigo.display import plots
 from jigo.display.plots import LEVELS, Kinds, Panel
 from jigo.posterior import pictures
-
-_EPOCH = dt.datetime(1970, 1, 1)
 
 
 def analysis_kinds(analysis: Analysis, name: str | None = None) -> Kinds:
@@ -80,16 +77,14 @@ def _lifts(test: ABTest) -> Panel:
 def _regression_kinds(fit: Regression) -> Kinds:
     typical = {name: each["typical"] for name, each in fit.predictors.items()}
     spans = {k: (v["low"], v["high"]) for k, v in fit.predictors.items() if v["role"] == "predictor" and "low" in v}
-    dates = {name for name, kind in fit._state["kinds"].items() if kind == "date"}
 
     def predict(rows: dict[str, Any]) -> Any:
-        rows |= {name: [_EPOCH + dt.timedelta(float(days)) for days in rows[name]] for name in dates & rows.keys()}
         return fit.predict(rows, seed=0)[fit.response]
 
     def bands(x: str | None = None, at: Any = None, over: Any = None, points: bool = True) -> list[Panel]:
         x = x or next(iter(spans), None)
         rows = fit.posterior._record if points and len(typical) == 1 else None
-        return [pictures.band_panel(predict, fit.response, typical, spans, x, at, over, rows, x in dates)]
+        return [pictures.band_panel(predict, fit.response, typical, spans, x, at, over, rows, x in fit._dates)]
 
     def coefficients() -> list[Panel]:
         names = fit._state["coefficients"]

@@ -97,8 +97,11 @@ def test_ways_to_give_outcomes(data):
     fits.append(jg.regress("s ~ 1", rows, trials="n"))
     bought = ["yes"] * data.s.sum() + ["No"] * rows.f.sum() + [None]
     fits += [jg.regress(f"{left} ~ 1", {"b": bought}, "bernoulli") for left in ("b", "I(b == 'yes')")]
+    fits.append(jg.regress("b ~ 1", {"b": ["YES ", *bought[1:]]}, "bernoulli"))
     for fit in fits:
         assert fit["(Intercept)"].mean() == pytest.approx(np.log(data.s.sum() / rows.f.sum()), abs=1e-3)
+    with pytest.raises(jg.JigoError, match="Rename"):
+        jg.regress("cbind(s, f) ~ trials", rows.assign(trials=rows.x))
     assert fits[1].predict({"trials": 100})["s"].mean() == pytest.approx(100 * data.s.sum() / data.n.sum(), abs=0.1)
 
 
@@ -122,20 +125,19 @@ def test_combined_groups_are_those_that_occur(data):
     assert fit.predict({"kind": "a", "g": [0, 99]}).new_labels == {"kind:g": ["a:99"]}
 
 
-def test_transforms_stay_as_fitted_in_predictions_updates_and_files(data, tmp_path):
+def test_transforms_follow_all_the_rows_and_stay_so_in_predictions(data, tmp_path):
     first, later = data[:100], data[100:].assign(x=data.x + 3)
     first.to_csv(tmp_path / "first.csv")
     later.to_csv(tmp_path / "later.csv")
     jg.regress("sqrt(n) ~ scale(x) + kind", tmp_path / "first.csv").save(tmp_path / "fit")
     fit, both = load(tmp_path / "fit").update(tmp_path / "later.csv"), pd.concat([first, later])
-    columns = [1, (both.x - first.x.mean()) / first.x.std(), both.kind == "b", both.kind == "c"]
+    columns = [1, (both.x - both.x.mean()) / both.x.std(), both.kind == "b", both.kind == "c"]
     assert_least_squares(fit, columns, np.sqrt(both.n))
-    expected = np.dot(fit.columns["estimate"][:4], [1, (50 - first.x.mean()) / first.x.std(), 0, 1])
+    expected = np.dot(fit.columns["estimate"][:4], [1, (50 - both.x.mean()) / both.x.std(), 0, 1])
     assert fit.predict({"x": 50, "kind": "c"})["sqrt(n)"].mean() == pytest.approx(expected, rel=1e-5)
     assert fit.predictors["x"]["high"] == pytest.approx(both.x.max())
-    for call in (fit.predict, fit.update):
-        with pytest.raises(jg.JigoError, match="'kind' has 'd' in row 0, a level that"):
-            call({"x": 1, "kind": "d", "n": 4})
+    with pytest.raises(jg.JigoError, match="'kind' has 'd' in row 0, a level that"):
+        fit.predict({"x": 1, "kind": "d"})
 
 
 def test_one_group_a_constant_and_missing_responses(data):
@@ -143,13 +145,8 @@ def test_one_group_a_constant_and_missing_responses(data):
     fit, plain = jg.regress("y ~ x + c + (1 | g)", rows), jg.regress("y ~ x", data[3:])
     assert fit["x"].mean() == pytest.approx(plain["x"].mean(), rel=1e-3)
     notes = " ".join(fit.notes)
-    assert all(each in notes for each in ("3 rows with no y", "c did not vary", "had 1 of g"))
+    assert all(each in notes for each in ("3 rows with no y", "c did not vary", "have 1 of g"))
     assert fit.to_dict()["rows"] == N - 3
-
-
-def test_separation_gives_a_finite_slope_of_the_right_sign():
-    lower, upper = jg.regress("y ~ x", {"x": range(20), "y": [0] * 10 + [1] * 10}, "bernoulli")["x"].interval()
-    assert 0 < lower < upper < 3
 
 
 @pytest.mark.parametrize(

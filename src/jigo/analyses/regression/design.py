@@ -1,19 +1,22 @@
-"""Terms as the columns of a design: the symbols that the model computes, and their values in the first fit."""
+"""Terms as the columns of a design: the symbols that the model computes, and their values."""
 
 from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.analyses.regression.formula import Kinds, require_finite
+from jigo.analyses.regression.dates import with_dates
+from jigo.analyses.regression.formula import Formula
+from jigo.analyses.regression.rows import Rows
 from jigo.analyses.regression.syntax import Node
 from jigo.analyses.regression.terms import MOST_COEFFICIENTS, TOO_MANY, Term
-from jigo.analyses.regression.transforms import CATEGORIES, computed
+from jigo.analyses.regression.transforms import CATEGORIES, computed, require_finite
 from jigo.errors import JigoError
 from jigo.model import Frame, Model, Statement, Symbol, table
 from jigo.model.formulas import Formulas
@@ -23,16 +26,18 @@ INTERCEPT = "(Intercept)"
 
 
 class Column(NamedTuple):
-    """The intercept has no symbol."""
+    """The intercept has no symbol. `full_name` sets a level apart from its column, as in q1[2]."""
 
     name: str
     symbol: Symbol | None
     values: np.ndarray
+    full_name: str
 
 
 class Design:
-    def __init__(self, rows: dict[str, Any], kinds: Kinds) -> None:
-        self.rows, self.kinds, self.table = rows, kinds, Table(rows, list(rows))
+    def __init__(self, formula: Formula, rows: Rows) -> None:
+        self.rows, self._response = rows.for_model(formula), formula.name
+        self.table, self.kept = Table(self.rows, list(self.rows)), rows
         self.references: dict[str, Any] = {}
         self.levels: dict[str, list] = {}
         self.symbol = cache(lambda name: Symbol("column", detail=name))
@@ -51,18 +56,22 @@ class Design:
                 raise term[-1].error(f"{TOO_MANY} Pool a category of many labels, as in (1 | group).")
             crossed = (each[::-1] for each in itertools.product(*parts[::-1]))
             found += [reduce(_product, each) for each in crossed] if term else [self._ones()]
-        return found
+        return _named_apart(found, self._response)
 
     def is_category(self, node: Node) -> bool:
-        return node.calls(*CATEGORIES) or (node.op == "column" and isinstance(self.kinds[node.value], list))
+        return node.calls(*CATEGORIES) or (node.op == "column" and self.kept.is_category(node.value))
 
     def _ones(self) -> Column:
-        return Column(INTERCEPT, None, np.ones(self.table.rows))
+        return Column(INTERCEPT, None, np.ones(self.table.rows), INTERCEPT)
 
     def _number(self, node: Node) -> Column:
         if not node.columns():
             raise node.error("This needs a column in it.")
-        symbol = computed(node, self.symbol, self.table.rows)
+
+        def numbers(name: str) -> Symbol:
+            return self.symbol(self.kept.name_of_numbers(name))
+
+        symbol = computed(with_dates(node, self.kept.readings), numbers, self.symbol, self.table.rows)
         for part in node.walk():  # rounding leaves a constant with a tiny sd
             if part.calls("scale") and np.ptp(self.number(part.args[0]).values) == 0:
                 raise part.error("This never varies, so it cannot be scaled. Leave it out.")
@@ -72,13 +81,16 @@ class Design:
         except JigoError as error:
             raise node.error(str(error)) from None
         require_finite(node, values := ex.array(value.expr, value.axes))
-        return Column(node.name, symbol, values)
+        return Column(node.name, symbol, values, f"`{node.name}`" if _is_odd(node) else node.name)
 
     def _dummies(self, node: Node, has_reference: bool) -> list[Column]:
         name, levels, symbol, codes = self._categories(node)
         if has_reference:
             self.references[name] = levels[0]
-        return [Column(f"{name}{levels[at]}", symbol == at, codes == at) for at in range(has_reference, len(levels))]
+        return [
+            Column(f"{name}{levels[at]}", symbol == at, codes == at, f"{name}[{levels[at]}]")
+            for at in range(has_reference, len(levels))
+        ]
 
     def _coded(self, node: Node) -> tuple[str, Labels, Symbol, np.ndarray]:
         """Its name, its levels with the reference first, and each row's level. A table refuses any other label."""
@@ -105,24 +117,20 @@ class Design:
 
 def _product(a: Column, b: Column) -> Column:
     assert a.symbol is not None
-    return Column(f"{a.name}:{b.name}", a.symbol * b.symbol, a.values * b.values)
+    return Column(f"{a.name}:{b.name}", a.symbol * b.symbol, a.values * b.values, f"{a.full_name}:{b.full_name}")
 
 
-def spreads(values: np.ndarray, centre: bool, by_range: bool) -> tuple[np.ndarray, np.ndarray]:
-    """How far each column varies apart from the others, and whether it does not at all: then, how far it varies.
+def _is_odd(node: Node) -> bool:
+    """Whether it is a column whose name could be taken for a formula."""
+    return node.op == "column" and bool(set(node.name) & set(":(|["))
 
-    A prior of so many units per spread is as weak for x and x² as for unrelated columns. `by_range` counts a
-    column of two values as if each were as common as the other.
-    """
-    span, largest = np.ptp(values, axis=0), abs(values).max(axis=0)
-    is_flat = (span if centre else largest) <= 1e-14 * largest
-    shifted = np.where(is_flat, 0, values - values.mean(axis=0) * centre)
-    size = np.where(is_flat, np.where(largest > 0, largest, 1), np.sqrt((shifted**2).mean(axis=0)))
-    _, singular, directions = np.linalg.svd(np.linalg.qr(shifted / (size * math.sqrt(len(values))), mode="r"))
-    rank = (singular > 1e-11).sum()
-    is_aliased = (directions[rank:] ** 2).sum(axis=0) > 1e-8
-    inflation = ((directions[:rank] / singular[:rank, None]) ** 2).sum(axis=0)
-    if by_range:
-        is_binary = ((values == values.min(axis=0)) | (values == values.max(axis=0))).all(axis=0)
-        size = np.where(is_binary, np.maximum(size, span / 2), size)
-    return size / np.sqrt(np.where(is_aliased, 1, inflation)), is_aliased
+
+def _named_apart(columns: list[Column], response: str) -> list[Column]:
+    """R lets two coefficients share a name. Here those that would, or that would share the response's, go by more."""
+    uses, found = Counter([response, *(each.name for each in columns)]), dict[str, Column]()
+    for each in columns:
+        name = each.name if uses[each.name] == 1 else each.full_name
+        while name in found or name == response or (name != each.name and uses[name]):
+            name += "'"
+        found[name] = each._replace(name=name)
+    return list(found.values())

@@ -5,22 +5,26 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from jigo.analyses.analysis import Analysis
 from jigo.analyses.priors import as_prior
 from jigo.display import Grid, format_number
+from jigo.distributions import Distribution
 from jigo.errors import JigoError
+from jigo.posterior import Posterior
 from jigo.posterior.fitting import fit
-from jigo.tables import Labels, Table
+from jigo.posterior.history import Batch
+from jigo.posterior.history.updating import batch_id
+from jigo.tables import Keys, Kind, Labels, Table
 from jigo.tables.labels import suggestion
-from jigo.tables.stored import as_data
 
 if TYPE_CHECKING:
     from jigo.analyses.regression.design import Design
     from jigo.analyses.regression.formula import Formula
+    from jigo.analyses.regression.rows import Rows
 
 # Each family's name in prose, and its link.
 FAMILIES = {
@@ -51,30 +55,62 @@ def regress(
     `family` is "normal" unless there are `trials`. `priors` replaces any of the printed priors, by name.
     """
     # The parser imports pandas, which nothing else needs.
-    from jigo.analyses.regression.building import Builder
-    from jigo.analyses.regression.design import Design
     from jigo.analyses.regression.formula import Formula
+    from jigo.analyses.regression.reading import first_rows
 
-    parsed = Formula(formula, trials)
-    family = _family(family, parsed.trials is not None)
+    family = _family(family, Formula(formula, trials).trials is not None)
     if not (isinstance(prob, float) and 0 < prob < 1):
         raise JigoError(f"prob is {prob!r}, but must be strictly between 0 and 1. Write 0.95 for 95%.")
     if not isinstance(priors or {}, Mapping):
         raise JigoError(f'priors is {priors!r}, but must be a dict by name, such as {{"price": jg.Normal(0, 1)}}.')
     given = {name: as_prior(each, f"The prior of {name}") for name, each in (priors or {}).items()}
-    rows, kinds = parsed.first_rows(data, family)
-    design = Design(rows, kinds)
-    built = Builder(parsed, design, family, FAMILIES[family][1], given)
+    parsed, rows = first_rows(formula, trials, data, family)
+    if not len(rows):
+        raise parsed.response.error("No row has a response, and the priors take their scale from it. Add rows.")
     options = {"formula": formula, "family": family, "trials": trials, "prob": prob}
-    state = {name: getattr(built, name) for name in ("coefficients", "indicators", "spreads", "effects", "notes")}
-    state |= {"kinds": kinds, "references": design.references, "predictors": _predictors(parsed, design)}
-    return Regression(fit(built.model, rows, seed, draws=draws), options, state)
+    return _fitted(parsed, rows, options, given, [Batch(None, rows.given)], draws, seed)
+
+
+def _fitted(
+    formula: Formula,
+    rows: Rows,
+    options: Mapping[str, Any],
+    priors: Mapping[str, Distribution],
+    batches: list[Batch],
+    draws: int,
+    seed: Any,
+) -> Regression:
+    """A first fit or an update: all that is not in the arguments is worked out from the rows."""
+    from jigo.analyses.regression.building import Builder
+    from jigo.analyses.regression.design import Design
+    from jigo.analyses.regression.rows import numbering_rows
+
+    with numbering_rows(rows.places, earlier=len(rows) - len(rows.places)):
+        design = Design(formula, rows)
+        built = Builder(formula, design, options["family"], FAMILIES[options["family"]][1], priors)
+        posterior = fit(built.model, design.rows, seed, draws=draws)
+    names = ("coefficients", "indicators", "spreads", "effects", "notes", "given")
+    state = {name: getattr(built, name) for name in names} | rows.plain()
+    state |= {"references": design.references, "predictors": _predictors(formula, design), "draws": draws}
+    state |= {"batches": [[each.id, each.rows] for each in batches], "count": len(rows), "is_whole": True}
+    return Regression(posterior, options, state)
 
 
 class Regression(Analysis):
     """`fit["log(price)"]` is a coefficient, `fit["1|store"]` the stores' effects and `fit["sd(1|store)"]` their sd."""
 
     kind = "regress"
+
+    def __init__(self, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> None:
+        if "rows" not in state:
+            from jigo.analyses.regression.migration import migrated
+
+            state = migrated(posterior, options, state)
+        super().__init__(posterior, options, state)
+
+    @property
+    def history(self) -> list[Batch]:
+        return [Batch(*each) for each in self._state["batches"]]
 
     @property
     def response(self) -> str:
@@ -89,10 +125,9 @@ class Regression(Analysis):
     @property
     def data(self) -> dict[str, Any]:
         """The table that the model was fitted to, which the model of `code()` takes too."""
-        record = self.posterior._record
-        if record.counts is not None:
-            raise JigoError("This regression kept only statistics of its rows. Run regress on the table again.")
-        return as_data(record.columns)
+        if not self._state["is_whole"]:
+            raise JigoError("The file of this regression did not keep its rows. Run regress on the table again.")
+        return self._kept.for_model(self._formula)
 
     @cached_property
     def columns(self) -> dict[str, list]:
@@ -110,7 +145,18 @@ class Regression(Analysis):
             rows = zip(effect.labels, effect.mean(), *effect.interval(self.options["prob"]), strict=True)
             groups[name] = [dict(zip(("label", "estimate", "lower", "upper"), row, strict=True)) for row in rows]
         link = FAMILIES[self.options["family"]][1]
-        return {"rows": self._row_count, "link": link, "references": self._state["references"], "groups": groups}
+        about = {"rows": self._row_count, "link": link, "references": self._state["references"]}
+        return about | {"conflicts": self.conflicts, "groups": groups}
+
+    @cached_property
+    def conflicts(self) -> dict[str, str]:
+        """For each prior that the data conflict with, whether they point "higher" or "lower"."""
+        from jigo.analyses.regression.conflict import conflict
+
+        spreads = self._state["spreads"]
+        names = [x.name for x in self.posterior.model.statements if x.kind == "prior" and not x.per]
+        sides = {name: conflict(self.priors[name], self[name], name in spreads) for name in names}
+        return {name: "higher" if side > 0 else "lower" for name, side in sides.items() if side}
 
     @property
     def reading(self) -> str:
@@ -124,7 +170,20 @@ class Regression(Analysis):
             names = ", ".join(unclear) if len(unclear) <= MOST_READ else f"{len(unclear)} terms"
             sentences.append(f"The direction is uncertain for {names}.")
         held = " Each effect holds the other terms fixed." * (len(slopes) > 1)
-        return " ".join([*sentences, f"{title} regression of {self.response} on {self._row_count:,} rows.{held}"])
+        about = f"{title} regression of {self.response} on {self._row_count:,} rows.{held}"
+        return " ".join([*self._conflict_sentences, *sentences, about])
+
+    @property
+    def _conflict_sentences(self) -> list[str]:
+        if not self.conflicts:
+            return []
+        sentences = [
+            f"The data conflict with the prior of {name}, {self.priors[name]}: they point {side}."
+            for name, side in list(self.conflicts.items())[:MOST_READ]
+        ]
+        if more := len(self.conflicts) - len(sentences):
+            sentences.append(f"They conflict with {more} more.")
+        return [*sentences, "Check the units, or give a wider prior, before you rely on these figures."]
 
     def _effect(self, row: dict[str, Any], link: str) -> str:
         figures, error = [row["estimate"], row["lower"], row["upper"]], row["sd"]
@@ -156,28 +215,46 @@ class Regression(Analysis):
     @property
     def notes(self) -> list[str]:
         references = [f"The reference level of {name} is {level}." for name, level in self._state["references"].items()]
-        dates = [f"{name} counts days since 1970." for name, kind in self._state["kinds"].items() if kind == "date"]
-        return [*super().notes, *references, *dates, *self._state["notes"]]
+        dates = [f"{name} counts days since 1970." for name in self._dates]
+        spans = [f"{name} counts days." for name, x in self._kept.readings.items() if x and x.kind == Kind.DURATIONS]
+        count = sum(batch.rows for batch in self.history) - self._row_count
+        left_out = (
+            f"{count:,} row{'s' * (count != 1)} with no {self.response} {'was' if count == 1 else 'were'} left out."
+        )
+        return [*[left_out] * (count > 0), *references, *dates, *spans, *self._state["notes"]]
 
     def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
-        columns, predictors = self._model_rows(rows), dict(self.predictors)
-        for name, each in predictors.items():
-            if "low" in each:
-                values = columns[name]
-                low, high = np.min(values, initial=each["low"]), np.max(values, initial=each["high"])
-                predictors[name] = each | {"low": float(low), "high": float(high)}
-        state = self._state | {"predictors": predictors}
-        return type(self)(self.posterior.update(columns, seed, batch), self.options, state)
+        """The regression that one call would give on the earlier rows and these. An empty table changes nothing."""
+        name, more = batch_id(batch, self.history), self._read(rows)
+        if not more.given:
+            return self
+        batches, state = [*self.history, Batch(name, more.given)], self._state
+        if not state["is_whole"]:
+            from jigo.analyses.regression.migration import updated
+
+            return type(self)(*updated(self, more, batches, seed))
+        priors = {x.name: x.distribution for x in self.posterior.model.statements if x.distribution}
+        given = {name: priors[name] for name in state["given"]}
+        found = _fitted(self._formula, more.after(self._kept), self.options, given, batches, state["draws"], seed)
+        return cast("Self", found)
+
+    def _read(self, data: Any, is_new: bool = False) -> Rows:
+        from jigo.analyses.regression.reading import read_rows
+
+        return read_rows(self._formula, data, self.options["family"], self._kept.readings, is_new)
 
     def _model_rows(self, data: Any, is_new: bool = False) -> Any:
-        rows = self._formula.rows(data, self.options["family"], self._state["kinds"], is_new)
+        return self._in_this_model(self._read(data, is_new))
+
+    def _in_this_model(self, given: Rows) -> dict[str, Any]:
+        rows = given.for_model(self._formula)
         for name, levels in ((name, x["levels"]) for name, x in self.predictors.items() if "levels" in x):
             keys = Table(rows, [name]).keys(name)
             if (is_unseen := Labels(levels).positions(keys.labels)[keys.codes] < 0).any():
                 label = keys.labels[keys.codes[row := is_unseen.argmax()]]
                 raise JigoError(
-                    f"Column {name!r} has {label!r} in row {row}, a level that the first fit never saw, so it has no "
-                    f"coefficient. {suggestion(label, levels, 'levels')} To allow new ones, fit (1 | {name})."
+                    f"Column {name!r} has {label!r} in row {given.places[row]}, a level that the fit never saw, so it "
+                    f"has no coefficient. {suggestion(label, levels, 'levels')} To allow new ones, fit (1 | {name})."
                 )
         return rows
 
@@ -185,11 +262,25 @@ class Regression(Analysis):
     def _formula(self) -> Formula:
         from jigo.analyses.regression.formula import Formula
 
-        return Formula(self.options["formula"], self.options["trials"])
+        return Formula(self.options["formula"], self.options["trials"], self._state["readings"])
+
+    @cached_property
+    def _kept(self) -> Rows:
+        from jigo.analyses.regression.rows import Rows
+
+        return Rows.of(self._state)
+
+    @property
+    def _dates(self) -> list[str]:
+        """The columns that count days since 1970."""
+        kept, formula = self._kept, self._formula
+        names = dict.fromkeys([*(x.value for x in formula.observed), *formula.measured])
+        found = [x for x in names if x in kept.readings and not (x in kept.columns and kept.is_category(x))]
+        return [name for name in found if (reading := kept.readings[name]) is None or reading.holds_times]
 
     @property
     def _row_count(self) -> int:
-        return sum(batch.rows for batch in self.posterior.history) - self.posterior.missing[self.response]
+        return self._state["count"]
 
     @property
     def _table(self) -> list[dict[str, Any]]:
@@ -213,7 +304,7 @@ def _predictors(formula: Formula, design: Design) -> dict[str, dict[str, Any]]:
     roles |= {x.value: "predictor" for node in formula.variables for x in node.columns()}
     found: dict[str, dict[str, Any]] = {}
     for name, role in roles.items():
-        if isinstance(design.kinds.get(name), list):
+        if isinstance(design.kept.columns[name], Keys):
             keys = design.table.keys(name)
             found[name] = {"role": role, "typical": keys.labels[np.bincount(keys.codes).argmax()]}
         else:

@@ -6,9 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from jigo.analyses.regression.syntax import Node
+from jigo.analyses.regression.transforms import CATEGORIES
 
 MOST_COEFFICIENTS = 500
 TOO_MANY = f"This makes more than {MOST_COEFFICIENTS} coefficients."
+_NO_TERM = "This is no term. Arithmetic and comparisons go inside I(), as in I(2 * x) or I(x > 0)."
+_NO_KEY = "After | belongs a column of labels, or a:b or a/b of such columns."
 
 # A product of variables. The intercept is the empty one.
 Term = tuple[Node, ...]
@@ -22,6 +25,10 @@ class Group:
     keys: Term
     is_correlated: bool
 
+    @property
+    def name(self) -> str:
+        return ":".join(key.value for key in self.keys)
+
 
 @dataclass
 class Terms:
@@ -32,54 +39,83 @@ class Terms:
 
 def terms_of(parts: Iterable[tuple[bool, Node]]) -> Terms:
     """As in R, the intercept is implied, and terms of fewer variables come first."""
-    found = Terms([()])
-    for is_added, node in parts:
-        _add(found, node, is_added)
-    found.fixed.sort(key=len)
+    expansion, found = _Expansion(), Terms()
+    for term in expansion.of_sum(parts, is_added=True):
+        if not (special := [node for node in term if _is_special(node)]):
+            found.fixed.append(term)
+        elif len(term) > 1:
+            raise special[0].error("This cannot be crossed with another term. Add it on its own, with +.")
+        elif term[0].calls("offset"):
+            found.offsets.append(term[0].args[0])
+        else:
+            found.groups += _groups(term[0])
+    found.fixed = [()] * expansion.has_intercept + sorted(found.fixed, key=len)
     return found
 
 
-def _add(found: Terms, node: Node, is_added: bool) -> None:
-    if node.op in ("+", "-"):
-        for arg in node.args:
-            _add(found, arg, is_added != (node.op == "-" and arg is node.args[-1]))
-    elif node.op in ("|", "||") and is_added:
-        within = terms_of([(True, node.args[0])])
-        if within.groups or within.offsets or not within.fixed:
-            raise node.error("Before | belong 1 or the predictors whose effects vary, as in (1 + x | group).")
-        for keys in _expanded(node.args[1]):
-            if wrong := [key for key in keys if key.op != "column"]:
-                raise wrong[0].error("After | belongs a column of labels, or a:b or a/b of such columns.")
-            found.groups.append(Group(within.fixed, keys, node.op == "|"))
-    elif node.calls("offset") and is_added and len(node.args) == 1:
-        found.offsets.append(node.args[0])
-    elif node.op == "value" and node.value in (0, 1):
-        found.fixed = [()] * (is_added == bool(node.value)) + [term for term in found.fixed if term]
-    elif is_added:
-        found.fixed = _distinct(found.fixed + _expanded(node), node)
-    else:
-        found.fixed = _without(found.fixed, _expanded(node))
+def _is_special(node: Node) -> bool:
+    return node.op in ("|", "||") or (node.calls("offset") and len(node.args) == 1)
 
 
-def _expanded(node: Node) -> list[Term]:
-    if node.op in ("column", "call"):
-        return [(node,)]
-    if node.op not in ("+", "-", ":", "*", "/", "^") or len(node.args) != 2:
-        raise node.error("This is no term. Arithmetic and comparisons go inside I(), as in I(2 * x) or I(x > 0).")
-    left = _expanded(node.args[0])
-    if node.op == "^":
-        order, terms = node.args[1].value, left
-        if len(left) == 1 or not isinstance(order, int) or order < 1:
-            raise node.error("Here ^ crosses terms, as in (a + b + c)^2. For a power, write I(x^2).")
-        for _ in range(min(order, len(left)) - 1):
-            terms = _distinct([*terms, *(a + b for a in terms for b in left)], node)
+def _groups(node: Node) -> list[Group]:
+    within = terms_of([(True, node.args[0])])
+    if within.groups or within.offsets or not within.fixed:
+        raise node.error("Before | belong 1 or the predictors whose effects vary, as in (1 + x | group).")
+    combinations = _Expansion().of(node.args[1], is_added=True)
+    if not combinations:
+        raise node.args[1].error(_NO_KEY)
+    return [Group(within.fixed, tuple(dict.fromkeys(map(_key, keys))), node.op == "|") for keys in combinations]
+
+
+def _key(node: Node) -> Node:
+    """A group is a category already, so factor(g) is g."""
+    column = node.args[0] if node.calls(*CATEGORIES) and len(node.args) == 1 else node
+    if column.op != "column":
+        raise node.error(_NO_KEY)
+    return column
+
+
+class _Expansion:
+    """A minus takes terms only from what stands before it in its own brackets, but a 0 or a 1 counts anywhere."""
+
+    has_intercept = True
+
+    def of_sum(self, parts: Iterable[tuple[bool, Node]], is_added: bool) -> list[Term]:
+        terms: list[Term] = []
+        for is_plus, node in parts:
+            more = self.of(node, is_added == is_plus)
+            terms = _distinct(terms + more, node) if is_plus else _without(terms, more)
         return terms
-    right = _expanded(node.args[1])
-    if node.op in "+-":
-        return _distinct(left + right, node) if node.op == "+" else _without(left, right)
-    if node.op == "/":
-        return _distinct([*left, *(sum(left, ()) + b for b in right)], node)
-    return _distinct((left + right) * (node.op == "*") + [a + b for a in left for b in right], node)
+
+    def of(self, node: Node, is_added: bool) -> list[Term]:
+        if _is_special(node) and not is_added:
+            raise node.error("This cannot be taken away. Leave it out of the formula.")
+        if node.op in ("column", "call", "|", "||"):
+            return [(node,)]
+        if node.op == "value" and node.value in (0, 1):
+            self.has_intercept = is_added == bool(node.value)
+            return []
+        if node.op in ("+", "-"):
+            return self.of_sum([*((True, x) for x in node.args[:-1]), (node.op == "+", node.args[-1])], is_added)
+        if node.op not in (":", "*", "/", "^"):
+            raise node.error(_NO_TERM)
+        left = self._crossed(node.args[0], is_added)
+        if node.op == "^":
+            order, terms = node.args[1].value, left
+            if node.args[0].op in ("column", "call") or not isinstance(order, int) or order < 1:
+                raise node.error("Here ^ crosses terms, as in (a + b + c)^2. For a power, write I(x^2).")
+            for _ in range(min(order, len(left)) - 1):
+                terms = _distinct([a + b for a in left for b in terms], node)
+            return terms
+        right = self._crossed(node.args[1], is_added)
+        if node.op == "/":
+            return _distinct([*left, *(sum(left, ()) + b for b in right)], node)
+        return _distinct((left + right) * (node.op == "*") + [a + b for a in left for b in right], node)
+
+    def _crossed(self, node: Node, is_added: bool) -> list[Term]:
+        if terms := self.of(node, is_added):
+            return terms
+        raise node.error(_NO_TERM if node.op == "value" else "This leaves no term to cross. Take it out.")
 
 
 def _distinct(terms: list[Term], node: Node) -> list[Term]:
