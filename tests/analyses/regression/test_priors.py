@@ -116,6 +116,8 @@ def line():
         ("sigma", "LogNormal(2, 0.3)", "lower"),
         ("sigma", "Uniform(3, 10)", "lower"),
         ("x", "Normal(0, 100)", None),
+        ("x", "Mixture([0.5, 0.5], [Normal(0, 1), Normal(0, 9)])", "higher"),
+        ("sigma", "Truncated(Normal(1, 1), lower=0)", None),
         ("x", "Flat()", None),
         ("sigma", "HalfNormal(1e6)", None),
     ],

@@ -13,6 +13,7 @@ import numpy as np
 from jigo import distributions as families
 from jigo.analyses.regression.design import INTERCEPT, Column, Design
 from jigo.analyses.regression.formula import Formula
+from jigo.analyses.regression.pilot import Response
 from jigo.analyses.regression.scales import WIDTH, Scales, spreads
 from jigo.analyses.regression.terms import Group
 from jigo.distributions import Distribution, HalfNormal, Normal
@@ -70,7 +71,7 @@ class Builder:
         codes = [design.table.keys(group.name).codes for group in formula.terms.groups]
         groups = list(zip(codes, self._varying, strict=True))
         has_level = any(all(map(design.is_category, term)) for term in formula.terms.fixed)
-        scales = Scales(link, y, trials, offset, self._columns, groups, has_level)
+        scales = Scales(Response(link, y, trials, offset), self._columns, groups, has_level)
         if widen and self._family != "normal":
             scales.widen_for_outliers()
         # No least-squares estimate can pass one unit for each spread, so those need no pilot fit. The model itself

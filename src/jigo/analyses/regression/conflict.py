@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from jigo.distributions import Distribution, Univariate
+from jigo.model import Symbol
 from jigo.posterior import Quantity
 
 # Passed by chance for about 3 in 1,000 priors that are right.
@@ -27,7 +29,7 @@ def conflict(prior: Distribution, posterior: Quantity, is_spread: bool) -> int:
     """
     if not isinstance(prior, Univariate) or not prior.proper or prior.discrete or posterior.shape:
         return 0
-    middle = posterior.mean()
+    prior, middle = prior.map(lambda _, __, x: _numbers(x)), posterior.mean()
     if abs((share := prior.cdf(middle)) - 0.5) < 0.15:  # as nearly always, and no interval is then worth its cost
         return 0
     # A spread far below its prior's scale has a low score, yet a prior that is dense there has nothing against it.
@@ -39,3 +41,10 @@ def conflict(prior: Distribution, posterior: Quantity, is_spread: bool) -> int:
     lower, upper = ndtri(np.clip(prior.cdf(np.array(posterior.interval(SHARE))), 1e-15, 1 - 1e-15))
     mean, sd = (lower + upper) / 2, (upper - lower) / (2 * ndtri((1 + SHARE) / 2))
     return int(np.sign(mean)) if abs(mean) > CONFLICT * math.sqrt(max(1 - sd**2, 0) + LEAST_GAIN) else 0
+
+
+def _numbers(x: Any) -> Any:
+    """A model holds a list of numbers, such as a Mixture's weights, as a symbol."""
+    if not isinstance(x, Symbol):
+        return x
+    return np.array([*map(_numbers, x.args)]) if x.op == "listed" else np.asarray(x.detail)

@@ -7,7 +7,7 @@ show clearly stay where the data put them, and those that only separation makes 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -21,22 +21,21 @@ LEAST_VARIANCE = 0.25
 MOST_STEPS, TOLERANCE, MOST_DENSE = 40, 0.01, 300
 
 
+class Response(NamedTuple):
+    link: str
+    y: np.ndarray
+    trials: np.ndarray | float
+    offset: np.ndarray
+
+
 class Pilot:
     """The linear predictor is offset + X b + Σ values · u[codes], with a (codes, values) for each of `varying`.
 
     Each column comes multiplied by its default prior's scale, and an identity link's `y` in units of its sd.
     """
 
-    def __init__(
-        self,
-        link: str,
-        y: np.ndarray,
-        trials: np.ndarray | float,
-        offset: np.ndarray,
-        X: np.ndarray,
-        varying: Sequence[tuple[np.ndarray, np.ndarray]],
-    ) -> None:
-        self._link, self._y, self._trials, self._offset, self._X = link, y, trials, offset, X
+    def __init__(self, response: Response, X: np.ndarray, varying: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+        (self._link, self._y, self._trials, self._offset), self._X = response, X
         sizes = [int(codes.max()) + 1 for codes, _ in varying]
         self._term = np.repeat(np.arange(len(sizes)), sizes)
         self._Z: Any = None
@@ -46,7 +45,7 @@ class Pilot:
             places = np.column_stack([codes for codes, _ in varying]) + np.cumsum([0, *sizes[:-1]])
             values = np.column_stack([x for _, x in varying])
             self._Z = csr_array((values.ravel(), places.ravel(), np.arange(0, values.size + 1, len(varying))))
-        self._constant = self._information(np.ones(len(y))) if link == "identity" else None
+        self._constant = self._information(np.ones(len(X))) if self._link == "identity" else None
 
     def estimates(self, has_intercept: bool) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients, and the sd of each varying term."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from jigo.analyses.regression.design import Column
-from jigo.analyses.regression.pilot import Pilot
+from jigo.analyses.regression.pilot import Pilot, Response
 
 # A coefficient's prior sd, in units of the response for each spread of its column.
 WIDTH = 2.5
@@ -27,15 +27,13 @@ class Scales:
 
     def __init__(
         self,
-        link: str,
-        y: np.ndarray,
-        trials: np.ndarray | float,
-        offset: np.ndarray,
+        response: Response,
         columns: Sequence[Column],
         groups: Sequence[tuple[np.ndarray, Sequence[Column]]],
         has_level: bool,
     ) -> None:
-        self._link, self._y, self._trials, self._offset = link, y, trials, offset
+        self._link, self._y, self._trials, self._offset = response
+        link, y = response.link, response.y
         self._has_intercept = bool(columns) and columns[0].symbol is None
         self._slopes = _matrix(columns[self._has_intercept :], len(y))
         self._groups = [(codes, _matrix(each, len(y))) for codes, each in groups]
@@ -81,7 +79,7 @@ class Scales:
         y, offset = self._y, self._offset + first * self.level
         if self._link == "identity":
             y, offset = (y - offset) / unit, np.zeros(len(y))
-        pilot = Pilot(self._link, y, self._trials, offset, X * (self.fixed / unit), varying)
+        pilot = Pilot(Response(self._link, y, self._trials, offset), X * (self.fixed / unit), varying)
         coefficients, sds = pilot.estimates(first)
         self.fixed *= np.fmax(1, ROOM * abs(coefficients))
         for scales, names, (_, values) in zip(self.varying, self._varying_names, self._groups, strict=True):
