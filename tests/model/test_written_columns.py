@@ -121,6 +121,17 @@ def test_the_columns_of_a_plate_share_their_spellings():
     assert post["skill"].labels == ["Ajax", "Lyon", "Roma"]
 
 
+def test_a_saved_fit_remembers_how_its_dates_were_written(tmp_path):
+    rows = {"day": ["20.01.2031", "03.02.2031", "02.03.2031"], "y": [9, 2, 4]}
+    jg.fit(step_at("03.02.2031"), rows).save(path := tmp_path / "a.jigo")
+    post = jg.load(path)
+    assert post["b"].mean() == approx(6 / 3)
+    assert post.update({"day": "01.04.2031", "y": 6})["b"].mean() == approx(12 / 4)
+    assert post.predict({"day": ["04.01.2031", "01.04.2031"]})["y"].mean() == approx([0, 2], abs=0.1)
+    # The model's own date keeps its meaning beside rows in another order.
+    assert post.update(jg.read({"day": "02.10.2031", "y": 6}, dates="mdy"))["b"].mean() == approx(12 / 4)
+
+
 def test_a_comparison_says_why_text_is_not_dates():
     for days, message in ((["01/02/2031", "01/03/2031"], "--dates dmy"), (["2031/2/1", "2031/2/2", "?"], "'\\?'")):
         with pytest.raises(jg.JigoError, match=message):
@@ -170,3 +181,11 @@ def test_the_command_has_the_options(tmp_path, capsys):
     assert labels("--by", "shop", "--labels", "merge") == ["Bern"]
     assert labels("--by", "shop", "--labels", "keep") == ["BERN", "Bern"]
     assert labels("--by", "day", "--dates", "dmy") == ["2031-02-01", "2031-03-01"]
+
+
+@pytest.mark.parametrize("container", [dict, pd.DataFrame, pl.LazyFrame])
+def test_each_group_is_read_by_the_options(container):
+    rows = {"group": [x for x in range(40) for _ in "ab"], "key": ["Oslo", "OSLO"] * 40, "y": ["1.500"] * 80}
+    fits = jg.fit_each(means, jg.read(container(rows), labels="merge", decimal=","), by="group")
+    assert fits[7]["mu"]["Oslo"].mean() == approx(1000)
+    assert list(fits.to_frame()["mean"]) == approx([1000] * 40)

@@ -85,6 +85,8 @@ def cells_of(table):
             for x in ("2031年9月4日 15時06分", "2031/9/4 午後3:06", "Thu Sep  4 15:06:00 2031")
         ),
         ("2031/9/4 12:06 AM", T(2031, 9, 4, 0, 6)),
+        *((x, T(2031, 9, 4, 6)) for x in ("2031-09-04T06", "2031-09-04 06", "20310904T0600")),
+        ("20310904T060007Z", T(2031, 9, 4, 6, 0, 7, tzinfo=UTC)),
         ("2031/9/4 12 pm", T(2031, 9, 4, 12)),
         ("24.09.2031 15:06:07,25", T(2031, 9, 24, 15, 6, 7, 250_000)),
         *((x, T(2031, 9, 4, 6, tzinfo=UTC)) for x in ("2031-09-04T06:00:00Z", "2031-09-04 15:00+09:00")),
@@ -242,6 +244,8 @@ def test_durations_count_days_and_are_nothing_else():
     for read in (Table.numbers, Table.keys):
         with pytest.raises(jg.JigoError, match="by a unit"):
             read(column(spans), "x", missing=True)
+    with pytest.raises(jg.JigoError, match="no fixed length"):
+        column(np.array([1], "timedelta64[M]")).days("x")
     with pytest.raises(jg.JigoError, match="held dates"):
         column(spans, Reading(Kind.DATES)).days("x", missing=True)
 

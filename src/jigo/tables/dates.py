@@ -70,8 +70,12 @@ _CLOCK = (
     r"(?P<before>午前|午後)?(?P<hour>\d\d?)(?:[:時](?P<minute>\d\d)分?(?::?(?P<second>\d\d(?:[.,]\d+)?)秒?)?)?"
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>z|utc|gmt)? ?(?:(?P<hours>[+-]\d\d?):?(?P<minutes>\d\d)?)?"
 )
-_CLOCK_STARTS = r"(?:,? (?:at )?|(?<=\d)t|(?<=日))(?=(?:午前|午後)?\d\d?(?:[:時]| ?[ap]\.?m))"
+_CLOCK_STARTS = (
+    r"(?:,? (?:at )?|(?<=\d)t|(?<=日))(?=(?:午前|午後)?\d\d?(?:[:時]| ?[ap]\.?m))"
+    r"|(?<=^\d{4}-\d\d-\d\d)[t ](?=\d\dz?$)"  # an hour alone
+)
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.,+Z-]+)?"
+_PACKED = r"\b(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)"  # as in 20260103T1015
 
 # The place of a cell, for an error.
 Place = Callable[[str], str]
@@ -159,7 +163,8 @@ def days_of(times: Sequence[Any]) -> NDArray[np.float64]:
 def _parted(texts: Sequence[str]) -> tuple[list[str], list[str]]:
     """The day and the clock time of each, in lower case and with single spaces."""
     tidy = unicodedata.normalize("NFKC", "\0".join(texts)).lower()
-    cells = re.sub(_LATE_YEAR, r" \2 \1", " ".join(tidy.split())).split("\0")
+    tidy = re.sub(_LATE_YEAR, r" \2 \1", " ".join(tidy.split()))
+    cells = (re.sub(_PACKED, r"\1-\2-\3t\4:\5", tidy) if "t" in tidy else tidy).split("\0")
     if len(cells) != len(texts):
         return ["?"] * len(texts), [""] * len(texts)
     search, starts, ends = re.compile(_CLOCK_STARTS).search, [], []

@@ -74,9 +74,15 @@ def comparable(literal: Any, reading: Reading, name: str) -> Label:
     """A value that the user wrote, such as "2025-03-15", as a label of the column `name`."""
     value = as_label(literal)
     if isinstance(value, str) and reading.holds_times:
-        from jigo.tables.dates import read_dates
+        from jigo.tables.dates import day_of, read_dates
 
-        [time] = read_dates([value], lambda _: f"{name} holds dates", spelling=reading.spelling).values
+        try:
+            [time] = read_dates([value], lambda _: f"{name} holds dates", spelling=reading.spelling).values
+        except JigoError:
+            if len(dates := sorted(set(day_of(value).dates.values()))) < 2:
+                raise
+            ways = " or ".join(f"'{date}'" for date in dates)
+            raise JigoError(f"{shown(value)} has a day and a month that cannot be told apart. Write {ways}.") from None
         value = as_label(time or value)
     if reading.holds in ("", kind_of(value)):
         return value

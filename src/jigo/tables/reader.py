@@ -85,6 +85,8 @@ class Reader:
 
         column, day = self._column, np.timedelta64(1, "D")
         if isinstance(column, np.ndarray) and self._dtype in "mM":
+            if column.dtype.name in ("timedelta64[M]", "timedelta64[Y]"):
+                raise JigoError(f"Column {self._name!r} holds months or years, of no fixed length. Give it as numbers.")
             spans = column if self._dtype == "m" else column.astype("datetime64[us]") - np.datetime64(0, "us")
             return spans / day, self.kind
         if self._dtype or (self._has(Number) and not self._has(*_SPANS)):

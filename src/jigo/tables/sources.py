@@ -114,13 +114,11 @@ def read_table(
 ) -> Table:
     """These columns, whole, of any data. Those in `like` are read as they were in an earlier table."""
     like, names = like or {}, list(dict.fromkeys([*keys, *numbers, *counts, *either, *optional]))
-    if is_lazy(data):
-        from jigo.tables.scans import Scan
-
-        earlier = {name: Reading.of(each).kind for name, each in like.items() if each is not None}
-        labelled = [*keys, *(name for name in either if earlier.get(name, Kind.NUMBERS) != Kind.NUMBERS)]
-        unknown = [name for name in either if name not in earlier]
-        data = Scan(data, names, {x: like.get(x) for x in labelled}, counts, unknown, optional).table() if names else {}
+    earlier = {name: Reading.of(each).kind for name, each in like.items() if each is not None}
+    labelled = {
+        x: like.get(x) for x in names if x in keys or (x in either and earlier.get(x, Kind.NUMBERS) != Kind.NUMBERS)
+    }
+    data = read_columns(data, names, labelled, counts, [name for name in either if name not in earlier], optional)
     return Table(data, [name for name in names if name not in optional], list(optional), like, counts)
 
 
@@ -132,15 +130,14 @@ def read_columns(
     either: Collection[str] = (),
     optional: Collection[str] = (),
 ) -> Any:
-    """These columns of a path, whole, as a Table takes them. Other data is returned as it is.
+    """These columns of a path or a query, whole, as a Table takes them. Other data is returned as it is.
 
     `keys` may map each name to the labels of an earlier fit, whose type the file's then keep.
     """
-    if not isinstance(data, str | os.PathLike):
+    if not is_lazy(data):
         return data
     from jigo.tables.scans import Scan
 
     names = list(dict.fromkeys([*keys, *numbers, *counts, *either]))
-    return Scan(
-        data, names, keys if isinstance(keys, Mapping) else dict.fromkeys(keys), counts, either, optional
-    ).table()
+    like = keys if isinstance(keys, Mapping) else dict.fromkeys(keys)
+    return Scan(data, names, like, counts, either, optional).table() if names else {}

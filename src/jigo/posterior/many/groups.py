@@ -9,9 +9,9 @@ import numpy as np
 
 from jigo.errors import JigoError
 from jigo.model import Model
-from jigo.posterior.history.updating import is_lazy
-from jigo.tables import Table
-from jigo.tables.columns import Coded, Column, Scalar, Wide
+from jigo.tables import Table, is_lazy
+from jigo.tables.columns import some_rows
+from jigo.tables.rules import Ruled
 from jigo.tables.table import _open
 
 
@@ -31,10 +31,11 @@ class Groups:
         for name, native in zip(model.columns, map(_open(data)[1], model.columns), strict=True):
             if getattr(getattr(native, "dtype", None), "name", "") == "category":
                 columns[name] = getattr(native, "array", native)  # pandas' own tells whether it is a ranking
+        self._rules = table.rules
         self._keys = keys = [table.keys(name) for name in self.by]
         order = np.lexsort([each.codes for each in reversed(keys)])
         # Copies, since posteriors are made later, by when the table may have changed.
-        self._columns = {name: _some(column, order) for name, column in columns.items()}
+        self._columns = {name: some_rows(column, order) for name, column in columns.items()}
         codes = np.array([each.codes[order] for each in keys])
         starts = np.flatnonzero(np.diff(codes, prepend=-1).any(0))
         self._ends, self._codes = np.append(starts, table.rows), codes[:, starts]
@@ -53,22 +54,8 @@ class Groups:
     def rows(self, first: int, end: int | None = None) -> dict[str, Any]:
         """The data of one group, or of a run of them."""
         rows = np.arange(self._ends[first], self._ends[first + 1 if end is None else end])
-        return {name: _some(column, rows) for name, column in self._columns.items()}
+        return Ruled({name: some_rows(column, rows) for name, column in self._columns.items()}, self._rules)
 
     def owners(self, first: int, end: int) -> np.ndarray:
         """For each of the rows of a run of groups, its group's place in the run."""
         return np.repeat(np.arange(end - first), np.diff(self._ends[first : end + 1]))
-
-
-def _some(column: Column, rows: np.ndarray) -> Any:
-    if isinstance(column, Scalar):
-        return [column.cell] * len(rows)
-    if isinstance(column, Wide):
-        return Wide([_some(each, rows) for each in column.columns], column.labels)
-    if isinstance(column, Coded):
-        codes = column.codes[rows]
-        if column.ordered:  # a categorical keeps the labels that these rows lack
-            return Coded(codes, column.categories, ordered=True)
-        used = np.unique(codes[codes >= 0])
-        return Coded(np.where(codes < 0, -1, used.searchsorted(codes)), [column.categories[at] for at in used], False)
-    return [column[row] for row in rows.tolist()] if isinstance(column, list) else column[rows]

@@ -8,7 +8,7 @@ import numpy as np
 
 from jigo.posterior.history import Batch, Record, Statistics
 from jigo.posterior.saving.models import labels_from, plain_labels
-from jigo.tables import Keys
+from jigo.tables import Keys, Labels
 from jigo.tables.stored import Matrix, Stored
 
 
@@ -37,7 +37,8 @@ def record_from(plain: dict[str, Any]) -> Record:
 
 def _plain_column(column: Stored) -> dict[str, Any]:
     if isinstance(column, Keys):
-        return {"kind": "keys", "values": column.codes, "labels": list(column.labels), "ordered": column.ordered}
+        labels = {"labels": list(column.labels), "spelling": column.labels.spelling}
+        return {"kind": "keys", "values": column.codes, **labels, "ordered": column.ordered}
     if isinstance(column, Matrix):
         return {"kind": "matrix", "values": column.values, "labels": plain_labels(column.labels)}
     return {"kind": "numbers", "values": column}
@@ -46,5 +47,6 @@ def _plain_column(column: Stored) -> dict[str, Any]:
 def _column_from(plain: dict[str, Any]) -> Stored:
     values = plain["values"]
     if plain["kind"] == "keys":
-        return Keys(values.astype(np.intp, copy=False), labels_from(plain["labels"]), plain["ordered"])
+        labels = Labels(plain["labels"], plain.get("spelling", ""))
+        return Keys(values.astype(np.intp, copy=False), labels, plain["ordered"])
     return Matrix(values, labels_from(plain["labels"])) if plain["kind"] == "matrix" else values
