@@ -13,7 +13,7 @@ str(jg.plan(model, data))"""
 PEAKS = "; post.map(); post.mle(); post.bic()"  # a hierarchy has none
 PLATE = "; a.chance_best(); a.ranks()"
 ANALYSIS = """str(post); post.to_dict(); post.to_frame("pyarrow"); post.code(); str(post.explain()); post.plot().png()
-post.report("r.html"); post.save("f.jigo"); post.update(more, seed=1)"""
+post.report("r.html"); post.save("f.jigo"); post.rows_to_judge(more); post.update(more, seed=1)"""
 COLUMNS = "--successes wins --trials trials"
 
 # Batches of n members, whose parameters u and v lie between 1 and 9.

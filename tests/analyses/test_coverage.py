@@ -37,3 +37,54 @@ def test_coverage(case):
         covered += lower <= simulated[name].draws[0, run, 0] <= upper
     print(case, covered / RUNS)
     assert stats.binomtest(int(covered), RUNS, 0.9).pvalue > 0.001
+
+
+def _users(random, kind, size):
+    """Two arms from one population."""
+    arm = random.integers(2, size=size)
+    views = np.ceil(random.lognormal(2.5, 1, size)).astype(int)
+    match kind:
+        case "conversions":
+            return {"arm": arm, "k": random.random(size) < 0.05}, {"successes": "k"}
+        case "clustered rates":
+            clicks = random.binomial(views, random.beta(0.8, 7.2, size))
+            return {"arm": arm, "k": clicks, "n": views}, {"successes": "k", "trials": "n"}
+        case "daily rates":
+            buyers = random.binomial(2000, random.beta(50, 950, size))
+            return {"arm": np.arange(size) % 2, "k": buyers, "n": 2000}, {"successes": "k", "trials": "n"}
+        case "counts":
+            return {"arm": arm, "k": random.poisson(random.lognormal(0, 1, size))}, {"events": "k"}
+        case "counts in exposures":
+            events = random.poisson(views * random.gamma(1, 0.1, size))
+            return {"arm": arm, "k": events, "n": views}, {"events": "k", "exposure": "n"}
+    orders = random.gamma(3, 1 / 3, size) if kind == "revenue" else random.lognormal(-1.125, 1.5, size)
+    return {"arm": arm, "y": orders * (random.random(size) < 0.05 if "revenue" in kind else 0.05)}, {"value": "y"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("kind", "size"),
+    [
+        ("conversions", 6000),
+        ("clustered rates", 2000),
+        ("clustered rates", 200),
+        ("daily rates", 28),
+        ("counts", 2000),
+        ("counts in exposures", 2000),
+        ("revenue", 6000),
+        ("long-tailed revenue", 12_000),
+        ("long-tailed orders", 600),
+    ],
+)
+def test_a_a_tests(kind, size):
+    """The share of 2,000 tests has a standard error of 0.5%."""
+    random, lifts, arms = np.random.default_rng(0), [], []
+    for _ in range(2000):
+        rows, names = _users(random, kind, size)
+        test = jg.abtest(rows, arm="arm", control=0, **names, seed=0)
+        lifts.append(0.025 < jg.prob(test.differences[1] > 0) < 0.975)  # just when the lift's interval holds 0
+        if "long" in kind:
+            arms += [0.025 < test.estimate[arm].cdf(0.05) < 0.975 for arm in (0, 1)]
+    print(kind, size, np.mean(lifts), np.mean(arms or [1]))
+    assert 0.93 <= np.mean(lifts) <= 0.97
+    assert not arms or min(np.mean(lifts), np.mean(arms)) >= 0.94

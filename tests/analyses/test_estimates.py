@@ -78,9 +78,47 @@ def test_saved_updated_and_printed_as_code(tmp_path):
     assert jg.means(first, **found.options).to_dict() == found.to_dict()
 
 
-def test_an_update_keeps_the_first_priors():
-    first = jg.counts({"k": 3}, events="k")
-    assert first.update({"k": [300, 500]}).priors["rate"] == first.priors["rate"]
+def test_a_default_prior_leaves_a_small_busy_group_alone():
+    rows = {"g": ["kiosk", "mall"], "k": [400, 1000], "days": [1, 100_000]}
+    found = jg.counts(rows, events="k", exposure="days", by="g", pool=False)
+    assert found["rate"].mean() == pytest.approx([400, 0.01], rel=0.01)
+
+
+def test_a_prior_that_overrules_the_data_is_named():
+    rows = {"g": ["a", "b"], "k": [50, 300], "n": 1000}
+    assert "conflicts with the data: it holds the estimate for b" in (
+        jg.rates(rows, **BUYERS, by="g", pool=False, prior="Beta(100, 1900)").reading
+    )
+    assert "conflict" not in jg.rates(rows, **BUYERS, by="g", pool=False, prior="Beta(1, 9)").reading
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_rates_allow_for_the_spread_between_rows(pool):
+    random, g = np.random.default_rng(0), np.arange(1800) % 3
+    n = random.integers(1, 80, len(g))
+    k = random.binomial(n, random.beta(1 + g, 9))
+    rates = np.bincount(g, k) / np.bincount(g, n)
+    delta_method = np.sqrt(np.bincount(g, (k - rates[g] * n) ** 2)) / np.bincount(g, n)
+    found = jg.rates({"g": g, "k": k, "n": n}, **BUYERS, by="g", pool=pool, forecast=20_000, seed=0)
+    assert found.estimate.sd() == pytest.approx(delta_method, rel=0.06)
+    top = found.to_dict()["table"][0]  # 20,000 more trials are about as many as were seen, and vary as much again
+    expected = 2 * 1.96 * 20_000 * delta_method[2] * np.sqrt(1 + n[g == 2].sum() / 20_000)
+    assert top["forecast_upper"] - top["forecast_lower"] == pytest.approx(expected, rel=0.1)
+    assert not pool or 0 < top["shrinkage"] < 0.05
+    summed = jg.rates({"g": g, "k": k, "n": n}, **BUYERS, by="g", pool=False, independent=True)
+    assert summed["rate"][0].distribution == jg.Beta(1 + k[g == 0].sum(), 1 + (n - k)[g == 0].sum())
+
+
+@pytest.mark.parametrize("views", [5, 30, 300])
+def test_many_groups_of_few_users_keep_their_average_and_their_coverage(views):
+    random, g = np.random.default_rng(0), np.arange(16_000) % 2000
+    truth = random.beta(6, 194, 2000)
+    rows = {"g": g, "k": random.binomial(views, truth[g] * random.gamma(2, 0.5, len(g))), "n": views}
+    found = jg.rates(rows, **BUYERS, by="g")
+    lower, upper = found.estimate.interval(0.9)
+    assert found["average"].mean() == pytest.approx(rows["k"].mean() / views, rel=0.03)
+    # With one event to a group, the spread between rows passes for spread between groups, which errs on the wide side.
+    assert 0.87 < np.mean((lower < truth) & (truth < upper)) < (0.96 if views == 5 else 0.93)
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def laws(post):
     return {label: post["p"][label].distribution for label in post["p"].labels}
 
 
-@pytest.fixture(params=["dict", "pandas", "csv", "big csv"])
+@pytest.fixture(params=["dict", "pandas", "csv", "big csv", "big lazy"])
 def held(request, tmp_path, monkeypatch):
     if "big" in request.param:
         monkeypatch.setattr(adding, "MOST_ROWS", 20)
@@ -100,6 +100,15 @@ def test_money_is_a_number_in_a_model(held):
     assert jg.fit(level, data)["mu"].mean() == approx((5050 * 1000 + 50) / 101)
 
 
+def test_a_thousand_in_a_column_of_counts():
+    @jg.model
+    def share(n, k):
+        jg.observe(k, jg.Binomial(n, jg.prior("p", jg.Beta(1, 1))))
+
+    post = jg.fit(share, {"n": ["2,000"], "k": ["40"]}).update({"n": ["1,000"], "k": ["9"]})
+    assert post["p"].distribution == jg.Beta(50, 2952)
+
+
 def test_kept_spellings_are_never_checked_again(tmp_path):
     jg.fit(rates, jg.read({"key": ["Aa", "aa"], "k": [1, 0]}, labels="keep")).save(path := tmp_path / "a.jigo")
     post = jg.load(path).update({"key": ["aa", "Aa", "b"], "k": 1})
@@ -118,7 +127,10 @@ def test_the_columns_of_a_plate_share_their_spellings():
     with pytest.raises(jg.JigoError, match="'ROMA'"):
         jg.fit(league, games)
     post = jg.fit(league, jg.read(games, labels="merge"))
-    assert post["skill"].labels == ["Ajax", "Lyon", "Roma"]
+    later = {"home": ["LYON"], "away": ["Roma"], "margin": [0]}
+    with pytest.raises(jg.JigoError, match="'LYON'"):
+        post.update(later)
+    assert post.update(jg.read(later, labels="merge"))["skill"].labels == ["Ajax", "Lyon", "Roma"]
 
 
 def test_a_saved_fit_remembers_how_its_dates_were_written(tmp_path):

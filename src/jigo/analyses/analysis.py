@@ -38,6 +38,11 @@ class Analysis(Block):
     def __init__(self, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> None:
         self.posterior, self.options, self._state = posterior, dict(options), dict(state)
 
+    @classmethod
+    def restored(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
+        """From a file, which an earlier release may have saved."""
+        return cls(posterior, options, state)
+
     @property
     @abstractmethod
     def reading(self) -> str:
@@ -113,12 +118,16 @@ class Analysis(Block):
         return self.posterior.predict(self._model_rows(data, is_new=True), seed)
 
     def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
-        """The analysis of the earlier rows and these, under the first fit's priors."""
+        """The analysis that one call on the earlier rows and these would give."""
         return type(self)(self.posterior.update(self._model_rows(rows), seed, batch), self.options, self._state)
 
     def _model_rows(self, data: Any, is_new: bool = False) -> Any:
         """A user's table as the model's columns. New rows have no response."""
         return data
+
+    def rows_to_judge(self, data: Any) -> dict[str, Any]:
+        """A batch as the columns of the present model, responses included, to set against its predictions."""
+        return self._model_rows(data)
 
     def plot(self, name: str | None = None, kind: str | None = None, **options: Any) -> Any:
         """A Matplotlib Figure of the answer. It takes a posterior's arguments too."""
@@ -166,7 +175,7 @@ def load(path: str | os.PathLike, limit: int = MOST_BYTES) -> Any:
 
         if saved["kind"] not in Analysis._kinds:
             raise JigoError(f"{path} holds a {saved['kind']!r}, from a newer jigo. Run: pip install --upgrade jigo")
-        return Analysis._kinds[saved["kind"]](posterior, saved["options"], saved["state"])
+        return Analysis._kinds[saved["kind"]].restored(posterior, saved["options"], saved["state"])
 
     return saving.load(path, limit, analysis)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import jigo as jg
-from jigo.analyses.measures import Chance, Count, Mean, Measure, Measured, Priors
+from jigo.analyses.measures import CountByRow, EffectiveChance, Mean, Measure, Measured, Priors
 from jigo.analyses.priors import as_prior
 from jigo.analyses.tallied import Tallied, centre
 from jigo.analyses.wording import amount, chance
@@ -19,6 +19,7 @@ from jigo.errors import JigoError
 from jigo.model import Symbol
 from jigo.posterior import Quantity
 from jigo.posterior.report import MOST_SHOWN
+from jigo.tables.columns import Coded
 
 _ROWS = Domain("a whole number, 1 or more", 0, whole=True)
 
@@ -29,12 +30,16 @@ class Estimates(Tallied):
     @classmethod
     def of(cls, data: Any, measure: type[Measure], options: dict[str, Any], seed: Any, **state: Any) -> Any:
         lower, upper = measure.bounds
-        words = "between 0 and 1: write 0.05 for 5%" if measure is Chance else f"finite, and above {lower:g}"
-        domains = {"threshold": Domain(words, lower, upper), "forecast": POSITIVE if measure is Count else _ROWS}
+        words = "between 0 and 1: write 0.05 for 5%" if measure is EffectiveChance else f"finite, and above {lower:g}"
+        domains = {"threshold": Domain(words, lower, upper), "forecast": POSITIVE if measure is CountByRow else _ROWS}
         options |= {k: checked_number(options[k], k, v) for k, v in domains.items() if options[k] is not None}
         if measure is Measured and options["forecast"]:
             raise JigoError("Standard errors do not say how single values vary, so forecast= needs the raw rows.")
         return super().of(data, measure, options, seed)
+
+    @property
+    def _overdispersed(self) -> float:
+        return 0.001  # so that independent trials are all but always taken at their totals
 
     @property
     def is_pooled(self) -> bool:
@@ -56,10 +61,10 @@ class Estimates(Tallied):
 
     @cached_property
     def columns(self) -> dict[str, list]:
-        totals, estimate, prob = self._measure.totals, self.estimate, self.options["prob"]
+        estimate, prob = self.estimate, self.options["prob"]
         found: dict[str, Any] = {
-            "label": np.fromiter(totals.labels, object),
-            "size": totals.size,
+            "label": np.fromiter(self._labels, object),
+            "size": self._measure.sizes,
             "raw": self._measure.raw,
         }
         found["estimate"] = np.atleast_1d(centre(estimate))
@@ -75,10 +80,12 @@ class Estimates(Tallied):
             found["chance_above"] = estimate.sf(self.options["threshold"])
         if size := self.options.get("forecast"):
             key, result, name = self._model_columns
-            rows = {name: size} | ({key: totals.labels} if key else {})
-            ends = self.posterior.predict(rows, seed=0)[result].interval(prob)
+            labels = {key: Coded(np.arange(len(self._labels)), self._labels, ordered=False)} if key else {}
+            # A total is predicted as that of fewer trials, or as the average of its rows, and then scaled up.
+            modelled, scale = self._measure.forecast_size(size)
+            ends = scale * np.array(self.posterior.predict(labels | {name: modelled}, seed=0)[result].interval(prob))
             found["forecast"] = size * found["estimate"]
-            found["forecast_lower"], found["forecast_upper"] = np.multiply(ends, size if self._family is Mean else 1)
+            found["forecast_lower"], found["forecast_upper"] = ends if self._family is Mean else ends.round()
         return {name: np.atleast_1d(values)[order].tolist() for name, values in found.items()}
 
     def _cells(self, row: dict[str, Any]) -> dict[str, str]:
@@ -121,7 +128,11 @@ class Estimates(Tallied):
             )
         if self.is_pooled and count > 1:
             parts.append("Groups with little data are pulled towards the average.")
-        return " ".join(parts)
+        text = " ".join(parts)
+        if "prior" not in self.options:
+            return text
+        subjects = [f"the estimate{f' for {label}' * bool(self._key)}" for label in self._labels]
+        return text + self._conflict(subjects, centre(self.estimate), self._measure.raw, self._measure.errors)
 
     @property
     def _size_name(self) -> str:
@@ -162,6 +173,7 @@ def rates(
     trials: str | None = None,
     by: str | None = None,
     pool: bool = True,
+    independent: bool = False,
     prior: Any = None,
     threshold: float | None = None,
     forecast: int | None = None,
@@ -172,8 +184,9 @@ def rates(
     """The share of trials that succeed, overall or `by` group. Without `trials`, each row is one.
 
     `prior` is on the rate, or on the average of pooled groups. `forecast` is a number of further trials.
+    `independent` says that all trials are, so that the spread between rows need not be allowed for.
     """
-    return Rates.of(data, Chance, _options(locals()), seed)
+    return Rates.of(data, EffectiveChance, _options(locals()), seed)
 
 
 def counts(
@@ -194,7 +207,7 @@ def counts(
 
     `prior` is on the rate, or on the average of pooled groups. `forecast` is a further exposure.
     """
-    return Counts.of(data, Count, _options(locals()), seed)
+    return Counts.of(data, CountByRow, _options(locals()), seed)
 
 
 def means(

@@ -9,7 +9,6 @@ import numpy as np
 from jigo.analyses.analysis import Analysis
 from jigo.analyses.estimates import Estimates
 from jigo.analyses.experiments import ABTest
-from jigo.analyses.measures import Chance
 from jigo.analyses.regression import Regression
 from jigo.analyses.wording import chance
 from jigo.display import plots
@@ -41,16 +40,16 @@ def own_kinds(analysis: Analysis) -> Kinds:
 def _estimates(analysis: Estimates | ABTest) -> Panel:
     title, estimate = analysis._subject[0].upper() + analysis._subject[1:], analysis.estimate
     if not estimate.shape:
-        return pictures.density_panel(estimate, title, analysis._family is Chance)
+        return pictures.density_panel(estimate, title, analysis._is_share)
     line = analysis.options.get("threshold") if isinstance(analysis, Estimates) else None
     title = f"{title}, by {analysis._key}"
-    return pictures.interval_panel(estimate, title, line=line, is_share=analysis._family is Chance)
+    return pictures.interval_panel(estimate, title, line=line, is_share=analysis._is_share)
 
 
 def _shrinkage(analysis: Estimates) -> Panel:
     labels, raw, pooled = (analysis.columns[name] for name in ("label", "raw", "estimate"))
     title = f"Raw and pooled {analysis._subject}"
-    return plots.pulls(title, labels, np.array(raw), np.array(pooled), analysis._family is Chance)
+    return plots.pulls(title, labels, np.array(raw), np.array(pooled), analysis._is_share)
 
 
 def _lifts(test: ABTest) -> Panel:

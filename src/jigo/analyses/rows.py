@@ -1,69 +1,60 @@
-"""A user's table as the few totals that an analysis needs."""
+"""The rows of a table that an analysis of one result can use, and a count of those that it cannot."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from jigo.posterior.history.updating import is_lazy
+from jigo.analyses.measures import Measure
+from jigo.distributions.parameters import written
+from jigo.errors import JigoError
 from jigo.records import record
-from jigo.tables import Labels, Table
-
-
-def read(data: Any, numbers: Sequence[str], keys: Mapping[str, Labels | None], counts: Sequence[str] = ()) -> Table:
-    """Those columns of a table, a path or a lazy query. With each key go the labels that it had before."""
-    names = [*keys, *numbers]
-    if is_lazy(data):
-        from jigo.tables.scans import Scan
-
-        data = Scan(data, names, keys, counts).table()
-    return Table(data, names)
+from jigo.tables import Labels, Table, is_lazy
 
 
 @record
-class Tally:
-    """Row i is of `labels[code[i]]`, and stands for `size` visitors, days or rows.
+class Rows:
+    """Each usable row's label, result and size. `named` has the label of each row that has one, usable or not."""
 
-    Its results have a total `weight`, a weighted `mean`, and a weighted sum of `squares` about that mean.
-    """
-
-    labels: list
     code: np.ndarray
+    result: np.ndarray
     size: np.ndarray
-    weight: np.ndarray
-    mean: np.ndarray
-    squares: np.ndarray
+    named: np.ndarray
+    left_out: dict[str, int]
 
-    @property
-    def total(self) -> np.ndarray:
-        return self.weight * self.mean
 
-    def by_label(self) -> Tally:
-        """One row for each label."""
-        count = len(self.labels)
+def usable_rows(
+    table: Table,
+    names: Sequence[str],
+    measure: type[Measure],
+    key: str | None,
+    labels: Labels,
+    codes: np.ndarray,
+    source: Any,
+) -> Rows:
+    """`names` are the columns of the result and of any size, and `source` is what the table was read from."""
+    columns = [table.numbers(name, missing=True) for name in names]
 
-        def summed(values: np.ndarray) -> np.ndarray:
-            return np.bincount(self.code, values, count)
+    def at(row: np.intp) -> str:
+        """A file's rows count from 1, and its label finds a row that comes after skipped lines."""
+        if not is_lazy(source):
+            return f"row {row}"
+        return f"data row {row + 1}" + (f" ({key} {labels[codes[row]]!r})" if key and codes[row] >= 0 else "")
 
-        weight, origin = summed(self.weight), np.zeros(count)
-        origin[self.code[self.weight > 0]] = self.mean[self.weight > 0]  # so that equal values have no squares
-        mean = origin + summed(self.weight * (self.mean - origin[self.code])) / np.where(weight > 0, weight, 1)
-        squares = summed(self.squares + self.weight * (self.mean - mean[self.code]) ** 2)
-        return Tally(self.labels, np.arange(count), summed(self.size), weight, mean, squares)
-
-    def overall(self) -> Tally:
-        return Tally([None], 0 * self.code, self.size, self.weight, self.mean, self.squares).by_label()
-
-    def extended(self, other: Tally, column: str) -> Tally:
-        """The rows of both. New labels go last."""
-        old, new = Labels(self.labels), Labels(other.labels)
-        old.check_new(new, column)
-        places = old.positions(new)
-        labels = self.labels + [label for label, place in zip(new, places, strict=True) if place < 0]
-        places[places < 0] = np.arange(len(old), len(labels))
-        parts = (
-            np.concatenate([vars(self)[name], vars(other)[name]]) for name in ("size", "weight", "mean", "squares")
-        )
-        return Tally(labels, np.concatenate([self.code, places[other.code]]), *parts)
+    for name, values, domain in zip(names, columns, measure.domains, strict=False):
+        if (bad := ~np.isnan(values) & ~domain.contains(values)).any():
+            row = bad.argmax()
+            raise JigoError(f"Column {name!r} is {written(values[row])} in {at(row)}, but must be {domain.words}.")
+    result, size = [*columns, np.ones(table.rows)][:2]
+    if (bad := measure.breaks_rule(result, size)).any():
+        row = bad.argmax()
+        raise JigoError(f"In {at(row)}, {names[0]} is {written(result[row])} in {written(size[row])}. {measure.rule}")
+    reasons = {f"with no {name}": np.isnan(values) for name, values in zip(names, columns, strict=True)}
+    reasons |= {f"with no {key}": codes < 0, f"with 0 {names[-1]}": size == 0}
+    kept, left_out = np.ones(table.rows, bool), {}
+    for why, applies in reasons.items():
+        left_out[why] = int((kept & applies).sum())
+        kept &= ~applies
+    return Rows(codes[kept], result[kept], size[kept], codes[codes >= 0], left_out)

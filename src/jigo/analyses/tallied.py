@@ -1,32 +1,35 @@
-"""An analysis of one result by group. It keeps totals, and an update is one fit to them under the first priors."""
+"""An analysis of one result by group. It keeps a tally, from which each update chooses its model and priors anew."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import special
 
 import jigo as jg
 from jigo.analyses.analysis import Analysis
-from jigo.analyses.measures import MEASURES, Chance, Measure, Priors, Revenue
+from jigo.analyses.measures import MEASURES, Chance, Measure, Priors
+from jigo.analyses.migration import from_format_1
 from jigo.analyses.priors import as_prior
-from jigo.analyses.rows import Tally, read
+from jigo.analyses.rows import Rows, usable_rows
+from jigo.analyses.tally import Tally
 from jigo.analyses.wording import percent
 from jigo.display import format_number
 from jigo.distributions import Univariate
 from jigo.distributions.arguments import LEVEL, checked_number
-from jigo.distributions.parameters import written
 from jigo.errors import JigoError
 from jigo.model import Symbol
-from jigo.posterior import Quantity
+from jigo.posterior import Posterior, Quantity
 from jigo.posterior.history import Batch
-from jigo.posterior.history.updating import batch_id, is_lazy
-from jigo.tables import Labels, Table
+from jigo.posterior.history.updating import batch_id
+from jigo.tables import Keys, Kind, Labels, Reading, Table, read_table
 from jigo.tables.columns import Coded
+from jigo.tables.stored import appended
 
 # The models' own names. A column that has one of them gets an underscore.
 RESERVED = {
@@ -42,11 +45,14 @@ RESERVED = {
     "control",
     "lift",
 }
-_OF_REVENUE = {"buyers", "average_order", "shape"}
+# The reading names a prior that moves an estimate further than chance would in this share of analyses.
+CONFLICT = 0.01
 
 
 class Tallied(Analysis):
-    """`state` has the `measure`'s name, its `tally`, the frozen `priors`, the rows `left_out` and the `batches`."""
+    """`state` has the `labels` and their `spelling`, their `tally`, any `rows` that the `measure` keeps, the results'
+    `currency`, how many rows were `left_out`, and the `batches`.
+    """
 
     key_option: ClassVar[str]
 
@@ -58,40 +64,71 @@ class Tallied(Analysis):
         for name in ("prior", "lift_prior"):
             if options.get(name) is not None:
                 options[name] = str(_checked_prior(options[name], name, measure))
+        options["independent"] = True if options.get("independent") else None
         options = {name: value for name, value in options.items() if value is not None}
-        state = {"measure": measure.__name__, "priors": {}, "left_out": {}, "batches": [], **state}
+        none = np.zeros(0, np.intp)
+        state |= {"measure": measure.__name__, "labels": [], "spelling": "", "currency": "", "rows": {}}
+        state |= {"tally": asdict(Tally.of(none, none, none, 0)), "left_out": {}, "batches": []}
         return cls(None, options, state).update(data, seed)  # type: ignore[arg-type]
 
+    @classmethod
+    def restored(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
+        return cls(posterior, options, state if "labels" in state else from_format_1(state, cls.kind))
+
     def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
-        name = batch_id(batch, self.history)
-        tally, left_out, count = self._tally_of(rows)
-        if "tally" in self._state:
-            tally = self._measure.tally.extended(tally, self._key or "")
-        if not tally.size.any():
-            raise JigoError(
-                f"The data has {count:,} row{'s' * (count != 1)}, and none with a result. Check its columns."
-            )
-        measure = self._family(tally, *self._model_columns[1:])
-        state = self._state | {
-            "tally": asdict(measure.kept),
-            "priors": self._state["priors"] or {name: str(each) for name, each in measure.default_priors().items()},
-            "left_out": {why: self._state["left_out"].get(why, 0) + number for why, number in left_out.items()},
-            "batches": [*self._state["batches"], [name, count]],
+        name, family, earlier = batch_id(batch, self.history), self._family, self._state
+        table, labels, places, new = self._rows_of(rows)
+        if not len(new.code) and not earlier["batches"]:
+            count = f"{table.rows:,} row{'s' * (table.rows != 1)}"
+            raise JigoError(f"The data has {count}, and none with a result. Check its columns.")
+        added = Tally.of(*family.weighted(new.result, new.size), new.code, len(labels))
+        tally = Tally.merged([self._tally, added], np.append(places, np.arange(len(labels))), len(labels))
+        is_kept = tally.rows > 0
+        if self._keeps_empty:
+            is_kept[places] = is_kept[new.named] = True
+        family = self._measure_for(tally[tally.rows > 0])
+        state = earlier | {
+            "measure": family.__name__,
+            "labels": [label for label, kept in zip(labels, is_kept, strict=True) if kept],
+            "spelling": labels.spelling,
+            "currency": table.reading(self._names[0]).currency,
+            "tally": asdict(tally[is_kept]),
+            "rows": _joined(earlier["rows"], places, new, is_kept) if family.keeps_rows else {},
+            "left_out": {why: earlier["left_out"].get(why, 0) + count for why, count in new.left_out.items()},
+            # Rows that say nothing leave their id free for those that were meant.
+            "batches": [*earlier["batches"], [name if len(new.code) else None, table.rows]],
         }
         found = type(self)(self.posterior, self.options, state)
         found._fit(seed)
         return found
 
+    @property
+    def _keeps_empty(self) -> bool:
+        """Whether a label stays although none of its rows has a result."""
+        return False
+
+    def _measure_for(self, tally: Tally) -> type[Measure]:
+        return self._family
+
     def _fit(self, seed: Any) -> None:
-        key, kept = self._model_columns[0], self._measure.kept
-        priors = {name: as_prior(text) for name, text in self._state["priors"].items()}
+        key = self._model_columns[0]
 
         def declare() -> None:
-            self._declare(jg.column(key) if key else None, priors)
+            self._declare(jg.column(key) if key else None, self._measure.default_priors())
 
         declare.__name__ = self.kind
-        labels = {key: Coded(kept.code, kept.labels, ordered=True)} if key else {}
-        self.posterior = jg.fit(jg.model(declare), labels | self._measure.data(), seed=seed)
+        code, columns = self._model_table()
+        labels = {key: Coded(code, self._labels, ordered=True)} if key else {}
+        self.posterior = jg.fit(jg.model(declare), labels | columns, seed=seed)
+
+    def _model_table(self) -> tuple[np.ndarray, dict[str, Any]]:
+        """Each row's label, and the other columns. A label with no data has a row with no response."""
+        empty = np.flatnonzero(self._tally.rows == 0)
+        columns = {
+            name: np.append(values, np.full(len(empty), self._measure.blank.get(name, 1)))
+            for name, values in self._measure.data().items()
+        }
+        return np.append(self._filled[self._measure.code], empty), columns
 
     @abstractmethod
     def _declare(self, key: Symbol | None, priors: Priors) -> None:
@@ -104,14 +141,14 @@ class Tallied(Analysis):
     @property
     def data(self) -> dict[str, Any]:
         """The table that the model was fitted to, which the model of `code()` takes too."""
-        key, kept = self._model_columns[0], self._measure.kept
-        return ({key: [kept.labels[at] for at in kept.code]} if key else {}) | self._measure.data()
+        key, (code, columns) = self._model_columns[0], self._model_table()
+        return ({key: [self._labels[at] for at in code]} if key else {}) | columns
 
     @property
     def notes(self) -> list[str]:
         counts = self._state["left_out"].items()
         dropped = [f"{n:,} row{'s' * (n != 1)} {why} {'was' if n == 1 else 'were'} left out." for why, n in counts if n]
-        return dropped + self._measure.notes
+        return dropped + self._measure.notes + self._state.get("notes", [])
 
     @property
     def _key(self) -> str | None:
@@ -122,13 +159,39 @@ class Tallied(Analysis):
         return MEASURES[self._state["measure"]]
 
     @cached_property
+    def _labels(self) -> Labels:
+        return Labels(self._state["labels"], self._state["spelling"])
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return Tally(**self._state["tally"])
+
+    @cached_property
+    def _filled(self) -> np.ndarray:
+        """The places of the labels that have data, which are the measure's groups."""
+        return np.flatnonzero(self._tally.rows)
+
+    @cached_property
     def _measure(self) -> Measure:
-        return self._family(Tally(**self._state["tally"]), *self._model_columns[1:])
+        _, result, size = self._model_columns
+        level = 0 if "independent" in self.options else self._overdispersed
+        return self._family(self._tally[self._filled], result, size, self._state["rows"], level)
+
+    @property
+    @abstractmethod
+    def _overdispersed(self) -> float:
+        """The p-value below which the rows are taken to differ by more than chance."""
+
+    def _by_label(self, values: np.ndarray, otherwise: float) -> np.ndarray:
+        """A figure of the measure's groups, for every label."""
+        found = np.full(len(self._labels), otherwise, float)
+        found[self._filled] = values
+        return found
 
     @cached_property
     def _model_columns(self) -> list[str]:
         """What the model calls the key, the result and the size: the user's names, where those are free."""
-        taken, names = RESERVED | (_OF_REVENUE if self._family is Revenue else set()), []
+        taken, names = RESERVED | self._family.reserved, []
         for name in (self._key or "", *(self.options.get(each, each) for each in self._family.options)):
             while name in taken:
                 name += "_"
@@ -136,73 +199,77 @@ class Tallied(Analysis):
             taken = taken | {name}
         return names
 
-    def _read(self, data: Any, numbers: Sequence[str]) -> Table:
-        earlier = Labels(self._state["tally"]["labels"]) if "tally" in self._state else None
-        counts = [self.options.get(job, "") for job in ("successes", "trials", "events")]
-        return read(data, numbers, {self._key: earlier} if self._key else {}, counts)
-
-    def _tally_of(self, data: Any) -> tuple[Tally, dict[str, int], int]:
-        """The usable rows, how many were left out for each reason, and how many there were."""
-        family = self._family
-        names = [self.options[each] for each in family.options if each in self.options]
+    @cached_property
+    def _names(self) -> list[str]:
+        """The user's columns of the result, and of any size."""
+        options = self._family.options
+        names = [self.options[each] for each in options if each in self.options]
         given = [self._key, *names] if self._key else names
-        if family.options[0] not in self.options or not all(isinstance(name, str) for name in given):
-            raise JigoError(f'{self.kind} takes the names of columns, as in {family.options[0]}="my column".')
+        if options[0] not in self.options or not all(isinstance(name, str) for name in given):
+            raise JigoError(f'{self.kind} takes the names of columns, as in {options[0]}="my column".')
         if len(set(given)) < len(given):
             raise JigoError(f"One column has two jobs among {given}. Name a different column for each.")
-        table = self._read(data, names)
-        columns = [table.numbers(name, missing=True) for name in names]
-        keys = table.keys(self._key, missing=True) if self._key else None
-        codes, labels = (keys.codes, list(keys.labels)) if keys else (np.zeros(table.rows, np.intp), ["all"])
+        return names
 
-        def at(row: np.intp) -> str:
-            """A file's rows count from 1, and its label finds a row that comes after skipped lines."""
-            if not is_lazy(data):
-                return f"row {row}"
-            return f"data row {row + 1}" + (
-                f" ({self._key} {labels[codes[row]]!r})" if keys and codes[row] >= 0 else ""
-            )
+    def _read(self, data: Any, numbers: Sequence[str], optional: Sequence[str] = ()) -> Table:
+        like = {self._names[0]: Reading(Kind.NUMBERS, currency=self._state["currency"])}
+        like |= {self._key: Reading.of(self._labels)} if self._key and self._labels else {}
+        counts = [x for job in ("successes", "trials", "events") if (x := self.options.get(job, "")) in numbers]
+        return read_table(data, numbers, [self._key] if self._key else [], counts, optional=optional, like=like)
 
-        for name, values, domain in zip(names, columns, family.domains, strict=False):
-            if (bad := ~np.isnan(values) & ~domain.contains(values)).any():
-                row = bad.argmax()
-                raise JigoError(f"Column {name!r} is {written(values[row])} in {at(row)}, but must be {domain.words}.")
-        result, size = [*columns, np.ones(table.rows)][:2]
-        if (bad := family.breaks_rule(result, size)).any():
-            row = bad.argmax()
-            raise JigoError(
-                f"In {at(row)}, {names[0]} is {written(result[row])} in {written(size[row])}. {family.rule}"
-            )
-        reasons = {f"with no {name}": np.isnan(values) for name, values in zip(names, columns, strict=True)}
-        reasons |= {f"with no {self._key}": codes < 0, f"with 0 {names[-1]}": size == 0}
-        kept, left_out = np.ones(table.rows, bool), {}
-        for why, applies in reasons.items():
-            left_out[why] = int((kept & applies).sum())
-            kept &= ~applies
-        used, codes = np.unique(codes[kept], return_inverse=True)
-        figures = family.tallied(result[kept], size[kept])
-        return Tally([labels[code] for code in used], codes, *figures, np.zeros(len(codes))), left_out, table.rows
+    def _rows_of(self, data: Any) -> tuple[Table, Labels, np.ndarray, Rows]:
+        """With the earlier labels and the table's together, and the places of the earlier ones among them."""
+        table, count = self._read(data, self._names), len(self._labels)
+        keys = Keys(np.zeros(count + table.rows, np.intp), Labels(["all"]), True)
+        if self._key:
+            joined = appended({self._key: Keys(np.arange(count), self._labels, True)}, table)[self._key]
+            assert isinstance(joined, Keys)
+            keys = joined
+        rows = usable_rows(table, self._names, self._family, self._key, keys.labels, keys.codes[count:], data)
+        return table, keys.labels, keys.codes[:count], rows
 
     def _model_rows(self, data: Any, is_new: bool = False) -> Any:
         key, _, size = self._model_columns
-        given = self.options.get(self._family.options[1])
-        data = {} if data is None else data
-        if given is None and not is_lazy(data) and (name := self._family.options[1]) in Table(data, [], [name]):
-            given = name
-        table = self._read(data, [given] if given else [])
-        rows: dict[str, Any] = {size: table.numbers(given) if given else 1}
-        if self._key:
-            keys = table.keys(self._key)
-            rows[key] = Coded(keys.codes, list(keys.labels), ordered=False)
-            if self._family is Revenue:
-                known = Labels(self._measure.totals.labels)
-                places = np.array([known.locate(label, self._key) for label in keys.labels], np.intp)
-                rows["shape"] = self._measure.data()["shape"][places[keys.codes]]
-        return rows
+        name = self.options.get(job := self._family.options[1], job)
+        table = self._read({} if data is None else data, *([[name]] if job in self.options else [[], [name]]))
+        rows: dict[str, Any] = {size: table.numbers(name) if name in table else 1}
+        if not self._key:
+            return rows | self._constants(np.intp(0))
+        keys = table.keys(self._key)
+        if self._keeps_empty:  # no population for a new one to come from
+            for code in np.unique(keys.codes):
+                self._labels.locate(keys.labels[code], self._key)
+        constants = self._constants(self._labels.positions(keys.labels)[keys.codes])
+        return rows | {key: Coded(keys.codes, keys.labels, ordered=False)} | constants
+
+    def _constants(self, places: Any) -> dict[str, Any]:
+        """Those of the labels at these places. A new one, at −1, takes the middle one."""
+        found = {name: (values, np.median(values)) for name, values in self._measure.constants.items()}
+        return {name: np.append(self._by_label(x, middle), middle)[places] for name, (x, middle) in found.items()}
+
+    def rows_to_judge(self, data: Any) -> dict[str, Any]:
+        _, labels, _, new = self._rows_of(data)
+        columns, code = self._measure.judged(new.result, new.size, new.code)
+        key = {self._model_columns[0]: Coded(code, labels, ordered=False)} if self._key else {}
+        return key | columns | self._constants(self._labels.positions(labels)[code])
+
+    def _conflict(self, subjects: Sequence[str], estimates: Any, raw: Any, errors: Any) -> str:
+        """A sentence, if the prior holds an estimate far from its data."""
+        distances = np.nan_to_num(abs(np.subtract(estimates, raw)) / errors)
+        if (far := distances.max()) < -special.ndtri(CONFLICT / 2 / len(distances)):
+            return ""
+        return (
+            f" The prior conflicts with the data: it holds {subjects[distances.argmax()]} {far:,.1f} standard errors "
+            "from what was measured. Check the prior, and the data."
+        )
+
+    @property
+    def _is_share(self) -> bool:
+        return issubclass(self._family, Chance)
 
     def _shown(self, value: float, resolution: float | None = None) -> str:
         """A value of the measure, with enough digits to see a change of `resolution`."""
-        if self._family is Chance:
+        if self._is_share:
             return percent(value, resolution)
         return format_number(value, resolution) if np.isfinite(value) else "–"
 
@@ -211,7 +278,7 @@ class Tallied(Analysis):
         result, size = (self.options.get(each) for each in self._family.options)
         if self._family.name != "rate":
             return f"mean {result}"
-        return f"rate of {result}" + (f" {'among' if self._family is Chance else 'per unit of'} {size}" if size else "")
+        return f"rate of {result}" + (f" {'among' if self._is_share else 'per unit of'} {size}" if size else "")
 
     def _range(self, lower: str, upper: str) -> str:
         return f"{100 * self.options['prob']:g}% interval {lower} to {upper}"
@@ -222,9 +289,15 @@ class Tallied(Analysis):
         return [f"{tail:g}%", f"{100 - tail:g}%"]
 
 
+def _joined(earlier: dict[str, np.ndarray], places: np.ndarray, new: Rows, is_kept: np.ndarray) -> dict[str, Any]:
+    old = earlier or dict.fromkeys(("code", "result", "size"), new.code[:0])
+    code = (is_kept.cumsum() - 1)[np.append(places[old["code"]], new.code)]
+    return {"code": code, "result": np.append(old["result"], new.result), "size": np.append(old["size"], new.size)}
+
+
 def _checked_prior(given: Any, name: str, measure: type[Measure]) -> Univariate:
     prior = as_prior(given, name)
-    lower, upper = (-np.inf, np.inf) if name == "lift_prior" else (0, 1) if measure is Revenue else measure.bounds
+    lower, upper = (-np.inf, np.inf) if name == "lift_prior" else measure.bounds
     if not isinstance(prior, Univariate) or prior.has_atoms or prior.batch_shape:
         raise JigoError(f"{name} is {prior}, but must be a density of one number.")
     if prior.support()[0] < lower or prior.support()[1] > upper:

@@ -54,6 +54,7 @@ PRIOR = {"--prior": _flag("TEXT", "a distribution, such as 'Beta(2, 18)'")}
 TRIALS = {"--trials": _column("how many tried (default: 1 in each row)")}
 EXPOSURE = {"--exposure": _column("the time or size over which events were counted (default: 1 in each row)")}
 SE = {"--se": _column("each value's known standard error")}
+INDEPENDENT = {"--independent": _switch("the rows only add up unrelated visits, so ignore the spread between them")}
 BEST = {"--best": {"help": "which end is good (default highest)", "choices": ["highest", "lowest"]}}
 GROUPS = {
     "--by": _column("gives a figure for each of its labels"),
@@ -93,7 +94,7 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
     "rates": (
         "Estimate a rate of success, or one for each group",
         "stores.csv --successes buyers --trials visitors --by store",
-        {**FILE, "--successes": _column(SUCCESSES, required=True), **TRIALS, **GROUPS},
+        {**FILE, "--successes": _column(SUCCESSES, required=True), **TRIALS, **INDEPENDENT, **GROUPS},
         OUTPUT,
     ),
     "counts": (
@@ -122,6 +123,7 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
             "--value": _column("each visitor's revenue, or another measured value"),
             "--se": _column("the standard error of each value or lift; or one number, with no file"),
             "--lift": _column("each arm's measured lift; or one lift, with no file: 0.02 is two per cent"),
+            **INDEPENDENT,
             **BEST,
             **PRIOR,
             "--lift-prior": _flag("TEXT", "a prior on the lift instead, such as 'Normal(0, 0.005)'"),

@@ -75,9 +75,32 @@ def _result(command: str, options: Options) -> Any:
             return fit(model, data, **options)
         if command == "predict" and isinstance(saved, Posterior):
             return saved.predict(_new_rows(saved, data), **options)
+        if command == "update":
+            return _updated(saved, data, **options)
         if saved is not None:
-            return getattr(saved, command)(data, **options)
+            return saved.predict(data, **options)
         return getattr(analyses, command)(data=data, **options)
+
+
+def _updated(saved: Any, data: os.PathLike, accept_improbable: bool = False, **options: Any) -> Any:
+    from jigo.cli.surprise import surprise
+
+    reason = obstacle = None
+    try:
+        reason = None if accept_improbable else surprise(saved, data)
+    except JigoError as error:  # if the rows are at fault, the update says so itself
+        obstacle = error
+    if reason:
+        raise JigoError(
+            f"These rows are wildly improbable under the fit so far: {reason}. Nothing was saved. Check their units "
+            "and columns. If they are right, add --accept-improbable."
+        )
+    found = saved.update(data, **options)
+    if obstacle:
+        warnings.warn(f"The rows could not be checked against the fit so far. {obstacle}", JigoWarning, stacklevel=1)
+    if "batch" in options and options["batch"] not in (batch.id for batch in found.history):
+        warnings.warn(f"No row has a result, so the id {options['batch']!r} is still free.", JigoWarning, stacklevel=1)
+    return found
 
 
 def _new_rows(posterior: Posterior, data: os.PathLike) -> Any:

@@ -10,7 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from jigo.distributions import Beta, Binomial, Gamma, HalfCauchy, HalfNormal, Normal, Poisson, Univariate
+from jigo.distributions import (
+    Beta,
+    Binomial,
+    Gamma,
+    HalfCauchy,
+    HalfNormal,
+    Mixture,
+    Normal,
+    Poisson,
+    StudentT,
+    Uniform,
+    Univariate,
+)
 from jigo.distributions.arguments import checked
 from jigo.distributions.parameters import COUNT, NON_NEGATIVE, POSITIVE, REAL, Domain, written
 from jigo.elicitation.ranges import prior_from_range
@@ -18,7 +30,7 @@ from jigo.errors import JigoError
 from jigo.expr import exp
 from jigo.model import ROWS, Model, Symbol, model, observe, prior
 from jigo.posterior import fit
-from jigo.tables import Table
+from jigo.tables import Table, read_table
 
 # The family shares this central interval with the population. Moments would follow its far tails.
 MATCHED = 0.9
@@ -26,6 +38,12 @@ MATCHED = 0.9
 _DRAWS = 50_000
 # On the log or logit scale, where 2.5 is a factor of 12.
 _SD_OF_MEAN = 2.5
+# The heaviest tail that has a variance, and one that is all but Normal.
+LEAST_DF, MOST_DF = 2, 50
+# Close enough to sum the lightest tail, and far enough to reach a thousand times the scale.
+_VARIANCES = np.exp(np.arange(-2.4, 14, 0.4)).tolist()
+# New cases for each draw, which makes as many as `_DRAWS` do.
+_CASES = 50
 
 
 def prior_from_past(
@@ -37,13 +55,15 @@ def prior_from_past(
     exposure: str | None = None,
     value: str | None = None,
     se: str | None = None,
+    tails: bool = False,
     seed: Any = 0,
 ) -> Univariate:
     """The prior for a new case like those in a table with one row for each past result.
 
     Name one pair of columns: `successes` and `trials` give a Beta, `events` and `exposure` a Gamma,
     and `value` and its standard error `se` a Normal. The prior leaves out the results' sampling
-    noise, and takes in the uncertainty about the population that they come from.
+    noise, and takes in the uncertainty about the population that they come from. With `tails`,
+    values give a StudentT, whose tails are as heavy as the results show.
     """
     names = {_chance: (successes, trials), _rate: (events, exposure), _effect: (value, se)}
     given = [(kind, pair) for kind, pair in names.items() if any(name is not None for name in pair)]
@@ -54,7 +74,10 @@ def prior_from_past(
         )
     [(kind, pair)] = given
     columns = [str(name) for name in pair]
-    return kind(Table(data, columns), columns, seed)
+    if tails and kind is not _effect:
+        raise JigoError("tails=True is for value= and se=. Drop it.")
+    table = read_table(data, columns)
+    return _effect(table, columns, seed, tails) if tails else kind(table, columns, seed)
 
 
 def _chance(table: Table, names: list[str], seed: Any) -> Beta:
@@ -97,13 +120,16 @@ def _rate(table: Table, names: list[str], seed: Any) -> Gamma:
     return prior_from_range(Gamma, max(lower, 1e-100) * unit, upper * unit, MATCHED)
 
 
-def _effect(table: Table, names: list[str], seed: Any) -> Normal:
+def _effect(table: Table, names: list[str], seed: Any, tails: bool = False) -> Univariate:
     x, se = _informative(*_columns(table, names, REAL, POSITIVE))
     # A result that is mostly noise has little say in the units.
     noise = np.median(se)
     weights = 1 / (1 + (se / noise) ** 2)
     centre = np.average(x, weights=weights)
     unit = noise * np.sqrt(1 + np.average(((x - centre) / noise) ** 2, weights=weights))
+    if tails:
+        heavy = _student_t((x - centre) / unit, se / unit, seed)
+        return StudentT(heavy.df, centre + unit * heavy.loc, unit * heavy.scale)
 
     @model
     def past(result: Symbol, size: Symbol) -> None:
@@ -112,6 +138,26 @@ def _effect(table: Table, names: list[str], seed: Any) -> Normal:
 
     found = prior_from_range(Normal, *_new_case(past, (x - centre) / unit, se / unit, seed), MATCHED)
     return Normal(centre + unit * found.mean(), unit * found.sd())
+
+
+def _student_t(result: np.ndarray, se: np.ndarray, seed: Any) -> StudentT:
+    """A Student's t is a Normal whose variance is InverseGamma(df/2, df/2). On a grid of such variances, each past
+    case sums out, and three unknowns are left.
+    """
+
+    @model
+    def past(result: Symbol, size: Symbol) -> None:
+        mean, spread = prior("mean", Normal(0, 100)), prior("spread", HalfCauchy(1))
+        df = 1 / prior("tail", Uniform(1 / MOST_DF, 1 / LEAST_DF))
+        weights = [exp(-df / 2 * (math.log(v) + 1 / v - 1)) for v in _VARIANCES]
+        parts = [Normal(mean, variance=size**2 + v * spread**2) for v in _VARIANCES]
+        observe(result, Mixture([each / sum(weights) for each in weights], parts))
+
+    posterior = fit(past, {"result": result, "size": se}, seed=seed)
+    mean, spread, tail = (posterior[name].draws.ravel() for name in ("mean", "spread", "tail"))
+    cases = StudentT(1 / tail, mean, spread).sample(_CASES, seed)
+    lower, upper = np.quantile(cases, [(1 - MATCHED) / 2, (1 + MATCHED) / 2])
+    return prior_from_range(StudentT, lower, upper, MATCHED, df=1 / tail.mean())
 
 
 def _new_case(past: Model, result: np.ndarray, size: np.ndarray, seed: Any) -> tuple[float, float]:

@@ -67,9 +67,10 @@ def test_batches_and_their_ids(tmp_path):
     fit = jg.regress("y ~ x + day + kind + (1 | g)", table[:100])
     table[:0].to_csv(tmp_path / "empty.csv")
     for empty in (table[:0], tmp_path / "empty.csv", dict.fromkeys(table, ())):
-        assert fit.update(empty, batch="tuesday") is fit
+        waiting = fit.update(empty, batch="tuesday")
+        assert waiting.posterior is fit.posterior and waiting.history[-1].id is None
     later = fit.update(table[100:], batch="tuesday").update(table[:2].assign(y=None), batch="wednesday")
-    assert [(x.id, x.rows) for x in later.history] == [(None, 100), ("tuesday", 50), ("wednesday", 2)]
+    assert [(x.id, x.rows) for x in later.history] == [(None, 100), ("tuesday", 50), (None, 2)]
     assert later.to_dict()["rows"] == table.y.count()
     with pytest.raises(jg.JigoError, match="already"):
         later.update(table[100:], batch="tuesday")
@@ -93,7 +94,7 @@ def test_errors_count_rows_as_the_users_table_does(column, cell):
 
 
 def released_table():
-    """de8b6b2 made released/ from its rows 0 to 47, and then 48 to 59 as the batch "second"."""
+    """de8b6b2 made format-1/ from its rows 0 to 47, and then 48 to 59 as the batch "second"."""
     r, at = np.random.RandomState(5), np.arange(120)
     site, room, x, on = np.resize(["east", "w:1"], 120), at // 2 % 3 + 1, r.normal(size=120), 1 * (at >= 60)
     rows = {"day": pd.date_range("2025-01-01", periods=120), "site": site, "room": room, "x": x, "on": on}
@@ -103,7 +104,7 @@ def released_table():
 
 
 def released(name):
-    return jg.load(Path(__file__).parent / "released" / f"{name}.jigo")
+    return jg.load(Path(__file__).parent / "format-1" / f"{name}.jigo")
 
 
 @pytest.mark.parametrize(
@@ -149,3 +150,10 @@ def test_a_released_model_that_misread_its_formula_goes_on_as_it_was():
     fit = released("brackets").update(released_table()[60:])
     assert fit.columns["term"] == ["(Intercept)", "on"]
     assert any("whole table" in note for note in fit.notes)
+
+
+def test_a_saved_formula_that_is_now_refused_still_opens():
+    """Saved as y ~ x * (z - z) - offset(z), which fitted y ~ x, on x = 1, …, 5 and the first five of these."""
+    fit = jg.load(Path(__file__).parent / "format-1" / "refused.jigo").update({"x": 6, "z": 9, "y": 12.0})
+    slope = np.polyfit(np.arange(1, 7), [2.1, 3.9, 6.2, 7.8, 10.1, 12.0], 1)[0]
+    assert fit["x"].mean() == pytest.approx(slope, abs=0.01)

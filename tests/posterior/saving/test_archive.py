@@ -62,7 +62,7 @@ def npy(array):
     ("name", "change", "sign", "words"),
     [
         ("contents.json", lambda x: x.replace(b"10.0", b"11.0"), False, "checksum"),
-        ("manifest.json", lambda x: x.replace(b'format": 1', b'format": 2'), False, "format 2, from a newer jigo"),
+        ("manifest.json", lambda x: x.replace(b'format": 2', b'format": 3'), False, "format 3, from a newer jigo"),
         ("contents.json", lambda x: x.replace(b'"Beta"', b'"deferring_checks"'), True, "does not know"),
         ("contents.json", lambda x: x.replace(b'"number"', b'"_table"'), True, "does not know"),
         ("contents.json", lambda x: b"[" * 100_000, True, "not a whole"),

@@ -14,14 +14,17 @@ from jigo.analyses.regression.transforms import CATEGORIES, compared_label
 class Formula:
     """`trials` is a Binomial's column of them. With cbind(successes, failures), it is made of `failures`.
 
-    As in R, pi is the number, unless the table's `columns` have one of that name.
+    As in R, pi is the number, unless the table's `columns` have one of that name. A formula that `is_fitted` may come
+    from a file of format 1, which passed over a subtracted offset and a crossing with nothing.
     """
 
-    def __init__(self, text: str, trials: str | None = None, columns: Container[str] = ()) -> None:
+    def __init__(
+        self, text: str, trials: str | None = None, columns: Container[str] = (), is_fitted: bool = False
+    ) -> None:
         self.response, parts = parse(text)
         if "pi" not in columns:
             self.response, parts = _with_pi(self.response), [(is_added, _with_pi(x)) for is_added, x in parts]
-        self.terms = terms_of(parts)
+        self.terms = terms_of(parts, is_fitted)
         self.trials = trials
         self.failures: Node | None = None
         self._take_trials(self.response)

@@ -35,7 +35,7 @@ _FROZEN = (
 def migrated(posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> dict[str, Any]:
     """Where the file has only statistics, the rows are its examples of each cell, and `is_whole` is false."""
     kinds, record = state["kinds"], posterior._record
-    formula, columns = Formula(options["formula"], options["trials"], kinds), dict[str, Any](record.columns)
+    formula, columns = Formula(options["formula"], options["trials"], kinds, True), dict[str, Any](record.columns)
     for group in (x for x in formula.terms.groups if len(x.keys) > 1):
         columns = _split(columns.pop(group.name), {key.value: kinds[key.value][0] for key in group.keys}) | columns
     readings: dict[str, Reading | None] = {}

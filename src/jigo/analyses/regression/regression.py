@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -18,8 +19,9 @@ from jigo.posterior import Posterior
 from jigo.posterior.fitting import fit
 from jigo.posterior.history import Batch
 from jigo.posterior.history.updating import batch_id
-from jigo.tables import Keys, Kind, Labels, Table
+from jigo.tables import Keys, Kind, Labels
 from jigo.tables.labels import suggestion
+from jigo.tables.stored import taken
 
 if TYPE_CHECKING:
     from jigo.analyses.regression.design import Design
@@ -101,12 +103,13 @@ class Regression(Analysis):
 
     kind = "regress"
 
-    def __init__(self, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> None:
-        if "rows" not in state:
-            from jigo.analyses.regression.migration import migrated
+    @classmethod
+    def restored(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
+        if "rows" in state:
+            return cls(posterior, options, state)
+        from jigo.analyses.regression.migration import migrated
 
-            state = migrated(posterior, options, state)
-        super().__init__(posterior, options, state)
+        return cls(posterior, options, migrated(posterior, options, state))
 
     @property
     def history(self) -> list[Batch]:
@@ -224,11 +227,11 @@ class Regression(Analysis):
         return [*[left_out] * (count > 0), *references, *dates, *spans, *self._state["notes"]]
 
     def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
-        """The regression that one call would give on the earlier rows and these. An empty table changes nothing."""
+        """The regression that one call would give on the earlier rows and these."""
         name, more = batch_id(batch, self.history), self._read(rows)
-        if not more.given:
-            return self
-        batches, state = [*self.history, Batch(name, more.given)], self._state
+        batches, state = [*self.history, Batch(name if len(more) else None, more.given)], self._state
+        if not len(more):
+            return type(self)(self.posterior, self.options, state | {"batches": [[x.id, x.rows] for x in batches]})
         if not state["is_whole"]:
             from jigo.analyses.regression.migration import updated
 
@@ -246,11 +249,21 @@ class Regression(Analysis):
     def _model_rows(self, data: Any, is_new: bool = False) -> Any:
         return self._in_this_model(self._read(data, is_new))
 
+    def rows_to_judge(self, data: Any) -> dict[str, Any]:
+        """The fit says nothing of a new level, or of another value of a predictor that has never varied."""
+        given = self._read(data)
+        is_known = np.ones(len(given), bool)
+        for name, each in self.predictors.items():
+            if "levels" in each:
+                is_known &= ~_is_unseen(given.columns[name], each["levels"])
+            elif each["role"] == "predictor" and "low" in each and each["low"] == each["high"]:
+                is_known &= given.columns[name] == each["low"]
+        return replace(given, columns=taken(given.columns, np.flatnonzero(is_known))).for_model(self._formula)
+
     def _in_this_model(self, given: Rows) -> dict[str, Any]:
         rows = given.for_model(self._formula)
         for name, levels in ((name, x["levels"]) for name, x in self.predictors.items() if "levels" in x):
-            keys = Table(rows, [name]).keys(name)
-            if (is_unseen := Labels(levels).positions(keys.labels)[keys.codes] < 0).any():
+            if (is_unseen := _is_unseen(keys := given.columns[name], levels)).any():
                 label = keys.labels[keys.codes[row := is_unseen.argmax()]]
                 raise JigoError(
                     f"Column {name!r} has {label!r} in row {given.places[row]}, a level that the fit never saw, so it "
@@ -262,7 +275,7 @@ class Regression(Analysis):
     def _formula(self) -> Formula:
         from jigo.analyses.regression.formula import Formula
 
-        return Formula(self.options["formula"], self.options["trials"], self._state["readings"])
+        return Formula(self.options["formula"], self.options["trials"], self._state["readings"], is_fitted=True)
 
     @cached_property
     def _kept(self) -> Rows:
@@ -285,6 +298,10 @@ class Regression(Analysis):
     @property
     def _table(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
+
+
+def _is_unseen(keys: Keys, levels: list) -> np.ndarray:
+    return Labels(levels).positions(keys.labels)[keys.codes] < 0
 
 
 def _family(given: str | None, has_trials: bool) -> str:

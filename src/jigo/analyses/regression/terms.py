@@ -37,9 +37,9 @@ class Terms:
     offsets: list[Node] = field(default_factory=list)
 
 
-def terms_of(parts: Iterable[tuple[bool, Node]]) -> Terms:
+def terms_of(parts: Iterable[tuple[bool, Node]], is_lenient: bool = False) -> Terms:
     """As in R, the intercept is implied, and terms of fewer variables come first."""
-    expansion, found = _Expansion(), Terms()
+    expansion, found = _Expansion(is_lenient), Terms()
     for term in expansion.of_sum(parts, is_added=True):
         if not (special := [node for node in term if _is_special(node)]):
             found.fixed.append(term)
@@ -78,7 +78,8 @@ def _key(node: Node) -> Node:
 class _Expansion:
     """A minus takes terms only from what stands before it in its own brackets, but a 0 or a 1 counts anywhere."""
 
-    has_intercept = True
+    def __init__(self, is_lenient: bool = False) -> None:
+        self.has_intercept, self._is_lenient = True, is_lenient
 
     def of_sum(self, parts: Iterable[tuple[bool, Node]], is_added: bool) -> list[Term]:
         terms: list[Term] = []
@@ -88,7 +89,7 @@ class _Expansion:
         return terms
 
     def of(self, node: Node, is_added: bool) -> list[Term]:
-        if _is_special(node) and not is_added:
+        if _is_special(node) and not (is_added or self._is_lenient):
             raise node.error("This cannot be taken away. Leave it out of the formula.")
         if node.op in ("column", "call", "|", "||"):
             return [(node,)]
@@ -113,7 +114,7 @@ class _Expansion:
         return _distinct((left + right) * (node.op == "*") + [a + b for a in left for b in right], node)
 
     def _crossed(self, node: Node, is_added: bool) -> list[Term]:
-        if terms := self.of(node, is_added):
+        if (terms := self.of(node, is_added)) or self._is_lenient:
             return terms
         raise node.error(_NO_TERM if node.op == "value" else "This leaves no term to cross. Take it out.")
 

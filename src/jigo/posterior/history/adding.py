@@ -11,11 +11,11 @@ from jigo.errors import JigoError
 from jigo.model import Model
 from jigo.model.binding import bind_with
 from jigo.model.digests import digest_of
+from jigo.model.frame import table_after
 from jigo.posterior.history.rebuilding import binder_on
 from jigo.posterior.history.record import Record, Statistics
 from jigo.posterior.history.reductions import Rows, reductions_of
 from jigo.posterior.history.splitting import key_columns, need_for_rows, row_columns
-from jigo.tables import Table
 from jigo.tables.stored import Columns, appended, as_data, taken, values_in
 
 # Cells that numbers tell apart may be as many as the rows, so they replace only a long table that they shorten.
@@ -50,7 +50,7 @@ def as_statistics(model: Model, record: Record) -> Record:
 
 def added(model: Model, record: Record, data: Any, counts: np.ndarray | None = None) -> tuple[Record, int]:
     """With a table's rows, each `counts` times over, and their number. The batch is for the caller to list."""
-    table = Table(data, model.columns)
+    table = table_after(model, record.columns, data)
     columns = appended(record.columns, table)
     if record.counts is None:
         return replace(record, columns=columns), table.rows

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -23,19 +23,10 @@ from jigo.posterior.history.record import Batch, Record
 from jigo.posterior.history.splitting import need_for_rows
 from jigo.posterior.predicting.rebinding import Rebinder
 from jigo.posterior.world import World
-from jigo.tables.stored import as_data, same_rows
+from jigo.tables import Keys, is_lazy
+from jigo.tables.stored import as_data, same_rows, values_in
 
 EARLIER_DRAWS = 512
-
-
-def is_lazy(data: Any) -> bool:
-    if isinstance(data, Mapping | str | os.PathLike):
-        return not isinstance(data, Mapping)
-    from narwhals import dependencies as libraries
-
-    return (
-        libraries.is_polars_lazyframe(data) or libraries.is_duckdb_relation(data) or libraries.is_dask_dataframe(data)
-    )
 
 
 def bound_first(model: Model, data: Any, batch: Any = None) -> tuple[BoundModel, Record | None]:
@@ -43,8 +34,8 @@ def bound_first(model: Model, data: Any, batch: Any = None) -> tuple[BoundModel,
     name, found = batch_id(batch), _read(model, None, data) if isinstance(model, Model) else data
     if found is data or isinstance(found, dict):
         bound = bind(model, found)
-        return bound, None if name is None else record_of(bound, name)
-    record = replace(found[0], batches=(Batch(name, found[1]),))
+        return bound, None if name is None else _named(model, record_of(bound), name)
+    record = _named(model, replace(found[0], batches=(Batch(None, found[1]),)), name)
     return bind_record(model, record), record
 
 
@@ -53,7 +44,8 @@ def bound_after(model: Model, record: Record, data: Any, batch: Any = None) -> t
     name = batch_id(batch, record.batches)
     found = _read(model, record := condensed(model, record), data)
     longer, rows = added(model, record, found) if found is data or isinstance(found, dict) else found
-    longer = replace(longer, batches=(*record.batches, Batch(name, rows)))
+    longer = replace(longer, batches=(*record.batches, Batch(None, rows)))
+    longer = _named(model, longer, name, _results(model, record))
     try:
         longer = condensed(model, longer)
         return bind_record(model, longer), longer
@@ -61,6 +53,22 @@ def bound_after(model: Model, record: Record, data: Any, batch: Any = None) -> t
         if longer.counts is None:  # the same fault, by its row among the new ones
             bind_with(binder_on(model, as_data(new_first(longer.columns, record.rows, rows)), record.frozen))
         raise
+
+
+def _named(model: Model, record: Record, name: str | None, earlier_results: float = 0) -> Record:
+    """With its last batch's id, unless that brought no result, and so leaves the id for the rows that were meant."""
+    if name is None or _results(model, record) == earlier_results:
+        return record
+    return replace(record, batches=(*record.batches[:-1], Batch(name, record.batches[-1].rows)))
+
+
+def _results(model: Model, record: Record) -> float:
+    """How many responses are not missing. For a model with none, each row counts."""
+    counts = np.ones(record.rows) if record.counts is None else record.counts
+    columns = [record.columns[name] for name in model.responses]
+    given = (x.codes >= 0 if isinstance(x, Keys) else ~np.isnan(values_in(x)) for x in columns)
+    seen = [np.sum(counts @ each) for each in given]
+    return sum(seen) if seen else record.rows
 
 
 def _read(model: Model, record: Record | None, data: Any) -> Any:

@@ -18,7 +18,7 @@ import numpy as np
 from jigo.errors import JigoError
 from jigo.files import replacing
 
-FORMAT = 1
+FORMAT = 2
 # What a file may unpack to, in bytes: in all by default, and in its JSON, which takes far more room once parsed.
 MOST_BYTES, MOST_JSON = 2**34, 2**28
 MANIFEST, CONTENTS = "manifest.json", "contents.json"
