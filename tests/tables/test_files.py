@@ -2,7 +2,6 @@
 
 import datetime as dt
 import json
-import warnings
 import zipfile
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 import jigo as jg
-from jigo.tables import Table, files, read_columns
+from jigo.tables import Table, read_columns
 
 CLEAN = "store,visitors,spend\n007,1200,1234.5\nNA,35,0.25\nMünchen,900,7\n"
 ROWS = [("007", 1200, 1234.5), ("NA", 35, 0.25), ("München", 900, 7)]
@@ -36,7 +35,7 @@ def rows_of(path, content=None, **how):
 @pytest.mark.parametrize(
     "content",
     [
-        *(CLEAN.encode(each) for each in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.encode(each) for each in ("utf-8", "utf-8-sig")),
         *(CLEAN.replace("\n", each) for each in ("\r\n", "\r", ",\n")),
         *(CLEAN.replace(",", each) for each in ("\t", ";", ", ")),
         CLEAN.replace("ü", "u\u0308").replace("store,visitors", " Store ,VISITORS").replace("35", "３５") + "\n,,\n",
@@ -53,17 +52,36 @@ WESTERN = "São Paulo,Málaga,Bär,Zürich,Mon–Fri,ÅRHUS,CONCEIÇÃO,Conceiç
 JAPANESE = "東京,大阪,札幌,渋谷,男,A店,1月,はい,テスト,ﾄｳｷｮｳ,檜原,iPhone無料,京都,千葉,東"
 
 
-@pytest.mark.parametrize(("labels", "encoding"), [(WESTERN, "cp1252"), (JAPANESE, "cp932")], ids=["cp1252", "cp932"])
-def test_one_short_label_shows_its_encoding(labels, encoding, path):
-    for label in labels.split(","):
-        for each in (encoding, "utf-8"):
-            assert rows_of(path, CLEAN.replace("München", label).encode(each))[2][0] == label
+@pytest.mark.parametrize("label", [*WESTERN.split(","), *JAPANESE.split(","), "да", "€10", "+AGE-", "~{x~}"])
+def test_utf8_is_read_as_it_is(label, path):
+    assert rows_of(path, CLEAN.replace("München", label))[2][0] == label
 
 
-def test_an_encoding_in_doubt_must_be_named(path):
-    with pytest.raises(jg.JigoError, match=r"line 4 could be .*A–Z.*--encoding cp1252.*A忙.*--encoding cp932"):
-        rows_of(path, CLEAN.replace("München", "A–Z").encode("cp1252"))
+@pytest.mark.parametrize("repeats", [1, 300])
+@pytest.mark.parametrize(
+    ("labels", "encoding", "name"),
+    [
+        *(([each], "cp1252", "Windows-1252") for each in WESTERN.split(",")),
+        *((each.split(), "cp932", "Shift_JIS") for each in ("男 女", "東京 大阪", "はい いいえ", "A店 B店", "渋谷")),
+        (["München", "東京"], "utf-16", "UTF-16"),
+        (["a"], "utf-16", "UTF-16"),
+    ],
+)
+def test_another_encoding_is_read_and_named(labels, encoding, name, repeats, path):
+    text = "store,visitors,spend\n" + "".join(f"{label},1,2\n" for label in labels) * repeats
+    with pytest.warns(jg.JigoWarning, match=f"as {name}.*encoding='{encoding}'"):
+        assert [row[0] for row in rows_of(path, text.encode(encoding))] == labels * repeats
+
+
+def test_an_encoding_that_is_given_is_used_in_silence(path):
     assert rows_of(path, CLEAN.replace("München", "Омск").encode("cp1251"), encoding="cp1251")[2][0] == "Омск"
+    with pytest.raises(jg.JigoError, match="not text in utf-8"):
+        rows_of(path, encoding="utf-8")
+
+
+def test_bytes_that_are_no_text_are_refused(path):
+    with pytest.raises(jg.JigoError, match="not text"):
+        rows_of(path, np.random.default_rng(0).bytes(5000))
 
 
 def test_skipped_lines_are_counted(path):
@@ -155,17 +173,3 @@ def test_workbooks_json_lines_and_parquet(tmp_path):
     assert rows_of(tmp_path / "a.jsonl", "\n".join(map(json.dumps, records))) == ROWS
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), tmp_path / "a.parquet")
     assert rows_of(tmp_path / "a.parquet") == ROWS
-
-
-def test_a_big_file_stays_on_disk_unless_its_ends_are_odd(path, monkeypatch):
-    monkeypatch.setattr(files, "BIG", 0)
-    monkeypatch.setattr(files, "END", 100)
-    text = CLEAN + CLEAN.partition("\n")[2] * 19
-    with pytest.raises(jg.JigoError, match=r"line 62.*row of totals"):
-        rows_of(path, text + "All,42700,0\n")
-    with warnings.catch_warnings(action="ignore"):
-        assert rows_of(path, "Title\n" + text) == ROWS * 20
-    monkeypatch.delattr(files, "read_sheet")
-    assert rows_of(path, text.upper().replace("MÜNCHEN", "München")) == ROWS * 20
-    with pytest.raises(jg.JigoError, match=r"has the text '1,200'.*--decimal"):
-        rows_of(path, text + 'a,"1,200",1\n' + text.partition("\n")[2])

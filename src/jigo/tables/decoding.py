@@ -1,66 +1,44 @@
-"""A file's bytes as text, in the encoding that they show."""
+"""A file's bytes as text."""
 
 import re
-from contextlib import suppress
+import warnings
 
-from jigo.errors import JigoError
+from jigo.errors import JigoError, JigoWarning
 from jigo.tables.cells import shown
 from jigo.tables.sources import option
 
-ENCODINGS = ["utf-8", "utf-16", "cp932", "cp1252"]
-
-_FOREIGN = re.compile(r"[^\0-\x7f]")
-_UPPER, _LOWER = "A-ZÀ-ÖØ-ÞŒŠŽß", "a-zß-öø-ÿœšž"
-_LETTER = _UPPER + _LOWER
-# What each language's writers would put, and the other's bytes seldom spell. They are slow to compile.
-_USUAL = {
-    "cp1252": rf"""(?<![{_LETTER}]) (?<![^\0-\x7f’–—]) (?=[^\W\d]{{0,3}}[A-Za-z]) (?![ŒŠŽœšž].\b)
-            (?:[A-Za-z]{{0,8}}[{_UPPER}]?[{_LOWER}]+|[{_UPPER}]+) (?![{_LETTER}]|[^\0-\x7f’–—®])  # São, ÅRHUS
-        | (?<=[A-Za-z]) ’ (?=[{_LETTER}]{{2}}|s\b)  # Joe’s
-        | (?<=[A-Za-z0-9]) [–—] (?=[A-Z]|[a-z]{{2}})  # Mon–Fri
-        | (?<![^\0-\x7f]) [€\xa0-¿à] (?![^\0-\x7f])  # £5, 20°C""",
-    "cp932": r"""[　-鿿！-～]{2,}  # 東京
-        | (?<![A-Za-z]) [｡-ﾟ]{2,} (?![A-Za-z])  # ﾄｳｷｮｳ
-        | (?<![a-z]) [　-鿿！-～] (?![a-z])  # A店""",
-}
+# Each one more makes a short file in one of these likelier to be misread.
+LEGACY = {"utf-16": "UTF-16", "cp932": "Shift_JIS", "cp1252": "Windows-1252"}
+_FIELD = re.compile(rb"[^\t\n\r,;]+")
 
 
 def decoded(content: bytes, path: str, encoding: str | None) -> str:
-    from charset_normalizer import from_bytes
-
-    with suppress(UnicodeError):
+    """In the encoding given, or UTF-8. Where it is not UTF-8, chardet chooses, and a warning says what it chose."""
+    try:
+        return content.decode(encoding or "utf-8").removeprefix("\ufeff")
+    except UnicodeError:
         if encoding:
-            return content.decode(encoding).removeprefix("\ufeff")
-        if best := from_bytes(content, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best():
-            return _legacy(content, path) if best.encoding in _USUAL else str(best)
-    raise JigoError(
-        f"{path} is not text in {encoding or ' or '.join(ENCODINGS)}. "
+            raise _refusal(path, encoding) from None
+    import chardet
+
+    # Digits and repeats would drown the few words that show the encoding.
+    words = dict.fromkeys(x[0] for x in _FIELD.finditer(content) if not x[0].isascii())
+    guess = chardet.detect(b" ".join(words), include_encodings=LEGACY, compat_names=False)["encoding"]
+    if guess not in LEGACY:
+        raise _refusal(path, " or ".join(["UTF-8", *LEGACY.values()]))
+    text = decoded(content, path, guess)
+    example = re.search(r"[^\t\n\r,;]{0,20}[^\0-\x7f][^\t\n\r,;]{0,20}", text) if not text.isascii() else None
+    warnings.warn(
+        f"Read {path} as {LEGACY[guess]}{f', which gives text such as {shown(example[0])}' if example else ''}. "
+        f"To choose the encoding yourself, use {option('encoding', guess)}.",
+        JigoWarning,
+        stacklevel=2,
+    )
+    return text
+
+
+def _refusal(path: str, encoding: str) -> JigoError:
+    return JigoError(
+        f"{path} is not text in {encoding}. "
         f"Give it its format's ending, such as .xlsx, or name its encoding, as with {option('encoding', 'cp1251')}."
     )
-
-
-def _legacy(content: bytes, path: str) -> str:
-    """A few labels are too little for charset-normalizer to tell São from S縊, so their spelling decides."""
-    texts = {}
-    for encoding in ("utf-8", *_USUAL):
-        with suppress(UnicodeError):
-            texts[encoding] = content.decode(encoding)
-    if "utf-8" in texts or len(texts) == 1:
-        return next(iter(texts.values()))
-    western, japanese = (_usual_share(texts[each], each) for each in ("cp1252", "cp932"))
-    if abs(western - japanese) >= 0.5:
-        return texts["cp1252" if western > japanese else "cp932"]
-    lines = enumerate(zip(texts["cp1252"].splitlines(), texts["cp932"].splitlines(), strict=False), 1)
-    line, (first, second) = next((line, both) for line, both in lines if not both[0].isascii())
-    raise JigoError(
-        f"{path}, line {line} could be in either of two encodings. For {shown(first)}, in Windows-1252, use "
-        f"{option('encoding', 'cp1252')}. For {shown(second)}, in Shift_JIS, use {option('encoding', 'cp932')}."
-    )
-
-
-def _usual_share(text: str, encoding: str) -> float:
-    """Of the characters outside ASCII."""
-    usual = re.findall(_USUAL[encoding], text, re.VERBOSE)
-    if encoding == "cp932":  # à to ü begin only rare kanji, which need a common one beside them
-        usual = [word for word in usual if any(each.encode(encoding) < b"\xe0" for each in word)]
-    return len(_FOREIGN.findall("".join(usual))) / len(_FOREIGN.findall(text))

@@ -1,27 +1,32 @@
 """The files that a path names, opened. Imported only when a path is given.
 
-Parquet, and big text files that are plain at both ends, stay on disk. All others are read line by line, and held.
+Parquet, and big text files that are plain throughout, stay on disk. All others are read line by line, and held.
 """
 
 import glob
 import os
-import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jigo.errors import JigoError, JigoWarning
+from jigo.errors import JigoError
 from jigo.memory import memory_limit
-from jigo.tables.sheets import JSON_LINES, WORKBOOKS, Sheet, delimited, open_bytes, read_sheet
+from jigo.tables.decoding import decoded
+from jigo.tables.sheets import Sheet, counted, delimited, json_lines, open_bytes, report
 from jigo.tables.sources import Source, Wanted
-from jigo.tables.spellings import WORDS, is_text, label_text, numbers_of
-from jigo.tables.totals import refusal, totals_of
+from jigo.tables.spellings import is_text, label_text, numbers_of
+from jigo.tables.totals import Texts, hints, settled, totals_in
 
 PARQUET = (".parquet", ".pq")
-# In bytes: of all the files, past which they are big; of each end that is looked at; in memory for one on disk.
-BIG, END, SWELLING = 4_000_000, 16_000, 40
+WORKBOOKS, JSON_LINES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
+# In bytes: of all the files, past which they are big; of the end that has the header.
+BIG, END = 4_000_000, 16_000
+# The bytes of memory for one on disk, of delimited text and of other formats, and for a distinct number as it is read.
+TEXT, OTHER, NUMBER = 10, 40, 600
 
 
 class Files(NamedTuple):
@@ -29,6 +34,7 @@ class Files(NamedTuple):
 
     `held` has the columns, unless a file stays on disk. `relation` starts DuckDB, which costs more than a small fit.
     `restored` gives the relation's columns back the types that DuckDB lacks.
+    `counted` gives its distinct rows and their `count`, if checking the files has found those already.
     """
 
     found: Wanted
@@ -36,48 +42,96 @@ class Files(NamedTuple):
     held: dict[str, np.ndarray] | None
     relation: Callable[[], Any]
     restored: Callable[[dict[str, Any]], dict[str, Any]] = dict
+    counted: Callable[[], Any] | None = None
 
 
 def open_files(source: Source, wanted: Wanted) -> Files:
     pattern = os.path.expanduser(source.path)
+    if os.path.isdir(pattern):  # as pandas, Polars and Spark save a table in parts
+        pattern = os.path.join(glob.escape(pattern), "**", "*.parquet")
     found = [pattern] if os.path.isfile(pattern) else filter(os.path.isfile, glob.glob(pattern, recursive=True))
     if not (paths := sorted(found)):
         raise JigoError(f"No file matches {pattern!r}. Give the path of a file, or a pattern such as 'days/*.csv'.")
     if all(path.lower().endswith(PARQUET) for path in paths):
-        from jigo.tables.relations import of_parquet
+        from jigo.tables.parquet import open_parquet
 
-        parquet, wanted = of_parquet(paths, wanted, source.totals)
-        return Files(wanted, False, None, lambda: parquet)
+        relation, wanted, restored = open_parquet(pattern, paths, wanted, source.totals)
+        return Files(wanted, False, None, lambda: relation, restored)
     if any(path.lower().endswith(PARQUET) for path in paths):
         raise JigoError(f"{pattern!r} matches Parquet files and others. Give a pattern that matches one kind.")
-    may_stay = source == Source(source.path) and not wanted.either and sum(map(_size, paths)) > BIG
-    layouts, tables = defaultdict(list), []
+    return _open_text(paths, source, wanted)
+
+
+def _open_text(paths: Sequence[str], source: Source, wanted: Wanted) -> Files:
+    # All the cells of the first file say whether a column holds labels, and its header which optional ones there are.
+    is_settled = not wanted.either and (not wanted.optional or len(paths) == 1)
+    may_stay = is_settled and source.decimal != "," and not source.encoding and sum(map(_size, paths)) > BIG
+    alike, on_disk, tables, connection = defaultdict(list), dict[str, Any](), {}, None
+    for path in paths if may_stay else ():
+        if head := _plain_start(path, wanted):
+            wanted = _settled(head, wanted)
+            alike[head.separator, *head.header].append(head)
+    if alike:
+        from jigo.tables import plain, relations
+
+        connection = relations.connect()
+        for heads in alike.values():
+            on_disk |= plain.layouts_of(connection, heads, wanted, source.totals, len(paths))
     for path in paths:
-        if sheet := _plain_ends(path, wanted) if may_stay else None:
-            wanted = _settled(sheet, wanted)
-            layouts[sheet.separator, len(sheet.header), tuple(sheet.places.values())].append(path)
-            continue
-        if _size(path) > BIG:
-            _require_memory(path)
-        wanted = _settled(sheet := read_sheet(path, source, wanted), wanted)
-        tables.append(_columns(sheet, source, wanted))
-    held = {name: np.concatenate([each[name] for each in tables]) for name in wanted.names if tables}
-
-    def relation() -> Any:
-        from jigo.tables.relations import of_text
-
-        return of_text(layouts, held, wanted)
-
-    return Files(wanted, True, None if layouts else held, relation)
+        if path in on_disk:
+            _, rows, blank = on_disk[path]
+            report(path, rows, [counted(blank, "empty row")] * bool(blank))
+        else:
+            wanted = _settled(sheet := _read(path, source, wanted), wanted)
+            tables[path] = _columns(sheet, source, wanted, len(paths))
+    if not on_disk:
+        held = {name: np.concatenate([each[name] for each in tables.values()]) for name in wanted.names}
+        return Files(wanted, True, held, partial(_relation, None, [("", held)], wanted))
+    parts: list[Any] = [(path, on_disk[path][0] if path in on_disk else tables[path]) for path in paths]
+    counts = partial(plain.counts_of, connection, parts[0][1]) if not tables and parts[0][1].counted else None
+    return Files(wanted, True, None, partial(_relation, connection, parts, wanted), counted=counts)
 
 
-def _require_memory(path: str) -> None:
-    if SWELLING * _size(path) > memory_limit():
-        raise JigoError(f"{path} is too large to read line by line. Save it as Parquet, or as a plain UTF-8 CSV.")
+def _relation(connection: Any, parts: Sequence[Any], wanted: Wanted) -> Any:
+    from jigo.tables import plain, relations
+
+    return plain.relation_of(connection or relations.connect(), parts, wanted)
 
 
 def _size(path: str) -> int:
     return os.path.getsize(path) * (4 if path.lower().endswith(".gz") else 1)
+
+
+def _plain_start(path: str, wanted: Wanted) -> Sheet | None:
+    """The first lines, if they are UTF-8 with the header first. Between semicolons, 1.234 would be in doubt."""
+    if path.lower().endswith(WORKBOOKS + JSON_LINES) or _size(path) < 2 * END:
+        return None
+    with open_bytes(path) as file:
+        start = file.read(END).rpartition(b"\n")[0]
+    try:
+        sheet = delimited(start.decode("utf-8-sig"), path, wanted)
+    except (JigoError, UnicodeError):
+        return None
+    return None if sheet.separator == ";" or not sheet.lines or sheet.lines[0] != 2 else sheet
+
+
+def _require_memory(path: str, needed: int) -> None:
+    if _size(path) > BIG and needed > memory_limit():
+        raise JigoError(
+            f"{path} is too large to read line by line. Save it as Parquet, or as a plain CSV: UTF-8, with commas, "
+            "the header first, numbers such as 1234.5, and no totals or empty rows."
+        )
+
+
+def _read(path: str, source: Source, wanted: Wanted) -> Sheet:
+    _require_memory(path, _size(path) * (OTHER if path.lower().endswith(WORKBOOKS + JSON_LINES) else TEXT))
+    if path.lower().endswith(WORKBOOKS):
+        from jigo.tables.workbooks import read_workbook
+
+        return read_workbook(path, source, wanted)
+    with open_bytes(path) as file:
+        text = decoded(file.read(), path, source.encoding)
+    return (json_lines if path.lower().endswith(JSON_LINES) else delimited)(text, path, wanted)
 
 
 def _settled(sheet: Sheet, wanted: Wanted) -> Wanted:
@@ -88,41 +142,31 @@ def _settled(sheet: Sheet, wanted: Wanted) -> Wanted:
     return Wanted(list(sheet.places), keys, wanted.counts)
 
 
-def _numbers(sheet: Sheet, wanted: Wanted, decimal: str | None) -> dict[str, np.ndarray]:
-    return numbers_of(sheet, [name for name in wanted.names if name not in wanted.keys], wanted.counts, decimal)
+def _columns(sheet: Sheet, source: Source, wanted: Wanted, files: int) -> dict[str, np.ndarray]:
+    places = {name: sheet.places[name] for name in wanted.keys} | sheet.others
+    labels = {name: _texts(sheet.column(at)) for name, at in places.items()}
+    names, kept = [name for name in wanted.names if name not in wanted.keys], np.ones(len(sheet.lines), bool)
+    if sheet.separator and _size(sheet.path) > BIG:
+        _require_memory(sheet.path, NUMBER * sum(len(set(sheet.column(sheet.places[name]))) for name in names))
+    # The first column has a total's label even where it is otherwise of numbers, such as years.
+    first, stub = sheet.column(0), next((name for name in names if sheet.places[name] == 0), None)
+    cells = [x.strip() for x in set(map(str, first))] if stub else []
+    words = set(compress(cells, hints(cells))) - {""}
+    if stub and words:
+        labels[stub], sheet.columns[0] = _texts(first), ["" if str(x).strip() in words else x for x in first]
+    numbers = numbers_of(sheet, names, wanted.counts, source.decimal)
+    if found := totals_in(labels, numbers, wanted.keys, files) if source.totals != "keep" else []:
+        sheet.skipped.append(settled(found, source.totals, sheet.path, "line", sheet.lines.__getitem__))
+        kept[[each.row for each in found]] = False
+    if words:  # any that is left is no number
+        sheet.columns[0] = [x if is_kept else "" for x, is_kept in zip(first, kept, strict=True)]
+        numbers = numbers_of(sheet, names, wanted.counts, source.decimal)
+    report(sheet.path, kept.sum(), sheet.skipped)
+    keys = {name: np.array([x or None for x in labels[name].texts], object)[labels[name].codes] for name in wanted.keys}
+    return {name: (numbers | keys)[name][kept] for name in sheet.places}
 
 
-def _columns(sheet: Sheet, source: Source, wanted: Wanted) -> dict[str, np.ndarray]:
-    numbers, kept = _numbers(sheet, wanted, source.decimal), np.ones(len(sheet.rows), bool)
-    for row, reason in totals_of(sheet, numbers, wanted.keys) if source.totals != "keep" else ():
-        if source.totals is None:
-            raise refusal(reason)
-        kept[row] = False
-        sheet.skipped.append(f"1 row of totals (line {sheet.lines[row]})")
-    if sheet.skipped:
-        message = f"Read {kept.sum():,} rows of {sheet.path}, and skipped {' and '.join(sheet.skipped)}."
-        warnings.warn(message, JigoWarning, stacklevel=2)
-    labels = {x: [label_text(cell) or None for cell in sheet.column(sheet.places[x])] for x in wanted.keys}
-    return {name: (numbers[name] if name in numbers else np.array(labels[name], object))[kept] for name in sheet.places}
-
-
-def _plain_ends(path: str, wanted: Wanted) -> Sheet | None:
-    """The first and last lines, if DuckDB alone reads them rightly. It then refuses any odd line between them."""
-    if path.lower().endswith(WORKBOOKS + JSON_LINES) or _size(path) < 2 * END:
-        return None
-    with open_bytes(path) as file:
-        ends = file.read(END).rpartition(b"\n")[0] + b"\n"
-        if not path.lower().endswith(".gz"):  # whose end lies behind all of the rest
-            file.seek(-END, os.SEEK_END)
-            ends += file.read().partition(b"\n")[2]
-    try:
-        sheet = delimited(text := ends.decode("utf-8-sig"), path, wanted)
-        numbers = _numbers(sheet, wanted := _settled(sheet, wanted), None)
-        for name, values in numbers.items():
-            for cell, value in zip(sheet.column(sheet.places[name]), values, strict=True):
-                if cell.strip().lower() not in WORDS and float(cell) != value:
-                    return None
-    except (JigoError, ValueError):
-        return None
-    is_odd = sheet.skipped or sheet.separator == ";" or ' "' in text or text.rstrip().count("\n") < 2
-    return None if is_odd or any(totals_of(sheet, numbers, wanted.keys, partial=True)) else sheet
+def _texts(cells: Sequence[Any]) -> Texts:
+    positions: dict[str, int] = {}
+    codes = [positions.setdefault(label_text(cell), len(positions)) for cell in cells]
+    return Texts(np.array(codes, np.intp), list(positions))

@@ -1,96 +1,104 @@
-"""Files as a DuckDB relation, whose columns are called c0, c1, …. Imported only when a file is big, or Parquet."""
+"""What Parquet and big text files share while they stay on disk, as DuckDB relations."""
 
 import glob
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import reduce
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import duckdb
 import numpy as np
-import pyarrow
-from duckdb import CaseExpression, CoalesceOperator, ConstantExpression as Constant, FunctionExpression, SQLExpression
 
 from jigo.errors import JigoError
 from jigo.memory import memory_limit
-from jigo.tables.parquet_totals import rows_to_drop
-from jigo.tables.sheets import places_of
-from jigo.tables.sources import Wanted, option
-from jigo.tables.spellings import NOT_A_NUMBER, WORDS
+from jigo.tables.sources import option
+from jigo.tables.totals import STEMS, Texts, Total, hints, summable, totals_in
+
+# In rows: the start of a file, which shows what is usual in it, and how often a usual label occurs there.
+HEAD, USUAL = 4096, 10
+BYTES_PER_CELL = 50
 
 
-def of_text(
-    layouts: Mapping[tuple[str, int, tuple[int, ...]], Sequence[str]], held: Mapping[str, np.ndarray], wanted: Wanted
-) -> Any:
-    """The files on disk, by their separator, width and places of the wanted columns, then the rows that are held."""
-    connection = _connect()
-    parts = [_csv(connection, [*map(_literal, paths)], *layout, wanted) for layout, paths in layouts.items()]
-    if held:
-        columns = (
-            pyarrow.array(x, pyarrow.string()) if name in wanted.keys else pyarrow.array(x, mask=np.isnan(x))
-            for name, x in held.items()
-        )
-        parts.append(connection.from_arrow(pyarrow.table({f"c{i}": each for i, each in enumerate(columns)})))
-    return reduce(lambda a, b: a.union(b), parts)
-
-
-def of_parquet(paths: Sequence[str], wanted: Wanted, totals: str | None) -> tuple[Any, Wanted]:
-    """With the names and keys that its columns proved to be."""
-    connection = _connect()
-    relation = connection.read_parquet([*map(_literal, paths)], hive_partitioning=True, union_by_name=True)
-    places = places_of(relation.columns, wanted, paths[0])
-    for path in paths:  # read together, a column that one file lacks would pass for missing values
-        places_of(connection.read_parquet(_literal(path), hive_partitioning=True).columns, Wanted([*places]), path)
-    values = (
-        _number(f"#{at + 1}", name)
-        if str(relation.types[at]) == "VARCHAR" and name not in (*wanted.keys, *wanted.either)
-        else SQLExpression(f"#{at + 1}")
-        for name, at in places.items()
-    )
-    found = replace(wanted, names=list(places), keys=[name for name in places if name in wanted.keys])
-    for path in paths:
-        for row in rows_to_drop(path, found, totals, len(paths)):
-            # These are DuckDB's virtual columns, which a real one of the same name would hide.
-            for name in {"file_index", "file_row_number"} & {each.lower() for each in relation.columns}:
-                raise JigoError(f"{path} has a column {name!r}, so its totals cannot be dropped. Rename that column.")
-            relation = relation.filter(f"file_index != {paths.index(path)} OR file_row_number != {row}")
-    return relation.select(*(value.alias(f"c{i}") for i, value in enumerate(values))), found
-
-
-def _connect() -> Any:
+def connect() -> Any:
     # A group-by that outgrows memory spills, and not into the working folder.
     spill = os.path.join(tempfile.gettempdir(), f"jigo-{os.urandom(8).hex()}")
-    limit = f"{memory_limit() * 4 // 5}B"  # DuckDB's own share
+    limit = f"{max(memory_limit() * 4 // 5, 100_000_000)}B"  # DuckDB's own share, and room for its buffers
     return duckdb.connect(
         config={"autoinstall_known_extensions": False, "temp_directory": spill, "memory_limit": limit}
     )
 
 
-def _literal(path: str) -> str:
+def literal(path: str) -> str:
     return glob.escape(os.path.abspath(path))
 
 
-def _csv(connection: Any, paths: list[str], separator: str, width: int, places: Sequence[int], wanted: Wanted) -> Any:
-    dialect = {"sep": separator, "quotechar": '"', "escapechar": '"', "header": True, "hive_partitioning": False}
-    columns = {f"f{i}": "VARCHAR" for i in range(width)}
-    values = (
-        SQLExpression(f"nullif(trim(f{place}), '')") if name in wanted.keys else _number(f"f{place}", name)
-        for name, place in zip(wanted.names, places, strict=True)
-    )
-    relation = connection.read_csv(paths, auto_detect=False, columns=columns, **dialect)
-    return relation.select(*(value.alias(f"c{i}") for i, value in enumerate(values)))
+def stacked(parts: Sequence[Any]) -> Any:
+    """The rows of each in turn. By halves, since a query's depth has a limit."""
+    half = len(parts) // 2
+    return stacked(parts[:half]).union(stacked(parts[half:])) if half else parts[0]
 
 
-def _number(field: str, name: str) -> Any:
-    text, number = SQLExpression(field), SQLExpression(f"TRY_CAST({field} AS DOUBLE)")
-    word = CoalesceOperator(SQLExpression(f"lower(trim({field}))"), Constant(""))
-    cases = CaseExpression(number.isnotnull(), number)
-    for spelling, value in WORDS.items():
-        cases = cases.when(word == Constant(spelling), Constant(None if np.isnan(value) else value))
-    before = f"Column {name!r} must hold numbers, but has the text '"
-    after = f"'. {NOT_A_NUMBER} To read a big CSV file line by line, as a small one is, use {option('decimal', '.')}."
-    return cases.otherwise(
-        FunctionExpression("error", FunctionExpression("concat", Constant(before), text, Constant(after)))
-    )
+def has_a_sum(sizes: Iterable[tuple[str, str]]) -> str:
+    """SQL of each column's largest size and sum: whether one row could add up the others, even beside subtotals."""
+    return " OR ".join(f"({most} NOT IN (0, 1) AND 4 * {most} >= abs({total}))" for most, total in sizes) or "false"
+
+
+class Search:
+    """For totals in files of one layout. The rule needs a file's whole columns, so cheaper questions come first.
+
+    A total has a label that hints at it and is not usual in these files, or else is a large part of its file's sum.
+    `labels` and `numbers` have the SQL of each column.
+    """
+
+    def __init__(
+        self, relation: Any, labels: Mapping[str, str], numbers: Mapping[str, str], keys: Collection[str], files: int
+    ) -> None:
+        self._labels, self._numbers, self._keys, self._files = labels, numbers, keys, files
+        head, values = self._columns(relation.limit(HEAD))
+        self.has_found = bool(totals_in(head, values, keys, files))
+        self.counts = {name: dict(zip(x.texts, np.bincount(x.codes).tolist(), strict=True)) for name, x in head.items()}
+        self.summable = {numbers[name]: np.nan_to_num(values[name], posinf=0, neginf=0) for name in summable(values)}
+
+    def may_hint(self, name: str, is_long: bool, is_text: bool = True) -> str:
+        """SQL that is true wherever a label `hints`, and that DuckDB answers from a Parquet file's dictionaries.
+
+        Of a long table, the columns that are no keys are read only beside a number above 99 in 100 of the first.
+        """
+        x = self._labels[name]
+        tests = [f"{x} < '!'", *(f"contains(lower({x}), '{stem}')" for stem in STEMS)] * is_text
+        large = [f"abs({field}::DOUBLE) > {_usual(each)}" for field, each in self.summable.items()]
+        gate = f"({' OR '.join(large)}) AND " * bool(is_long and large and name not in self._keys)
+        return f"{gate}({' OR '.join([f'{x} IS NULL', *tests])})"
+
+    def suspects(self, name: str, cells: Iterable[str | None]) -> bool:
+        """Whether a row with one of these labels could be a total."""
+        labels = [(cell or "").strip() for cell in cells]
+        return any(self.counts[name].get(x, 0) < USUAL for x in compress(labels, hints(labels)))
+
+    def totals(self, relation: Any, rows: int, path: str) -> list[Total]:
+        """In the relation of one file."""
+        if rows > HEAD and rows * (len(self._labels) + len(self._numbers)) * BYTES_PER_CELL > memory_limit():
+            raise JigoError(
+                f"{path} may have rows of totals, and is too large to check in this machine's memory. "
+                f"If it has none, use {option('totals', 'keep')}."
+            )
+        return totals_in(*self._columns(relation), self._keys, self._files)
+
+    def _columns(self, relation: Any) -> tuple[dict[str, Texts], dict[str, np.ndarray]]:
+        from pyarrow import compute
+
+        fields = [f"coalesce(CAST({x} AS VARCHAR), '')" for x in self._labels.values()]
+        fields += [f"coalesce(CAST({x} AS DOUBLE), 'NaN')" for x in self._numbers.values()]
+        columns = relation.select(", ".join(f"{x} AS c{i}" for i, x in enumerate(fields))).to_arrow_table().columns
+        coded = (compute.utf8_trim_whitespace(x).dictionary_encode().combine_chunks() for x in columns)
+        labels = {
+            name: Texts(x.indices.to_numpy(), x.dictionary.to_pylist())
+            for name, x in zip(self._labels, coded, strict=False)
+        }
+        return labels, {name: x.to_numpy() for name, x in zip(self._numbers, columns[len(labels) :], strict=True)}
+
+
+def _usual(x: np.ndarray) -> float:
+    """A column of 0 and 1 has no large number."""
+    return 1.0 if np.isin(x, (0, 1)).all() else float(np.quantile(abs(x), 0.99))

@@ -155,6 +155,8 @@ class Scan:
         """Each distinct row and its count. Beside a key, a column of 0 and 1 is quicker to sum than to group by."""
         import narwhals as nw
 
+        if self._files and self._files.counted:
+            return self._whole(nw.from_native(self._files.counted()))
         schema, keys = self._frame.collect_schema(), [self._aliases[name] for name in self._keys]
         others = [alias for alias in schema if alias not in keys]
         is_parquet = self._files and not self._is_text

@@ -1,75 +1,187 @@
-"""A first or last row that only adds up the others."""
+"""Rows that only add up others: one rule, for a table of any format and size. docs/files.md states it."""
 
+import math
+import operator
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from jigo.errors import JigoError
 from jigo.tables.cells import shown
-from jigo.tables.sheets import Sheet
 from jigo.tables.sources import option
-from jigo.tables.spellings import label_text, readings
+from jigo.tables.spellings import readings
 
-TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|合計|総計", re.IGNORECASE)
+_WORD = r"(grand|sub|sous)?-?tota(ls?|al|le|ux)|sum|(zwischen|gesamt)?summe|gesamt(ergebnis)?"
+# A label that names a total, and one that a total may have. Unless it is blank, the latter has one of the STEMS.
+_NAME = re.compile(rf"({_WORD}|[総小合中总]*[計计]):?")
+_HINT = re.compile(rf"(?<![a-z])({_WORD})(?![a-z])|[計计](?!\w)|^(all|overall)\b|^全[体国店社]")
+STEMS = ("tota", "sum", "gesamt", "計", "计", "all", "全")
+_MAY_BE_DATA = ("total", "sum")  # an oil company, a statistic
+# The odds against chance that sums must reach: beside such a label, and beside any other in the first or last row.
+HINTED, UNHINTED = 20, 100
+DEEPEST = 5
 
 Numbers = Mapping[str, np.ndarray]
 
 
-def totals_of(
-    sheet: Sheet, numbers: Numbers, keys: Collection[str], partial: bool = False
-) -> Iterator[tuple[int, str]]:
-    """Each end row that has a label of its own, and is called a total or is the others' sum, with the reason.
+class Texts(NamedTuple):
+    """Row i has the label `texts[codes[i]]`. A missing one is blank."""
 
-    Where the sheet is a `partial` one, a total would be more than that sum.
+    codes: np.ndarray
+    texts: Sequence[str]
+
+
+class Total(NamedTuple):
+    row: int
+    column: str
+    label: str
+    summed: Sequence[str] = ()
+
+
+def hints(labels: Collection[str]) -> np.ndarray:
+    """Whether each is one that a total may have."""
+    text = "\n".join(labels).lower()
+    stems = [stem for stem in STEMS if stem in text]  # since the pattern is slow
+    found = (not x or (any(stem in x.lower() for stem in stems) and _HINT.search(x.lower())) for x in labels)
+    return np.fromiter(found if stems else map(operator.not_, labels), bool, len(labels))
+
+
+def is_named(label: str) -> bool:
+    return bool(_NAME.fullmatch("".join(label.lower().split())))
+
+
+def other_labels(width: int, wanted: Collection[int], holds_numbers: Callable[[int], bool]) -> list[int]:
+    """The places where a total may be labelled besides the keys: the first column, and three more of no numbers."""
+    texts = (at for at in range(1, width) if at not in wanted and not holds_numbers(at))
+    return [0] * (0 not in wanted) + list(islice(texts, 3))
+
+
+def settled(found: Sequence[Total], totals: str | None, path: str, unit: str, number: Callable[[int], int]) -> str:
+    """What `totals`, the option of `read`, drops, in words. Without it, they are refused."""
+    if totals is None:
+        row, column, label, summed = found[0]
+        why = f", since it is the sum of other rows in {' and '.join(map(repr, summed))}" * bool(summed)
+        raise JigoError(
+            f"{path}, {unit} {number(row)}, column {column!r}: {shown(label)} looks like a row of totals{why}. "
+            f"To leave such rows out, use {option('totals', 'drop')}. If it is data, use {option('totals', 'keep')}."
+        )
+    s, places = "s" * (len(found) > 1), ", ".join(str(number(each.row)) for each in found[:10])
+    return f"{len(found):,} row{s} of totals ({unit}{s} {places}{', ...' * (len(found) > 10)})"
+
+
+def summable(numbers: Numbers) -> list[str]:
+    """The columns of counts, or else all. Beside counts, a total's other numbers are often averages."""
+    counts = [name for name, x in numbers.items() if not ((x < 0) | (x > np.floor(x))).any()]
+    return counts or list(numbers)
+
+
+def totals_in(labels: Mapping[str, Texts], numbers: Numbers, keys: Collection[str], files: int = 1) -> list[Total]:
+    """In the order of their rows. The table is one of so many `files`, each of which is a further try for chance."""
+    if not labels or (rows := len(next(iter(labels.values())).codes)) <= 2:
+        return []
+    names = summable(numbers)
+    values = np.array([numbers[name] for name in names], float).reshape(-1, rows)
+    hinted = {name: hints(each.texts) for name, each in labels.items()}
+    owners: dict[int, str] = {}
+    for _ in range(DEEPEST):  # with the subtotals gone, those above them add up
+        sums, known = _Sums(values, list(owners)), len(owners)
+        for name, column in labels.items():
+            counts = np.bincount(column.codes, minlength=len(column.texts))
+            found = [*_named(column, counts, hinted[name], name in keys, sums)]
+            if names and hinted[name].any():
+                found += _hinted(column, counts, hinted[name], sums)
+            for row in (0, rows - 1) if names and (name in keys or not keys) else ():
+                label = column.texts[code := column.codes[row]]
+                is_own = counts[code] == 1 and (name in keys or not label or not readings(label))
+                odds = 1 if hinted[name][code] else UNHINTED * files
+                if is_own and sums.of_the_rest(np.array([row])) >= math.log(odds):
+                    found.append(row)
+            owners = dict.fromkeys(found, name) | owners
+        if len(owners) == known:
+            break
+
+    def total(row: int) -> Total:
+        label = (column := labels[owners[row]]).texts[column.codes[row]]
+        summed = [name for name, x in zip(names, values[:, row], strict=True) if np.isfinite(x)]
+        return Total(row, owners[row], label, [] if is_named(label) else summed)
+
+    return [total(row) for row in sorted(owners)]
+
+
+class _Sums:
+    """Sums over runs of rows, less the totals found so far. Its evidence is the log of the odds against chance."""
+
+    def __init__(self, values: np.ndarray, found: list[int]) -> None:
+        self.values, self.rows = values, values.shape[1]
+        self.is_found = np.zeros(self.rows, bool)
+        self.is_found[found] = True
+        self.terms = np.where(np.isfinite(values) & ~self.is_found, values, 0)
+        self.is_filled = np.asarray(self.terms.any(0))
+        self.whole, self._slack = self.terms.sum(1, keepdims=True), 1e-14 * abs(self.terms).sum(1, keepdims=True)
+
+    def _equal(self, own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        return np.asarray(((abs(own - theirs) <= self._slack) | np.isnan(own)).all(0) & np.isfinite(own).any(0))
+
+    @staticmethod
+    def _evidence(own: np.ndarray) -> np.ndarray:
+        """A sum hits a number by chance about once in as many tries as it has units of its last decimal place."""
+        cents = (100 * abs(np.nan_to_num(own, posinf=0, neginf=0))).round()
+        units = np.where(cents % 10, cents, np.where(cents % 100, cents / 10, cents / 100))
+        return np.log(np.maximum(units, 1)).sum(0)
+
+    def of_the_rest(self, rows: np.ndarray) -> float:
+        """The evidence that these rows together add up the others, at one level or at two."""
+        own, filled = self.terms[:, rows].sum(1, keepdims=True), self.is_filled[rows].sum()
+        rest, own = self.whole - own, np.where(np.isnan(self.values[:, rows]).all(1, keepdims=True), np.nan, own)
+        is_sum = self._equal(own, rest)[0] or (filled > 2 and self._equal(own, 2 * rest)[0])
+        return self._evidence(own)[0] if is_sum and 0 < 2.5 * filled <= self.is_filled.sum() else -math.inf
+
+    def of_a_run(self, rows: np.ndarray) -> np.ndarray:
+        """The evidence that each adds up a run above or below it, which ends at another of them or at a total."""
+        running = np.pad(self.terms.cumsum(1), ((0, 0), (1, 0)))
+        filled, own = np.pad(self.is_filled.cumsum(), (1, 0)), self.values[:, rows]
+        evidence, best = self._evidence(own), np.full(len(rows), -np.inf)
+        every, unfound = np.union1d(rows, np.flatnonzero(self.is_found)), rows[~self.is_found[rows]]
+        for bounds, step in ((every, 1), (every, 2), (unfound, 1), (rows[:0], 1)):
+            bounds = np.concatenate([[-1], bounds, [self.rows]])
+            above = bounds[np.maximum(bounds.searchsorted(rows) - step, 0)]
+            below = bounds[np.minimum(bounds.searchsorted(rows, "right") + step - 1, len(bounds) - 1)]
+            for start, end in ((above + 1, rows), (rows + 1, below)):
+                is_sum = self._equal(own, running[:, end] - running[:, start]) & (end > start)
+                best = np.maximum(best, np.where(is_sum, evidence * (filled[end] - filled[start] > 1), -np.inf))
+        return best
+
+
+def _named(column: Texts, counts: np.ndarray, hinted: np.ndarray, is_key: bool, sums: _Sums) -> Iterator[int]:
+    """The rows that are called totals. A name that data may have too must stand alone, or beside large numbers."""
+    for code in (code for code in np.flatnonzero(hinted & (counts > 0)).tolist() if is_named(column.texts[code])):
+        rows, sizes = np.flatnonzero(mask := column.codes == code), abs(sums.terms)
+        is_alone = len(rows) == 1 and (is_key or rows[0] in (0, sums.rows - 1))
+        is_large = len(sizes) and not mask.all() and (sizes[:, mask].mean(1) > 1.5 * sizes[:, ~mask].mean(1)).all()
+        if is_alone or (is_key and is_large) or column.texts[code].lower() not in _MAY_BE_DATA:
+            yield from rows.tolist()
+
+
+def _hinted(column: Texts, counts: np.ndarray, hinted: np.ndarray, sums: _Sums) -> Iterable[int]:
+    """The rows of a label stand or fall together, so a shop called Total Wine is cleared by its other rows.
+
+    Labels that occur once, such as East Total and West Total, are judged as one.
     """
-    for row in (0, len(sheet.rows) - 1) if len(sheet.rows) > 2 else ():
-        others = {name: np.delete(x, row) for name, x in numbers.items()}
-        summed = summed_in({name: x[row] for name, x in numbers.items()}, [others], partial)
-        for name, label in _own_labels(sheet, row, keys):
-            if summed or TOTAL.fullmatch(label):
-                yield row, reason_for(sheet.at(row, name), label, summed)
-                break
-
-
-def refusal(reason: str) -> JigoError:
-    drop, keep = option("totals", "drop"), option("totals", "keep")
-    return JigoError(f"{reason} To leave it out, use {drop}. If it is data, use {keep}.")
-
-
-def reason_for(place: str, label: str, summed: Sequence[str]) -> str:
-    why = f", since it is the sum of the other rows in {' and '.join(map(repr, summed))}" * bool(summed)
-    return f"{place}: {shown(label)} looks like a row of totals{why}."
-
-
-def summed_in(own: Mapping[str, float], others: Iterable[Numbers], partial: bool = False) -> list[str]:
-    """The columns of whole numbers, or else all, if in each the row is the sum of two or more others."""
-    sums, filled, start = dict.fromkeys(own, 0.0), {name: set[int]() for name in own}, 0
-    counts = {name for name, x in own.items() if not (x < 0 or x % 1 > 0)}
-    for batch in others:
-        for name, column in batch.items():
-            x = np.nan_to_num(column)
-            sums[name] += x.sum()
-            filled[name].update(start + np.flatnonzero(x)[:2])
-            counts -= {name} if ((x < 0) | (x != x.round())).any() else set()
-        start += max(map(len, batch.values()), default=0)
-    given = [name for name in own if (name in counts or not counts) and np.isfinite(own[name])]
-    mine, theirs = (np.array([each[name] for name in given]) for each in (own, sums))
-    if partial:
-        return given if (mine >= theirs).all() and mine.any() else []
-    are_several = len(set[int]().union(*(filled[name] for name in given))) >= 2
-    return given if np.isclose(mine, theirs, 1e-12, 0).all() and are_several else []
-
-
-def _own_labels(sheet: Sheet, row: int, keys: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Those that no other row has: in the key columns, or else in any column of text."""
-    places = {name: sheet.places[name] for name in keys} or {str(x): at for at, x in enumerate(sheet.header)}
-    for name, place in places.items():
-        cell = sheet.rows[row][place]
-        if (keys or is_label(cell)) and sheet.column(place).count(cell) == 1:
-            yield name, label_text(cell)
-
-
-def is_label(cell: Any) -> bool:
-    return not readings(cell) or not label_text(cell)
+    is_blank = np.array(column.texts, object) == ""
+    for kind in (hinted & is_blank, hinted & ~is_blank):
+        if not len(rows := np.flatnonzero(kind[column.codes])):
+            continue
+        if (new := rows[~sums.is_found[rows]]).size and sums.of_the_rest(new) >= math.log(HINTED):
+            yield from new.tolist()
+            continue
+        groups = np.where(counts[column.codes[rows]] > 1, column.codes[rows] + 1, 0)
+        evidence = sums.of_a_run(rows)
+        is_hit = (evidence >= 0) | sums.is_found[rows]
+        score = np.bincount(groups, np.where(is_hit, np.maximum(evidence, 0), -math.log(HINTED)))
+        are_most = np.bincount(groups, 2.0 * is_hit - 1) > 0
+        is_sure = are_most & (score >= math.log(HINTED))
+        # The total of a single row is no evidence, but goes with the others.
+        yield from rows[is_hit & are_most[groups] & is_sure.any()].tolist()
