@@ -8,11 +8,11 @@ class JigoError(Exception):
 
 
 class ConvergenceError(JigoError):
-    """A fit that failed its checks. `posterior` holds the draws, for diagnosis only."""
+    """A fit that failed its checks. `code` names the check, and `posterior` holds the draws, for diagnosis only."""
 
-    def __init__(self, message: str, posterior: Any = None) -> None:
+    def __init__(self, message: str, posterior: Any = None, code: str | None = None) -> None:
         super().__init__(message)
-        self.posterior = posterior
+        self.posterior, self.code = posterior, code
 
 
 class JigoWarning(UserWarning):

@@ -102,7 +102,7 @@ def test_chains_that_find_modes_by_themselves_are_regrouped(monkeypatch):
     monkeypatch.setattr("jigo.engine.survey.is_log_concave", lambda density: True)
     monkeypatch.setattr("jigo.engine.planned_chains.MOST_DIMENSIONS", 0)  # independence steps would trust the proof
     post = jg.fit(blobs([0.3, 0.7], [-5, 5], [0.5, 0.5]), {}, seed=1, chains=16)
-    assert "regions that the chains had found" in str(post.explain())
+    assert "modes that the chains had found" in str(post.explain())
     assert_share(post["x0"].draws < 0, 0.3)
 
 

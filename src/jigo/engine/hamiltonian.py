@@ -8,6 +8,7 @@ import numpy as np
 
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
+from jigo.engine.faults import Repair
 from jigo.engine.kernel_chains import KernelChains
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
@@ -39,14 +40,14 @@ class NutsChains(KernelChains):
         self._may_recentre = bool(self.compiled.centring) and len(survey.modes) < 2
         self._after_warm_up()
 
-    def repair(self, verdict: Verdict) -> str | None:
+    def repair(self, verdict: Verdict) -> Repair | None:
         if self._may_recentre and not self._overlay:
-            self._may_recentre = False
+            self._may_recentre, text = False, "other coordinates for the group effects"
             if self._guided():
-                return "other coordinates for the group effects"
+                return Repair("reparameterised", text)
             if self._recentred(NARROWER if verdict.needs_repair else NARROW):
                 smaller = super().repair(verdict) if verdict.needs_repair else None
-                return "other coordinates for the group effects" + (f", and {smaller}" if smaller else "")
+                return Repair("reparameterised", f"{text}, and {smaller}" if smaller else text)
         return super().repair(verdict)
 
     def notes(self) -> Sequence[Note]:

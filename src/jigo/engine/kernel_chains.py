@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from jigo.engine.compiled import Compiled, target_of
+from jigo.engine.faults import Fault, Repair
 from jigo.engine.modes.overlay import Overlay
 from jigo.engine.modes.regions import Mode, mode_of, weighed
 from jigo.engine.persistence import Progress
@@ -67,14 +68,14 @@ class KernelChains:
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         return self.compiled.unknowns(transitions.position.reshape(-1, self.density.dimension))
 
-    def repair(self, verdict: Verdict) -> str | None:
+    def repair(self, verdict: Verdict) -> Repair | None:
         if not verdict.needs_repair:
-            return self._regrouped() if verdict.disagrees else None
+            return self._regrouped() if verdict.fault is Fault.HIGH_RHAT else None
         is_near = 0 < verdict.divergent.mean() <= NEARLY_CURED
         if len(self._acceptances) <= (0 if is_near else 1):
             return None
         self._sampler.retune(acceptance := self._acceptances.pop(0))
-        return f"a smaller step (acceptance {acceptance:g})" if self.sampler is Nuts else "a smaller step"
+        return Repair("smaller_step", "a smaller step" + f" (acceptance {acceptance:g})" * (self.sampler is Nuts))
 
     def notes(self) -> Sequence[Note]:
         notes = sampling_notes(self.density, self._how(), self.compiled.centring)
@@ -116,7 +117,7 @@ class KernelChains:
         self.compiled = compiled
         self._start(starts if np.isfinite(compiled.heights(starts)).all() else None)
 
-    def _regrouped(self) -> str | None:
+    def _regrouped(self) -> Repair | None:
         """Chains that disagree have found modes that the search did not, or a trap that holds no mass."""
         survey = self.survey
         if not self._regroupings or (len(survey.modes) > 1 and not survey.planned):
@@ -133,8 +134,9 @@ class KernelChains:
         survey.compiled, survey.modes, survey.by_outcome = self.compiled, modes, None
         self._start_in_modes()
         if len(modes) == 1:
-            return "every chain where the mass is, since some were trapped where there is next to none"
-        return f"the {len(modes)} regions that the chains had found, laid on top of each other"
+            text = "every chain where the mass is, since some were trapped where there is next to none"
+            return Repair("freed_chains", text)
+        return Repair("new_modes", f"the {len(modes)} modes that the chains had found, laid on top of each other")
 
     def _by_mode(self, pieces: Sequence[np.ndarray]) -> list[np.ndarray]:
         labelled = ((piece, mode_of(self.survey.modes, piece)) for piece in pieces)

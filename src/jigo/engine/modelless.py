@@ -10,6 +10,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import DiscreteUniform, Flat
+from jigo.engine.faults import Fault, Finding, Repair
 from jigo.engine.persistence import until_it_passes
 from jigo.engine.verdict import Verdict, is_certain, judge
 from jigo.expr import Axis, Expr
@@ -42,6 +43,7 @@ class Checked:
     unjudged: Sequence[str]
     complaint: str
     remedy: str = ""
+    fault: Fault | None = None
 
 
 def variables_of(shapes: Mapping[str, tuple[int, ...]]) -> list[Variable]:
@@ -86,7 +88,8 @@ class ModellessChains:
         run, verdict = sampled.transitions, sampled.verdict
         statistics = {} if self._by_conditionals else {"lp": run.log_density, "acceptance_rate": run.acceptance}
         values = {each.name: draws for each, draws in self._split(run).items()}
-        return Checked(values, statistics, sampled.remedies, self._unjudged, verdict.complaint, verdict.remedy)
+        repairs = [each.text for each in sampled.repairs]
+        return Checked(values, statistics, repairs, self._unjudged, verdict.complaint, verdict.remedy, verdict.fault)
 
     def sample(self, draws: int) -> Transitions:
         values, statistics = self._sample(draws)
@@ -100,8 +103,9 @@ class ModellessChains:
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         return {each.value: flat(each, draws) for each, draws in self._split(transitions).items()}
 
-    def repair(self, verdict: Verdict) -> str | None:
-        return "those draws added to the burn-in" if verdict.remedy == EARLY else None
+    def repair(self, verdict: Verdict) -> Repair | None:
+        is_early = verdict.fault is Fault.SHORT_BURN_IN
+        return Repair("longer_burn_in", "those draws added to the burn-in") if is_early else None
 
     def notes(self) -> Sequence[Note]:
         return ()
@@ -129,9 +133,10 @@ class ModellessChains:
             if verdict.passes:
                 break
         if early := next((each.name for each, part in draws.items() if _is_early(part)), None):
-            return replace(verdict, complaint=f"a chain was still arriving in {early}", remedy=EARLY, needs_repair=True)
+            return verdict.failing(Finding(Fault.SHORT_BURN_IN, f"a chain was still arriving in {early}", EARLY))
         stuck, apart, slow = self._remedies
-        return replace(verdict, remedy=stuck if verdict.needs_repair else apart if verdict.disagrees else slow)
+        remedy = stuck if verdict.needs_repair else apart if verdict.fault is Fault.HIGH_RHAT else slow
+        return replace(verdict, remedy=remedy)
 
 
 def flat(variable: Variable, draws: np.ndarray) -> np.ndarray:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from jigo.engine.faults import Repair
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
+from jigo.limits import QUICK_WORK
 from jigo.model import Joint
 from jigo.planner import Note
 from jigo.records import record
@@ -23,7 +25,7 @@ Judge = Callable[[dict[Expr, np.ndarray], Transitions], Verdict]
 
 # A fit may draw this many times what was asked, and go on up to the larger multiple while its
 # arithmetic, counted in operations, is still small.
-BUDGET, CHEAP_BUDGET, CHEAP_WORK = 16, 128, 3e8
+BUDGET, CHEAP_BUDGET = 16, 128
 USUAL_DRAWS = 1000
 # Smaller steps make draws dearer, so the work too is limited, to this many times that of the first draws.
 WORK_BUDGET = 64
@@ -47,7 +49,7 @@ class Chains(Protocol):
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         """The joint's unknowns at each position, shaped (chain × draw, …)."""
 
-    def repair(self, verdict: Verdict) -> str | None:
+    def repair(self, verdict: Verdict) -> Repair | str | None:
         """Change whatever may cure a fault that more draws would not, and say what. None if nothing is left to try.
 
         It is asked when the verdict needs repair, and also when more draws have stopped helping.
@@ -70,29 +72,30 @@ class Sampled:
     verdict: Verdict
     remedies: Sequence[str]
     survey: Survey | None = None
+    repairs: Sequence[Repair] = ()
 
 
 def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge) -> Sampled:
-    transitions, spent, remedies = chains.sample(draws), draws, list[str]()
+    transitions, spent, repairs = chains.sample(draws), draws, list[Repair]()
     before = None  # the shortfall before the latest draws were added
-    most_work = max(WORK_BUDGET * chains.work * max(USUAL_DRAWS / draws, 1), CHEAP_WORK)
+    most_work = max(WORK_BUDGET * chains.work * max(USUAL_DRAWS / draws, 1), QUICK_WORK)
     while True:
         values = chains.unknowns(transitions)
         verdict = judge(values, transitions)
-        left = max(draws, USUAL_DRAWS) * (CHEAP_BUDGET if chains.work < CHEAP_WORK else BUDGET) - spent
+        left = max(draws, USUAL_DRAWS) * (CHEAP_BUDGET if chains.work < QUICK_WORK else BUDGET) - spent
         if not check or verdict.passes or verdict.is_final or left <= 0 or chains.work > most_work:
             break
         held = transitions.position.shape[1]
         stalled = before is not None and held > USUAL_DRAWS and verdict.shortfall >= max(STALLED * before, FAR_SHORT)
         if (verdict.needs_repair or stalled) and (change := chains.repair(verdict)) is not None:
-            remedies.append(f"{verdict.complaint}, so it began again with {change}")
+            repairs.append(Repair(getattr(change, "code", ""), f"{verdict.complaint}, so it began again with {change}"))
             more, before = draws, None
             transitions = chains.sample(more)
         elif verdict.needs_repair or (stalled and verdict.shortfall * held > held + left):
             break
         else:
             more, before = min(math.ceil(held * np.clip(1.3 * verdict.shortfall - 1, 0.25, 3)), left), verdict.shortfall
-            remedies.append(f"{verdict.complaint}, so it drew {more:,} more in each chain")
+            repairs.append(Repair("more_draws", f"{verdict.complaint}, so it drew {more:,} more in each chain"))
             transitions = Transitions.concatenate([transitions, chains.sample(more)])
         spent += more
-    return Sampled(chains, transitions, values, verdict, remedies)
+    return Sampled(chains, transitions, values, verdict, [each.text for each in repairs], repairs=repairs)

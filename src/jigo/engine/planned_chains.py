@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from jigo.engine.evaluations import Evaluations
+from jigo.engine.faults import Repair
 from jigo.engine.hamiltonian import NutsChains
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
@@ -52,11 +53,11 @@ class PlannedChains(NutsChains):
             self.name = "Independence steps, and then NUTS" if self._has_drawn else self.name
         return super().sample(draws)
 
-    def repair(self, verdict: Verdict) -> str | None:
+    def repair(self, verdict: Verdict) -> Repair | None:
         if not self._steps:
             return super().repair(verdict)
         self._hand_over()
-        return self.name
+        return Repair("switched_to_nuts", self.name)
 
     def _how(self) -> str:
         if not self._steps:

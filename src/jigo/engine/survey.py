@@ -10,6 +10,7 @@ import numpy as np
 
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
+from jigo.engine.faults import Fault, Finding
 from jigo.engine.gibbs.starts import flags_of, likely_draws
 from jigo.engine.impropriety import refuse_infinite_mass
 from jigo.engine.modes.dispersal import nearby
@@ -39,7 +40,7 @@ ONE_MODE = "Give it a prior that rules out all modes but one"
 class Survey:
     """If `planned`, the engine chooses coordinates and how to cross between modes; else it takes the model as written.
 
-    `modes` is empty unless there are several. `fault` is a complaint, with its remedy, that no sampler can cure.
+    `modes` is empty unless there are several. `fault` is one that no sampler can cure.
     """
 
     def __init__(self, joint: Joint, planned: bool, seed: np.random.SeedSequence) -> None:
@@ -47,7 +48,7 @@ class Survey:
         self.modes: Sequence[Gaussian] = []
         self.by_outcome: ByOutcome | None = None
         self.earlier: Values | None = None  # an earlier fit's draws
-        self.fault: tuple[str, str] | None = None
+        self.fault: Finding | None = None
         self._search: Search | None = None
         self._stand_in: StandIn | None = None
         self._surveyed = joint
@@ -142,14 +143,14 @@ class Survey:
         """The verdict on some draws, given what the chains alone cannot know. `declared` is how the user sees them."""
         verdict = judge(self.joint, declared, transitions)
         if self.fault:
-            return replace(verdict, complaint=self.fault[0], remedy=self.fault[1], is_final=True)
+            return verdict.failing(self.fault)
         if verdict.passes and self._stand_in and not self.by_outcome and (stuck := stuck_flag(self.joint, values)):
-            return replace(verdict, complaint=stuck[0], remedy=stuck[1], is_final=True)
+            return verdict.failing(stuck)
         if len(self.modes) < 2 or verdict.is_final:
             return verdict
         remedy = "Narrow the priors of what is switched on and off" if self.by_outcome else ONE_MODE
         remedy += "." if self.planned else ', or use method="auto", which weights them.'
-        if verdict.disagrees:
+        if verdict.fault is Fault.HIGH_RHAT:
             return replace(verdict, remedy=f"The posterior has {len(self.modes)} separate modes. {remedy}")
         if self._stand_in and self._stand_in.held and len(self.modes) <= len(transitions.ending):
             return verdict  # each mode had a chain, and the shares are only those at the held values
@@ -163,7 +164,7 @@ class Survey:
                     f"a mode of {self._differing(mode, self.modes[int(visits.argmax())])} holds about {mode.share:.1%} "
                     f"of the mass, but {visited:.1%} of the draws"
                 )
-                return replace(verdict, complaint=complaint, remedy=remedy, shortfall=np.inf)
+                return replace(verdict, fault=Fault.MISSED_MODE, complaint=complaint, remedy=remedy, shortfall=np.inf)
         return verdict
 
     def notes(self) -> list[Note]:
@@ -194,15 +195,16 @@ class Survey:
             )
         return [Note("Search", f"{text}.{unseen}")]
 
-    def _switching(self, peaks: list[Peak]) -> tuple[str, str] | None:
+    def _switching(self, peaks: list[Peak]) -> Finding | None:
         level = [each.position for each in peaks[:MOST_MODES] if abs(each.height - peaks[0].height) < EQUAL_HEIGHTS]
         return switching(self._surveyed, self.compiled.unknowns(np.array(level)))
 
-    def _too_many(self, peaks: list[Peak]) -> tuple[str, str] | None:
+    def _too_many(self, peaks: list[Peak]) -> Finding | None:
         if len(peaks) <= MOST_MODES:
             return None
         name = self._differing(*(Gaussian(each.position, np.asarray(peaks[0].widths)) for each in peaks[:2]))
-        return (
+        return Finding(
+            Fault.TOO_MANY_MODES,
             f"the posterior has more than {MOST_MODES} separate modes, such as in {name}, which is too many to weigh",
             "Use priors that rule most of them out: make an unknown whose sign is arbitrary positive, for one.",
         )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.diagnostics import Diagnostics, diagnose
 from jigo.distributions import Mixture
+from jigo.engine.faults import FINAL, NEED_REPAIR, Fault, Finding
 from jigo.engine.modes.switching import switching
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree
@@ -28,24 +30,31 @@ CERTAIN = 0.98
 
 @record
 class Verdict:
-    """`shortfall` is about how many times the present draws it would take to pass.
-
-    More draws will not cure a fault that `needs_repair`, and nothing will cure one that `is_final`.
-    """
+    """A run's diagnostics and its fault, if any. `shortfall` is about how many times its draws would pass."""
 
     diagnostics: dict[Expr, Diagnostics]
     divergent: np.ndarray  # by chain and draw
     invalid: int  # trajectories that ended where a parameter was out of its domain
     complaint: str = ""
     remedy: str = ""
+    fault: Fault | None = None
     shortfall: float = 1.0
-    needs_repair: bool = False
-    disagrees: bool = False
-    is_final: bool = False
 
     @property
     def passes(self) -> bool:
         return not self.complaint
+
+    @property
+    def needs_repair(self) -> bool:
+        return self.fault in NEED_REPAIR
+
+    @property
+    def is_final(self) -> bool:
+        return self.fault in FINAL
+
+    def failing(self, finding: Finding) -> Verdict:
+        """The same diagnostics, with this fault."""
+        return replace(self, fault=finding.fault, complaint=finding.complaint, remedy=finding.remedy)
 
 
 def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transitions, excuse: bool = True) -> Verdict:
@@ -66,18 +75,18 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
     index, place = first_place(shortfalls[worst] == shortfall, worst.value.axes) if shortfall else ((), "")
     name, figures = worst.name + place, diagnostics[worst.value]
     is_far_apart = any((each.rhat > FAR_APART).any() for each in diagnostics.values())
-    if is_far_apart and (fault := switching(joint, {x: np.median(each, 1)[:16] for x, each in draws.items()})):
-        return Verdict(*found, *fault, is_final=True)
+    if is_far_apart and (finding := switching(joint, {x: np.median(each, 1)[:16] for x, each in draws.items()})):
+        return Verdict(*found).failing(finding)
     if shortfall == np.inf and figures.stuck[index] and ending.shape[1] >= LONG_ENOUGH:
         remedy = "Look for a prior or a likelihood that pins it to one value, or for a hard edge that it sits on."
         if worst.distribution.discrete:  # or else it would have been excused
             remedy = "The chains hold different values, which may be separate modes. Rule some out with its prior."
-        return Verdict(*found, f"a chain never moved in {name}", remedy, needs_repair=True)
+        return Verdict(*found, f"a chain never moved in {name}", remedy, Fault.STUCK_CHAIN)
     if divergent.mean() > MOST_DIVERGENT:
         complaint = f"{divergent.sum():,} of {divergent.size:,} transitions diverged"
         suspect = _where_it_diverges(joint, draws, divergent)
         remedy = f"The posterior bends too sharply in {suspect}: give it a prior that keeps it from extreme values."
-        return Verdict(*found, f"{complaint}, most of all at extreme {suspect}", remedy, needs_repair=True)
+        return Verdict(*found, f"{complaint}, most of all at extreme {suspect}", remedy, Fault.DIVERGENCES)
     if shortfall <= 1:
         return Verdict(*found)
     if disagrees := not figures.rhat[index] < MOST_RHAT:
@@ -94,7 +103,7 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
         remedy = "Ask for more draws, or give it a tighter prior."
     if not worst.distribution.proper:
         remedy += " Its prior is flat, so the posterior may be improper."
-    return Verdict(*found, complaint, remedy, shortfall, disagrees=disagrees)
+    return Verdict(*found, complaint, remedy, Fault.HIGH_RHAT if disagrees else Fault.LOW_ESS, shortfall)
 
 
 def is_certain(draws: np.ndarray) -> np.ndarray:

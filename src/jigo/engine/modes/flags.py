@@ -11,10 +11,12 @@ from scipy.special import expit
 
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
+from jigo.engine.faults import Fault, Finding
 from jigo.engine.gibbs.coordinates import given_the_discrete
 from jigo.engine.gibbs.starts import flagged_effects
 from jigo.engine.verdict import CERTAIN
 from jigo.expr import Expr, shape_of
+from jigo.limits import CHECK_WORK
 from jigo.model import Joint, Variable
 from jigo.model.labelled import first_place
 from jigo.numerics.quadrature import rough_masses
@@ -22,12 +24,11 @@ from jigo.numerics.quadrature import rough_masses
 DRAWS_TRIED = 3
 # A flag is stuck if the other value should have this probability, and has this much of that.
 MATTERS, TOO_LITTLE = 0.02, 0.2
-# Operations in all, and the densities that one flag takes at one draw.
-MOST_WORK, DENSITIES = 3e10, 300
+DENSITIES = 300  # evaluations that one flag takes at one draw
 
 
-def stuck_flag(joint: Joint, values: Values) -> tuple[str, str] | None:
-    """A complaint and its remedy, if there is one."""
+def stuck_flag(joint: Joint, values: Values) -> Finding | None:
+    """The first flag that is stuck, if any is."""
     pairs = [(flag, x) for flag, x in flagged_effects(joint) if not (x.ordered or x.distribution.rank)]
     if not pairs:
         return None
@@ -35,7 +36,7 @@ def stuck_flag(joint: Joint, values: Values) -> tuple[str, str] | None:
     compiled = Compiled.holding(given_the_discrete(joint), discrete)
     some = np.linspace(0, len(values[discrete[0]]) - 1, DRAWS_TRIED + 1).astype(int)[1:]
     positions = compiled.positions({x: each[some] for x, each in values.items()})
-    most = int(MOST_WORK / (len(pairs) * DRAWS_TRIED * DENSITIES * (compiled.density.work + positions.shape[1])))
+    most = int(CHECK_WORK / (len(pairs) * DRAWS_TRIED * DENSITIES * (compiled.density.work + positions.shape[1])))
     for flag, effect in pairs:
         on = values[flag.value].mean(0).ravel()
         rare = np.minimum(on, 1 - on)
@@ -66,10 +67,11 @@ def _chance_on(compiled: Compiled, positions: np.ndarray, flag: int, effect: int
     return float(np.median(expit(on - off)))
 
 
-def _fault(flag: Variable, effect: Variable, element: int, held: int, other: float) -> tuple[str, str]:
+def _fault(flag: Variable, effect: Variable, element: int, held: int, other: float) -> Finding:
     chosen = np.arange(flag.value.size) == element
     place = first_place(chosen.reshape(shape_of(flag.value.axes)), flag.value.axes)[1]
-    return (
+    return Finding(
+        Fault.STUCK_FLAG,
         f"{flag.name}{place} is stuck at {held}, though it should be {1 - held} in about {other:.0%} of the draws",
         f"The prior of {effect.name} is so much wider than the data allow that the flag cannot switch. Narrow it, "
         "or standardise the predictors.",

@@ -9,6 +9,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Mixture
+from jigo.engine.faults import Fault, Finding
 from jigo.engine.integration import Integrated
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree, parameters_of
@@ -21,8 +22,8 @@ MIRRORED = 0.15
 BALANCED = 0.1
 
 
-def switching(joint: Joint, points: Mapping[Expr, np.ndarray]) -> tuple[str, str] | None:
-    """A complaint and its remedy, if two of these points, each from a mode of its own, are mirror images."""
+def switching(joint: Joint, points: Mapping[Expr, np.ndarray]) -> Finding | None:
+    """The fault, if two of these points, each from a mode of its own, are mirror images."""
     for group in _exchangeable(joint):
         for a, b in combinations(_rows(group, points), 2):
             if np.linalg.norm(np.sort(a) - np.sort(b)) < MIRRORED * np.linalg.norm(a - b):
@@ -45,8 +46,9 @@ def _rows(group: list[Variable], points: Mapping[Expr, np.ndarray]) -> np.ndarra
     return np.concatenate([points[each.value].reshape(-1, each.value.size) for each in group], axis=1)
 
 
-def _fault(names: str) -> tuple[str, str]:
-    return (
+def _fault(names: str) -> Finding:
+    return Finding(
+        Fault.LABEL_SWITCHING,
         f"there is label switching in {names}: the mixture fits as well with its components swapped",
         "No component has a meaning of its own until they are told apart. Declare their locations as one "
         'unknown with ordered=True, as in jg.prior("mu", ..., per=component, ordered=True).',
