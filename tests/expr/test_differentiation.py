@@ -11,7 +11,7 @@ DOSE, k = ex.known([0, 1, 4], [ROW]), ex.unknown("k")
 
 
 @pytest.mark.parametrize(
-    ("curve", "slope"),
+    ("curve", "expected"),
     [
         (ex.sqrt(k * DOSE), 3 / (2 * 2**0.5)),
         ((DOSE / k) ** 0.7, -0.35 * (0.5**0.7 + 2**0.7)),
@@ -19,7 +19,7 @@ DOSE, k = ex.known([0, 1, 4], [ROW]), ex.unknown("k")
         (ex.maximum(DOSE - k, 0) ** 1.5, -1.5 * 2**0.5),
     ],
 )
-def test_a_base_that_stays_at_zero_adds_no_slope(curve, slope):
+def test_a_base_that_stays_at_zero_adds_nothing_to_the_gradient(curve, expected):
     value = ex.total(curve, ROW)
-    assert ex.evaluate(ex.gradient(value, [k])[0], {k: np.array([2.0])}) == pytest.approx([slope])
-    assert compile_kernel(value, [k])(np.array([2.0]))[1] == pytest.approx([slope])
+    assert ex.evaluate(ex.gradient(value, [k])[0], {k: np.array([2.0])}) == pytest.approx([expected])
+    assert compile_kernel(value, [k])(np.array([2.0]))[1] == pytest.approx([expected])

@@ -70,7 +70,7 @@ def test_naive_forms_do_not_overflow(naive, at, expected):
 def test_what_depends_on_data_alone_is_computed_once():
     data = ex.known(np.arange(7), [ROW])
     folded = ex.lgamma(data)
-    assert folded.op == "known"
+    assert folded.op is ex.KNOWN
     assert folded is ex.lgamma(data)
     np.testing.assert_allclose(np.exp(ex.array(folded)), [np.inf, 1, 1, 2, 6, 24, 120])
 

@@ -184,4 +184,4 @@ def test_a_fraction_that_does_not_converge_is_nan():
     c, one = Dual(np.array([2.0, -0.7]), (1,)), Dual(1.0, (0,))
     fraction = continued_fraction(array_loop, np.True_, one, lambda m: (c, one))
     assert_allclose(fraction.value, [2, nan], rtol=1e-15)
-    assert_allclose(fraction.slopes[0][0], 1 / 3, rtol=1e-15)
+    assert_allclose(fraction.derivatives[0][0], 1 / 3, rtol=1e-15)

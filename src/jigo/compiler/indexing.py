@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from jigo import expr as ex
 from jigo.compiler.ir import Lanes
 from jigo.compiler.layout import is_positions
 from jigo.compiler.memory import Block, Integer, Memory, Place
@@ -107,7 +108,7 @@ class Indexed:
             row = self.memory.add(place[self.along], lane)
             place[self.along] = self.code.pure(f"call {callee}(i64 {row}, i64 {last})")
         chosen: Integer
-        if self.index.op == "constant":
+        if self.index.op is ex.CONSTANT:
             chosen = int(self.index.detail)
         elif is_positions(self.index):
             chosen = place[self.index.axes[0]]

@@ -53,10 +53,7 @@ class Kernel:
 
 def compile_kernel(value: Expr, unknowns: Sequence[Expr], width: int | None = None) -> Kernel:
     """Machine code for a log density and its gradient, by default on the host's full vector width."""
-    gradients = [
-        slope if slope.axes == x.axes else slope + ex.known(np.zeros(ex.shape_of(x.axes)), x.axes)
-        for x, slope in zip(unknowns, ex.gradient(value, unknowns), strict=True)
-    ]
+    gradients = [ex.broadcast(each, x.axes) for x, each in zip(unknowns, ex.gradient(value, unknowns), strict=True)]
     return Kernel(with_products(value), gradients, unknowns, width)
 
 

@@ -35,14 +35,14 @@ class Layout:
         self.axes = by_length(list({axis for x in self.nodes for axis in x.axes}))
         self.unrolled = _unrolled_axes(self.nodes)
         self.sinks = find_sinks(self.nodes, outputs, self.unrolled)
-        indices = dict.fromkeys(x.args[1] for x in self.nodes if x.op in ("take", "scatter"))
-        numbers = {arg for x in self.nodes for arg in (x.args[:1] if x.op in ("take", "scatter") else x.args)}
+        indices = dict.fromkeys(x.args[1] for x in self.nodes if x.op in (ex.TAKE, ex.SCATTER))
+        numbers = {arg for x in self.nodes for arg in (x.args[:1] if x.op in (ex.TAKE, ex.SCATTER) else x.args)}
         numbers.update(outputs)
         entries: list[tuple[str, Any]] = [("size", axis) for axis in self.axes]
         entries += [("position", x) for x in unknowns]
         entries += [("output", number) for number in range(1, len(outputs))]
-        entries += [("index", x) for x in indices if x.op == "known" and not is_positions(x)]
-        entries += [("data", x) for x in self.nodes if x.op == "known" and x in numbers]
+        entries += [("index", x) for x in indices if x.op is ex.KNOWN and not is_positions(x)]
+        entries += [("data", x) for x in self.nodes if x.op is ex.KNOWN and x in numbers]
         entries += [("scratch", x) for x in (*unknowns, *self.sinks) if x.axes]
         entries += [("partial", x) for x in self.sinks if is_reduction(x)]
         self.slots = {entry: slot for slot, entry in enumerate(entries)}
@@ -61,7 +61,7 @@ class Layout:
         nodes = [
             (
                 x.op,
-                x.detail if x.op == "constant" else is_positions(x) if not x.args else number.get(x.detail),
+                x.detail if x.op is ex.CONSTANT else is_positions(x) if not x.args else number.get(x.detail),
                 *map(number.get, (*x.args, *x.axes)),
             )
             for x in self.nodes
@@ -81,7 +81,7 @@ class Layout:
             elif kind == "output":
                 table[slot], output = output, output + self.outputs[x].size
             elif kind in ("scratch", "partial"):
-                size = self._padded(x) if kind == "scratch" else x.size * self.width * (1 + (x.op == LOG_PRODUCT))
+                size = self._padded(x) if kind == "scratch" else x.size * self.width * (1 + (x.op is LOG_PRODUCT))
                 table[slot], scratch = scratch, scratch + _aligned(size)
             else:
                 arrays.append((end, kind, x))
@@ -118,7 +118,7 @@ def is_long(axis: Axis) -> bool:
 
 def is_positions(x: Expr) -> bool:
     """Whether x only counts along its axis, so that as an index it needs no memory."""
-    return x.op == "known" and len(x.axes) == 1 and vars(x.axes[0]).get("positions") is x
+    return x.op is ex.KNOWN and len(x.axes) == 1 and vars(x.axes[0]).get("positions") is x
 
 
 def aligned_zeros(size: int) -> np.ndarray:

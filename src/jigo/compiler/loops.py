@@ -12,8 +12,8 @@ from jigo.compiler.indexing import Indexed, fold
 from jigo.compiler.ir import Function, Lanes
 from jigo.compiler.layout import Layout, is_long
 from jigo.compiler.memory import Block, Integer, Memory, Place
-from jigo.compiler.schedule import LOG_PRODUCT, Stage, by_length, domain, is_reduction, main_axis, schedule
-from jigo.compiler.whitening import whiten
+from jigo.compiler.routines import ROUTINES
+from jigo.compiler.schedule import LOG_PRODUCT, Stage, by_length, domain, is_reduction, is_routine, main_axis, schedule
 from jigo.expr import Axis, Expr, Op
 
 NAME = "kernel"
@@ -40,11 +40,14 @@ end:
 }}"""
 
 # How each reduction combines two values, and the value that changes nothing.
-_REDUCTIONS: dict[Op | str, tuple[Op, float]] = {"total": (ex.add, 0.0), "peak": (ex.maximum, -np.inf)}
+_REDUCTIONS: dict[ex.Primitive, tuple[Op, float]] = {ex.TOTAL: (ex.add, 0.0), ex.LARGEST: (ex.maximum, -np.inf)}
 
 
 def generate(layout: Layout) -> str:
     """The text of the module."""
+    for x in layout.nodes:
+        if x.op not in Lanes.rules if isinstance(x.op, Op) else is_routine(x) and x.op not in ROUTINES:
+            raise x.op.lacks("machine code")
     return _Generator(layout).module() + BATCH
 
 
@@ -62,9 +65,9 @@ class _Generator:
                 self._loop(stage, stage.axis)
             else:
                 for x in stage.sinks:
-                    if x.op == "whiten":
-                        whiten(self.memory, x)
-                    elif x.op == "scatter":
+                    if is_routine(x):
+                        ROUTINES[x.op](self.memory, x)
+                    elif x.op is ex.SCATTER:
                         self._clear(x)
                         self._write(x, {}, None)
                     else:
@@ -105,7 +108,7 @@ class _Generator:
             live = self._live(self.code.pure(f"sub i64 {size}, {start}"), lanes) if masked else None
             for x in stage.sinks:
                 inner = by_length(domain(x))[1:]
-                self._hoist([x.args[0]] if is_reduction(x) or x.op == "scatter" else [x], place, inner)
+                self._hoist([x.args[0]] if is_reduction(x) or x.op is ex.SCATTER else [x], place, inner)
                 self.memory.each(inner, place, partial(self._write, x, live=live))
 
         tail: Integer = 0
@@ -134,13 +137,13 @@ class _Generator:
 
     def _clear(self, x: Expr) -> None:
         memory = self.memory
-        if x.op == LOG_PRODUCT:
+        if x.op is LOG_PRODUCT:
             for pointer, start in zip(self._product(x), (1, 0), strict=True):
                 memory.store(pointer, self.code.lanes(start, self.layout.width))
         elif is_reduction(x):
             neutral = self.code.lanes(_REDUCTIONS[x.op][1], self.layout.width)
             memory.each(x.axes, {}, lambda place: memory.store(self._partial(x, place), neutral))
-        elif x.op == "scatter":
+        elif x.op is ex.SCATTER:
             main, *inner = by_length(x.axes)
             zeros = self.code.lanes(0, self.layout.lanes(main))
 
@@ -158,7 +161,7 @@ class _Generator:
             values = self.code.lanes(self._value(y, place).real, width)
             return values if live is None or neutral is None else ex.where(live, values, neutral)
 
-        if x.op == LOG_PRODUCT:
+        if x.op is LOG_PRODUCT:
             factors = 1 + decay_of(self.code.lanes(self._value(x.args[0], place).real, width))
             factors = fold(factors if live is None else ex.where(live, factors, 1), self.layout.width, ex.multiply)
             mantissa, exponent = self._held_product(x)
@@ -168,13 +171,13 @@ class _Generator:
             combine, neutral = _REDUCTIONS[x.op]
             part, pointer = fold(operand(x.args[0], neutral), self.layout.width, combine), self._partial(x, place)
             self.memory.store(pointer, combine(self.memory.load(pointer, part.width), part))
-        elif x.op == "scatter":
+        elif x.op is ex.SCATTER:
             Indexed(self.memory, x, x.detail, x.args[1], place).add(operand(x.args[0], 0))
         else:
             self.memory.store(self.memory.address(x, place), operand(x, None))
 
     def _finish(self, x: Expr, place: Place) -> None:
-        if x.op == LOG_PRODUCT:
+        if x.op is LOG_PRODUCT:
             result = fold(log_of_product(*self._held_product(x)), 1)
         else:
             result = fold(self.memory.load(self._partial(x, place), self.layout.width), 1, _REDUCTIONS[x.op][0])
@@ -184,7 +187,7 @@ class _Generator:
             self.code.available[x, ()] = result
 
     def _inputs(self, x: Expr) -> Sequence[Expr]:
-        return () if x in self.stored or x.op == "take" else x.args
+        return () if x in self.stored or x.op is ex.TAKE else x.args
 
     def _hoist(self, roots: Sequence[Expr], place: Place, inner: Sequence[Axis]) -> None:
         """Compute, ahead of a loop along `inner`, whatever is the same in all its turns."""
@@ -207,7 +210,7 @@ class _Generator:
         return self.code.available[key(root)]
 
     def _compute(self, x: Expr, place: Place, computed: Callable[[Expr], Lanes]) -> Lanes:
-        if x.op == "constant":
+        if x.op is ex.CONSTANT:
             return self.code.lanes(x.detail, 1)
         if not x.args or x in self.stored:
             main = main_axis(x.axes)
@@ -215,7 +218,7 @@ class _Generator:
             return self.memory.load(self.memory.address(x, place), width)
         if isinstance(x.op, Op):
             return x.op(*map(computed, x.args))
-        if x.op == "take":
+        if x.op is ex.TAKE:
             return Indexed(self.memory, x.args[0], x.detail, x.args[1], place).read()
         return self._reduce_inner(x, place)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from jigo import expr as ex
 from jigo.compiler.ir import Function, Lanes
 from jigo.compiler.layout import Layout
 from jigo.compiler.schedule import by_length
@@ -73,7 +74,7 @@ class Memory:
         return self.add(self.add(self.times(row, count), within), self.times(number, lanes))
 
     def address(self, x: Expr, place: Place) -> str:
-        return self.at(self.start["data" if x.op == "known" else "scratch", x], self.offset(x, place))
+        return self.at(self.start["data" if x.op is ex.KNOWN else "scratch", x], self.offset(x, place))
 
     def load(self, pointer: str, width: int = 1) -> Lanes:
         return Lanes(self.code, self.code.value(f"load <{width} x double>, ptr {pointer}, align 8"), width)

@@ -14,7 +14,6 @@ from jigo import expr as ex
 from jigo.compiler.layout import is_long
 from jigo.compiler.schedule import LOG_PRODUCT
 from jigo.expr import Expr
-from jigo.expr.simplify import rebuild
 
 _SUMS = (ex.add, ex.subtract, ex.negative)
 
@@ -23,10 +22,10 @@ def with_products(log_density: Expr) -> Expr:
     """For the compiler alone: the result has nodes that cannot be differentiated, or evaluated by NumPy."""
     done: dict[Expr, Expr] = {}
     for x in ex.walk([log_density], _summands):
-        if x.op == "total" and is_long(x.detail):
+        if x.op is ex.TOTAL and is_long(x.detail):
             done[x] = _as_product(x)
         else:
-            done[x] = rebuild(x, [done[arg] for arg in x.args]) if _summands(x) else x
+            done[x] = ex.rebuild(x, [done[arg] for arg in x.args]) if _summands(x) else x
     return done[log_density]
 
 

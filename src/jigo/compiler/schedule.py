@@ -7,11 +7,14 @@ else stays in registers.
 
 from collections.abc import Collection, Sequence
 
-from jigo.expr import Axes, Axis, Expr, in_order, walk
+from jigo import expr as ex
+from jigo.expr import Axes, Axis, Expr, walk
+from jigo.expr.axis_ops import Reduction, scattered_axes
 from jigo.records import record
 
 # The compiler's own op, from `products`: the sum along an axis of log(1 + exp(−|x|)).
-LOG_PRODUCT = "log product"
+LOG_PRODUCT = Reduction("log product")
+_IN_LOOPS = (ex.TOTAL, ex.LARGEST, LOG_PRODUCT, ex.TAKE, ex.SCATTER)
 
 
 def by_length(axes: Sequence[Axis]) -> Axes:
@@ -22,21 +25,26 @@ def main_axis(axes: Sequence[Axis]) -> Axis | None:
     return (axes[0] if len(axes) == 1 else by_length(axes)[0]) if axes else None
 
 
+def is_routine(x: Expr) -> bool:
+    """Whether x joins no loop, but is computed from whole arrays by code of its own, in routines.py."""
+    return isinstance(x.op, ex.AxisOp) and x.op not in _IN_LOOPS
+
+
 def is_reduction(x: Expr) -> bool:
     """Whether x sums or maximises across the lanes of its argument."""
-    return x.op in ("total", "peak", LOG_PRODUCT) and x.detail is main_axis(x.args[0].axes)
+    return x.op in (ex.TOTAL, ex.LARGEST, LOG_PRODUCT) and x.detail is main_axis(x.args[0].axes)
 
 
 def _is_matrix_product(x: Expr, unrolled: Collection[Axis]) -> bool:
     """Whether x is an inner sum that the loops of its users would repeat, unless an earlier loop stored it."""
-    return x.op == "total" and len(x.axes) > 1 and x.detail not in unrolled
+    return x.op is ex.TOTAL and len(x.axes) > 1 and x.detail not in unrolled
 
 
 def domain(x: Expr) -> Axes:
     """The axes over which the loop that computes the sink x runs."""
-    if x.op == "scatter":
-        return in_order((*x.args[0].axes, *x.args[1].axes, *(axis for axis in x.axes if axis is not x.detail)))
-    return () if x.op == "whiten" else x.args[0].axes if is_reduction(x) else x.axes
+    if x.op is ex.SCATTER:
+        return scattered_axes(x)
+    return () if is_routine(x) else x.args[0].axes if is_reduction(x) else x.axes
 
 
 @record
@@ -51,10 +59,10 @@ def find_sinks(nodes: Sequence[Expr], outputs: Sequence[Expr], unrolled: Collect
     """The sinks among `nodes`, in their order."""
     kept = set(outputs)
     for x in nodes:
-        if not x.axes or is_reduction(x) or x.op in ("scatter", "whiten") or _is_matrix_product(x, unrolled):
+        if not x.axes or is_reduction(x) or x.op is ex.SCATTER or is_routine(x) or _is_matrix_product(x, unrolled):
             kept.add(x)
-        if x.op in ("take", "whiten"):
-            kept.add(x.args[0])
+        if x.op is ex.TAKE or is_routine(x):
+            kept.update(x.args)
         elif x.args:
             along = main_axis(domain(x))
             kept.update(arg for arg in x.args if main_axis(arg.axes) is not along)
@@ -84,8 +92,8 @@ def schedule(sinks: Sequence[Expr], unrolled: Collection[Axis]) -> list[Stage]:
 def _beside(user: Expr, used: Expr, axis: Axis | None, unrolled: Collection[Axis]) -> bool:
     if axis is None:
         return True
-    if is_reduction(used) or used.op == "scatter" or _is_matrix_product(used, unrolled):
+    if is_reduction(used) or used.op is ex.SCATTER or _is_matrix_product(used, unrolled):
         return False
     # A take along an inner axis reads only its own rows, which are already written.
     nodes = walk([user], lambda y: () if y is used else y.args)
-    return not any(y.op == "take" and y.args[0] is used and y.detail is axis for y in nodes)
+    return not any(y.op is ex.TAKE and y.args[0] is used and y.detail is axis for y in nodes)

@@ -22,10 +22,9 @@ class Evaluator:
     """Gives each root shaped (batch, *its axes). `count` is about how many values will be asked for in all."""
 
     def __init__(self, roots: Sequence[Expr], count: int, may_compile: bool = True) -> None:
-        nodes = ex.walk(roots)
         self.roots, self._kernel = roots, None
-        self.unknowns = [x for x in nodes if x.op == "unknown"]
-        self.work = sum(x.size for x in nodes if x.args)
+        self.unknowns = [x for x in ex.walk(roots) if x.op is ex.UNKNOWN]
+        self.work = ex.work(roots)
         # NumPy is as quick where there are only a few steps.
         if may_compile and count * self.work > MOST_WORK_IN_NUMPY and self.work > 4 * sum(x.size for x in roots):
             from jigo.compiler import Kernel
@@ -81,7 +80,7 @@ def in_pieces(
 
 def values_of(roots: Sequence[Expr], values: Values, count: int, may_compile: bool = True) -> list[np.ndarray]:
     """Each root at `count` values of the unknowns."""
-    found = {x: values[x] for x in roots if x.op == "unknown"}
+    found = {x: values[x] for x in roots if x.op is ex.UNKNOWN}
     if rest := [x for x in dict.fromkeys(roots) if x not in found]:
         evaluator = Evaluator(rest, count, may_compile)
         size = max(sum(x.size for x in rest), evaluator.work // 50)

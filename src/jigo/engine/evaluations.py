@@ -63,7 +63,7 @@ class Evaluations:
     def _heights_kernel(self) -> Kernel:
         """The log density at each of several positions, whose loops the compiler fuses."""
         density = self._compiled.density
-        numbers = sum(x.size for x in ex.walk([density.log_density]) if x.op == "known")
+        numbers = sum(x.size for x in ex.walk([density.log_density]) if x.op is ex.KNOWN)
         others = [
             {x: ex.unknown(x.detail, x.axes) for x in density.free} for _ in range((ABREAST - 1) * (numbers > CACHED))
         ]

@@ -1,9 +1,12 @@
 """Immutable expressions over named axes: ops, simplification, gradients and NumPy evaluation."""
 
 from jigo.expr.algebra import (
+    WHITEN,
+    broadcast,
     cholesky,
     cumulative,
     diagonal,
+    dot,
     identity,
     log_det,
     log_sum_exp,
@@ -12,10 +15,28 @@ from jigo.expr.algebra import (
     rename,
     stack,
     transpose,
+    whiten,
 )
+from jigo.expr.axis_ops import LARGEST, SCATTER, TAKE, TOTAL, along, largest, restrict, scatter, take, total
+from jigo.expr.dependence import Place, Readers, Reads, dependence, elements_read, place_read, readers_of
 from jigo.expr.differentiation import gradient
-from jigo.expr.evaluation import align, array, evaluate, evaluate_all
-from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, shape_of, unknown, walk
+from jigo.expr.evaluation import array, evaluate, evaluate_all
+from jigo.expr.graph import (
+    ONE,
+    ZERO,
+    Axes,
+    Axis,
+    Expr,
+    as_expr,
+    constant,
+    in_order,
+    known,
+    numbered,
+    shape_of,
+    unknown,
+    walk,
+    work,
+)
 from jigo.expr.incomplete import log_beta_lower, log_gamma_lower, log_gamma_upper
 from jigo.expr.linear import Linear, Term, element_of, linear_form, placed
 from jigo.expr.operand import Op, Operand, Value
@@ -52,23 +73,9 @@ from jigo.expr.ops import (
 )
 from jigo.expr.picks import as_pick, at_outcomes, is_whole, pick
 from jigo.expr.powers import Powers, positive_powers_of, powers_of
+from jigo.expr.primitive import CONSTANT, KNOWN, UNKNOWN, Access, AxisOp, Primitive, align
 from jigo.expr.ranges import Range, value_range
-from jigo.expr.simplify import (
-    ONE,
-    ZERO,
-    along,
-    branch,
-    decided,
-    dot,
-    peak,
-    rebuild,
-    restrict,
-    scatter,
-    substitute,
-    take,
-    total,
-    whiten,
-)
+from jigo.expr.simplify import branch, decided, rebuild, substitute
 from jigo.expr.special import (
     LOG_SQRT_2PI,
     digamma,
@@ -78,3 +85,5 @@ from jigo.expr.special import (
     stirling,
     stirling_slope,
 )
+
+peak = largest

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jigo.expr import ops
+from jigo.expr.axis_ops import SCATTER, TAKE, TOTAL
 from jigo.expr.graph import Expr, walk
+from jigo.expr.primitive import UNKNOWN
 
 
 class Curvature(NamedTuple):
@@ -42,10 +44,10 @@ def _both(a: Curvature, b: Curvature) -> Curvature:
 
 
 def _composed(x: Expr, args: Sequence[Curvature]) -> Curvature:
-    if x.op == "unknown":
+    if x.op is UNKNOWN:
         return Curvature(True, True)
     a, b = args[0], args[-1]
-    if x.op == "total" or (x.op in ("take", "scatter") and not x.args[1].unknowns):
+    if x.op is TOTAL or (x.op in (TAKE, SCATTER) and not x.args[1].unknowns):
         return a
     if x.op is ops.negative:
         return a.negated()

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from jigo.expr import ops
+from jigo.expr.axis_ops import TOTAL
 from jigo.expr.graph import Axes, Axis, Expr, in_order, shape_of, walk
-from jigo.expr.operand import Op
+from jigo.expr.primitive import UNKNOWN, align
 
 # Elements in the largest intermediate array: batches are cut so that it stays in cache.
 CHUNK = 1 << 16
-_ALL = slice(None)
 
 
 def evaluate(x: Expr, values: Mapping[Expr, np.ndarray], axes: Sequence[Axis] | None = None) -> np.ndarray:
@@ -55,19 +55,8 @@ def _stretched(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return values if values.shape == shape else np.broadcast_to(values, shape)
 
 
-def align(values: np.ndarray, axes: Sequence[Axis], to: Sequence[Axis]) -> np.ndarray:
-    """`values`, whose last dimensions are `axes`, viewed so that they broadcast against `to`."""
-    if axes == to:
-        return values
-    values = np.asarray(values)
-    if len(axes) > 1:
-        lead = values.ndim - len(axes)
-        values = values.transpose([*range(lead), *[lead + axes.index(axis) for axis in to if axis in axes]])
-    return values[(..., *[_ALL if axis in axes else None for axis in to])]
-
-
 def is_contraction(x: Expr) -> bool:
-    return x.op == "total" and x.args[0].op is ops.multiply
+    return x.op is TOTAL and x.args[0].op is ops.multiply
 
 
 def operands(x: Expr) -> Sequence[Expr]:
@@ -79,7 +68,7 @@ def _run(order: list[Expr], roots: Sequence[Expr], values: Mapping[Expr, np.ndar
     done: dict[Expr, np.ndarray] = {}
     with np.errstate(all="ignore"):
         for x in order:
-            if x.op == "unknown":
+            if x.op is UNKNOWN:
                 done[x] = values[x]
             elif not x.args:
                 done[x] = x.detail
@@ -87,42 +76,8 @@ def _run(order: list[Expr], roots: Sequence[Expr], values: Mapping[Expr, np.ndar
                 a, b = x.args[0].args
                 done[x] = contract(done[a], a.axes, done[b], b.axes, x.axes)
             else:
-                done[x] = compute(x, [done[arg] for arg in x.args])
+                done[x] = x.op.evaluate(x, [done[arg] for arg in x.args])
     return [np.asarray(done[x]) for x in roots]
-
-
-def compute(x: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
-    """One node, from its arguments' values. Leading dimensions beyond the axes are a batch."""
-    first, axis = x.args[0], x.detail
-    if isinstance(x.op, Op):
-        if x.axes:
-            inputs = [
-                value if arg.axes == x.axes or not (arg.axes or arg.unknowns) else align(value, arg.axes, x.axes)
-                for value, arg in zip(inputs, x.args, strict=True)
-            ]
-        return np.asarray(x.op.numpy(*inputs), dtype=float)
-    if x.op == "total":
-        return inputs[0].sum(first.axes.index(axis) - len(first.axes))
-    if x.op == "peak":
-        return inputs[0].max(first.axes.index(axis) - len(first.axes))
-    if x.op == "whiten":
-        rest = [other for other in x.axes if other not in (axis, axis.twin)]
-        square = (*rest, axis, axis.twin)
-        return align(whitener(align(inputs[0], x.axes, square)), square, x.axes)
-    index = x.args[1]
-    if x.op == "take":
-        return _take(inputs[0], first.axes, axis, np.asarray(inputs[1]), index.axes, x.axes)
-    return _scatter(np.asarray(inputs[0]), first.axes, axis, np.asarray(inputs[1]), index.axes, x.axes)
-
-
-def whitener(matrices: np.ndarray) -> np.ndarray:
-    """The inverse of each matrix's Cholesky factor; NaN where it is not positive definite."""
-    try:
-        return np.tril(np.linalg.inv(np.linalg.cholesky(matrices)))
-    except np.linalg.LinAlgError:
-        if matrices.ndim == 2:
-            return np.full(matrices.shape, np.nan)
-        return np.stack([whitener(matrix) for matrix in matrices])
 
 
 def contract(a: np.ndarray, a_axes: Axes, b: np.ndarray, b_axes: Axes, axes: Axes) -> np.ndarray:
@@ -130,30 +85,3 @@ def contract(a: np.ndarray, a_axes: Axes, b: np.ndarray, b_axes: Axes, axes: Axe
     left, right, result = ("..." + "".join(map(letters.__getitem__, each)) for each in (a_axes, b_axes, axes))
     # BLAS repays the search for a route to it only where the two sides have different axes.
     return np.einsum(f"{left},{right}->{result}", a, b, optimize=a.size * b.size > 10**6 and a_axes != b_axes)
-
-
-def _coordinates(axes: Axes, axis: Axis, index: np.ndarray, index_axes: Axes, over: Axes) -> list[np.ndarray]:
-    """For each element of `over`, its place in an array along `axes`, with `index` standing for `axis`."""
-    return [
-        align(index.astype(np.intp), index_axes, over) if each is axis else align(np.arange(each.size), (each,), over)
-        for each in axes
-    ]
-
-
-def _take(values: np.ndarray, axes: Axes, axis: Axis, index: np.ndarray, index_axes: Axes, to: Axes) -> np.ndarray:
-    if len(axes) == 1:
-        return np.take(values, index.astype(np.intp), axis=-1)
-    places: tuple = (..., *_coordinates(axes, axis, index, index_axes, to))
-    return values[places]
-
-
-def _scatter(values: np.ndarray, axes: Axes, axis: Axis, index: np.ndarray, index_axes: Axes, to: Axes) -> np.ndarray:
-    if axes == index_axes and len(to) == 1 and values.ndim == len(axes) == 1:
-        return np.bincount(index.astype(np.intp), values, axis.size).astype(float)
-    over = in_order((*axes, *index_axes, *(each for each in to if each is not axis)))
-    batch = values.shape[: values.ndim - len(axes)]
-    members, size = int(np.prod(batch)), int(np.prod(shape_of(to)))
-    places = np.ravel_multi_index(_coordinates(to, axis, index, index_axes, over), shape_of(to))
-    places = np.add.outer(size * np.arange(members), np.broadcast_to(places, shape_of(over)))
-    weights = np.broadcast_to(align(values, axes, over), batch + shape_of(over))
-    return np.bincount(places.ravel(), weights.ravel(), members * size).reshape(batch + shape_of(to)).astype(float)

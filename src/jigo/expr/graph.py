@@ -18,6 +18,7 @@ import numpy as np
 
 from jigo.errors import JigoError
 from jigo.expr.operand import Op, Operand, Value
+from jigo.expr.primitive import CONSTANT, KNOWN, UNKNOWN, AxisOp, Primitive
 
 _serials = itertools.count()
 
@@ -39,7 +40,7 @@ class Axis:
     @cached_property
     def positions(self) -> Expr:
         """0, 1, 2, … along the axis."""
-        return Expr("known", (), (self,), np.arange(self.size, dtype=float))
+        return Expr(KNOWN, (), (self,), np.arange(self.size, dtype=float))
 
     def __deepcopy__(self, _: dict) -> Axis:
         return self
@@ -56,30 +57,25 @@ def in_order(axes: Iterable[Axis]) -> Axes:
     return tuple(sorted(set(axes), key=attrgetter("serial")))
 
 
+def without(axes: Axes, axis: Axis) -> Axes:
+    return tuple(each for each in axes if each is not axis)
+
+
 def shape_of(axes: Iterable[Axis]) -> tuple[int, ...]:
     return tuple([axis.size for axis in axes])
 
 
 class Expr(Operand):
-    """A node. `op` is an elementwise Op, or one of these:
-
-    | op | args | detail |
-    |---|---|---|
-    | "constant" | | a float that is part of the formula |
-    | "known" | | an array from the data, shaped like `axes` |
-    | "unknown" | | a name |
-    | "total", "peak" | x | the axis that is summed or maximised away |
-    | "take" | x, index | the axis of x that index points into |
-    | "scatter" | x, index | the axis into which x is added: the adjoint of take |
-    | "whiten" | C | the axis of the square matrix C |
-    """
+    """A node: a primitive `op` applied to `args`. `detail` is a leaf's value or name, or the axis of an AxisOp."""
 
     __slots__ = ("__weakref__", "args", "axes", "detail", "op", "serial", "unknowns")
 
-    def __init__(self, op: Op | str, args: tuple[Expr, ...], axes: Axes, detail: Any = None) -> None:
+    def __init__(self, op: Primitive, args: tuple[Expr, ...], axes: Axes, detail: Any = None) -> None:
+        if not isinstance(op, Primitive):
+            raise TypeError(f"{op!r} is not a primitive.")
         self.op, self.args, self.axes, self.detail = op, args, axes, detail
         self.serial = next(_serials)
-        found: frozenset[Expr] = frozenset((self,)) if op == "unknown" else _NONE
+        found: frozenset[Expr] = frozenset((self,)) if op is UNKNOWN else _NONE
         for arg in args:
             if not arg.unknowns <= found:
                 found = arg.unknowns if found <= arg.unknowns else found | arg.unknowns
@@ -106,9 +102,9 @@ class Expr(Operand):
         raise JigoError("This cannot be pickled. Pickle the posterior that it came from, or its .draws.")
 
     def __repr__(self) -> str:
-        if self.op in ("constant", "unknown"):
+        if self.op in (CONSTANT, UNKNOWN):
             return str(self.detail)
-        return f"known{list(self.axes)}" if self.op == "known" else f"{self.op}({', '.join(map(repr, self.args))})"
+        return f"known{list(self.axes)}" if self.op is KNOWN else f"{self.op}({', '.join(map(repr, self.args))})"
 
 
 _NONE: frozenset[Expr] = frozenset()
@@ -130,22 +126,49 @@ def remember(key: Any, node: Expr) -> Expr:
 @lru_cache(maxsize=1024)
 def _constant(value: float) -> Expr:
     found = recall(value)
-    return remember(value, Expr("constant", (), (), value)) if found is None else found
+    return remember(value, Expr(CONSTANT, (), (), value)) if found is None else found
 
 
 def constant(value: float) -> Expr:
     return _constant(float(value) + 0.0)  # −0 and 0 are one key, so they must be one value
 
 
+ZERO, ONE = constant(0), constant(1)
+
+
 def known(values: Any, axes: Sequence[Axis] = ()) -> Expr:
     """An array from the data, whose dimensions are `axes`. A kernel takes it at run time."""
     order = in_order(axes)
-    return Expr("known", (), order, np.asarray(values, dtype=float).transpose([axes.index(a) for a in order]))
+    return Expr(KNOWN, (), order, np.asarray(values, dtype=float).transpose([axes.index(a) for a in order]))
 
 
 def unknown(name: str, axes: Iterable[Axis] = ()) -> Expr:
     """A new unknown, distinct from every other whatever its name."""
-    return Expr("unknown", (), in_order(axes), name)
+    return Expr(UNKNOWN, (), in_order(axes), name)
+
+
+def numbered(axes: Sequence[Axis]) -> Expr:
+    """Each element's number along `axes`, in row-major order."""
+    if len(axes) <= 1:
+        return axes[0].positions if axes else ZERO
+    return known(np.arange(math.prod(shape_of(axes))).reshape(shape_of(axes)), axes)
+
+
+def build(op: AxisOp, args: tuple[Expr, ...], axes: Axes, axis: Axis) -> Expr:
+    """The one node for a primitive along `axis` on these arguments."""
+    key = (op, axis.serial, *[arg.serial for arg in args], *[each.serial for each in axes])
+    found = recall(key)
+    return remember(key, folded(Expr(op, args, axes, axis))) if found is None else found
+
+
+def folded(x: Expr) -> Expr:
+    """A new node, or its value if that depends on data alone."""
+    if x.unknowns:
+        return x
+    with np.errstate(all="ignore"):
+        values = x.op.evaluate(x, [arg.detail for arg in x.args])
+    is_constant = not x.axes and all(arg.op is CONSTANT for arg in x.args)
+    return constant(float(values)) if is_constant else Expr(KNOWN, (), x.axes, values)
 
 
 def as_expr(value: Value) -> Expr:
@@ -172,3 +195,8 @@ def walk(roots: Iterable[Node], inputs: Callable[[Node], Sequence[Node]] = attrg
             order += path[-1:]
             del path[-1:]
     return order
+
+
+def work(roots: Iterable[Expr]) -> int:
+    """Roughly, the arithmetic operations in one evaluation of the expressions."""
+    return sum(x.op.cost(x) for x in walk(roots))

@@ -61,8 +61,8 @@ def _quadrature(loop: Loop, active: Value, a: Value, b: Value, x: Value, y: Valu
 def _tail(log_kernel: Dual, fraction: Dual, central: Value, quadrature: Sequence[Value]) -> list[Value]:
     """The log of the tail where x lies, its derivatives in the shapes, and the kernel over the tail."""
     ratio = where(central, 1 / quadrature[0], fraction.value)
-    slopes = zip(log_kernel.slopes, quadrature[1:], fraction.slopes, strict=False)
-    by_shape = [kernel + where(central, mean, -slope / fraction.value) for kernel, mean, slope in slopes]
+    derivatives = zip(log_kernel.derivatives, quadrature[1:], fraction.derivatives, strict=False)
+    by_shape = [kernel + where(central, mean, -derivative / fraction.value) for kernel, mean, derivative in derivatives]
     return [minimum(log_kernel.value - log(ratio), 0), *by_shape, ratio]
 
 
@@ -70,7 +70,7 @@ def _complement(tail: Sequence[Value]) -> list[Value]:
     """The same for the other tail. Its derivatives underflow when the first tail does."""
     log_tail, *by_shape, ratio = tail
     odds = exp(log_tail) / -expm1(log_tail)
-    return [log1mexp(log_tail), *(-odds * slope for slope in by_shape), odds * ratio]
+    return [log1mexp(log_tail), *(-odds * derivative for derivative in by_shape), odds * ratio]
 
 
 def _pick(condition: Value, these: Sequence[Value], those: Sequence[Value]) -> list[Value]:
@@ -103,8 +103,8 @@ def gamma_tails(loop: Loop, a: Value, x: Value) -> list[Value]:
     # In the beta function's terms, the shape is a for the lower tail and b for the upper.
     side = where(below, 1.0, 0.0)
     integral, by_a, by_b = _quadrature(loop, valid & ~edge & central, a, a, 1 - side, side, gap)
-    term, slope = _shape_term(a, a - x, log(x) - log(a))
-    log_kernel = Dual(term + 0.5 * log(a) - LOG_SQRT_2PI, (slope + 0.5 / a,))
+    term, derivative = _shape_term(a, a - x, log(x) - log(a))
+    log_kernel = Dual(term + 0.5 * log(a) - LOG_SQRT_2PI, (derivative + 0.5 / a,))
     near = _tail(log_kernel, fraction, central, (integral, by_a + by_b))
     far = _complement(near)
     lower, upper = _pick(below, near, far), _pick(below, far, near)
@@ -135,11 +135,11 @@ def beta_tail(loop: Loop, a: Value, b: Value, x: Value, y: Value) -> list[Value]
     fraction = continued_fraction(loop, valid & ~edge & ~central, p / (p + 1) * (gap + 1), terms)
     quadrature = _quadrature(loop, valid & ~edge & central, a, b, x, y, gap.value)
     log_a, log_b = log(a / n), log(b / n)
-    term_a, slope_a = _shape_term(a, gap.value, log(x) - log_a)
-    term_b, slope_b = _shape_term(b, -gap.value, log(y) - log_b)
+    term_a, by_shape_a = _shape_term(a, gap.value, log(x) - log_a)
+    term_b, by_shape_b = _shape_term(b, -gap.value, log(y) - log_b)
     log_kernel = Dual(
         term_a + term_b + stirling(n) + 0.5 * log(a / n * b) - LOG_SQRT_2PI,
-        (slope_a + stirling_slope(n) + 0.5 * b / n / a, slope_b + stirling_slope(n) + 0.5 * a / n / b),
+        (by_shape_a + stirling_slope(n) + 0.5 * b / n / a, by_shape_b + stirling_slope(n) + 0.5 * a / n / b),
     )
     near = _tail(log_kernel, fraction, central, quadrature)
     far, by_b, by_a, far_ratio = _complement(near)
@@ -188,7 +188,7 @@ def _beta_partials(_: Value, a: Value, b: Value, x: Value, y: Value) -> Sequence
     return by_a, by_b, where(x <= y, by_x, 0), where(x <= y, 0, -by_x)
 
 
-def _slopes(name: str, formula: Callable[..., Sequence[Value]], **places: int) -> list[Op]:
+def _derivatives(name: str, formula: Callable[..., Sequence[Value]], **places: int) -> list[Op]:
     return [Op(f"{name}_by_{arg}", _on_arrays(formula, place)) for arg, place in places.items()]
 
 
@@ -209,8 +209,8 @@ log_beta_lower: Op = Op("log_beta_lower", _scipy_first(_scipy_beta, _on_arrays(b
 # An op for each result of `gamma_tails` and of `beta_tail`, in order.
 GAMMA_OPS: list[Op] = [
     log_gamma_lower,
-    *_slopes("log_gamma_lower", gamma_tails, a=1, x=2),
+    *_derivatives("log_gamma_lower", gamma_tails, a=1, x=2),
     log_gamma_upper,
-    *_slopes("log_gamma_upper", gamma_tails, a=4, x=5),
+    *_derivatives("log_gamma_upper", gamma_tails, a=4, x=5),
 ]
-BETA_OPS: list[Op] = [log_beta_lower, *_slopes("log_beta_lower", beta_tail, a=1, b=2, x=3)]
+BETA_OPS: list[Op] = [log_beta_lower, *_derivatives("log_beta_lower", beta_tail, a=1, b=2, x=3)]

@@ -9,10 +9,12 @@ from functools import partial
 import numpy as np
 
 from jigo.expr import ops
-from jigo.expr.algebra import rename
+from jigo.expr.algebra import dot, rename
+from jigo.expr.axis_ops import TAKE, TOTAL, scatter, take, total
 from jigo.expr.evaluation import is_contraction, operands
-from jigo.expr.graph import Axes, Axis, Expr, known, shape_of, walk
-from jigo.expr.simplify import ONE, ZERO, dot, rebuild, scatter, take, total
+from jigo.expr.graph import ONE, ZERO, Axes, Axis, Expr, numbered, shape_of, walk
+from jigo.expr.primitive import UNKNOWN
+from jigo.expr.simplify import rebuild
 from jigo.records import record
 
 
@@ -86,9 +88,9 @@ def linear_form(
 def element_of(x: Expr) -> Term | None:
     """The term that x is, if x only picks elements of one unknown."""
     source = x
-    while source.op == "take":
+    while source.op is TAKE:
         source = source.args[0]
-    form = linear_form(x, [source]) if source.op == "unknown" else None
+    form = linear_form(x, [source]) if source.op is UNKNOWN else None
     return form.terms[0] if form else None
 
 
@@ -97,9 +99,9 @@ def placed(x: Expr, over: Axes, axes: Axes, places: Sequence[Expr]) -> Expr:
     if all(place is axis.positions for axis, place in zip(axes, places, strict=True)):
         return total(x, *(axis for axis in over if axis not in axes))
     flat = axes[0] if len(axes) == 1 else Axis("element", int(np.prod(shape_of(axes))))
-    place = Term(Expr("unknown", (), axes), tuple(places)).flat_place()
+    place = Term(Expr(UNKNOWN, (), axes), tuple(places)).flat_place()
     sums = scatter(total(x, *(axis for axis in over if axis not in place.axes)), flat, place, [flat])
-    return sums if len(axes) == 1 else take(sums, flat, known(np.arange(flat.size).reshape(shape_of(axes)), axes))
+    return sums if len(axes) == 1 else take(sums, flat, numbered(axes))
 
 
 def _through(x: Expr, args: Sequence[Linear]) -> Linear | None:
@@ -119,10 +121,10 @@ def _through(x: Expr, args: Sequence[Linear]) -> Linear | None:
         if first.terms and last.terms:
             return None
         factor, form = (last.offset, first) if first.terms else (first.offset, last)
-        return _total(form, factor, x.detail) if x.op == "total" else _scaled(form, lambda y: factor * y)
-    if x.op == "total":
+        return _total(form, factor, x.detail) if x.op is TOTAL else _scaled(form, lambda y: factor * y)
+    if x.op is TOTAL:
         return _total(first, ONE, x.detail)
-    if x.op == "take":
+    if x.op is TAKE:
         offset = rebuild(x, [first.offset, x.args[1]])
         return Linear(offset, tuple(term.map(lambda y: take(y, x.detail, x.args[1])) for term in first.terms))
     return None

@@ -7,29 +7,33 @@ model's symbols, on posterior quantities and on vector registers: each of those 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from jigo.errors import JigoError
-from jigo.records import record
+from jigo.expr.primitive import Access, Primitive, align
+
+if TYPE_CHECKING:
+    from jigo.expr.graph import Expr
 
 # An array, a number or an Operand. Formulas are generic over these, which no annotation can say.
 Value = Any
 
+_SAME_PLACE = Access()
 
-@record
-class Op:
+
+class Op(Primitive):
     """An elementwise function. `partials(result, *args)` gives its derivative in each argument."""
 
-    name: str
-    numpy: Callable[..., Any]
-    partials: Callable[..., Sequence[Value]] | None = None
+    named: ClassVar[dict[str, Op]] = {}  # saved models name these, so a name must keep its meaning
+    commutes_with_take = True
 
-    named: ClassVar[dict[str, Op]] = {}
-
-    def __post_init__(self) -> None:
-        Op.named[self.name] = self
+    def __init__(
+        self, name: str, numpy: Callable[..., Any], partials: Callable[..., Sequence[Value]] | None = None
+    ) -> None:
+        super().__init__(name)
+        self.numpy, self.partials, Op.named[name] = numpy, partials, self
 
     def __call__(self, *args: Value) -> Value:
         for arg in args:
@@ -37,8 +41,19 @@ class Op:
                 return arg.apply(self, args)
         return self.numpy(*args)
 
-    def __repr__(self) -> str:
-        return self.name
+    def evaluate(self, x: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
+        if x.axes:
+            inputs = [
+                value if arg.axes == x.axes or not (arg.axes or arg.unknowns) else align(value, arg.axes, x.axes)
+                for value, arg in zip(inputs, x.args, strict=True)
+            ]
+        return np.asarray(self.numpy(*inputs), dtype=float)
+
+    def rebuild(self, x: Expr, args: Sequence[Expr]) -> Expr:
+        return x.elementwise(self, *args)
+
+    def reads(self, x: Expr) -> Access:
+        return _SAME_PLACE
 
 
 def _operator(name: str, swapped: bool = False) -> Callable[..., Value]:

@@ -10,7 +10,7 @@ subtract = Op("subtract", np.subtract, lambda y, a, b: (1, -1))
 multiply = Op("multiply", np.multiply, lambda y, a, b: (b, a))
 divide = Op("divide", np.divide, lambda y, a, b: (1 / b, -y / b))
 negative = Op("negative", np.negative, lambda y, a: (-1,))
-# Slopes at a base of 0 are taken as 0. A base that is there stays there, as dose/k does for a dose of 0.
+# Derivatives at a base of 0 are taken as 0. A base that is there stays there, as dose/k does for a dose of 0.
 power: Op = Op("power", np.float_power, lambda y, a, b: (where(equal(a, 0), 0, weigh(b, y / a)), weigh(y, log(a))))
 sqrt = Op("sqrt", np.sqrt, lambda y, a: (where(equal(a, 0), 0, 0.5 / y),))
 absolute = Op("absolute", np.abs, lambda y, a: (where(a < 0, -1, 1),))
@@ -36,7 +36,7 @@ logical_not = Op("logical_not", np.logical_not)
 where: Op = Op("where", np.where, lambda y, c, a, b: (0, where(c, 1, 0), where(c, 0, 1)))
 # w·v, and 0 where w is 0 whatever v is: 0·log 0 in a density, and the untaken branch in a gradient.
 weigh: Op = Op("weigh", lambda w, v: np.where(w == 0, 0.0, np.multiply(w, v)), lambda y, w, v: (v, w))
-# Its argument, which gradients treat as a constant: for where the slopes through it are known to cancel.
+# Its argument, which gradients treat as a constant: for where the derivatives through it are known to cancel.
 held = Op("held", np.positive, lambda y, a: (0,))
 
 CONDITIONS = frozenset({less, less_equal, equal, logical_and, logical_or, logical_not})

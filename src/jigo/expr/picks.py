@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from jigo.expr import ops
+from jigo.expr.axis_ops import SCATTER, TAKE, TOTAL, scatter, take, total
 from jigo.expr.graph import Axis, Expr, walk
-from jigo.expr.simplify import rebuild, scatter, take, total
+from jigo.expr.primitive import UNKNOWN
+from jigo.expr.simplify import rebuild
 
 _KEEP_WHOLE = {ops.add, ops.subtract, ops.multiply, ops.weigh, ops.negative, ops.absolute, ops.maximum, ops.minimum}
 
@@ -23,7 +25,7 @@ def pick(x: Expr, axis: Axis, position: Expr) -> Expr:
 
 def as_pick(x: Expr) -> tuple[Expr, Expr] | None:
     """The array and the position, if x is such a sum."""
-    if x.op == "total" and x.args[0].op in (ops.weigh, ops.multiply):
+    if x.op is TOTAL and x.args[0].op in (ops.weigh, ops.multiply):
         indicator, array = x.args[0].args
         if indicator.op is ops.equal and indicator.args[0] is x.detail.positions:
             position = indicator.args[1]
@@ -43,7 +45,7 @@ def at_outcomes(roots: Sequence[Expr], outcomes: Mapping[Expr, Expr]) -> list[Ex
             done.setdefault(x, x)
         elif as_pick(x):
             done[x] = pick(args[0], x.detail, args[1])
-        elif x.op == "scatter":
+        elif x.op is SCATTER:
             new = [axis for axis in args[0].axes if axis not in x.args[0].axes]
             new = [axis for axis in new if any(axis in value.axes for value in outcomes.values())]
             done[x] = scatter(args[0], x.detail, args[1], (*x.axes, *new))
@@ -56,12 +58,12 @@ def is_whole(root: Expr, is_discrete: Callable[[Expr], bool]) -> bool:
     """Whether every value is a whole number, given which unknowns are."""
 
     def inputs(x: Expr) -> Sequence[Expr]:
-        if x.op in ("take", "scatter", "total"):
+        if x.op in (TAKE, SCATTER, TOTAL):
             return x.args[:1]
         return x.args[1:] if x.op is ops.where else x.args if x.op in _KEEP_WHOLE else ()
 
     def holds(x: Expr) -> bool:
-        if x.op == "unknown":
+        if x.op is UNKNOWN:
             return is_discrete(x)
         return x.op in ops.CONDITIONS or x.op is ops.floor or (not x.args and bool(np.all(np.mod(x.detail, 1) == 0)))
 

@@ -6,22 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import field
 
 from jigo.expr import ops
-from jigo.expr.graph import Expr, walk
-from jigo.expr.simplify import ONE, decided, rebuild, take
+from jigo.expr.axis_ops import SCATTER, TAKE, TOTAL, take
+from jigo.expr.graph import ONE, Expr, walk
+from jigo.expr.primitive import CONSTANT
+from jigo.expr.simplify import decided, rebuild
 from jigo.records import record
 
-_PASSED = {
-    ops.multiply,
-    ops.divide,
-    ops.negative,
-    ops.sqrt,
-    ops.power,
-    ops.add,
-    ops.subtract,
-    "take",
-    "total",
-    "scatter",
-}
+_PASSED = {ops.multiply, ops.divide, ops.negative, ops.sqrt, ops.power, ops.add, ops.subtract, TAKE, TOTAL, SCATTER}
 
 
 @record
@@ -67,12 +58,12 @@ def _through(x: Expr, args: Sequence[Powers]) -> Powers | None:
     elif x.op is ops.sqrt or x.op is ops.power:
         # √(a²) is not a, and √(ab) is not √a·√b, unless the signs are known.
         is_safe = len(exponents) == 1 and all(k % 2 for k in exponents.values()) and decided(first.coefficient >= 0)
-        if (x.op is ops.power and x.args[1].op != "constant") or not is_safe:
+        if (x.op is ops.power and x.args[1].op is not CONSTANT) or not is_safe:
             return None
         exponents = {base: k * (0.5 if x.op is ops.sqrt else x.args[1].detail) for base, k in exponents.items()}
-    elif x.op == "take":  # two bases may become one, as on the diagonal of sdᵢ·sdⱼ
+    elif x.op is TAKE:  # two bases may become one, as on the diagonal of sdᵢ·sdⱼ
         exponents = _collected((take(base, x.detail, x.args[1]), k) for base, k in exponents.items())
-    elif x.op in ("total", "scatter"):
+    elif x.op in (TOTAL, SCATTER):
         if not first.is_scalar:
             return None
     elif last.exponents != exponents:

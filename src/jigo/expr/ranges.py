@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from jigo.expr import ops
-from jigo.expr.evaluation import align, compute
+from jigo.expr.axis_ops import LARGEST, TAKE, TOTAL
 from jigo.expr.graph import Expr, walk
 from jigo.expr.operand import Op
 from jigo.expr.picks import as_pick
+from jigo.expr.primitive import UNKNOWN, align
 from jigo.expr.special import log_ndtr
 
 Ends = tuple[np.ndarray, np.ndarray]
@@ -32,7 +33,7 @@ def value_range(root: Expr, supports: Mapping[Expr, Range], coarse: bool = False
     done: dict[Expr, Range] = {}
     with np.errstate(all="ignore"):
         for x in walk([root]):
-            if x.op == "unknown":
+            if x.op is UNKNOWN:
                 done[x] = supports[x] if coarse else _spread(supports[x], x)
             elif not x.args:
                 values = np.asarray(x.detail)
@@ -79,15 +80,15 @@ def _range_of(x: Expr, args: Sequence[Range], coarse: bool) -> Range:
             return Range(*_corners(ops.multiply, spans[0], _reciprocal(spans[1])), tight and _has_one_sign(spans[1]))
         if x.op in _LOOSE:
             return Range(*_LOOSE[x.op](*spans), False)
-    if x.op not in ("take", "total", "peak"):
+    if x.op not in (TAKE, TOTAL, LARGEST):
         lower, upper = (0.0, 1.0) if x.op in ops.CONDITIONS else (-np.inf, np.inf)
         anything = Range(np.asarray(lower), np.asarray(upper), False)
         return anything if coarse else _spread(anything, x)
     if coarse:
-        count = x.detail.size if x.op == "total" else 1
+        count = x.detail.size if x.op is TOTAL else 1
         return Range(args[0].lower * count, args[0].upper * count, False)
-    ends = [compute(x, [end, *(arg.detail for arg in x.args[1:])]) for end in args[0][:2]]
-    separate = x.op == "take" or all(x.detail in unknown.axes for unknown in x.unknowns)
+    ends = [x.op.evaluate(x, [end, *(arg.detail for arg in x.args[1:])]) for end in args[0][:2]]
+    separate = x.op is TAKE or all(x.detail in unknown.axes for unknown in x.unknowns)
     return Range(ends[0], ends[1], tight and separate)
 
 

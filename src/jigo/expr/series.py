@@ -68,22 +68,22 @@ class Dual(Operand):
     """
 
     value: Value
-    slopes: Sequence[Value]
+    derivatives: Sequence[Value]
 
     def apply(self, op: Op, args: Sequence[Value]) -> Dual:
         values = [arg.value if isinstance(arg, Dual) else arg for arg in args]
         result = op(*values)
         assert op.partials is not None
-        slopes: Sequence[Value] = [0] * len(self.slopes)
+        derivatives: Sequence[Value] = [0] * len(self.derivatives)
         for arg, partial in zip(args, op.partials(result, *values), strict=True):
             if isinstance(arg, Dual):
-                slopes = [_plus_product(*pair, partial) for pair in zip(slopes, arg.slopes, strict=True)]
-        return Dual(result, slopes)
+                derivatives = [_plus_product(*pair, partial) for pair in zip(derivatives, arg.derivatives, strict=True)]
+        return Dual(result, derivatives)
 
     @staticmethod
     def where(condition: Value, a: Dual, b: Dual) -> Dual:
-        slopes = [where(condition, *pair) for pair in zip(a.slopes, b.slopes, strict=True)]
-        return Dual(where(condition, a.value, b.value), slopes)
+        derivatives = [where(condition, *pair) for pair in zip(a.derivatives, b.derivatives, strict=True)]
+        return Dual(where(condition, a.value, b.value), derivatives)
 
 
 def _plus_product(total: Value, a: Value, b: Value) -> Value:
@@ -103,10 +103,10 @@ def continued_fraction(loop: Loop, active: Value, start: Dual, terms: Callable[[
 
     Each place stops by itself, once its value and derivatives have settled. One that never does is NaN.
     """
-    size = 1 + len(start.slopes)
+    size = 1 + len(start.derivatives)
 
     def pack(*duals: Dual) -> list[Value]:
-        return [part for dual in duals for part in (dual.value, *dual.slopes)]
+        return [part for dual in duals for part in (dual.value, *dual.derivatives)]
 
     def unpack(parts: Sequence[Value]) -> list[Dual]:
         return [Dual(parts[i], parts[i + 1 : i + size]) for i in range(0, len(parts), size)]
@@ -125,4 +125,4 @@ def continued_fraction(loop: Loop, active: Value, start: Dual, terms: Callable[[
     zeros = [0.0] * (size - 1)
     _, m, *parts = loop(step, active, 1.0, *pack(start, Dual(0.0, zeros), Dual(1.0, zeros)))
     total = unpack(parts)[0]
-    return Dual(where(m > _MOST_TERMS, nan, total.value), total.slopes)
+    return Dual(where(m > _MOST_TERMS, nan, total.value), total.derivatives)

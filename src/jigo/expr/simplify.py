@@ -1,35 +1,21 @@
-"""The constructors of nodes, which simplify as they build.
+"""Elementwise nodes, simplified as they are built, and built again on other arguments.
 
 Whatever depends on data alone is computed here, once. Every rule holds in floats, at infinities
 and NaN too, or differs only by being more accurate.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from jigo.expr import ops
-from jigo.expr.evaluation import compute, contract
-from jigo.expr.graph import Axes, Axis, Expr, as_expr, constant, in_order, known, recall, remember, walk
+from jigo.expr.axis_ops import TAKE, TOTAL, take
+from jigo.expr.graph import ONE, ZERO, Expr, constant, folded, in_order, recall, remember, walk
 from jigo.expr.operand import Op, Value
+from jigo.expr.primitive import CONSTANT, UNKNOWN
 from jigo.expr.special import log_ndtr
 
-ZERO, ONE, _MINUS_ONE = constant(0), constant(1), constant(-1)
-
-
-def _build(op: str, args: tuple[Expr, ...], axes: Axes, axis: Axis) -> Expr:
-    key = (op, axis.serial, *[arg.serial for arg in args], *[each.serial for each in axes])
-    found = recall(key)
-    return remember(key, _folded(Expr(op, args, axes, axis))) if found is None else found
-
-
-def _folded(x: Expr) -> Expr:
-    if x.unknowns:
-        return x
-    with np.errstate(all="ignore"):
-        values = compute(x, [arg.detail for arg in x.args])
-    is_constant = not x.axes and all(arg.op == "constant" for arg in x.args)
-    return constant(float(values)) if is_constant else Expr("known", (), x.axes, values)
+_MINUS_ONE = constant(-1)
 
 
 def elementwise(op: Op, *args: Expr) -> Expr:
@@ -41,12 +27,12 @@ def elementwise(op: Op, *args: Expr) -> Expr:
         return found
     axes = args[0].axes
     for arg in args:
-        if arg.op == "take" and _commutes_with(arg, args):
+        if arg.op is TAKE and _commutes_with(arg, args):
             inside = elementwise(op, *(each.args[0] if each.axes else each for each in args))
             return take(inside, arg.detail, arg.args[1])
         if arg.axes and arg.axes != axes:
             axes = in_order(axes + arg.axes) if axes else arg.axes
-    return remember(key, _folded(Expr(op, args, axes)))
+    return remember(key, folded(Expr(op, args, axes)))
 
 
 Expr.elementwise = staticmethod(elementwise)
@@ -56,117 +42,23 @@ def _commutes_with(taken: Expr, args: Sequence[Expr]) -> bool:
     """Whether f(a[key], b[key]) can be f(a, b)[key]: done once for each label, not for each row."""
     index = taken.args[1]
     return bool(index.axes) and all(
-        not arg.axes or (arg.op == "take" and arg.args[1] is index and arg.args[0].axes == (taken.detail,))
+        not arg.axes or (arg.op is TAKE and arg.args[1] is index and arg.args[0].axes == (taken.detail,))
         for arg in args
     )
 
 
-def total(x: Value, *axes: Axis) -> Expr:
-    """The sum of x over `axes`."""
-    x = as_expr(x)
-    for axis in axes:
-        x = _total(x, axis)
-    return x
-
-
-def _total(x: Expr, axis: Axis) -> Expr:
-    if axis.size == 0:
-        return ZERO
-    if axis not in x.axes:
-        return x if x is ZERO else x * known(axis.size)
-    if x.op is ops.negative:
-        return -_total(x.args[0], axis)
-    if x.op is ops.multiply:
-        for outer, inner in (x.args, x.args[::-1]):
-            if axis not in outer.axes:
-                return outer * _total(inner, axis)
-    return _build("total", (x,), _without(x.axes, axis), axis)
-
-
-def dot(a: Expr, b: Expr, axis: Axis) -> Expr:
-    """`total(a * b, axis)`, without holding the products where both are data."""
-    if a.unknowns or b.unknowns or axis not in a.axes or axis not in b.axes:
-        return total(a * b, axis)
-    axes = _without(in_order(a.axes + b.axes), axis)
-    return known(contract(a.detail, a.axes, b.detail, b.axes, axes), axes)
-
-
-def peak(x: Expr, axis: Axis) -> Expr:
-    """The largest x along `axis`, for use as a shift: gradients treat it as a constant."""
-    return _build("peak", (x,), _without(x.axes, axis), axis) if axis in x.axes else x
-
-
-def take(x: Value, axis: Axis, index: Value) -> Expr:
-    """x with its place along `axis` chosen by `index`, which depends on no unknown."""
-    x, index = as_expr(x), as_expr(index)
-    if axis not in x.axes or index is axis.positions:
-        return x
-    if x is axis.positions:
-        return index
-    if x.op == "take" and axis not in _without(x.args[0].axes, x.detail):
-        return take(x.args[0], x.detail, take(x.args[1], axis, index))
-    if isinstance(x.op, Op) and not index.axes:
-        return restrict([x], axis, index)[0]  # later rules can see through f(a[0]), but not f(a)[0]
-    return _build("take", (x, index), in_order(_without(x.axes, axis) + index.axes), axis)
-
-
-def restrict(roots: Sequence[Expr], axis: Axis, index: Expr) -> list[Expr]:
-    """`take`, done on the leaves, so that nothing is computed for the places that are not taken."""
-
-    def inputs_of(x: Expr) -> Sequence[Expr]:
-        # Below a sum or a take along one of the index's own axes, that axis means something else.
-        return () if x.args and x.detail in index.axes else along(x, axis)
-
-    done: dict[Expr, Expr] = {}
-    for x in walk(roots, inputs_of):
-        if inputs := inputs_of(x):
-            done[x] = rebuild(x, [done[arg] if arg in inputs else arg for arg in x.args])
-        else:
-            done[x] = take(x, axis, index)
-    return [done[x] for x in roots]
-
-
-def along(x: Expr, axis: Axis) -> Sequence[Expr]:
-    """The arguments from which x is computed place by place along `axis`."""
-    if axis not in x.axes or x.op in ("scatter", "whiten"):
-        return ()
-    return [arg for arg in (x.args[1:] if x.detail is axis else x.args) if axis in arg.axes]
-
-
-def scatter(x: Value, axis: Axis, index: Value, axes: Iterable[Axis]) -> Expr:
-    """An array along `axes`, with each element of x added at the place along `axis` that `index` gives."""
-    x, index, axes = as_expr(x), as_expr(index), in_order(axes)
-    if index.op == "constant":
-        is_there = ops.equal(axis.positions, index)
-        return ops.where(is_there, total(x, *(each for each in x.axes if each is axis or each not in axes)), 0)
-    return ZERO if x is ZERO else _build("scatter", (x, index), axes, axis)
-
-
-def whiten(matrix: Expr, axis: Axis) -> Expr:
-    """W with W·matrix·Wᵀ = I, lower triangular along (axis, axis.twin); NaN unless positive definite."""
-    if not {axis, axis.twin} <= set(matrix.axes):
-        matrix = matrix + known(np.zeros((axis.size, axis.size)), (axis, axis.twin))
-    return _build("whiten", (matrix,), matrix.axes, axis)
-
-
 def rebuild(x: Expr, args: Sequence[Expr]) -> Expr:
     """The node x on other arguments."""
-    if isinstance(x.op, Op):
-        return elementwise(x.op, *args)
-    if x.op == "take":
-        return take(args[0], x.detail, args[1])
-    if x.op == "scatter":
-        return scatter(args[0], x.detail, args[1], x.axes)
-    return {"total": _total, "peak": peak, "whiten": whiten}[x.op](args[0], x.detail)
+    return x.op.rebuild(x, args)
 
 
 def substitute(roots: Sequence[Expr], replacements: Mapping[Expr, Expr]) -> list[Expr]:
-    """The expressions with some unknowns replaced."""
-    replaced = frozenset(replacements)
+    """The expressions with some unknowns, or some parts that hold unknowns, replaced."""
+    replaced = frozenset().union(*(x.unknowns for x in replacements))
     done = dict(replacements)
-    for x in walk(roots, lambda x: () if replaced.isdisjoint(x.unknowns) else x.args):
+    for x in walk(roots, lambda x: () if x in done or replaced.isdisjoint(x.unknowns) else x.args):
         if x not in done:
-            done[x] = x if replaced.isdisjoint(x.unknowns) else rebuild(x, [done[arg] for arg in x.args])
+            done[x] = x if not x.args or replaced.isdisjoint(x.unknowns) else rebuild(x, [done[arg] for arg in x.args])
     return [done[x] for x in roots]
 
 
@@ -190,12 +82,8 @@ def branch(condition: Value, if_true: Callable[[], Value], if_false: Callable[[]
     return if_true() if verdict else if_false()
 
 
-def _without(axes: Axes, axis: Axis) -> Axes:
-    return tuple(each for each in axes if each is not axis)
-
-
 def _is(x: Expr, value: float) -> bool:
-    return x.op == "constant" and x.detail == value
+    return x.op is CONSTANT and x.detail == value
 
 
 def _one_plus(x: Expr) -> Expr | None:
@@ -239,13 +127,13 @@ def _divide(a: Expr, b: Expr) -> Expr | None:
     rest = _one_plus(b)
     if rest is not None and rest.op is ops.exp:
         return ops.logistic(rest.args[0]) if a is rest else a * ops.logistic(-rest.args[0])
-    if a is not ONE and a.unknowns | b.unknowns and (b.op == "take" or len(b.axes) < len(a.axes)):
+    if a is not ONE and a.unknowns | b.unknowns and (b.op is TAKE or len(b.axes) < len(a.axes)):
         return a * (1 / b)  # one division, in place of one for each row
     return None
 
 
 def _power(a: Expr, b: Expr) -> Expr | None:
-    if b.op != "constant" or not a.unknowns:
+    if b.op is not CONSTANT or not a.unknowns:
         return None
     k = b.detail
     if k < 0 and (k == -0.5 or k.is_integer()):
@@ -275,7 +163,7 @@ def _log(a: Expr) -> Expr | None:
 def _is_positive(x: Expr) -> bool:
     if not x.unknowns:
         return bool(np.all((x.detail > 0) & np.isfinite(x.detail)))
-    if x.op == "take":
+    if x.op is TAKE:
         return _is_positive(x.args[0])
     return x.op in (ops.exp, ops.logistic) or (x.op is ops.multiply and all(map(_is_positive, x.args)))
 
@@ -306,12 +194,12 @@ def _is_finite(x: Expr) -> bool:
     """Whether x is finite whenever its unknowns are."""
     if not x.unknowns:
         return bool(np.isfinite(x.detail).all())
-    if x.op in (ops.negative, ops.softplus, ops.add, ops.subtract, ops.multiply, "take", "total"):
-        return all(y.op in _FINITE or (not y.args and _is_finite(y)) for y in walk([x]) if y.op != "unknown")
-    return x.op == "unknown" or x.op in ops.CONDITIONS
+    if x.op in (ops.negative, ops.softplus, ops.add, ops.subtract, ops.multiply, TAKE, TOTAL):
+        return all(y.op in _FINITE or (not y.args and _is_finite(y)) for y in walk([x]) if y.op is not UNKNOWN)
+    return x.op is UNKNOWN or x.op in ops.CONDITIONS
 
 
-_FINITE = {ops.negative, ops.softplus, ops.logistic, ops.add, ops.subtract, ops.multiply, "take", "total"}
+_FINITE = {ops.negative, ops.softplus, ops.logistic, ops.add, ops.subtract, ops.multiply, TAKE, TOTAL}
 
 
 def _logical(absorbing: bool) -> Callable[[Expr, Expr], Expr | None]:

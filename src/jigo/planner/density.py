@@ -47,7 +47,7 @@ class Density:
     @cached_property
     def work(self) -> int:
         """Roughly, the arithmetic operations in one evaluation."""
-        return sum(x.size for x in ex.walk([self.log_density]) if x.args)
+        return ex.work([self.log_density])
 
     def split(self, positions: np.ndarray) -> dict[Expr, np.ndarray]:
         """The free unknowns at positions shaped (batch, dimension)."""
@@ -84,7 +84,7 @@ def limits_of(joint: Joint) -> dict[Expr, tuple[Expr, Expr]]:
         lower, upper = map(ex.as_expr, observation.distribution.support())
         for end, op, extreme in ((lower, ex.maximum, np.min), (upper, ex.minimum, np.max)):
             for x in ex.walk([end], lambda x, op=op: x.args if x.op is op else ()):  # type: ignore[misc]
-                if x.op == "unknown" and not x.axes:
+                if x.op is ex.UNKNOWN and not x.axes:
                     least, most = limits.get(x, (ex.constant(-np.inf), ex.constant(np.inf)))
                     data = ex.known(extreme(observation.value.detail))
                     limits[x] = (least, ex.minimum(most, data)) if end is lower else (ex.maximum(least, data), most)

@@ -74,7 +74,7 @@ class Columns:
                 shared = shared + term.spread(self.across, self.shared[term.atom] + term.flat_place())
                 continue
             key, place = _key(term, self.groups), self.local[term.atom] + term.flat_place(skipping=self.groups)
-            if place.op == "constant":
+            if place.op is ex.CONSTANT:
                 local[int(place.detail)] += ex.total(term.coefficient, *term.summed)
             else:
                 row = term.spread(self.within, place)
@@ -101,9 +101,9 @@ class Columns:
         """The atoms, from values for the columns."""
         values = {}
         for atom, start in self.shared.items():
-            values[atom] = ex.take(shared, self.across, start + _numbers(atom.axes))
+            values[atom] = ex.take(shared, self.across, start + ex.numbered(atom.axes))
         for atom, start in self.local.items():
-            numbers = _numbers([axis for axis in atom.axes if axis is not self.groups])
+            numbers = ex.numbered([axis for axis in atom.axes if axis is not self.groups])
             columns = local[start : start + _width(atom, self.groups)]
             values[atom] = sum((ex.where(ex.equal(numbers, j), each, 0) for j, each in enumerate(columns)), ex.ZERO)
         return values
@@ -220,11 +220,6 @@ def _width(atom: Expr, groups: Axis | None) -> int:
 def _numbered(atoms: Sequence[Expr], groups: Axis | None) -> dict[Expr, int]:
     """Each atom's first column."""
     return dict(zip(atoms, np.cumsum([0, *(_width(atom, groups) for atom in atoms)]).tolist(), strict=False))
-
-
-def _numbers(axes: Sequence[Axis]) -> Expr:
-    shape = ex.shape_of(axes)
-    return ex.known(np.arange(np.prod(shape)).reshape(shape), axes) if axes else ex.ZERO
 
 
 def _element(atom: Expr, axes: Sequence[Axis], numbers: np.ndarray, along: Axes) -> Expr:

@@ -77,7 +77,7 @@ def merged_sum(factors: Iterable[Factor]) -> Merged:
                 parts.append(term.outer * ex.weigh(ex.total(term.weight, axis), core))
             elif not core.unknowns:
                 parts.append(term.outer * ex.total(ex.weigh(term.weight, core), axis))
-            elif core.op == "take" and core.args[0].axes == (core.detail,) != (axis,) and core.args[1].axes == (axis,):
+            elif core.op is ex.TAKE and core.args[0].axes == (core.detail,) != (axis,) and core.args[1].axes == (axis,):
                 # A term that sees the row only through its key becomes one term for each label.
                 weight = ex.scatter(term.weight, core.detail, core.args[1], [core.detail])
                 pending[core.detail] += _terms(core.args[0], core.detail, term.outer, weight)
@@ -155,7 +155,7 @@ def _collected(terms: Iterable[_Term]) -> list[_Term]:
 def _main_key(roots: Sequence[Expr], axis: Axis) -> Expr | None:
     """The index by which rows are best sorted: the one that is used most."""
     nodes = ex.walk(roots, lambda x: ex.along(x, axis))
-    uses = Counter(x.args[1] for x in nodes if x.op == "take" and x.args[1].axes == (axis,))
+    uses = Counter(x.args[1] for x in nodes if x.op is ex.TAKE and x.args[1].axes == (axis,))
     return max(uses, key=lambda key: (uses[key], key.detail.max()), default=None)
 
 

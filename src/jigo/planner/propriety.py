@@ -91,7 +91,7 @@ def _linear_parts(roots: Sequence[Expr], flat: frozenset[Expr]) -> dict[Expr, Li
             parts[x] = [x] * (x in forms)
         elif isinstance(x.op, Op):
             parts[x] = below
-        elif x.op == "take":
+        elif x.op is ex.TAKE:
             parts[x] = [ex.take(part, x.detail, x.args[1]) for part in below]
         else:
             whole += below

@@ -16,7 +16,8 @@ from jigo.records import record
 class Note:
     """A step that was taken or declined, in words. `detail` writes more, when someone asks.
 
-    `about` is the one unknown that it concerns, if there is just one.
+    `about` is the one unknown that it concerns, if there is just one. `code` names what happened, as in
+    "not_linear", and stays the same when the words change.
     """
 
     step: str
@@ -24,6 +25,7 @@ class Note:
     taken: bool = True
     detail: Callable[[], Sequence[Block]] = tuple
     about: Expr | None = None
+    code: str = ""
 
 
 @record

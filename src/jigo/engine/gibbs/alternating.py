@@ -10,7 +10,7 @@ from jigo import expr as ex
 from jigo.compiler import Kernel
 from jigo.engine.batches import Values
 from jigo.engine.compiled import target_of
-from jigo.engine.gibbs.assembly import Assembly, spread
+from jigo.engine.gibbs.assembly import Assembly
 from jigo.engine.gibbs.coordinates import finite_starts, flattened, given_the_discrete
 from jigo.engine.gibbs.starts import FREED, untrapped, warm_up
 from jigo.engine.gibbs.sweeping import GibbsChains, Sweep
@@ -48,7 +48,7 @@ class AlternatingChains:
         starts = (
             Sweep(self.joint, seed, progress).starts(survey, chains) if survey.wants_scouts else survey.starts(chains)
         )
-        self._start({x: spread(ex.known(0.5), x) for x in effects}, starts)
+        self._start({x: ex.broadcast(ex.known(0.5), x.axes) for x in effects}, starts)
         if effects:
             pilot = self.unknowns(self.sample(PILOT_DRAWS))
             latest = {x: each[PILOT_DRAWS - 1 :: PILOT_DRAWS] for x, each in pilot.items()}
@@ -66,7 +66,7 @@ class AlternatingChains:
         self._steps = [Search([each], density.terms) for each in discrete.values()]
         slots = {x: x for x in discrete}
         self._assembly = Assembly(self._steps, state, slots, density.values, supports_of(self.joint.unknowns))
-        gradients = list(map(spread, ex.gradient(log_density, density.free), density.free))
+        gradients = list(map(ex.broadcast, ex.gradient(log_density, density.free), (x.axes for x in density.free)))
         self._kernel = Kernel(log_density, gradients, state)
         target = target_of(self._kernel)
 

@@ -13,8 +13,8 @@ from jigo.compiler import Kernel
 from jigo.distributions import Beta, Dirichlet, Gamma, Normal
 from jigo.engine.batches import unflattened, values_of
 from jigo.engine.compiled import target_of
+from jigo.engine.gibbs.colouring import by_element
 from jigo.engine.gibbs.hoisting import hoisted, moving_parts
-from jigo.engine.gibbs.locality import by_element
 from jigo.expr import Expr, Range
 from jigo.model import Factor
 from jigo.planner.conditionals import Block, Pair, Search, Step
@@ -60,7 +60,7 @@ class Assembly:
         """Their values at states shaped (chain, draw, dimension)."""
         flat = positions.reshape(-1, self.program.dimension)
         state = dict(zip(self.state, unflattened(flat, self.state), strict=True))
-        roots = [spread(self._values.get(x, x), x) for x in wanted]
+        roots = [ex.broadcast(self._values.get(x, x), x.axes) for x in wanted]
         return dict(zip(wanted, values_of(roots, state, len(flat)), strict=True))
 
     def _compiled(self, value: Expr, arrays: Sequence[Expr], unknowns: Sequence[Expr]) -> Target:
@@ -68,7 +68,7 @@ class Assembly:
         return target_of(kernel)
 
     def _first(self, arrays: Sequence[Expr], noises: Sequence[Expr] = ()) -> Target:
-        self.work += _work(arrays)
+        self.work += ex.work(arrays)
         return self._compiled(ex.ZERO, arrays, [*self.state, *noises])
 
     def _exact(self, step: Pair | Block) -> Instruction:
@@ -89,7 +89,7 @@ class Assembly:
             action = Action.GAMMA if isinstance(family, Gamma) else Action.INVERSE_GAMMA
             arrays = [gamma.shape, gamma.rate if action is Action.GAMMA else gamma.scale]
         arrays = ex.substitute(list(map(ex.as_expr, arrays)), self._values)
-        arrays = [spread(each, like) for each, like in zip(arrays, own * 2, strict=False)]
+        arrays = [ex.broadcast(each, like.axes) for each, like in zip(arrays, own * 2, strict=False)]
         size = sum(each.size for each in own)
         self.work += 20 * size
         return Instruction(action, self._places[x], size, self._first(arrays, noises), count=count, stride=stride)
@@ -103,7 +103,7 @@ class Assembly:
         heights, fixed = hoisted(heights, set(own))
         first = self._first(list(fixed.values())) if fixed else None
         local = self._compiled(*((heights, []) if colours is None else (ex.ZERO, [heights])), [*own, *fixed])
-        self.local_work[number] = work = _work([heights])
+        self.local_work[number] = work = ex.work([heights])
 
         variable, size = step.unknowns[0], sum(x.size for x in own)
         common = (self._places[own[0]], size, first, local, colours)
@@ -118,12 +118,3 @@ class Assembly:
         spans = count == PROPOSALS and outcomes < 1e9
         width = 2 * outcomes if spans else LEAST_WHOLE_WIDTH
         return Instruction(Action.SLICE, *common, count=count, whole=True, least_width=width)
-
-
-def spread(x: Expr, like: Expr) -> Expr:
-    """x along all the axes of `like`."""
-    return x if x.axes == like.axes else x + ex.known(np.zeros(ex.shape_of(like.axes)), like.axes)
-
-
-def _work(roots: Sequence[Expr]) -> int:
-    return sum(x.size for x in ex.walk(roots) if x.args)

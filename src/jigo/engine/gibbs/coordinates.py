@@ -9,7 +9,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.engine.batches import Values
-from jigo.engine.gibbs.locality import elements_read
+from jigo.engine.gibbs.colouring import MOST_PLACES
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable, no_finite_density
 from jigo.planner import Density
@@ -69,11 +69,20 @@ def _mended(point: Point, density: Density, discrete: Sequence[Variable], random
             # The usual box for a while, and then ever wider and narrower ones.
             box = 1.5 * 10.0 ** (max(attempt - MODEST_ATTEMPTS, 0) / 20 * (attempt % 3 - 1))
             for x in point:
-                if blamed := [elements_read(root, x, where) for root, where in failures if x in root.unknowns]:
+                if blamed := [_elements_read(root, x, where) for root, where in failures if x in root.unknowns]:
                     offsets = box * random.uniform(-1, 1, point[x].shape)
                     fresh = counts(x, 2 ** (attempt % 100 / 2)) if x in ends else centre[x] + offsets
                     point[x] = np.where(np.any(blamed, axis=0), fresh, point[x])
         raise no_finite_density(replace(density.joint, unknowns=()), values_at(density, point) | point)
+
+
+def _elements_read(root: Expr, x: Expr, chosen: np.ndarray) -> np.ndarray:
+    """A mask of the elements of x that the chosen elements of `root` may read."""
+    numbers = ex.elements_read(root, x, MOST_PLACES)
+    mask = np.full(x.size, numbers is None)
+    for number in numbers or ():
+        mask[ex.array(number, root.axes)[chosen].astype(int)] = True
+    return mask.reshape(ex.shape_of(x.axes))
 
 
 def values_at(density: Density, point: Mapping[Expr, np.ndarray]) -> Point:

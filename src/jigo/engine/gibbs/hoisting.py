@@ -21,7 +21,7 @@ def moving_parts(terms: Iterable[Factor], moving: Set[Expr]) -> Iterator[Factor]
             stack += [(name, x.args[1], axes, sign if x.op is ex.add else -sign), (name, x.args[0], axes, sign)]
         elif x.op is ex.negative:
             stack.append((name, x.args[0], axes, -sign))
-        elif x.op == "total" and x.detail not in axes:
+        elif x.op is ex.TOTAL and x.detail not in axes:
             stack.append((name, x.args[0], (*axes, x.detail), sign))
         else:
             yield Factor(name, sign * _regrouped(x, moving), axes)

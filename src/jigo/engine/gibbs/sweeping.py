@@ -9,6 +9,7 @@ import numpy as np
 
 from jigo.engine.batches import Values
 from jigo.engine.gibbs.assembly import Assembly
+from jigo.engine.gibbs.colouring import by_element
 from jigo.engine.gibbs.coordinates import (
     finite_starts,
     flattened,
@@ -16,7 +17,6 @@ from jigo.engine.gibbs.coordinates import (
     values_at,
     walls,
 )
-from jigo.engine.gibbs.locality import by_element
 from jigo.engine.gibbs.starts import FREED, far_apart, likely_draws, untrapped, warm_up
 from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.persistence import Progress

@@ -115,11 +115,11 @@ def _or(x: Expr, names: Mapping[Expr, str], otherwise: str, within: float) -> st
 
 def _written(x: Expr, names: Mapping[Expr, str], within: float = 0) -> str:
     """In brackets if it binds less strongly than `within`."""
-    if x in names or x.op == "unknown":
+    if x in names or x.op is ex.UNKNOWN:
         return names.get(x, x.detail)
     if not x.args and not x.axes:
         return f"{float(x.detail):.6g}"
-    if x.op == "take" and x.args[1].axes:
+    if x.op is ex.TAKE and x.args[1].axes:
         return f"{_written(x.args[0], names, 3)}[{x.detail.name}]"
     if not isinstance(x.op, ex.Op) or len(ex.walk([x])) > LONGEST_FORMULA:
         raise _Nameless

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from jigo import expr as ex
@@ -28,7 +26,6 @@ class Outcomes:
 
     def combination(self, number: Expr, axes: Axes) -> Expr:
         """An outcome for each element along `axes`: the digits of `number`, in base `count`."""
-        shape = ex.shape_of(axes)
-        units = ex.known(float(self.count) ** np.arange(math.prod(shape)).reshape(shape), axes)
+        units = ex.known(float(self.count) ** ex.array(ex.numbered(axes), axes), axes)
         above, digits = (ex.floor((number + 0.5) / each) for each in (units * self.count, units))
         return digits - self.count * above + self.lower

@@ -21,7 +21,6 @@ from jigo.planner.conjugacy import Mismatch
 from jigo.planner.enumeration.outcomes import Outcomes
 from jigo.planner.enumeration.summed import Summed
 from jigo.planner.rewrite import Note, Rewrite, listed
-from jigo.planner.separable import places_in
 from jigo.planner.split import links
 from jigo.records import record
 
@@ -114,7 +113,7 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
     terms = [prior, *(each for each in others if v in each.parents)]
     apart = [each for each in others if v not in each.parents]
 
-    places = [places_in(each.log_density, v) for each in terms]
+    places = [ex.place_read(each.log_density, v) for each in terms]
     tied = next((term for term, found in zip(terms, places, strict=True) if found is None and v in term.parents), None)
     if tied and v.size * math.log(outcomes.count) > math.log(MOST_COMBINATIONS) + 1e-9:
         raise Mismatch(f"{tied.name} ties its {v.size:,} elements together, and they have too many combinations")
@@ -158,14 +157,14 @@ def _opened(term: Factor, v: Expr) -> Iterator[Factor]:
     stack = [(ex.ONE, term.log_density, term.axes)]
     while stack:
         weight, x, axes = stack.pop()
-        is_tied = v in x.unknowns and places_in(x, v) is None
+        is_tied = v in x.unknowns and ex.place_read(x, v) is None
         if is_tied and x.op in (ex.add, ex.subtract, ex.negative):
             stack += [(weight, arg, axes) for arg in x.args[:-1]]
             stack.append((weight if x.op is ex.add else -weight, x.args[-1], axes))
         elif is_tied and x.op is ex.multiply and not all(v in arg.unknowns for arg in x.args):
             outer, inner = sorted(x.args, key=lambda arg: v in arg.unknowns)
             stack.append((weight * outer, inner, axes))
-        elif is_tied and x.op == "total" and x.detail not in axes:
+        elif is_tied and x.op is ex.TOTAL and x.detail not in axes:
             stack.append((weight, x.args[0], (*axes, x.detail)))
         else:
             yield term if isinstance(term, Summed) and x is term.log_density else Factor(term.name, weight * x, axes)

@@ -1,4 +1,6 @@
-"""The inverse Cholesky factor of a matrix, by elimination in place on vectors of rows."""
+"""The primitives along an axis that fuse with no loop. Each routine reads its arguments from memory, and stores x."""
+
+from collections.abc import Callable
 
 from jigo import expr as ex
 from jigo.compiler.memory import Block, Integer, Memory, Place
@@ -6,9 +8,10 @@ from jigo.compiler.schedule import by_length
 from jigo.expr import Expr
 
 
-def whiten(memory: Memory, w: Expr) -> None:
-    """The row operations that make C upper triangular make I into W, whose column k takes the place of C's.
+def _whiten(memory: Memory, w: Expr) -> None:
+    """The inverse Cholesky factor W of a matrix C, by elimination in place on vectors of rows.
 
+    The row operations that make C upper triangular make I into W, whose column k takes the place of C's.
     Step k takes multiples of row k from the rows below it, and then divides it by the root of its pivot.
     """
     matrix, axis, code = w.args[0], w.detail, memory.code
@@ -52,3 +55,6 @@ def whiten(memory: Memory, w: Expr) -> None:
         memory.count(0, size, step)
 
     memory.each([each for each in w.axes if each not in (axis, axis.twin)], {}, one_matrix)
+
+
+ROUTINES: dict[ex.Primitive, Callable[[Memory, Expr], None]] = {ex.WHITEN: _whiten}

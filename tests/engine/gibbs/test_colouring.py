@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from jigo import expr as ex
+from jigo.engine.gibbs.colouring import by_element
 from jigo.engine.gibbs.hoisting import hoisted, moving_parts
-from jigo.engine.gibbs.locality import by_element
 from jigo.model import Factor, Joint
 from jigo.planner.merging import merged_sum
 
