@@ -1,7 +1,7 @@
 """Which elements of the unknowns each element of an expression reads.
 
 Each primitive says how it reads its arguments (`Access`). That is followed in either direction: up from the unknowns,
-to the places that an element reads (`dependence`), or down from the expression, to the readers of each element of an
+to the places that an element reads (`reads_of`), or down from the expression, to the readers of each element of an
 unknown (`readers_of`). Either may report a read that does not happen, and neither misses one.
 """
 
@@ -27,7 +27,7 @@ Reads = tuple[Place, ...] | None
 Source = TypeVar("Source", bound=Hashable)
 
 
-def dependence(
+def reads_of(
     roots: Sequence[Expr], leaves: Mapping[Expr, Mapping[Source, Reads]], most: float = math.inf, unrolled: int = 0
 ) -> dict[Source, Reads]:
     """What one element of the roots reads of each source, given what one element of each unknown in `leaves` does.
@@ -57,13 +57,13 @@ def dependence(
 def place_read(root: Expr, unknown: Expr) -> Place | None:
     """The one element of an unknown that each element of `root` reads. None if it may read several, or reads none."""
     own = tuple(axis.positions for axis in unknown.axes)
-    reads = dependence([root], {unknown: {unknown: (own,)}}, most=1).get(unknown)
+    reads = reads_of([root], {unknown: {unknown: (own,)}}, most=1).get(unknown)
     return reads[0] if reads else None
 
 
 def elements_read(root: Expr, unknown: Expr, most: int) -> tuple[Expr, ...] | None:
     """The row-major numbers of the elements of an unknown that each element of `root` reads, if at most `most`."""
-    reads = dependence([root], {unknown: {unknown: ((numbered(unknown.axes),),)}}, most, most).get(unknown, ())
+    reads = reads_of([root], {unknown: {unknown: ((numbered(unknown.axes),),)}}, most, most).get(unknown, ())
     return None if reads is None else tuple(number for (number,) in reads)
 
 
@@ -87,7 +87,9 @@ def _through(x: Expr, reads: Reads, unrolled: int) -> Reads:
 
 
 def _distinct(reads: Reads, most: float) -> Reads:
-    if reads is None or len(reads := tuple(dict.fromkeys(reads))) <= 1:
+    if reads is None:
+        return None
+    if len(reads := tuple(dict.fromkeys(reads))) <= 1:
         return reads
     # Equal arrays of data need not be one node.
     by_value = {tuple((at.axes, np.asarray(at.detail).tobytes()) for at in place): place for place in reads}
