@@ -119,6 +119,8 @@ class Readers:
 
 def readers_of(root: Expr, readers: Readers) -> dict[Expr, Readers]:
     """The readers of each unknown in `root`, given those of `root` itself."""
+    if not root.unknowns:
+        return {}
     found = {root: readers.onto(root.axes)}
     for x in reversed(walk([root], lambda x: [arg for arg in x.args if arg.unknowns])):
         if x.op is not UNKNOWN:
