@@ -15,7 +15,7 @@ from jigo.engine.kernel_chains import KernelChains
 from jigo.engine.persistence import Chains, Sampled
 from jigo.engine.planned_chains import PlannedChains
 from jigo.errors import JigoError
-from jigo.numerics.bridge import Function, bridge
+from jigo.numerics.bridge import Batched, bridge
 from jigo.numerics.dequantising import Dequantised
 from jigo.numerics.estimate import Estimate
 from jigo.planner import Density, centring_weights
@@ -38,8 +38,8 @@ class _Target:
     """Draws shaped (chain, draw, coordinate), and their density on those real coordinates."""
 
     points: np.ndarray
-    log_density: Function
-    slopes: Function | None = None
+    log_density: Batched
+    gradients: Batched | None = None
 
 
 @np.errstate(all="ignore")
@@ -76,7 +76,7 @@ def _once(target: _Target, rng: np.random.Generator) -> tuple[float, float]:
     """The first half of each chain fits the proposal, and the second half gives the estimate."""
     count, held, width = target.points.shape
     fitting, draws = (each.reshape(-1, width) for each in np.split(target.points, [held // 2], axis=1))
-    found = bridge(target.log_density, target.slopes, fitting, draws, rng)
+    found = bridge(target.log_density, target.gradients, fitting, draws, rng)
     # The error is mostly that of rare stays in a tail. A half that has too few of them is off, and looks the
     # more precise for it. So the other half has its say too, unless the proposal has enough covariances to overfit it.
     halves = [found.influence, found.rehearsal] if width**2 / 2 <= len(fitting) else [found.influence]
@@ -93,9 +93,9 @@ def _error_of_mean(influence: np.ndarray, chains: int) -> float:
 def _as_sampled(chains: KernelChains, points: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
     """In the sampler's own coordinates. Its gradients say nothing of a wall, so with one they would mislead."""
     each, has_walls = Evaluations(chains.compiled, lambda *_: None), any(x.is_guard for x in chains.joint.factors)
-    slopes = None if has_walls else lambda x: each.with_gradients(x)[:, :-1]
+    gradients = None if has_walls else lambda x: each.with_gradients(x)[:, :-1]
     with each.phase("evidence", 0):
-        return _once(_Target(points, lambda x: each.heights(x)[:, -1], slopes), rng)
+        return _once(_Target(points, lambda x: each.heights(x)[:, -1], gradients), rng)
 
 
 def _freed(chains: Chains, transitions: Transitions, rng: np.random.Generator) -> _Target:

@@ -10,7 +10,7 @@ import numpy as np
 from jigo.engine.compiled import Compiled, target_of
 from jigo.engine.faults import Fault, Repair
 from jigo.engine.modes.overlay import Overlay
-from jigo.engine.modes.regions import Mode, mode_of, weighed
+from jigo.engine.modes.regions import mode_of, weighed
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
@@ -126,7 +126,7 @@ class KernelChains:
         # A chain that crossed once has most of its pieces in one mode or the other.
         pieces = [piece for chain in self._latest[:16] for piece in np.array_split(chain, 4)]
         if self._overlay:
-            pieces = [mode.draws for mode in survey.modes if isinstance(mode, Mode)] + self._by_mode(pieces)
+            pieces = [mode.draws for mode in survey.modes if len(mode.draws)] + self._by_mode(pieces)
         modes = weighed(self.compiled, pieces, self._random)
         kept = sum(len(mode.draws) for mode in modes) / sum(map(len, pieces))
         if not modes or (len(modes) == 1 and kept == 1) or (len(modes) > 1 and not survey.planned):

@@ -92,7 +92,7 @@ class PlannedChains(NutsChains):
         evaluations, size = Evaluations(self.compiled, self._progress), len(mean)
         with evaluations.phase("warm-up", 10 * size + 100):
             proposal = matched(evaluations.with_gradients, mean, root, self._random)
-            if not proposal or (ends is not None and proposal.distances(ends).max() > size**0.5 + ASTRAY):
+            if not proposal or (ends is not None and proposal.distance(ends).max() > size**0.5 + ASTRAY):
                 return
             sampler = Independence(evaluations.heights, proposal, self._count, self._random)
             if not sampler.is_reliable:

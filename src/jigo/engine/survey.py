@@ -16,7 +16,7 @@ from jigo.engine.impropriety import refuse_infinite_mass
 from jigo.engine.modes.dispersal import nearby
 from jigo.engine.modes.flags import stuck_flag
 from jigo.engine.modes.outcomes import ByOutcome, by_outcome
-from jigo.engine.modes.regions import MOST_MODES, Gaussian, mode_of, modes_at
+from jigo.engine.modes.regions import MOST_MODES, Mode, mode_of, modes_at
 from jigo.engine.modes.search import Peak, Search
 from jigo.engine.modes.stand_in import StandIn
 from jigo.engine.modes.switching import switching
@@ -24,6 +24,7 @@ from jigo.engine.modes.terrain import AT_THE_TOP, Climber, balanced_scale
 from jigo.engine.verdict import LEAST_ESS, Verdict, judge
 from jigo.expr import Expr
 from jigo.model import Joint
+from jigo.numerics.gaussian import Gaussian
 from jigo.planner import Density, Note, group_effects, listed
 from jigo.planner.centring import guessed_weights
 from jigo.planner.concavity import is_log_concave
@@ -45,7 +46,7 @@ class Survey:
 
     def __init__(self, joint: Joint, planned: bool, seed: np.random.SeedSequence) -> None:
         self.joint, self.planned, self._random = joint, planned, np.random.default_rng(seed)
-        self.modes: Sequence[Gaussian] = []
+        self.modes: Sequence[Mode] = []
         self.by_outcome: ByOutcome | None = None
         self.earlier: Values | None = None  # an earlier fit's draws
         self.fault: Finding | None = None
@@ -211,6 +212,6 @@ class Survey:
 
     def _differing(self, a: Gaussian, b: Gaussian) -> str:
         """The unknown in which two modes are farthest apart."""
-        gaps = np.abs(a.centre - b.centre) / (a.sd + b.sd)
+        gaps = np.abs(a.mean - b.mean) / (a.sd + b.sd)
         parts = self.compiled.density.split(gaps[None]).values()
         return self._surveyed.unknowns[int(np.argmax([part.max(initial=0) for part in parts]))].name

@@ -13,10 +13,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.special import expit
 
-from jigo.numerics.proposals import Gaussian, clusters_of, gaussian_like
+from jigo.numerics.gaussian import Gaussian
+from jigo.numerics.proposals import clusters_of, gaussian_like
 from jigo.records import record
 
-Function = Callable[[np.ndarray], np.ndarray]  # of points shaped (count, dimension)
+Batched = Callable[[np.ndarray], np.ndarray]  # of points shaped (count, dimension)
 
 # Numbers in one batch of points.
 BATCH = 1 << 21
@@ -36,13 +37,14 @@ class Bridged:
 
 
 def bridge(
-    log_density: Function, slopes: Function | None, fitting: np.ndarray, draws: np.ndarray, rng: np.random.Generator
+    log_density: Batched, gradients: Batched | None, fitting: np.ndarray, draws: np.ndarray, rng: np.random.Generator
 ) -> Bridged:
     """The proposal is fitted to `fitting`, and the estimate uses `draws`. A draw of NaN is one that it cannot reach."""
     halves, fitting = (draws, fitting), fitting[np.isfinite(fitting).all(1)]
     clusters = clusters_of(fitting)
     gaussians = [
-        gaussian_like(fitting[rows], np.nan_to_num(slopes(fitting[rows])) if slopes else None) for rows in clusters
+        gaussian_like(fitting[rows], np.nan_to_num(gradients(fitting[rows])) if gradients else None)
+        for rows in clusters
     ]
     cells = _Cells(log_density, gaussians, [len(rows) / len(fitting) for rows in clusters])
     owners, logs, variances = [cells.of(x) for x in halves], [], []
@@ -54,8 +56,8 @@ def bridge(
             return failure
         ratios = [cells.log_ratios(k, x, mine, step) for x, mine in zip(halves, members, strict=True)]
         noises = (rng.standard_normal((min(step, 2 * count - at), draws.shape[1])) for at in range(0, 2 * count, step))
-        at_proposals = np.concatenate([cells.warped(k, gaussian.at(z)) - gaussian.log_density_of(z) for z in noises])
-        log, from_draws, from_proposals = _balanced(ratios[0], at_proposals)
+        at_proposals = np.concatenate([cells.warped(k, gaussian.at(z)) - gaussian.log_density_at(z) for z in noises])
+        log, from_draws, from_proposals = optimal_bridge(ratios[0], at_proposals)
         if not (from_draws.any() and from_proposals.any()):
             return failure
         logs.append(log)
@@ -74,7 +76,7 @@ def bridge(
 class _Cells:
     """Each point belongs to the Normal that is most likely to have given it."""
 
-    log_density: Function
+    log_density: Batched
     gaussians: Sequence[Gaussian]
     weights: Sequence[float]
 
@@ -98,10 +100,11 @@ class _Cells:
         return np.logaddexp(*np.split(values, 2)) - math.log(2)
 
 
-def _balanced(at_draws: np.ndarray, at_proposals: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+def optimal_bridge(at_draws: np.ndarray, at_proposals: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """From log ratios of density to proposal: the log integral, and each point's chance of being of the other kind.
 
-    The integral is where those chances have equal sums. That is a logistic regression's intercept.
+    This is Meng and Wong's optimal bridge. The integral is where those chances have equal sums, which makes it the
+    intercept of a logistic regression.
     """
     finite = np.concatenate([at_draws, at_proposals])
     finite, odds = finite[np.isfinite(finite)], math.log(len(at_draws) / len(at_proposals))
@@ -111,10 +114,10 @@ def _balanced(at_draws: np.ndarray, at_proposals: np.ndarray) -> tuple[float, np
     log = float(np.median(finite))
     for _ in range(200):
         first, second = expit(log - odds - at_draws), expit(at_proposals + odds - log)
-        excess, slope = first.sum() - second.sum(), first @ (1 - first) + second @ (1 - second)
-        if abs(excess) <= 1e-7 * slope:
+        excess, derivative = first.sum() - second.sum(), first @ (1 - first) + second @ (1 - second)
+        if abs(excess) <= 1e-7 * derivative:
             break
         lower, upper = (lower, log) if excess > 0 else (log, upper)
-        newton = log - excess / max(slope, 1e-100)
+        newton = log - excess / max(derivative, 1e-100)
         log = newton if lower < newton < upper else (lower + upper) / 2
     return log, first, second

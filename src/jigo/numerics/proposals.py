@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from jigo.records import record
+from jigo.numerics.gaussian import Gaussian
 
 # Draws for each dimension, below which correlations are not estimated.
 LEAST_PER_DIMENSION = 3
@@ -15,34 +15,10 @@ MOST_CLUSTERS, LEAST_IN_CLUSTER = 24, 30
 APART = 0.85
 
 
-@record
-class Gaussian:
-    """x = mean + z·root for a standard Normal z. A diagonal `root` and its `inverse` are vectors."""
+def gaussian_like(draws: np.ndarray, gradients: np.ndarray | None = None) -> Gaussian:
+    """With the draws' mean and covariance. The log density's `gradients` at them remove most of the noise.
 
-    mean: np.ndarray
-    root: np.ndarray
-    inverse: np.ndarray
-    log_volume: float
-
-    def at(self, z: np.ndarray) -> np.ndarray:
-        return self.mean + _times(z, self.root)
-
-    def log_density(self, x: np.ndarray) -> np.ndarray:
-        return self.log_density_of(_times(x - self.mean, self.inverse))
-
-    def log_density_of(self, z: np.ndarray) -> np.ndarray:
-        """At the points that `at` gives for z."""
-        return -0.5 * (np.einsum("ij,ij->i", z, z) + z.shape[1] * math.log(2 * math.pi)) - self.log_volume
-
-
-def _times(x: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    return x @ matrix if matrix.ndim == 2 else x * matrix
-
-
-def gaussian_like(draws: np.ndarray, slopes: np.ndarray | None = None) -> Gaussian:
-    """With the draws' mean and covariance. `slopes`, the log density's gradients there, remove most of the noise.
-
-    By Stein's identity the regression of the slopes on the draws has minus the inverse covariance as its
+    By Stein's identity the regression of the gradients on the draws has minus the inverse covariance as its
     coefficients. It has no noise at all if the density is Normal.
     """
     count, dimension = draws.shape
@@ -50,18 +26,17 @@ def gaussian_like(draws: np.ndarray, slopes: np.ndarray | None = None) -> Gaussi
     sd = np.where(sd > 0, sd, 1)
     z = (draws - mean) / sd
     if count < LEAST_PER_DIMENSION * dimension:
-        return Gaussian(mean, sd, 1 / sd, float(np.log(sd).sum()))
+        return Gaussian(mean, sd)
     correlation = z.T @ z / count
-    variances, directions = np.linalg.eigh(correlation if slopes is not None else _shrunk(correlation, count))
+    variances, directions = np.linalg.eigh(correlation if gradients is not None else _shrunk(correlation, count))
     spreads = np.sqrt(variances.clip(1e-15))
     root, inverse = (directions * spreads).T * sd, directions / spreads / sd[:, None]
-    if slopes is not None:
-        crossed = inverse.T @ ((draws - mean).T @ slopes / count) @ root.T
+    if gradients is not None:
+        crossed = inverse.T @ ((draws - mean).T @ gradients / count) @ root.T
         precisions, directions = np.linalg.eigh(-(crossed + crossed.T) / 2)
-        again = 1 / np.sqrt(precisions.clip(0.2, 5))
-        root, inverse = (directions * again).T @ root, inverse @ directions / again
-        mean, spreads = mean + (root @ slopes.mean(0)).clip(-0.5, 0.5) @ root, spreads * again
-    return Gaussian(mean, root, inverse, float(np.log(sd * spreads).sum()))
+        root = (directions / np.sqrt(precisions.clip(0.2, 5))).T @ root
+        mean = mean + (root @ gradients.mean(0)).clip(-0.5, 0.5) @ root
+    return Gaussian(mean, root.T)
 
 
 def _shrunk(correlation: np.ndarray, count: int) -> np.ndarray:

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from jigo.numerics.gaussian import Gaussian
+from jigo.numerics.laplace import principal_axes
 from jigo.records import record
 
 # For each row of positions, the gradient and then the log density. The gradient may be left out where none is used.
@@ -24,14 +26,12 @@ RUNGS, LEAST_SLOPE, NEGLIGIBLE = np.array([8.0, 16, 32, 128]), 1.5, 20.0
 
 
 @record
-class NearNormal:
+class NearNormal(Gaussian):
     """Standard Normal noise is bent along some orthonormal `directions`, and then mapped to `mean` + `root` · it.
 
     The bend of t is t + skew·(t² − 1) + tail·(t³ − 3t), which keeps the mean and, to first order, the variance.
     """
 
-    mean: np.ndarray
-    root: np.ndarray
     directions: np.ndarray
     skew: np.ndarray
     tail: np.ndarray
@@ -42,11 +42,7 @@ class NearNormal:
         squares = t * t
         bent = noise + (self.skew * (squares - 1) + self.tail * t * (squares - 3)) @ self.directions
         slopes = 1 + 2 * self.skew * t + 3 * self.tail * (squares - 1)
-        return self.mean + bent @ self.root.T, -np.einsum("ij,ij->i", noise, noise) / 2 - np.log(slopes).sum(1)
-
-    def distances(self, positions: np.ndarray) -> np.ndarray:
-        """From the mean, in sds."""
-        return np.linalg.norm(np.linalg.solve(self.root, (positions - self.mean).T), axis=0)
+        return self.at(bent), -np.einsum("ij,ij->i", noise, noise) / 2 - np.log(slopes).sum(1)
 
 
 @np.errstate(all="ignore")
@@ -63,8 +59,8 @@ def matched(each: Each, mean: np.ndarray, root: np.ndarray, random: np.random.Ge
         if not (np.isfinite(found).all() and np.isfinite(slopes).all()):
             return None
         pull, bend = slopes.mean(0), -noise.T @ slopes / len(noise)
-        sizes, axes = np.linalg.eigh((bend + bend.T) / 2)
-        turn = axes / np.sqrt(np.abs(sizes).clip(1e-12)) @ axes.T
+        axes, sizes = principal_axes(bend, least=1e-12)
+        turn = axes / np.sqrt(sizes) @ axes.T
         step = pull @ turn
         mean, root = mean + root @ turn @ step, root @ turn
         # What a quadratic leaves of the log density grows with the spread, and a narrow Normal can only widen.
@@ -92,8 +88,8 @@ def has_a_shoulder(each: Each, proposal: NearNormal, others: np.ndarray) -> bool
     """
     rays = _telling_directions(proposal) @ proposal.root.T
     points = proposal.mean + np.multiply.outer(np.concatenate([RUNGS, -RUNGS]), rays).reshape(-1, rays.shape[1])
-    points = np.concatenate([points, others[proposal.distances(others) > RUNGS[0]]])
-    heights, distances = each(np.concatenate([points, proposal.mean[None]]))[:, -1], proposal.distances(points)
+    points = np.concatenate([points, others[proposal.distance(others) > RUNGS[0]]])
+    heights, distances = each(np.concatenate([points, proposal.mean[None]]))[:, -1], proposal.distance(points)
     enough = np.minimum(LEAST_SLOPE * distances, NEGLIGIBLE + len(proposal.mean) * np.log(distances))
     return bool(np.any(heights[:-1] > heights[-1] - enough))
 

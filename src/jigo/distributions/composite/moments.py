@@ -12,7 +12,7 @@ from jigo.distributions.composite import modes
 from jigo.distributions.composite.parts import Atom, Part, Slice, log_probability
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.categories import Categories
-from jigo.numerics.integration import power_integrals, power_sums
+from jigo.numerics.power_moments import power_integrals, power_sums
 
 # Members that are integrated together.
 _CHUNK = 512

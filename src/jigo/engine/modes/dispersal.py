@@ -85,7 +85,7 @@ def _candidates(compiled: Compiled, count: int, random: np.random.Generator) -> 
 
     # A flat prior has no scale, so every scale up to the data's is tried.
     if flat := frozenset(each.value for each in joint.unknowns if isinstance(each.distribution, Flat | Anywhere)):
-        sizes = [np.abs(x.detail).max(initial=1) for x in ex.walk([compiled.density.log_density]) if x.op == "known"]
+        sizes = [np.abs(x.detail).max(initial=1) for x in ex.walk([compiled.density.log_density]) if x.op is ex.KNOWN]
         largest = BOX * max((size for size in sizes if size < np.inf), default=1)
         stretched = offsets * largest ** np.sqrt(random.uniform(size=(count, 1)))
         points[::2] = np.where(compiled.coordinates_of(flat), stretched, points)[::2]

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import softmax
 
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.combinations import Combinations, combinations
 from jigo.engine.modes.dispersal import spreads
-from jigo.engine.modes.regions import LEAST_SHARE, MOST_MODES, Gaussian, lower_root
+from jigo.engine.modes.regions import LEAST_SHARE, MOST_MODES, Mode
 from jigo.engine.modes.search import NEGLIGIBLE, Search
 from jigo.engine.modes.terrain import AT_THE_TOP, Climber
+from jigo.numerics.gaussian import lower_root
+from jigo.numerics.laplace import FromGradients, LaplaceFits, laplace_fits
 from jigo.records import record
 from jigo.samplers.climbing import far
 
 WEIGHING_DRAWS, FEWEST_EFFECTIVE, SOME_DRAWS = 64, 4, 1000
 UNLIKE, ASTRAY = 4.0, 4.0  # a ratio of widths, and a distance in sds
-NEWTON_ROUNDS, STEP_LENGTHS = 12, np.array([0, 1, 0.3, 0.03, 0.001])
+NEWTON_ROUNDS, NEAR_THE_MODE = 12, 0.5  # the second is in sds
 
 
 @record
@@ -24,7 +28,7 @@ class ByOutcome:
     """There is one of the `modes` for each of the `outcomes`, the heaviest first."""
 
     outcomes: Combinations
-    modes: list[Gaussian]
+    modes: list[Mode]
     _compiled: Compiled  # of positions that end in a row of the outcomes' table
 
     def visits(self, summed: Compiled, positions: np.ndarray, count: int) -> np.ndarray:
@@ -44,24 +48,24 @@ def by_outcome(summed: Compiled, search: Search, random: np.random.Generator) ->
     compiled = Compiled.holding(found.density.joint, list(found.values), summed.centring)
     table = found.table
     scale = np.pad(np.where(search.held, 0, search.scale), (0, table.shape[1]))
-    tops, heights = Climber(compiled).ascend(_paired(search.peaks[0].position, table), scale, AT_THE_TOP / 10)
-    factors = _polish(compiled, tops, heights, search)
+    means, heights = Climber(compiled).ascend(_paired(search.peaks[0].position, table), scale, AT_THE_TOP / 10)
+    means, heights, roots = _laplace_fits(compiled, means, heights, search)
     # An outcome that is impossible at the peak may be possible elsewhere, so it borrows the likeliest's coordinates.
-    tops[heights == -np.inf], factors[heights == -np.inf] = tops[heights.argmax()], factors[heights.argmax()]
-    log_widths = np.log(np.einsum("kii->ki", factors))
+    means[heights == -np.inf], roots[heights == -np.inf] = means[heights.argmax()], roots[heights.argmax()]
+    log_widths = np.log(np.einsum("kii->ki", roots))
     shares = softmax(heights + log_widths.sum(1))
     if not np.ptp(log_widths[shares > LEAST_SHARE], axis=0).max(initial=0) > np.log(UNLIKE):
         return None
 
     order = np.argsort(-shares, kind="stable")
-    modes, table = [Gaussian(tops[k, :size], factors[k], shares[k]) for k in order], table[order]
+    modes, table = [Mode(means[k], roots[k], shares[k]) for k in order], table[order]
     for peak in search.peaks:  # an outcome with several peaks is for the search to deal with
         own = compiled.heights(_paired(peak.position, table)).argmax()
         if modes[own].distance(peak.position) > size**0.5 + ASTRAY and peak.height > heights[order[own]] - far(size):
             return None
     if not _are_near_normal(compiled, modes[:MOST_MODES], table[:MOST_MODES], search.held, random):
         return None
-    _weigh(compiled, modes[:MOST_MODES], table[:MOST_MODES], random)
+    modes[:MOST_MODES] = _weighed(compiled, modes[:MOST_MODES], table[:MOST_MODES], random)
     outcomes = Combinations(found.density, {x: each[order] for x, each in found.values.items()})
     return ByOutcome(outcomes, modes, compiled)
 
@@ -71,44 +75,33 @@ def _paired(positions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     return np.concatenate([np.broadcast_to(each, (*batch, each.shape[-1])) for each in (positions, outcomes)], axis=-1)
 
 
-@np.errstate(all="ignore")
-def _polish(compiled: Compiled, tops: np.ndarray, heights: np.ndarray, search: Search) -> np.ndarray:
-    """Raise the tops by Newton's method, and give the Cholesky factors of their inverse Hessians.
+def _laplace_fits(compiled: Compiled, ends: np.ndarray, log_densities: np.ndarray, search: Search) -> LaplaceFits:
+    """From where the climbs ended, each with its outcome. The roots are Cholesky roots.
 
-    The climbs shared one set of units, which suit one outcome alone. Here each takes differences in its latest frame.
-    A spread that is held keeps its unit, and no direction is wider than the search's starts.
+    The climbs shared one set of units, which suit one outcome alone. Here each gets its own. A spread that is held
+    keeps its unit, and no direction is wider than the search's starts.
     """
-    size, held = len(search.scale), search.held
-    frames, moving = np.tile(np.diag(search.scale), (len(tops), 1, 1)), np.flatnonzero(~held)
-    unsolved = np.flatnonzero(heights > -np.inf) if len(moving) else moving
-    for _ in range(NEWTON_ROUNDS):
-        if not len(unsolved):
-            break
-        x, outcomes, frame = tops[unsolved, None, :size], tops[unsolved, None, size:], frames[unsolved][..., moving]
-        below, above = (compiled.slopes(_paired(x + h * frame.mT, outcomes))[..., :size] @ frame for h in (-1e-2, 1e-2))
-        bends = np.nan_to_num((below - above) / 2e-2, posinf=0, neginf=0)
-        sizes, axes = np.linalg.eigh((bends + bends.mT) / 2)
-        widest = 1 / np.linalg.norm(frame @ axes / search.extent[:, None], axis=1)
-        stretch = np.minimum(np.abs(sizes).clip(1e-300) ** -0.5, widest).clip(1e-4, 1e4)
-        frames[np.ix_(unsolved, np.arange(size), moving)] = frame = frame @ axes * stretch[:, None]
-
-        slopes = np.nan_to_num(compiled.slopes(tops[unsolved])[:, None, :size], posinf=0, neginf=0)
-        tries = _paired(x + STEP_LENGTHS[:, None] * (slopes @ frame @ frame.mT), outcomes)
-        reached = compiled.heights(tries)
-        gains, heights[unsolved] = reached.max(1) - heights[unsolved], reached.max(1)
-        tops[unsolved] = tries[np.arange(len(tries)), reached.argmax(1)]
-        unsolved = unsolved[(gains > AT_THE_TOP) | (np.abs(np.log(stretch)).max(1) > 3)]
-    return lower_root(frames.mT)
+    size, moving = len(search.scale), ~search.held
+    roots, outcomes = np.tile(np.diag(search.scale), (len(ends), 1, 1)), ends[:, None, size:]
+    target = FromGradients(
+        lambda k, x: compiled.heights(_paired(x, outcomes[k])),
+        lambda k, x: compiled.slopes(_paired(x, outcomes[k]))[..., :size],
+        nudge=1e-2,
+    )
+    start = LaplaceFits(ends[:, :size], log_densities, roots[..., moving])
+    found = laplace_fits(target, start, NEAR_THE_MODE, NEWTON_ROUNDS, widest=search.extent)
+    roots[..., moving] = found.roots
+    return found._replace(roots=lower_root(roots.mT))
 
 
-def _log_weights(compiled: Compiled, modes: list[Gaussian], outcomes: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    heights = compiled.heights(_paired(np.array([mode.placed(noise) for mode in modes]), outcomes[:, None]))
-    return np.asarray(heights + (noise**2).sum(1) / 2 + np.array([[mode.log_volume] for mode in modes]))
+def _log_weights(compiled: Compiled, modes: list[Mode], outcomes: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    log_densities = compiled.heights(_paired(np.array([mode.at(noise) for mode in modes]), outcomes[:, None]))
+    return np.asarray(log_densities - [mode.log_density_at(noise) for mode in modes])
 
 
 @np.errstate(all="ignore")
 def _are_near_normal(
-    compiled: Compiled, modes: list[Gaussian], outcomes: np.ndarray, held: np.ndarray, random: np.random.Generator
+    compiled: Compiled, modes: list[Mode], outcomes: np.ndarray, held: np.ndarray, random: np.random.Generator
 ) -> bool:
     """Given the spreads. Coordinates from a fit that is far off, as in a funnel, would hide an outcome's mass."""
     noise = np.where(held, 0, random.normal(size=(WEIGHING_DRAWS, len(held))))
@@ -118,11 +111,11 @@ def _are_near_normal(
 
 
 @np.errstate(all="ignore")
-def _weigh(compiled: Compiled, modes: list[Gaussian], outcomes: np.ndarray, random: np.random.Generator) -> None:
+def _weighed(compiled: Compiled, modes: list[Mode], outcomes: np.ndarray, random: np.random.Generator) -> list[Mode]:
     """Share out their mass again, by importance sampling. The spread of the weights says how far to trust that."""
-    log_weights = _log_weights(compiled, modes, outcomes, random.normal(size=(WEIGHING_DRAWS, len(modes[0].centre))))
+    log_weights = _log_weights(compiled, modes, outcomes, random.normal(size=(WEIGHING_DRAWS, len(modes[0].mean))))
     shares = softmax(log_weights).sum(1) * sum(mode.share for mode in modes)
     # Four standard errors of a mean weight, and more where a few draws carry it.
     errors = np.nan_to_num(4 * np.sqrt((softmax(log_weights, axis=1) ** 2).sum(1) - 1 / WEIGHING_DRAWS), nan=0)
-    for mode, share, error in zip(modes, np.nan_to_num(shares), errors, strict=True):
-        mode.share, mode.doubt = share, np.exp(np.hypot(error, errors[0]))
+    shares, doubts = np.nan_to_num(shares), np.exp(np.hypot(errors, errors[0]))
+    return [replace(mode, share=shares[k], doubt=doubts[k]) for k, mode in enumerate(modes)]

@@ -1,8 +1,8 @@
 """All the modes laid on top of each other, so that one sampler crosses between them at every draw.
 
-Mode k maps z to xₖ = centreₖ + factorₖ·z, and claims the share rₖ(x) of the density p at each point,
-where the shares sum to 1. Then p(xₖ)·rₖ(xₖ)·|factorₖ| is a density on (z, k) under which xₖ has
-exactly the law p, however poorly the modes were fitted. Its sum over k has one mode, and is what
+Mode k maps z to xₖ = meanₖ + rootₖ·z, and claims the share rₖ(x) of the density p at each point,
+where the shares sum to 1. Then p(xₖ)·rₖ(xₖ)·|rootₖ| is a density on (z, k) under which xₖ has
+exactly the distribution p, however poorly the modes were fitted. Its sum over k has one mode, and is what
 gets sampled; k is drawn afterwards. This is the Warp-U transformation of Wang, Jones and Meng (2022).
 
 Where the modes are the outcomes of discrete unknowns, rₖ(x) is P(k | x), so the product is their joint density.
@@ -18,7 +18,7 @@ from jigo import expr as ex
 from jigo.compiler import Kernel, compile_kernel
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
-from jigo.engine.modes.regions import DEGREES, MOST_MODES, Gaussian
+from jigo.engine.modes.regions import DEGREES, MOST_MODES, Mode
 from jigo.expr import Axis, Expr
 from jigo.planner import Density
 
@@ -26,13 +26,13 @@ BLOCK = 256  # draws
 
 
 class Overlay:
-    def __init__(self, density: Density, modes: Sequence[Gaussian], outcomes: Values | None = None) -> None:
+    def __init__(self, density: Density, modes: Sequence[Mode], outcomes: Values | None = None) -> None:
         self.modes, self._size = modes, density.dimension
         self._own, self._other = Axis("mode", len(modes)), Axis("other mode", len(modes))
         self._row, self._column = Axis("coordinate", self._size), Axis("standard coordinate", self._size)
         z = ex.unknown("z", [self._column])
-        centres = ex.known([mode.centre for mode in modes], [self._own, self._row])
-        x = centres + self._times([mode.factor for mode in modes], self._own, z)
+        means = ex.known([mode.mean for mode in modes], [self._own, self._row])
+        x = means + self._times([mode.root for mode in modes], self._own, z)
 
         ends = np.cumsum([free.size for free in density.free])
         places = (
@@ -40,8 +40,8 @@ class Overlay:
         )
         pieces = {f: ex.take(x, self._row, ex.known(at, f.axes)) for f, at in zip(density.free, places, strict=True)}
         known = {y: ex.known(values, [self._own, *y.axes]) for y, values in (outcomes or {}).items()}
-        [height] = ex.at_outcomes([density.log_density], pieces | known)
-        claimed = height if outcomes else height + self._log_claim(x, z)
+        [log_density] = ex.at_outcomes([density.log_density], pieces | known)
+        claimed = log_density if outcomes else log_density + self._log_claim(x, z)
         terms = _or_nothing(claimed + ex.known([m.log_volume for m in modes], [self._own]))
         self.work = len(modes) * density.work
         self.kernel = compile_kernel(_or_nothing(ex.log_sum_exp(terms, self._own)), [z])
@@ -49,7 +49,7 @@ class Overlay:
 
     def has_edges(self, compiled: Compiled, random: np.random.Generator) -> bool:
         """Whether some mode ends at a wall. The sum then has steps in it, which gradients know nothing of."""
-        probes = [mode.placed(random.normal(size=(100, self._size))) for mode in self.modes[:MOST_MODES]]
+        probes = [mode.at(random.normal(size=(100, self._size))) for mode in self.modes[:MOST_MODES]]
         return bool(np.isinf(compiled.heights(np.array(probes))).mean(1).max() > 0.02)
 
     def starts(self, count: int, random: np.random.Generator) -> np.ndarray:
@@ -64,21 +64,21 @@ class Overlay:
         chosen = np.concatenate([(each + random.gumbel(size=each.shape)).argmax(1) for each in terms])
         x = np.empty_like(flat)
         for k in np.unique(chosen):
-            x[chosen == k] = self.modes[k].placed(flat[chosen == k])
+            x[chosen == k] = self.modes[k].at(flat[chosen == k])
         return x.reshape(z.shape)
 
-    def _times(self, factors: Sequence[np.ndarray], along: Axis, vector: Expr) -> Expr:
-        """Each mode's factor times a vector along the columns."""
-        if all(each.ndim == 1 for each in factors):
-            return ex.known(factors, [along, self._row]) * ex.rename(vector, self._column, self._row)
-        matrices = [np.diag(each) if each.ndim == 1 else each for each in factors]
+    def _times(self, roots: Sequence[np.ndarray], along: Axis, vector: Expr) -> Expr:
+        """Each mode's root times a vector along the columns."""
+        if all(each.ndim == 1 for each in roots):
+            return ex.known(roots, [along, self._row]) * ex.rename(vector, self._column, self._row)
+        matrices = [np.diag(each) if each.ndim == 1 else each for each in roots]
         return ex.total(ex.known(matrices, [along, self._row, self._column]) * vector, self._column)
 
     def _log_claim(self, x: Expr, z: Expr) -> Expr:
         """log rₖ(xₖ), where r is in proportion to each mode's mass times a t density."""
         modes, power = self.modes, -(DEGREES + self._size) / 2
-        inverses = [1 / mode.factor if mode.factor.ndim == 1 else np.linalg.inv(mode.factor) for mode in modes]
-        offsets = x - ex.known([mode.centre for mode in modes], [self._other, self._row])
+        inverses = [mode.inverse_root for mode in modes]
+        offsets = x - ex.known([mode.mean for mode in modes], [self._other, self._row])
         standard = self._times(inverses, self._other, ex.rename(offsets, self._row, self._column))
         weights = [np.log(max(mode.share, 1e-4)) - mode.log_volume for mode in modes]
         every = ex.known(weights, [self._other]) + power * ex.log1p(ex.total(standard * standard, self._row) / DEGREES)

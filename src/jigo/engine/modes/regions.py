@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import field, replace
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import softmax
 
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.search import Peak
 from jigo.engine.modes.terrain import pilot
-from jigo.expr import LOG_SQRT_2PI
+from jigo.numerics.bridge import optimal_bridge
+from jigo.numerics.gaussian import Gaussian, lower_root
+from jigo.records import record
 
 PILOT_CHAINS, PILOT_DRAWS = 2, 250
 LEAST_DRAWS, MOST_MODES = 40, 64
@@ -22,61 +24,24 @@ LEAST_SHARE = 1e-4
 DEGREES = 4.0
 
 
-@dataclass(eq=False)
-class Gaussian:
-    """`factor` is the covariance's Cholesky factor or, as a vector, the sds alone.
+@record
+class Mode(Gaussian):
+    """`share` of the mass is right to within a factor of about `doubt`. It may have been fitted to some `draws`."""
 
-    `share` is right to within a factor of about `doubt`.
-    """
-
-    centre: np.ndarray
-    factor: np.ndarray
     share: float = 1.0
     doubt: float = 1.0
+    draws: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    @staticmethod
+    def fitted_to(draws: np.ndarray) -> Mode:
+        (count, size), mean, root = draws.shape, draws.mean(0), draws.std(0)
+        if size <= MOST_DENSE and count >= 4 * size:
+            root = lower_root(np.concatenate([(draws - mean) / np.sqrt(count), 1e-9 * np.diag(root)]))
+        return Mode(mean, root, draws=draws)
 
     def start(self, random: np.random.Generator) -> np.ndarray:
         """A position at which a chain may start."""
-        return self.centre
-
-    def distance(self, x: np.ndarray) -> float:
-        return float(np.linalg.norm(self.standardised(x)))
-
-    @property
-    def sd(self) -> np.ndarray:
-        return self.factor if self.factor.ndim == 1 else np.linalg.norm(self.factor, axis=1)
-
-    @property
-    def log_volume(self) -> float:
-        return float(np.log(self.factor if self.factor.ndim == 1 else self.factor.diagonal()).sum())
-
-    def standardised(self, x: np.ndarray) -> np.ndarray:
-        offsets = x - self.centre
-        return offsets / self.factor if self.factor.ndim == 1 else offsets @ np.linalg.inv(self.factor).T
-
-    def placed(self, z: np.ndarray) -> np.ndarray:
-        return self.centre + (z * self.factor if self.factor.ndim == 1 else z @ self.factor.T)
-
-
-class Mode(Gaussian):
-    """Fitted to some draws."""
-
-    def __init__(self, draws: np.ndarray) -> None:
-        (count, size), centre, factor = draws.shape, draws.mean(0), draws.std(0)
-        if size <= MOST_DENSE and count >= 4 * size:
-            # By QR, since a covariance beside a raw timestamp has no digits left.
-            rows = np.concatenate([(draws - centre) / np.sqrt(count), 1e-9 * np.diag(factor)])
-            factor = lower_root(rows)
-        super().__init__(centre, factor)
-        self.draws = draws
-
-    def start(self, random: np.random.Generator) -> np.ndarray:
-        return np.asarray(random.choice(self.draws))
-
-
-def lower_root(rows: np.ndarray) -> np.ndarray:
-    """The Cholesky factor of rowsᵀ·rows, or of each in a batch, without forming that product."""
-    root = np.asarray(np.linalg.qr(rows, mode="r")).mT
-    return np.asarray(root * np.sign(np.linalg.diagonal(root))[..., None, :])
+        return np.asarray(random.choice(self.draws)) if len(self.draws) else self.mean
 
 
 def _log_t(z: np.ndarray) -> np.ndarray:
@@ -101,16 +66,16 @@ def weighed(compiled: Compiled, clusters: Sequence[np.ndarray], random: np.rando
     """The modes that these clusters of draws make, the heaviest first, less those of negligible mass."""
     modes: list[Mode] = []
     for draws in (each for each in clusters if len(each) >= LEAST_DRAWS and np.ptp(each, axis=0).all()):
-        mode = Mode(draws)
+        mode = Mode.fitted_to(draws)
         if (same := next((each for each in modes if _coincide(each, mode)), None)) is not None:
             modes.remove(same)
-            mode = Mode(np.concatenate([same.draws, draws]))
+            mode = Mode.fitted_to(np.concatenate([same.draws, draws]))
         modes.append(mode)
     if len(modes) < 2:
         return modes
     log_masses, errors = np.transpose([_log_mass(compiled, modes, k, random) for k in range(len(modes))])
-    for mode, log_share, error in zip(modes, log_masses - logsumexp(log_masses), errors, strict=True):
-        mode.share, mode.doubt = np.exp(log_share), np.exp(min(error + errors[log_masses.argmax()], 100))
+    shares, doubts = softmax(log_masses), np.exp(np.minimum(errors + errors[log_masses.argmax()], 100))
+    modes = [replace(mode, share=shares[k], doubt=doubts[k]) for k, mode in enumerate(modes)]
     return sorted((each for each in modes if each.share * each.doubt > LEAST_SHARE), key=lambda each: -each.share)
 
 
@@ -119,22 +84,21 @@ def _coincide(a: Mode, b: Mode) -> bool:
     (low_a, high_a), (low_b, high_b) = (np.quantile(each.draws, [0.2, 0.8], axis=0) for each in (a, b))
     if (np.maximum(low_a, low_b) > np.minimum(high_a, high_b)).any():
         return False
-    size = len(a.centre)
-    distances = (np.median((i.standardised(j.draws) ** 2).sum(1)) for i, j in ((a, b), (b, a)))
+    size = len(a.mean)
+    distances = (np.median(i.distance(j.draws) ** 2) for i, j in ((a, b), (b, a)))
     return bool(max(distances) < 1.5 * size + 4 * np.sqrt(size))
 
 
 def _log_mass(compiled: Compiled, modes: Sequence[Mode], k: int, random: np.random.Generator) -> tuple[float, float]:
-    """By the geometric bridge, E_q[√(p/q)] / E_p[√(q/p)] (Meng and Wong, 1996), and a generous error."""
+    """By bridge sampling between the mode's draws and its Gaussian, with a generous error."""
     mode = modes[k]
     own = mode.draws[:: max(len(mode.draws) // 250, 1)]
-    fresh = mode.placed(random.normal(size=own.shape))
+    fresh = mode.at(random.normal(size=own.shape))
 
     def log_ratio(x: np.ndarray) -> np.ndarray:
-        log_q = -(mode.standardised(x) ** 2).sum(1) / 2 - mode.log_volume - x.shape[1] * LOG_SQRT_2PI
-        return compiled.heights(x) - log_q
+        return compiled.heights(x) - mode.log_density(x)
 
     at_own, at_fresh = log_ratio(own), np.where(mode_of(modes, fresh) == k, log_ratio(fresh), -np.inf)
     if at_fresh.max() == -np.inf:
         return at_own.mean(), 3 * at_own.std() + 3
-    return logsumexp(at_fresh / 2) - logsumexp(-at_own / 2), at_own.std()
+    return optimal_bridge(at_own, at_fresh)[0], at_own.std()

@@ -77,4 +77,6 @@ def _in_components(joint: Joint) -> Iterator[frozenset[Expr]]:
             mixtures = (each for each in family_tree(term.distribution) if isinstance(each, Mixture))
             yield from (x.unknowns for each in mixtures for part in each.components() for x in parameters_of(part))
         else:
-            yield from (x.unknowns for x in ex.walk([term.log_density]) if x.op in (ex.logaddexp, "peak") and x.axes)
+            yield from (
+                x.unknowns for x in ex.walk([term.log_density]) if x.op in (ex.logaddexp, ex.LARGEST) and x.axes
+            )

@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from jigo.numerics.quadrature import lobatto
+from jigo.numerics import lobatto
 from jigo.numerics.quadrature.coarse import coarse_lines
 from jigo.numerics.quadrature.density import Density, LogDensity, by_member
 from jigo.numerics.quadrature.integral import NO_DECAY, NO_MASS, OVERFLOWS, TOO_ROUGH, WORST_ERROR, Integral, Unreliable
 from jigo.numerics.quadrature.line_draws import LineDraws
+from jigo.numerics.quadrature.log_panels import LogPanels, settled
 from jigo.numerics.quadrature.marginal import Marginal
-from jigo.numerics.quadrature.panels import Panels, settled
 from jigo.numerics.quadrature.survey import survey
 
 _TOLERANCE = 3e-10
@@ -102,7 +102,7 @@ class LineIntegral(Integral):
         return (self._marginal,)[i]
 
 
-def _at_edges(panels: Panels) -> tuple[np.ndarray, bool]:
+def _at_edges(panels: LogPanels) -> tuple[np.ndarray, bool]:
     """Each member's share that may be lost to overflow, and whether any has a true edge with mass beside it.
 
     It is overflow if a density spreads far, and stops where exp(z) or exp(2z) does or where expit(z) rounds to 1.
@@ -119,7 +119,7 @@ def _at_edges(panels: Panels) -> tuple[np.ndarray, bool]:
     return np.bincount(members, is_overflow * shares, panels.size), bool((~is_overflow & _is_near(panels, edges)).any())
 
 
-def _is_near(panels: Panels, edges: np.ndarray) -> np.ndarray:
+def _is_near(panels: LogPanels, edges: np.ndarray) -> np.ndarray:
     """Whether the density at an edge is not negligible, or it falls to 0 there within a few scales of its mode."""
     members = panels.members[edges]
     scale = panels.survey.summit.scale[members]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jigo.numerics.quadrature import lobatto
-from jigo.numerics.quadrature.panels import Panels
+from jigo.numerics import lobatto
+from jigo.numerics.quadrature.log_panels import LogPanels
 
 _CELLS = lobatto.SIZE - 1
 _BATCH = 2**16
@@ -42,7 +42,7 @@ class Picker:
 class LineDraws:
     """Each gap between nodes is a cell, in which the log density is within a margin of its chord."""
 
-    def __init__(self, panels: Panels) -> None:
+    def __init__(self, panels: LogPanels) -> None:
         keep = panels.share > 1e-14
         values, members = panels.smoothed()[keep], panels.members[keep]
         self._modes = panels.survey.summit.mode

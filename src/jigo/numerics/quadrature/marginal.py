@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from jigo.numerics.quadrature import lobatto
+from jigo.numerics import lobatto
 from jigo.numerics.quadrature.density import Lines, by_member, places
 from jigo.numerics.quadrature.line_draws import LineDraws
-from jigo.numerics.quadrature.panels import ROUGH, Panels
+from jigo.numerics.quadrature.log_panels import ROUGH, LogPanels
 from jigo.numerics.quadrature.survey import NEGLIGIBLE, Survey
 from jigo.numerics.quadrature.tails import Tail
 
@@ -26,7 +26,7 @@ class Marginal:
     def __init__(
         self, lines: Lines, survey: Survey, shape: tuple[int, ...], tolerance: float, depth: float = 200
     ) -> None:
-        def is_wanting(panels: Panels) -> np.ndarray:
+        def is_wanting(panels: LogPanels) -> np.ndarray:
             scale = survey.summit.scale[panels.members]
             height = panels.top + np.log(scale) - panels.log_total[panels.members]
             nearby = np.where(panels.misfit < np.inf, np.maximum(panels.share, np.exp(height) / 10), 0)
@@ -37,7 +37,7 @@ class Marginal:
             return (panels.error > tolerance * np.maximum(nearby, _SMALLEST_TAIL)) | (is_misfit & is_wide)
 
         self.shape = shape
-        self._panels = panels = Panels.across(lines, survey, depth).refine(is_wanting, trusted=tolerance / 10)
+        self._panels = panels = LogPanels.across(lines, survey, depth).settle(is_wanting, trusted=tolerance / 10)
         del panels.lines  # so that the table neither holds the data nor fails to pickle
         self.log_normaliser = survey.summit.top + panels.log_total
         self._modes = survey.summit.mode

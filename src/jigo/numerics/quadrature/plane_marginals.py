@@ -5,8 +5,8 @@ import numpy as np
 from jigo.numerics.quadrature.density import Density
 from jigo.numerics.quadrature.grid import Grid, Spine
 from jigo.numerics.quadrature.integral import TOO_ROUGH, Unreliable
+from jigo.numerics.quadrature.log_panels import settled
 from jigo.numerics.quadrature.marginal import Marginal
-from jigo.numerics.quadrature.panels import settled
 from jigo.numerics.quadrature.rows import Axis, Rows
 from jigo.numerics.quadrature.survey import Summit, Survey, both_ways, ladder, survey
 

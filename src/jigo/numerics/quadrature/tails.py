@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jigo.numerics.quadrature import lobatto
+from jigo.numerics import lobatto
 
 
 @dataclass

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from jigo.numerics.integration import power_integrals, power_sums
+from jigo.numerics.power_moments import power_integrals, power_sums
 
 
 def test_integrals_on_any_scale():

@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jigo.numerics.quadrature import lobatto
+from jigo.limits import EPSILON
+from jigo.numerics import lobatto
+from jigo.numerics.panels import Panels
 from jigo.numerics.quadrature.density import Lines
 from jigo.numerics.quadrature.survey import HIDDEN_RISE, NEGLIGIBLE, Survey, both_ways, ladder
 
@@ -15,13 +17,13 @@ _EDGES = both_ways(np.concatenate([[1.2, 2.8, 5.5, 12], ladder((30, 1e20, 3))]))
 _QUARTERS = np.linspace(0, 1, 5)
 _ROUNDS = 40
 _MOST_PANELS = 600
-_EPSILON = np.finfo(float).eps
 
 
-class Panels:
+class LogPanels(Panels):
     """Each member's panels from left to right. Places are offsets from its mode, and values are less its top."""
 
-    _COLUMNS = ("members", "left", "right", "values", "misfit", "top", "log_mass", "slack", "is_final")
+    COLUMNS = ("members", "left", "right", "values", "misfit", "top", "log_mass", "slack", "is_final")
+    _trusted = 0.0
 
     def __init__(
         self,
@@ -41,7 +43,7 @@ class Panels:
         self.values = values = np.full(points.shape, np.nan) if values is None else values
         if (new := np.isnan(values[:, 0])).any():
             values[new] = lines(members[new], points[new]) - base[new, None]
-        grain = _EPSILON * (np.abs(mode[:, 0] + left) + width) / width
+        grain = EPSILON * (np.abs(mode[:, 0] + left) + width) / width
         if (far := np.flatnonzero(new & (grain > 1e-12) & (grain < 2e-3))).size:
             values[far] = _unrounded(values[far], (wanted[far] - (points[far] - mode[far])) / width[far, None])
 
@@ -55,10 +57,10 @@ class Panels:
         # The relative error of the mass. The rule has twice the degree of the polynomial, hence the square.
         of_rule = np.where(is_empty, 0, lobatto.misfit(density) / mean) ** 2
         self.slack = np.where(self.misfit < ROUGH, self.misfit + of_rule, 1 / np.maximum(mean, 1e-3))
-        self.is_final = (grain > 0.1) | (self.slack < 8 * _EPSILON * np.abs(base + self.top))
+        self.is_final = (grain > 0.1) | (self.slack < 8 * EPSILON * np.abs(base + self.top))
 
     @classmethod
-    def across(cls, lines: Lines, survey: Survey, depth: float) -> Panels:
+    def across(cls, lines: Lines, survey: Survey, depth: float) -> LogPanels:
         """Panels that widen away from each mode, as far as the mass above e^−depth, with edges at other peaks."""
         low, high = survey.reach(depth)
         scale = survey.summit.scale
@@ -104,48 +106,39 @@ class Panels:
         is_peak &= step > 0.1
         return np.where(is_peak, middle + HIDDEN_RISE * step, -np.inf).max(1) - self.top[which]
 
-    def refine(self, is_wanting: Callable[[Panels], np.ndarray], rounds: int = _ROUNDS, trusted: float = 0) -> Panels:
+    def settle(
+        self, is_wanting: Callable[[LogPanels], np.ndarray], rounds: int = _ROUNDS, trusted: float = 0
+    ) -> LogPanels:
         """Splits the panels that are wanting, within a bound on their number.
 
         One whose misfit is under `trusted` is only too steep for the rule, so its parts are read from its polynomial.
         """
-        self.weigh()
-        for _ in range(rounds):
-            which = np.flatnonzero(is_wanting(self) & ~self.is_final)
-            if len(which):
-                which = which[np.bincount(self.members)[self.members[which]] < _MOST_PANELS]
-            if not len(which):
-                break
-            self._split(which, trusted)
-            self.weigh()
-        return self
 
-    def _split(self, which: np.ndarray, trusted: float) -> None:
+        def may_split(_: LogPanels) -> np.ndarray:
+            return is_wanting(self) & ~self.is_final & (np.bincount(self.members) < _MOST_PANELS)[self.members]
+
+        self._trusted = trusted
+        return self.refine(may_split, rounds)
+
+    def quarters(self, which: np.ndarray) -> LogPanels:
         cuts = _cuts(self.values[which])
         edges = self.left[which, None] * (1 - cuts) + self.right[which, None] * cuts
         values = np.full((len(which), 4, lobatto.SIZE), np.nan)
-        if (known := (self.misfit[which] < trusted) & (self.top[which] > -np.inf)).any():
+        if (known := (self.misfit[which] < self._trusted) & (self.top[which] > -np.inf)).any():
             t = cuts[known, :-1, None] + np.diff(cuts[known])[..., None] * lobatto.NODES
             coefficients = (self.values[which[known]] @ lobatto.TO_COEFFICIENTS).T
             values[known] = lobatto.polynomial(coefficients[..., None, None], t)
         places = self.members[which].repeat(4), edges[:, :-1].ravel(), edges[:, 1:].ravel()
-        parts = Panels(self.lines, self.survey, *places, values.reshape(-1, lobatto.SIZE))
+        parts = LogPanels(self.lines, self.survey, *places, values.reshape(-1, lobatto.SIZE))
         # A small misfit that splitting leaves in three parts of the four is noise in the density.
         misfits = np.sort(parts.misfit.reshape(-1, 4))
         is_noise = (misfits[:, 1] > self.misfit[which] / 10) & (misfits[:, 3] < ROUGH)
         parts.is_final |= is_noise.repeat(4) & (parts.slack < 2 * parts.misfit)
-
-        counts = np.ones(len(self.members), dtype=int)
-        counts[which] = 4
-        is_new = (counts > 1).repeat(counts)
-        for name in self._COLUMNS:
-            column = getattr(self, name).repeat(counts, 0)
-            column[is_new] = getattr(parts, name)
-            setattr(self, name, column)
+        return parts
 
     def errors(self) -> np.ndarray:
         """Each member's relative error, from its panels and from the rounding of its values."""
-        return self.total(self.error) + _EPSILON * (50 + 2 * np.abs(self.survey.summit.top + self.log_total))
+        return self.total(self.error) + EPSILON * (50 + 2 * np.abs(self.survey.summit.top + self.log_total))
 
     def smoothed(self) -> np.ndarray:
         """The normalised log density at the nodes, with each rough panel levelled."""
@@ -154,9 +147,9 @@ class Panels:
         return values - self.log_total[self.members, None]
 
 
-def settled(lines: Lines, survey: Survey, tolerance: float, rounds: int = _ROUNDS) -> Panels:
+def settled(lines: Lines, survey: Survey, tolerance: float, rounds: int = _ROUNDS) -> LogPanels:
     """Panels of which none adds more than `tolerance` to the relative error."""
-    return Panels.across(lines, survey, NEGLIGIBLE).refine(lambda panels: panels.error > tolerance, rounds)
+    return LogPanels.across(lines, survey, NEGLIGIBLE).settle(lambda panels: panels.error > tolerance, rounds)
 
 
 def _cuts(values: np.ndarray) -> np.ndarray:
