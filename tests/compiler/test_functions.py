@@ -10,7 +10,7 @@ import pytest
 
 from jigo import expr as ex
 from jigo.compiler import machine, special  # noqa: F401
-from jigo.compiler.ir import Function, Lanes
+from jigo.compiler.ir import IRFunction, Lanes
 from jigo.expr.incomplete import BETA_OPS, GAMMA_OPS
 from jigo.expr.special import log_ndtr_slope
 
@@ -21,7 +21,7 @@ EDGES += [1e308, -1e308, np.finfo(float).max, np.inf, -np.inf, np.nan]
 
 def emit(formula, inputs, width):
     """A loop that applies the formula to `width` places at a time, and its number of results."""
-    code = Function()
+    code = IRFunction()
 
     def step(state):
         place = state[0].lane(0)

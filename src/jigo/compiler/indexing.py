@@ -6,7 +6,7 @@ from functools import partial
 from jigo import expr as ex
 from jigo.compiler.ir import Lanes
 from jigo.compiler.layout import is_positions
-from jigo.compiler.memory import Block, Integer, Memory, Place
+from jigo.compiler.memory import Integer, Memory, Place, VectorStart
 from jigo.compiler.schedule import main_axis
 from jigo.expr import Axis, Expr
 
@@ -25,7 +25,7 @@ class Indexed:
     def __init__(self, memory: Memory, array: Expr, axis: Axis, index: Expr, place: Place) -> None:
         self.memory, self.code = memory, memory.code
         self.array, self.axis, self.index, self.place = array, axis, index, place
-        self.along = next((each for each, at in place.items() if isinstance(at, Block)), None)
+        self.along = next((each for each, at in place.items() if isinstance(at, VectorStart)), None)
         self.width = memory.layout.lanes(self.along) if self.along else 1
         self.by_index = self.along in index.axes
         self.by_place = self.along is not axis and self.along in array.axes

@@ -19,7 +19,7 @@ class Lanes(Operand):
     value of width 1, is repeated in every lane.
     """
 
-    code: Function
+    code: IRFunction
     name: str
     width: int
     kind: str = "double"
@@ -84,7 +84,7 @@ class Lanes(Operand):
         return self.code.pure(f"icmp ne i{self.width} {bits}, 0")
 
 
-class Function:
+class IRFunction:
     """Instructions in order. A pure one that is already in scope is not written again."""
 
     def __init__(self) -> None:

@@ -9,9 +9,9 @@ import jigo.compiler.special  # noqa: F401  (its rules)
 from jigo import expr as ex
 from jigo.compiler.elementary import decay_of, log_of_product, times_factors
 from jigo.compiler.indexing import Indexed, fold
-from jigo.compiler.ir import Function, Lanes
+from jigo.compiler.ir import IRFunction, Lanes
 from jigo.compiler.layout import Layout, is_long
-from jigo.compiler.memory import Block, Integer, Memory, Place
+from jigo.compiler.memory import Integer, Memory, Place, VectorStart
 from jigo.compiler.routines import ROUTINES
 from jigo.compiler.schedule import LOG_PRODUCT, Stage, by_length, domain, is_reduction, is_routine, main_axis, schedule
 from jigo.expr import Axis, Expr, Op
@@ -53,7 +53,7 @@ def generate(layout: Layout) -> str:
 
 class _Generator:
     def __init__(self, layout: Layout) -> None:
-        self.layout, self.code = layout, Function()
+        self.layout, self.code = layout, IRFunction()
         self.memory = Memory(self.code, layout)
         self.stored: set[Expr] = set()  # sinks that earlier stages have finished
 
@@ -104,7 +104,7 @@ class _Generator:
             self._clear(x)
 
         def body(start: str, masked: bool) -> None:
-            place = {axis: Block(start)}
+            place = {axis: VectorStart(start)}
             live = self._live(self.code.pure(f"sub i64 {size}, {start}"), lanes) if masked else None
             for x in stage.sinks:
                 inner = by_length(domain(x))[1:]
@@ -148,7 +148,9 @@ class _Generator:
             zeros = self.code.lanes(0, self.layout.lanes(main))
 
             def block(start: str) -> None:
-                memory.each(inner, {main: Block(start)}, lambda place: memory.store(memory.address(x, place), zeros))
+                memory.each(
+                    inner, {main: VectorStart(start)}, lambda place: memory.store(memory.address(x, place), zeros)
+                )
 
             memory.count(0, memory.size(main), block, step=zeros.width)
 
@@ -214,7 +216,7 @@ class _Generator:
             return self.code.lanes(x.detail, 1)
         if not x.args or x in self.stored:
             main = main_axis(x.axes)
-            width = self.layout.lanes(main) if main and isinstance(place[main], Block) else 1
+            width = self.layout.lanes(main) if main and isinstance(place[main], VectorStart) else 1
             return self.memory.load(self.memory.address(x, place), width)
         if isinstance(x.op, Op):
             return x.op(*map(computed, x.args))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from jigo import expr as ex
-from jigo.compiler.ir import Function, Lanes
+from jigo.compiler.ir import IRFunction, Lanes
 from jigo.compiler.layout import Layout
 from jigo.compiler.schedule import by_length
 from jigo.expr import Axis, Expr
@@ -13,12 +13,12 @@ Integer = int | str
 Place = Mapping[Axis, Integer]
 
 
-class Block(str):
+class VectorStart(str):
     """The register that holds the start of a whole vector along an axis."""
 
 
 class Memory:
-    def __init__(self, code: Function, layout: Layout) -> None:
+    def __init__(self, code: IRFunction, layout: Layout) -> None:
         self.code, self.layout = code, layout
         # Read once, at the entry, so that every later block can use them.
         self._entries = {
@@ -68,7 +68,7 @@ class Memory:
         within: Integer = 0
         if isinstance(row, int):
             within, row = row % lanes, row - row % lanes
-        elif not isinstance(row, Block):
+        elif not isinstance(row, VectorStart):
             within, row = self.code.pure(f"and i64 {row}, {lanes - 1}"), self.code.pure(f"and i64 {row}, {-lanes}")
         number, count = self.flat(inner, place)
         return self.add(self.add(self.times(row, count), within), self.times(number, lanes))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from jigo import expr as ex
-from jigo.compiler.memory import Block, Integer, Memory, Place
+from jigo.compiler.memory import Integer, Memory, Place, VectorStart
 from jigo.compiler.schedule import by_length
 from jigo.expr import Expr
 
@@ -26,7 +26,7 @@ def _whiten(memory: Memory, w: Expr) -> None:
             return memory.address(x, {**place, axis: i, axis.twin: j})
 
         def rows_from(start: str) -> str:
-            return Block(start) if lanes > 1 else start
+            return VectorStart(start) if lanes > 1 else start
 
         def copy(start: str) -> None:
             i = rows_from(start)

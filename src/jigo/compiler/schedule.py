@@ -9,11 +9,11 @@ from collections.abc import Collection, Sequence
 
 from jigo import expr as ex
 from jigo.expr import Axes, Axis, Expr, walk
-from jigo.expr.axis_ops import Reduction, scattered_axes
+from jigo.expr.axis_ops import AxisReduction, scattered_axes
 from jigo.records import record
 
 # The compiler's own op, from `products`: the sum along an axis of log(1 + exp(−|x|)).
-LOG_PRODUCT = Reduction("log product")
+LOG_PRODUCT = AxisReduction("log product")
 _IN_LOOPS = (ex.TOTAL, ex.LARGEST, LOG_PRODUCT, ex.TAKE, ex.SCATTER)
 
 

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.expr import Expr
-
-Values = Mapping[Expr, np.ndarray]
+from jigo.expr import Expr, Values, unflattened
 
 # Operations in all, past which machine code repays its compilation.
 MOST_WORK_IN_NUMPY = 1_000_000
@@ -37,13 +35,6 @@ class Evaluator:
         count = len(values[self.unknowns[0]])
         flat = self._kernel.each(np.concatenate([values[x].reshape(count, x.size) for x in self.unknowns], axis=1))
         return unflattened(flat, self.roots)
-
-
-def unflattened(flat: np.ndarray, nodes: Sequence[Expr]) -> list[np.ndarray]:
-    ends = np.cumsum([x.size for x in nodes])
-    return [
-        flat[:, end - x.size : end].reshape(len(flat), *ex.shape_of(x.axes)) for x, end in zip(nodes, ends, strict=True)
-    ]
 
 
 def in_pieces(

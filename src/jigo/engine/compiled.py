@@ -52,7 +52,7 @@ class Compiled:
 
     @staticmethod
     def holding(joint: Joint, discrete: Sequence[Expr], centring: Centring | None = None) -> Compiled:
-        """With some discrete parents as the last coordinates. They have no slope, so one kernel serves every value."""
+        """With some discrete parents as the last coordinates, of gradient 0, so one kernel serves every value."""
         held = tuple(Variable(x.detail, x, x.axes, Flat()) for x in discrete)
         joint = joint.substitute({x: ex.floor(x) for x in discrete})
         return Compiled(replace(joint, unknowns=joint.unknowns + held), centring)
@@ -65,13 +65,15 @@ class Compiled:
     def target(self) -> Target:
         return target_of(self.kernel)
 
-    def heights(self, positions: np.ndarray) -> np.ndarray:
+    def log_densities(self, positions: np.ndarray) -> np.ndarray:
         """The log density, or −inf where it or its gradient is not finite. Any batch shape will do."""
         results = self._results(positions)
         return np.where(np.isfinite(results).all(-1), results[..., -1], -np.inf)
 
-    def slopes(self, positions: np.ndarray) -> np.ndarray:
+    def gradients(self, positions: np.ndarray) -> np.ndarray:
         return self._results(positions)[..., :-1]
+
+    heights, slopes = log_densities, gradients
 
     def _results(self, positions: np.ndarray) -> np.ndarray:
         size = self.density.dimension

@@ -12,12 +12,13 @@ from jigo import expr as ex
 from jigo.compiler import Kernel, with_products
 from jigo.engine.compiled import Compiled, on_all_cores
 from jigo.engine.persistence import Progress
+from jigo.limits import CACHE_BLOCK
 from jigo.samplers.threads import Threads
 
 # With less work than this in one evaluation, a kernel without the gradient does not repay its compilation.
 LITTLE_WORK = 2000
-# Data of more numbers than this do not stay in a core's cache, so several positions share each pass over them.
-CACHED, ABREAST = 1 << 16, 4
+# Where the data do not stay in a core's cache, this many positions share each pass over them.
+ABREAST = 4
 
 
 class Evaluations:
@@ -51,26 +52,29 @@ class Evaluations:
         """For each position, the gradient and then the log density."""
         return self._each(self._compiled.kernel, positions)
 
-    def heights(self, positions: np.ndarray) -> np.ndarray:
+    def log_densities(self, positions: np.ndarray) -> np.ndarray:
         """The log densities, as one column."""
         if self._compiled.density.work < LITTLE_WORK:
             return self.with_gradients(positions)[:, -1:]
-        kernel, (count, size) = self._heights_kernel, positions.shape
+        kernel, (count, size) = self._kernel_without_gradient, positions.shape
         filled = np.concatenate([positions, positions[:1].repeat(-count % (kernel.dimension // size), axis=0)])
         return self._each(kernel, filled.reshape(-1, kernel.dimension)).reshape(-1, 1)[:count]
 
+    heights = log_densities
+
     @cached_property
-    def _heights_kernel(self) -> Kernel:
+    def _kernel_without_gradient(self) -> Kernel:
         """The log density at each of several positions, whose loops the compiler fuses."""
         density = self._compiled.density
         numbers = sum(x.size for x in ex.walk([density.log_density]) if x.op is ex.KNOWN)
         others = [
-            {x: ex.unknown(x.detail, x.axes) for x in density.free} for _ in range((ABREAST - 1) * (numbers > CACHED))
+            {x: ex.unknown(x.detail, x.axes) for x in density.free}
+            for _ in range((ABREAST - 1) * (numbers > CACHE_BLOCK))
         ]
-        heights = [ex.substitute([density.log_density], other)[0] for other in others]
+        log_densities = [ex.substitute([density.log_density], other)[0] for other in others]
         return Kernel(
             with_products(density.log_density),
-            list(map(with_products, heights)),
+            list(map(with_products, log_densities)),
             [*(x for other in others for x in other.values()), *density.free],
         )
 

@@ -18,9 +18,9 @@ from jigo.expr.algebra import (
     whiten,
 )
 from jigo.expr.axis_ops import LARGEST, SCATTER, TAKE, TOTAL, along, largest, restrict, scatter, take, total
-from jigo.expr.dependence import Place, Readers, Reads, elements_read, place_read, readers_of, reads_of
+from jigo.expr.dependence import Readers, Reads, Subscripts, elements_read, place_read, readers_of, reads_of
 from jigo.expr.differentiation import gradient
-from jigo.expr.evaluation import array, evaluate, evaluate_all
+from jigo.expr.evaluation import Values, array, evaluate, evaluate_all, unflattened
 from jigo.expr.graph import (
     ONE,
     ZERO,

@@ -10,7 +10,7 @@ from jigo.expr.operand import Op, Value
 from jigo.expr.primitive import CONSTANT, Access, AxisOp, align
 
 
-class Reduction(AxisOp):
+class AxisReduction(AxisOp):
     """Its argument with one axis combined away."""
 
     commutes_with_take = True
@@ -24,7 +24,7 @@ def dimension_of(x: Expr) -> int:
     return x.args[0].axes.index(x.detail) - len(x.args[0].axes)
 
 
-class _Total(Reduction):
+class _Sum(AxisReduction):
     def evaluate(self, x: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
         return inputs[0].sum(dimension_of(x))
 
@@ -35,7 +35,7 @@ class _Total(Reduction):
         return [adjoint]
 
 
-TOTAL = _Total("total")
+TOTAL = _Sum("total")
 
 
 def total(x: Value, *axes: Axis) -> Expr:
@@ -60,7 +60,7 @@ def _total(x: Expr, axis: Axis) -> Expr:
     return build(TOTAL, (x,), without(x.axes, axis), axis)
 
 
-class _Largest(Reduction):
+class _Largest(AxisReduction):
     def evaluate(self, x: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
         return inputs[0].max(dimension_of(x))
 

@@ -21,15 +21,15 @@ from jigo.expr.primitive import UNKNOWN, align
 from jigo.records import record
 
 # The coordinates of one element of an unknown, each as data along the axes of whatever reads it: (key,) for a[key].
-Place = tuple[Expr, ...]
+Subscripts = tuple[Expr, ...]
 # All the places that one element reads, or None if it may read any.
-Reads = tuple[Place, ...] | None
-Source = TypeVar("Source", bound=Hashable)
+Reads = tuple[Subscripts, ...] | None
+Key = TypeVar("Key", bound=Hashable)
 
 
 def reads_of(
-    roots: Sequence[Expr], leaves: Mapping[Expr, Mapping[Source, Reads]], most: float = math.inf, unrolled: int = 0
-) -> dict[Source, Reads]:
+    roots: Sequence[Expr], leaves: Mapping[Expr, Mapping[Key, Reads]], most: float = math.inf, unrolled: int = 0
+) -> dict[Key, Reads]:
     """What one element of the roots reads of each source, given what one element of each unknown in `leaves` does.
 
     More than `most` places count as any. So does a read across an axis, unless that has at most `unrolled` labels.
@@ -40,8 +40,8 @@ def reads_of(
     def inputs(x: Expr) -> list[Expr]:
         return [arg for arg in x.args if not followed.isdisjoint(arg.unknowns)]
 
-    def together(parts: Iterable[Expr]) -> dict[Source, Reads]:
-        found: dict[Source, Reads] = {}
+    def together(parts: Iterable[Expr]) -> dict[Key, Reads]:
+        found: dict[Key, Reads] = {}
         for part in parts:
             for source, reads in done.get(part, {}).items():
                 before = found.get(source, ())
@@ -54,7 +54,7 @@ def reads_of(
     return {source: _distinct(reads, most) for source, reads in together(roots).items()}
 
 
-def place_read(root: Expr, unknown: Expr) -> Place | None:
+def place_read(root: Expr, unknown: Expr) -> Subscripts | None:
     """The one element of an unknown that each element of `root` reads. None if it may read several, or reads none."""
     own = tuple(axis.positions for axis in unknown.axes)
     reads = reads_of([root], {unknown: {unknown: (own,)}}, most=1).get(unknown)

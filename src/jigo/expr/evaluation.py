@@ -9,12 +9,13 @@ from jigo.expr import ops
 from jigo.expr.axis_ops import TOTAL
 from jigo.expr.graph import Axes, Axis, Expr, in_order, shape_of, walk
 from jigo.expr.primitive import UNKNOWN, align
+from jigo.limits import CACHE_BLOCK
 
-# Elements in the largest intermediate array: batches are cut so that it stays in cache.
-CHUNK = 1 << 16
+# Each unknown's values, shaped (batch, *its axes).
+Values = Mapping[Expr, np.ndarray]
 
 
-def evaluate(x: Expr, values: Mapping[Expr, np.ndarray], axes: Sequence[Axis] | None = None) -> np.ndarray:
+def evaluate(x: Expr, values: Values, axes: Sequence[Axis] | None = None) -> np.ndarray:
     """`x` shaped (batch, *axes), from each unknown's values shaped (batch, *its axes).
 
     With no values the batch has one member. The result may be a view, and must not be changed.
@@ -23,12 +24,13 @@ def evaluate(x: Expr, values: Mapping[Expr, np.ndarray], axes: Sequence[Axis] | 
 
 
 def evaluate_all(
-    roots: Sequence[Expr], values: Mapping[Expr, np.ndarray], axes: Sequence[Sequence[Axis]] | None = None
+    roots: Sequence[Expr], values: Values, axes: Sequence[Sequence[Axis]] | None = None
 ) -> list[np.ndarray]:
     """As `evaluate`, for several expressions that share their work."""
     batch = max(map(len, values.values()), default=1)
     order = walk(roots, operands)
-    step = max(CHUNK // max([1, *(x.size for x in order if x.args)]), 1)
+    # The batch is cut so that the largest intermediate array stays in cache.
+    step = max(CACHE_BLOCK // max([1, *(x.size for x in order if x.args)]), 1)
     if step >= batch or not any(x.args for x in roots):
         results = _run(order, roots, values)
     else:
@@ -51,6 +53,14 @@ def array(x: Expr, axes: Sequence[Axis] | None = None) -> np.ndarray:
     return _stretched(align(np.asarray(x.detail), x.axes, axes), shape_of(axes))
 
 
+def unflattened(flat: np.ndarray, nodes: Sequence[Expr]) -> list[np.ndarray]:
+    """Rows that list the elements of each node in turn, as one array for each node."""
+    ends = np.cumsum([x.size for x in nodes])
+    return [
+        flat[:, end - x.size : end].reshape(len(flat), *shape_of(x.axes)) for x, end in zip(nodes, ends, strict=True)
+    ]
+
+
 def _stretched(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return values if values.shape == shape else np.broadcast_to(values, shape)
 
@@ -64,7 +74,7 @@ def operands(x: Expr) -> Sequence[Expr]:
     return x.args[0].args if is_contraction(x) else x.args
 
 
-def _run(order: list[Expr], roots: Sequence[Expr], values: Mapping[Expr, np.ndarray]) -> list[np.ndarray]:
+def _run(order: list[Expr], roots: Sequence[Expr], values: Values) -> list[np.ndarray]:
     done: dict[Expr, np.ndarray] = {}
     with np.errstate(all="ignore"):
         for x in order:

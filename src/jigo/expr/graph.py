@@ -22,7 +22,7 @@ from jigo.expr.primitive import CONSTANT, KNOWN, UNKNOWN, AxisOp, Primitive
 
 _serials = itertools.count()
 
-Node = TypeVar("Node")
+Vertex = TypeVar("Vertex")
 
 
 class Axis:
@@ -175,11 +175,11 @@ def as_expr(value: Value) -> Expr:
     return value if isinstance(value, Expr) else constant(value)
 
 
-def walk(roots: Iterable[Node], inputs: Callable[[Node], Sequence[Node]] = attrgetter("args")) -> list[Node]:
+def walk(roots: Iterable[Vertex], inputs: Callable[[Vertex], Sequence[Vertex]] = attrgetter("args")) -> list[Vertex]:
     """Every node under `roots`, each after its inputs."""
-    order: list[Node] = []
-    seen: set[Node] = set()
-    path: list[Node] = []
+    order: list[Vertex] = []
+    seen: set[Vertex] = set()
+    path: list[Vertex] = []
     stack = [iter(roots)]
     while stack:
         for node in stack[-1]:

@@ -2,7 +2,7 @@
 
 from jigo.planner.centring import Centring, centring_weights, group_effects, guided_centring
 from jigo.planner.density import Density
+from jigo.planner.notes import quadrature_notes, sampling_notes
 from jigo.planner.pipeline import Plan, make_plan
 from jigo.planner.rewrite import Note, Pooling, Rewrite, listed
 from jigo.planner.separable import by_label, owner
-from jigo.planner.solvers import quadrature_notes, sampling_notes

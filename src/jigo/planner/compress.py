@@ -14,8 +14,9 @@ from jigo.planner.cells import cells_of
 from jigo.planner.least_squares import Columns, stacked, sweep, triangular
 from jigo.planner.rewrite import Note, Rewrite, Squares
 
-# A design matrix is written out in full only up to this many elements, or a few times the data's own.
-MOST_ELEMENTS = 2 * 10**7
+# A design matrix is written out in full only up to this many elements, or a few times the data's own. That is less
+# than the usual limit, since its factorisation holds several copies.
+MOST_DESIGN_ELEMENTS = 2 * 10**7
 
 Reduced = tuple[list[Variable], list[Factor], Note]
 
@@ -54,7 +55,7 @@ def _by_least_squares(observation: Variable, family: Normal) -> Reduced | None:
     groups, across = columns.groups, columns.across
     kept = across.size + (groups.size * columns.within.size if groups else 0)
     read = sum(term.coefficient.size for term in form.terms)
-    if kept > 0.8 * rows.size or rows.size * across.size > max(MOST_ELEMENTS, 4 * read):
+    if kept > 0.8 * rows.size or rows.size * across.size > max(MOST_DESIGN_ELEMENTS, 4 * read):
         return None
 
     pivots, rest = sweep([columns.equations(form, (rows,), noise.coefficient)], groups, passes=2)
@@ -66,8 +67,7 @@ def _by_least_squares(observation: Variable, family: Normal) -> Reduced | None:
 
     observations = []
     for j, pivot in enumerate(pivots):
-        later = sum((c * u for c, u in zip(pivot.later, local[j + 1 :], strict=True) if c is not ex.ZERO), ex.ZERO)
-        residual = local[j] + pivot.offset + later + ex.dot(pivot.shared, shared, across)
+        residual = local[j] + pivot.rest(local[j + 1 :], shared, across)
         observations.append(says_zero(ex.sqrt(pivot.size) * residual, columns.groups or rows))
     if across.size:
         fewer = Axis(rows.name, across.size)
@@ -81,7 +81,7 @@ def _by_least_squares(observation: Variable, family: Normal) -> Reduced | None:
         f"{name} is Normal about a linear predictor, so its {rows.size:,} rows reduce exactly, by QR, to "
         f"{kept:,} and a residual sum of squares."
     )
-    return observations, factors, Note("Compress", text)
+    return observations, factors, Note("Compress", text, code="compress_by_qr")
 
 
 def _by_cells(observation: Variable, family: Normal) -> Reduced | None:
@@ -107,5 +107,6 @@ def _by_cells(observation: Variable, family: Normal) -> Reduced | None:
         Note(
             "Compress",
             f"The {rows.size:,} rows of {name} reduce to a count, mean and scatter in {cells.count:,} cells.",
+            code="compress_by_cells",
         ),
     )

@@ -14,8 +14,9 @@ from jigo import expr as ex
 from jigo.distributions import Beta, Categorical, Dirichlet, Gamma, InverseGamma, Multinomial, Normal
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
-from jigo.planner.conjugacy import Conditional, Mismatch, conditional
-from jigo.planner.gaussian import eliminate_gaussians
+from jigo.planner.conjugacy import Conditional, conditional
+from jigo.planner.rewrite import Declined
+from jigo.planner.rewrites.gaussian import eliminate_gaussians
 from jigo.planner.split import links
 from jigo.records import record
 
@@ -25,7 +26,7 @@ DRAWN = (Normal, Gamma, InverseGamma, Beta, Dirichlet)
 
 
 @record
-class Pair:
+class ConjugateStep:
     """One unknown, all its labels at once, from a conjugate update."""
 
     unknowns: Sequence[Variable]
@@ -33,7 +34,7 @@ class Pair:
 
 
 @record
-class Block:
+class GaussianStep:
     """Normal unknowns together, as their `values` in terms of standard Normal `noises`."""
 
     unknowns: Sequence[Variable]
@@ -42,7 +43,7 @@ class Block:
 
 
 @record
-class Search:
+class DensityStep:
     """Unknowns that are known only by their `terms` of the density, which have `without` integrated out."""
 
     unknowns: Sequence[Variable]
@@ -50,47 +51,47 @@ class Search:
     without: Sequence[Variable] = ()
 
 
-Step = Pair | Block | Search
+GibbsStep = ConjugateStep | GaussianStep | DensityStep
 
 
-def sweep_of(joint: Joint) -> list[Step]:
+def sweep_of(joint: Joint) -> list[GibbsStep]:
     """Steps that, taken in this order, keep the joint density."""
     rewrite = eliminate_gaussians(joint)
-    smaller, last = rewrite.joint, list[Step]()
+    smaller, last = rewrite.joint, list[GibbsStep]()
     if normals := [each for each in joint.unknowns if each.value in rewrite.definitions]:
-        last.append(Block(normals, rewrite.definitions, [each.value for each in rewrite.recovered]))
+        last.append(GaussianStep(normals, rewrite.definitions, [each.value for each in rewrite.recovered]))
     pairs = {each: found for each in smaller.unknowns if (found := _conjugate(joint, each))}
     rest = [each for each in smaller.unknowns if each not in pairs]
     small = [each for each in rest if each.dimension <= MOST_TIED]
 
-    first: list[Step] = [*searches(joint, [each for each in rest if each not in small])]
+    first: list[GibbsStep] = [*density_steps(joint, [each for each in rest if each not in small])]
     for variable, found in reversed(pairs.items()):
         children = joint.children(variable)
         beside = frozenset().union(*map(links, [variable, *children]))
         is_leaf = children == smaller.children(variable) and not any(each in joint.unknowns for each in children)
         if is_leaf and any(each.value in beside for each in small):
             smaller = smaller.without([variable, *children]).adding(*found.marginal)
-            last.insert(0, Pair([variable], found))
+            last.insert(0, ConjugateStep([variable], found))
         else:
-            first.append(Pair([variable], found))
+            first.append(ConjugateStep([variable], found))
 
-    def noting_what_is_gone(search: Search) -> Search:
-        own = {each.value for each in search.unknowns}
+    def noting_what_is_gone(step: DensityStep) -> DensityStep:
+        own = {each.value for each in step.unknowns}
         beside = frozenset().union(*(links(each) for each in joint if links(each) & own))
         gone = [step.unknowns for step in last if any(each.value in beside for each in step.unknowns)]
-        return replace(search, without=[each for unknowns in gone for each in unknowns])
+        return replace(step, without=[each for unknowns in gone for each in unknowns])
 
-    return [*first, *map(noting_what_is_gone, searches(smaller, small)), *last]
+    return [*first, *map(noting_what_is_gone, density_steps(smaller, small)), *last]
 
 
-def searches(joint: Joint, unknowns: Sequence[Variable]) -> list[Search]:
+def density_steps(joint: Joint, unknowns: Sequence[Variable]) -> list[DensityStep]:
     """A step for each unknown. Single real numbers that have the same children share one, and so its code."""
     groups: dict[object, list[Variable]] = {}
     for each in unknowns:
         is_number = not each.axes and not each.distribution.discrete
         groups.setdefault(frozenset(joint.children(each)) if is_number else each, []).append(each)
     return [
-        Search(group, [term.term() for term in joint if any(each.value in links(term) for each in group)])
+        DensityStep(group, [term.term() for term in joint if any(each.value in links(term) for each in group)])
         for group in groups.values()
     ]
 
@@ -114,6 +115,6 @@ def _conjugate(joint: Joint, variable: Variable) -> Conditional | None:
         return Conditional(variable, (), "", None) if is_drawn else None
     try:
         found = conditional(variable, children)
-    except Mismatch:
+    except Declined:
         return None
     return found if type(found.variable.distribution) in DRAWN else None

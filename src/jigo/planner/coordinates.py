@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import LKJ, Dirichlet, LogNormal, MultivariateNormal
-from jigo.expr import Expr
+from jigo.expr import Expr, Values
 from jigo.model import Variable
 from jigo.planner.centring import Centring, location_and_scale
 from jigo.planner.density import Density, limits_of
 from jigo.planner.guiding import Guide
-
-Values = Mapping[Expr, np.ndarray]
 
 
 def positions_of(density: Density, centring: Centring, values: Values) -> np.ndarray:

@@ -51,15 +51,14 @@ class Density:
 
     def split(self, positions: np.ndarray) -> dict[Expr, np.ndarray]:
         """The free unknowns at positions shaped (batch, dimension)."""
-        ends = np.cumsum([x.size for x in self.free])
-        return {
-            x: positions[:, end - x.size : end].reshape(len(positions), *ex.shape_of(x.axes))
-            for x, end in zip(self.free, ends, strict=True)
-        }
+        return dict(zip(self.free, ex.unflattened(positions, self.free), strict=True))
 
     def unknowns_at(self, positions: np.ndarray) -> dict[Expr, np.ndarray]:
         """The joint's own unknowns at those positions."""
-        free = self.split(positions)
+        return self.values_at(self.split(positions))
+
+    def values_at(self, free: ex.Values) -> dict[Expr, np.ndarray]:
+        """The joint's own unknowns, from the free ones and any discrete parents."""
         return {x: ex.evaluate(value, free, x.axes) for x, value in self.values.items()}
 
 

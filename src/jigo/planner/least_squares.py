@@ -53,6 +53,11 @@ class Pivot:
     shared: Expr
     offset: Expr
 
+    def rest(self, later: Sequence[Expr], shared: Expr, across: Axis) -> Expr:
+        """All that is added to uⱼ, given the later u and β."""
+        local = sum((c * u for c, u in zip(self.later, later, strict=True) if c is not ex.ZERO), ex.ZERO)
+        return self.offset + local + ex.dot(self.shared, shared, across)
+
 
 class Columns:
     """The elements of some atoms as columns: local ones for each label of `groups`, and shared ones."""

@@ -109,7 +109,7 @@ def log_likelihood(children: Iterable[Variable | Factor]) -> Expr:
 
 
 def _sides(x: Expr, axis: Axis, is_alone: bool) -> list[tuple[Expr, np.ndarray]]:
-    """Each side of a choice that the data make, with its rows, lest every row pay for both formulas."""
+    """Each side of a choice that the data make, with its rows, so that no row computes both formulas."""
     fewest, share = (LONG, 1.0) if is_alone else (VERY_LONG, RARE)
     if x.op is not ex.where or axis.size < fewest or x.args[0].unknowns or x.args[0].axes != (axis,):
         return []

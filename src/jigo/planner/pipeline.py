@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.errors import JigoError
 from jigo.model import Joint, no_finite_density, scattered_points
+from jigo.planner.checks.noiseless import refuse_noiseless
+from jigo.planner.checks.propriety import refuse_improper
 from jigo.planner.compress import compress
 from jigo.planner.conjugacy import eliminate_pairs
 from jigo.planner.density import Density
 from jigo.planner.enumeration import summing_out
-from jigo.planner.gaussian import eliminate_gaussians
-from jigo.planner.noiseless import refuse_noiseless
-from jigo.planner.propriety import refuse_improper
 from jigo.planner.prune import prune
-from jigo.planner.rewrite import Note, Rewrite, listed
+from jigo.planner.rewrite import Note, Rewrite, Step, in_turn, listed
+from jigo.planner.rewrites.gaussian import eliminate_gaussians
 from jigo.planner.separable import is_separable
 from jigo.planner.split import only, split
 from jigo.records import record
-
-Step = Callable[[Joint], Rewrite]
 
 STEPS: Sequence[Step] = (prune, refuse_improper, summing_out([compress, eliminate_gaussians, eliminate_pairs]))
 METHODS = ("auto", "nuts", "gibbs", "metropolis", "laplace")
@@ -42,9 +40,7 @@ class Plan:
 def make_plan(joint: Joint, method: str = "auto") -> Plan:
     if method not in METHODS:
         raise JigoError(f"method is {method!r}, but must be one of {', '.join(map(repr, METHODS))}.")
-    rewrite = Rewrite(joint)
-    for step in STEPS if method == "auto" else (_refuse_improper_only,):
-        rewrite = rewrite.then(step(rewrite.joint))
+    rewrite = in_turn(joint, STEPS if method == "auto" else [_refuse_improper_only])
     left = rewrite.joint
     if not np.isfinite(ex.array(only(left, []).log_density())):
         raise no_finite_density(joint, scattered_points(joint.unknowns, 1))
@@ -59,7 +55,7 @@ def make_plan(joint: Joint, method: str = "auto") -> Plan:
     notes += [declined[each.value] for each in left.unknowns if each.value in declined]
     if len(parts) > 1:
         groups = "; ".join(listed(each.name for each in part.unknowns) for part in parts)
-        notes.append(Note("Split", f"What is left falls into {len(parts)} independent parts: {groups}."))
+        notes.append(Note("Split", f"What is left falls into {len(parts)} independent parts: {groups}.", code="split"))
     return Plan(method, rewrite, integrated, only(left, rest) if rest else Joint(), notes)
 
 

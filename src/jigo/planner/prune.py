@@ -28,5 +28,5 @@ def prune(joint: Joint) -> Rewrite:
     if not unused:
         return Rewrite(joint)
     names = listed(each.name for each in unused)
-    note = Note("Prune", f"No data depends on {names}, so the prior stands as it is, and is drawn from directly.")
-    return Rewrite(joint.without(unused), [note], unused)
+    text = f"No data depends on {names}, so the prior stands as it is, and is drawn from directly."
+    return Rewrite(joint.without(unused), [Note("Prune", text, code="prune")], unused)

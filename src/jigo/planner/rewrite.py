@@ -28,6 +28,17 @@ class Note:
     code: str = ""
 
 
+class Declined(Exception):
+    """Why a step does not apply to an unknown: a stable code, and a clause."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+    def note(self, step: str, unknown: Expr) -> Note:
+        return Note(step, f"{unknown.detail}: {self}.", taken=False, about=unknown, code=self.code)
+
+
 @record
 class Pooling:
     """A posterior mean as the average of the prior's mean and the data's, weighted by their sizes in `unit`."""
@@ -63,6 +74,17 @@ class Rewrite:
         )
 
 
+Step = Callable[[Joint], Rewrite]
+
+
+def in_turn(joint: Joint, steps: Iterable[Step]) -> Rewrite:
+    """Each step, applied to what the one before it leaves."""
+    rewrite = Rewrite(joint)
+    for step in steps:
+        rewrite = rewrite.then(step(rewrite.joint))
+    return rewrite
+
+
 @record
 class Squares(Factor):
     """What `count` Normal residuals, whose squares add up to `squares`, say of their `precision`."""
@@ -93,3 +115,7 @@ def kind_of(child: Variable | Factor) -> str:
     if child.is_guard:
         return f"it decides whether {child.name} is possible, which is a constraint"
     return f"the term for {child.name} is a free factor"
+
+
+def has_unsolved_child(child: Variable | Factor) -> Declined:
+    return Declined("unsolved_child", f"{child.name} depends on it, and stays in the model")

@@ -15,12 +15,10 @@ import numpy as np
 from jigo import expr as ex
 from jigo.distributions import Parameter
 from jigo.distributions.continuous.symmetric import Symmetric
-from jigo.expr import Expr
+from jigo.expr import Expr, Values
 from jigo.model import Factor, Joint, Variable, parameters_of, supports_of
 from jigo.planner.rewrite import Note, listed
 from jigo.records import record
-
-Values = Mapping[Expr, np.ndarray]
 
 LOCATIONS, SCALES = {"mean", "loc"}, {"sd", "scale"}
 
@@ -50,7 +48,7 @@ class Unstandardised:
         text = (
             f"The data see {names} only when multiplied by an unknown spread, so below it stands for the whole effect."
         )
-        return [Note("Group effects", text)] if self.forms else []
+        return [Note("Group effects", text, code="unstandardised")] if self.forms else []
 
 
 def unstandardised(joint: Joint, method: str = "auto") -> Unstandardised:

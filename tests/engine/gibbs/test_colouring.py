@@ -20,7 +20,7 @@ def test_a_colour_moves_as_its_elements_would_alone(seed):
         Factor("pairs", ex.softplus(ex.total(a * b, kind)), (edge,)),
         Factor("one", ex.take(ex.take(x, site, 3), kind, 1) ** 2, (edge,)),
     ]
-    heights, colours = by_element(terms, x)
+    log_densities, colours = by_element(terms, x)
     before, step = rng.normal(size=(2, x.size))
 
     def change(root, moved):
@@ -29,7 +29,7 @@ def test_a_colour_moves_as_its_elements_would_alone(seed):
 
     whole = Joint(factors=tuple(terms)).log_density()
     for i, colour in enumerate(colours):
-        assert change(heights, colours == colour)[i] == pytest.approx(change(whole, np.arange(x.size) == i))
+        assert change(log_densities, colours == colour)[i] == pytest.approx(change(whole, np.arange(x.size) == i))
 
 
 def test_a_sum_over_all_labels_ties_them():

@@ -20,8 +20,10 @@ def test_an_unknown_population_size(method, prior, assert_mean):
 
     seen = np.array([95, 88, 101])  # far in the Poisson's tail
     n, odds = np.meshgrid(np.arange(101, 900), np.linspace(-2.5, 2.5, 401))
-    heights = stats.norm.logpdf(odds, 0, 0.3) + sum(stats.binom.logpmf(each, n, special.expit(odds)) for each in seen)
-    weights = special.softmax(heights + stats.poisson.logpmf(n, 60) * isinstance(prior, jg.Poisson))
+    log_densities = stats.norm.logpdf(odds, 0, 0.3) + sum(
+        stats.binom.logpmf(each, n, special.expit(odds)) for each in seen
+    )
+    weights = special.softmax(log_densities + stats.poisson.logpmf(n, 60) * isinstance(prior, jg.Poisson))
     post = jg.fit(m, {"seen": seen}, method=method, seed=1)
     assert_mean(post["n"].draws, np.sum(weights * n))
     assert_mean(post["odds"].draws ** 2, np.sum(weights * odds**2))
@@ -95,9 +97,9 @@ def test_inclusion_flags(method, assert_mean):
     X = rng.normal(size=(30, 6))
     y = rng.normal(X @ [3, 0.5, 0.4, 0, 0, 0])  # the first is certain
     flags = np.array(list(itertools.product([0, 1], repeat=6)))
-    heights = [stats.multivariate_normal.logpdf(y, cov=np.eye(30) + X * each @ X.T) for each in flags]
+    log_densities = [stats.multivariate_normal.logpdf(y, cov=np.eye(30) + X * each @ X.T) for each in flags]
     post = jg.fit(m, {"X": X, "y": y}, method=method, seed=1, draws=2000)
-    assert_mean(post["used"].draws, special.softmax(heights + flags.sum(1) * np.log(3 / 7)) @ flags)
+    assert_mean(post["used"].draws, special.softmax(log_densities + flags.sum(1) * np.log(3 / 7)) @ flags)
 
 
 def test_unknown_labels_count_towards_their_shares(assert_mean):

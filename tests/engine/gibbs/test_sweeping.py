@@ -28,11 +28,11 @@ def averaged(log_weights, values):
 def test_a_normal_sample(copies, assert_mean):
     x = np.tile(SAMPLE["x"], copies)
     mu, tau = np.meshgrid(np.linspace(2, 8, 900), np.linspace(0.01, 12, 900))
-    heights = stats.norm.logpdf(mu, 4, 2) + (1 + len(x) / 2) * np.log(tau) - tau
-    heights -= tau * len(x) * (x.var() + (x.mean() - mu) ** 2) / 2
+    log_densities = stats.norm.logpdf(mu, 4, 2) + (1 + len(x) / 2) * np.log(tau) - tau
+    log_densities -= tau * len(x) * (x.var() + (x.mean() - mu) ** 2) / 2
     post = gibbs(sample, {"x": x})
-    assert_mean(post["tau"].draws, averaged(heights, tau))
-    assert_mean((post["mu"].draws - 5) ** 2, averaged(heights, (mu - 5) ** 2))
+    assert_mean(post["tau"].draws, averaged(log_densities, tau))
+    assert_mean((post["mu"].draws - 5) ** 2, averaged(log_densities, (mu - 5) ** 2))
     text = str(post.explain())
     assert "tau | rest ~ Gamma(2 + n/2, rate=1 + Σ(x − mu)²/2)" in text
     assert "mu | rest ~ Normal((1 + Σ tau·x)/P, precision=P), where P = 0.25 + n·tau" in text
@@ -65,11 +65,11 @@ def test_a_spread_moves_with_its_normal_effects_integrated_out(assert_mean):
         jg.observe(y, jg.Normal(theta[school], se))
 
     y, se, tau = np.array([14, 4, -3, 7, -1.0]), np.array([5, 10, 6, 3, 9.0]), np.arange(0.005, 40, 0.01)
-    heights = stats.norm.logpdf(tau, 0, 5) + stats.norm.logpdf(y, 0, np.hypot(tau[:, None], se)).sum(1)
+    log_densities = stats.norm.logpdf(tau, 0, 5) + stats.norm.logpdf(y, 0, np.hypot(tau[:, None], se)).sum(1)
     post = gibbs(schools, {"school": range(5), "y": y, "se": se})
     kept = tau**2 / (tau**2 + se[0] ** 2)
-    assert_mean(post["tau"].draws, averaged(heights, tau))
-    assert_mean(post["tau"].draws * post["theta"].draws[..., 0], averaged(heights, tau * kept * y[0]))
+    assert_mean(post["tau"].draws, averaged(log_densities, tau))
+    assert_mean(post["tau"].draws * post["theta"].draws[..., 0], averaged(log_densities, tau * kept * y[0]))
     assert "with theta integrated out" in str(post.explain())
 
 
@@ -81,10 +81,10 @@ def test_a_population_of_rates(assert_mean):
 
     won, log_k = np.array([1, 9, 4, 15, 6, 0]), np.linspace(-5, 7, 2000)
     k = np.exp(log_k)
-    heights = stats.norm.logpdf(log_k, 1, 1) + stats.betabinom.logpmf(won[:, None], 20, k, 2 * k).sum(0)
+    log_densities = stats.norm.logpdf(log_k, 1, 1) + stats.betabinom.logpmf(won[:, None], 20, k, 2 * k).sum(0)
     post = gibbs(stores, {"store": range(6), "won": won})
-    assert_mean(np.log(post["k"].draws), averaged(heights, log_k))
-    assert_mean(post["k"].draws * post["p"].draws[..., 3], averaged(heights, k * (k + 15) / (3 * k + 20)))
+    assert_mean(np.log(post["k"].draws), averaged(log_densities, log_k))
+    assert_mean(post["k"].draws * post["p"].draws[..., 3], averaged(log_densities, k * (k + 15) / (3 * k + 20)))
 
 
 def test_independent_labels_move_at_once(assert_mean):
@@ -94,9 +94,9 @@ def test_independent_labels_move_at_once(assert_mean):
 
     g, a = np.arange(120) % 40, np.linspace(-12, 6, 4001)
     y = np.random.default_rng(0).poisson(np.exp(g / 10 - 1))
-    heights = np.bincount(g, y)[:, None] * a - 3 * np.exp(a) - np.abs(a)
+    log_densities = np.bincount(g, y)[:, None] * a - 3 * np.exp(a) - np.abs(a)
     post = gibbs(m, {"g": g, "y": y})
-    assert_mean(post["a"].draws, special.softmax(heights, 1) @ a)
+    assert_mean(post["a"].draws, special.softmax(log_densities, 1) @ a)
     assert "all labels at once" in str(post.explain())
 
 

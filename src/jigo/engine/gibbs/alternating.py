@@ -10,11 +10,12 @@ from jigo import expr as ex
 from jigo.compiler import Kernel
 from jigo.engine.batches import Values
 from jigo.engine.compiled import target_of
+from jigo.engine.faults import Repair
 from jigo.engine.gibbs.assembly import Assembly
 from jigo.engine.gibbs.coordinates import finite_starts, flattened, given_the_discrete
+from jigo.engine.gibbs.notes import sweep_notes
 from jigo.engine.gibbs.starts import FREED, untrapped, warm_up
 from jigo.engine.gibbs.sweeping import GibbsChains, Sweep
-from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.hamiltonian import PILOT_DRAWS
 from jigo.engine.kernel_chains import CAUTIOUS_ACCEPTANCES
 from jigo.engine.persistence import Chains, Progress
@@ -23,11 +24,11 @@ from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import supports_of
 from jigo.planner import Density, Note, centring_weights, group_effects, sampling_notes
-from jigo.planner.conditionals import Search
+from jigo.planner.conditionals import DensityStep
 from jigo.samplers import Transitions
 from jigo.samplers.sweeps.alternating import Alternating
 
-SETTLING = 100  # draws to place each chain's mode, and then to forget in which it began
+SETTLING = 100  # draws to locate each chain's mode, and as many again for the jumps to mix the chains
 
 
 def alternating_chains(survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> Chains:
@@ -63,7 +64,7 @@ class AlternatingChains:
         self._centring, self._density = centring, (density := Density(self._continuous, centring))
         discrete = {each.value: each for each in self.joint.unknowns if each.distribution.discrete}
         state, log_density = [*density.free, *discrete], density.log_density
-        self._steps = [Search([each], density.terms) for each in discrete.values()]
+        self._steps = [DensityStep([each], density.terms) for each in discrete.values()]
         slots = {x: x for x in discrete}
         self._assembly = Assembly(self._steps, state, slots, density.values, supports_of(self.joint.unknowns))
         gradients = list(map(ex.broadcast, ex.gradient(log_density, density.free), (x.axes for x in density.free)))
@@ -87,7 +88,7 @@ class AlternatingChains:
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         return self._assembly.unknowns_at(transitions.position, [each.value for each in self.joint.unknowns])
 
-    def repair(self, verdict: Verdict) -> str | None:
+    def repair(self, verdict: Verdict) -> Repair | None:
         if (starts := untrapped(self.joint, self.unknowns(self._latest), self._count)) is not None:
             self._start(self._centring, starts)
             self._jumps = False
@@ -95,13 +96,18 @@ class AlternatingChains:
         if not verdict.needs_repair or (acceptance := next(self._acceptances, None)) is None:
             return None
         self._nuts.retune(acceptance)
-        return f"a smaller step (acceptance {acceptance:g})"
+        return Repair("smaller_step", f"a smaller step (acceptance {acceptance:g})")
 
     def notes(self) -> Sequence[Note]:
         how = f"NUTS, with a {self._nuts.metric} metric and a step of {self._nuts.step_size:.2g}"
         return [
             *sampling_notes(self._density, how, self._centring),
-            *[Note("Modes", "After each draw, a Metropolis step may jump from one mode to another.")] * self._jumps,
-            Note("Gibbs", "NUTS cannot move a discrete unknown, so each takes a step after every draw."),
+            *[Note("Modes", "After each draw, a Metropolis step may jump from one mode to another.", code="mode_jumps")]
+            * self._jumps,
+            Note(
+                "Gibbs",
+                "NUTS cannot move a discrete unknown, so each takes a step after every draw.",
+                code="nuts_within_gibbs",
+            ),
             *sweep_notes(self.joint, self._steps, self._assembly.instructions),
         ]

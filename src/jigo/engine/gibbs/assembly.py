@@ -17,16 +17,16 @@ from jigo.engine.gibbs.colouring import by_element
 from jigo.engine.gibbs.hoisting import hoisted, moving_parts
 from jigo.expr import Expr, Range
 from jigo.model import Factor
-from jigo.planner.conditionals import Block, Pair, Search, Step
+from jigo.planner.conditionals import ConjugateStep, DensityStep, GaussianStep, GibbsStep
 from jigo.planner.merging import merged_sum
 from jigo.samplers import Target
 from jigo.samplers.sweeps import Action, Instruction, Program
 
 # Every outcome is tried if there are few, or if that takes few operations in all.
 FEW_OUTCOMES, FEW_OPERATIONS = 32, 200_000
-# A plate's slowest label would keep the rest waiting, so it gives up sooner.
+# A slice step's most proposals. A plate's slowest label would keep the rest waiting, so a plate gives up sooner.
 PROPOSALS, PROPOSALS_IN_A_PLATE = 100, 5
-LEAST_WHOLE_WIDTH = 4.0
+LEAST_WHOLE_WIDTH = 4.0  # of a slice step's first interval, for a count
 
 
 class Assembly:
@@ -37,7 +37,7 @@ class Assembly:
 
     def __init__(
         self,
-        steps: Sequence[Step],
+        steps: Sequence[GibbsStep],
         state: Sequence[Expr],
         slots: Mapping[Expr, Expr],
         values: Mapping[Expr, Expr],
@@ -51,7 +51,7 @@ class Assembly:
         # Operations in each sweep, and in each evaluation of each step's local kernel.
         self.work, self.local_work = 0, np.zeros(len(steps))
         self.instructions = [
-            self._search(step, number) if isinstance(step, Search) else self._exact(step)
+            self._by_density(step, number) if isinstance(step, DensityStep) else self._exact(step)
             for number, step in enumerate(steps)
         ]
         self.program = Program(self.instructions, sum(x.size for x in state))
@@ -71,10 +71,10 @@ class Assembly:
         self.work += ex.work(arrays)
         return self._compiled(ex.ZERO, arrays, [*self.state, *noises])
 
-    def _exact(self, step: Pair | Block) -> Instruction:
+    def _exact(self, step: ConjugateStep | GaussianStep) -> Instruction:
         own = [each.value for each in step.unknowns]
         x, noises, count, stride = own[0], list[Expr](), 0, 1
-        if isinstance(step, Block):
+        if isinstance(step, GaussianStep):
             action, arrays, noises = Action.AFFINE, [step.values[each] for each in own], list(step.noises)
         elif isinstance(family := step.found.variable.distribution, Normal):
             noises = [ex.unknown("noise", x.axes)]
@@ -94,16 +94,18 @@ class Assembly:
         self.work += 20 * size
         return Instruction(action, self._places[x], size, self._first(arrays, noises), count=count, stride=stride)
 
-    def _search(self, step: Search, number: int) -> Instruction:
+    def _by_density(self, step: DensityStep, number: int) -> Instruction:
         own = [self._slots[each.value] for each in step.unknowns]
         densities = ex.substitute([term.log_density for term in step.terms], self._values)
         terms = [Factor(term.name, x, term.axes) for term, x in zip(step.terms, densities, strict=True)]
         terms = list(moving_parts(terms, set(own)))
-        heights, colours = (len(own) == 1 and by_element(terms, own[0])) or (merged_sum(terms).total, None)
-        heights, fixed = hoisted(heights, set(own))
+        log_densities, colours = (len(own) == 1 and by_element(terms, own[0])) or (merged_sum(terms).total, None)
+        log_densities, fixed = hoisted(log_densities, set(own))
         first = self._first(list(fixed.values())) if fixed else None
-        local = self._compiled(*((heights, []) if colours is None else (ex.ZERO, [heights])), [*own, *fixed])
-        self.local_work[number] = work = ex.work([heights])
+        local = self._compiled(
+            *((log_densities, []) if colours is None else (ex.ZERO, [log_densities])), [*own, *fixed]
+        )
+        self.local_work[number] = work = ex.work([log_densities])
 
         variable, size = step.unknowns[0], sum(x.size for x in own)
         common = (self._places[own[0]], size, first, local, colours)

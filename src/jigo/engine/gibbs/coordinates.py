@@ -15,12 +15,11 @@ from jigo.model import Factor, Joint, Variable, no_finite_density
 from jigo.planner import Density
 from jigo.planner.coordinates import positions_of
 
-Point = dict[Expr, np.ndarray]  # a batch of one
-
+# Tries at a start with a finite density, and how many of those stay within the usual range of free coordinates.
 ATTEMPTS, MODEST_ATTEMPTS = 400, 120
 
 
-def walls(variable: Variable) -> Iterator[Factor]:
+def support_guards(variable: Variable) -> Iterator[Factor]:
     """Guards for an unknown that is moved as it is, in no coordinates that would keep it in its support."""
     x, (lower, upper) = variable.value, map(ex.as_expr, variable.distribution.support())
     conditions = [lower <= x, x <= upper]
@@ -33,22 +32,24 @@ def walls(variable: Variable) -> Iterator[Factor]:
 def given_the_discrete(joint: Joint) -> Joint:
     """The same density, as that of the continuous unknowns alone."""
     discrete = [each for each in joint.unknowns if each.distribution.discrete]
-    return joint.without(discrete).adding(*(term for each in discrete for term in (each.term(), *walls(each))))
+    return joint.without(discrete).adding(*(term for each in discrete for term in (each.term(), *support_guards(each))))
 
 
 def finite_starts(
     joint: Joint, density: Density, centring: Mapping[Expr, Expr], values: Values, random: np.random.Generator
-) -> Iterator[Point]:
+) -> Iterator[dict[Expr, np.ndarray]]:
     """The free and the discrete unknowns at each of `values`, or near it if the density is not finite there."""
     discrete = [each for each in joint.unknowns if each.distribution.discrete]
     points = density.split(positions_of(density, centring, values)) if density.free else {}
     points |= {each.value: values[each.value] for each in discrete}
     for chain in range(len(values[joint.unknowns[0].value])):
-        yield _mended({x: each[chain : chain + 1] for x, each in points.items()}, density, discrete, random)
+        yield _made_finite({x: each[chain : chain + 1] for x, each in points.items()}, density, discrete, random)
 
 
-def _mended(point: Point, density: Density, discrete: Sequence[Variable], random: np.random.Generator) -> Point:
-    """Only the elements that an impossible term reads are drawn again, so many walls are passed one by one."""
+def _made_finite(
+    point: dict[Expr, np.ndarray], density: Density, discrete: Sequence[Variable], random: np.random.Generator
+) -> dict[Expr, np.ndarray]:
+    """Only the elements that an impossible term reads are drawn again, so many constraints can be met one by one."""
     centre = density.split(density.centre[None])
     roots = [*point, *(term.log_density for term in density.terms)]
     ends = {
@@ -62,18 +63,18 @@ def _mended(point: Point, density: Density, discrete: Sequence[Variable], random
 
     with np.errstate(all="ignore"):
         for attempt in range(ATTEMPTS):
-            heights = ex.evaluate_all(roots, point)
-            failures = [(root, ~np.isfinite(each[0])) for root, each in zip(roots, heights, strict=True)]
+            log_densities = ex.evaluate_all(roots, point)
+            failures = [(root, ~np.isfinite(each[0])) for root, each in zip(roots, log_densities, strict=True)]
             if not (failures := [(root, where) for root, where in failures if where.any()]):
                 return point
-            # The usual box for a while, and then ever wider and narrower ones.
+            # Offsets come from the usual range at first, and then by turns from ever wider and ever narrower ones.
             box = 1.5 * 10.0 ** (max(attempt - MODEST_ATTEMPTS, 0) / 20 * (attempt % 3 - 1))
             for x in point:
                 if blamed := [_elements_read(root, x, where) for root, where in failures if x in root.unknowns]:
                     offsets = box * random.uniform(-1, 1, point[x].shape)
                     fresh = counts(x, 2 ** (attempt % 100 / 2)) if x in ends else centre[x] + offsets
                     point[x] = np.where(np.any(blamed, axis=0), fresh, point[x])
-        raise no_finite_density(replace(density.joint, unknowns=()), values_at(density, point) | point)
+        raise no_finite_density(replace(density.joint, unknowns=()), density.values_at(point) | point)
 
 
 def _elements_read(root: Expr, x: Expr, chosen: np.ndarray) -> np.ndarray:
@@ -83,11 +84,6 @@ def _elements_read(root: Expr, x: Expr, chosen: np.ndarray) -> np.ndarray:
     for number in numbers or ():
         mask[ex.array(number, root.axes)[chosen].astype(int)] = True
     return mask.reshape(ex.shape_of(x.axes))
-
-
-def values_at(density: Density, point: Mapping[Expr, np.ndarray]) -> Point:
-    """The continuous unknowns, from the free and the discrete ones."""
-    return {x: ex.evaluate(value, point, x.axes) for x, value in density.values.items()}
 
 
 def flattened(point: Mapping[Expr, np.ndarray], state: Sequence[Expr]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A density, parted into what a step changes and what it does not. The second is computed once."""
+"""Splits a density into the parts that a step changes, and those that it can compute once beforehand."""
 
 from __future__ import annotations
 

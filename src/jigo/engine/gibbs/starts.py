@@ -10,22 +10,24 @@ from scipy import special
 
 from jigo import expr as ex
 from jigo.engine.batches import Values, values_of
+from jigo.engine.faults import Repair
 from jigo.engine.modes.dispersal import prior_draws
 from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, supports_of
-from jigo.planner.conditionals import Step
+from jigo.planner.conditionals import GibbsStep
 
 if TYPE_CHECKING:  # importing them compiles kernels
     from jigo.samplers.sweeps import Sweeps
     from jigo.samplers.sweeps.alternating import Alternating
 
-MOST_CANDIDATES, MOST_NUMBERS = 16, 1 << 18  # for each chain
-ABSURD = 1e12
-SOME_DRAWS = 16
+# Each chain starts from the best of this many draws of the priors, which together hold at most this many numbers.
+MOST_CANDIDATES, MOST_NUMBERS = 16, 1 << 18
+ABSURD = 1e12  # a draw of a vague prior that is larger than this, or smaller than its inverse, is no place to start
+SOME_DRAWS = 16  # from each chain, to estimate its mean log density
 NEGLIGIBLE = 50.0  # a shortfall in log mass
 LOW = 7.0  # a shortfall in log density that leaves a mode about 0.1% of the mass
-FREED = "the chains that were trapped where there is next to no mass moved to the others"
+FREED = Repair("freed_chains", "the chains that were trapped where there is next to no mass moved to the others")
 
 
 def flags_of(joint: Joint) -> list[Expr]:
@@ -70,8 +72,8 @@ def likely_draws(
         return {each.value: np.full((chains, *ex.shape_of(each.value.axes)), np.nan) for each in joint.unknowns}
     sizes = np.abs(np.concatenate([each.reshape(chains * count, -1) for each in values.values()], axis=1))
     absurd = ((sizes > ABSURD) | ((sizes > 0) & (sizes < 1 / ABSURD))).any(1)
-    heights = np.where(absurd, -np.inf, np.nan_to_num(_heights(joint, values), nan=-np.finfo(float).max))
-    best = heights.reshape(chains, count).argmax(1) + count * np.arange(chains)
+    log_densities = np.where(absurd, -np.inf, np.nan_to_num(_log_densities(joint, values), nan=-np.finfo(float).max))
+    best = log_densities.reshape(chains, count).argmax(1) + count * np.arange(chains)
     starts = {x: np.where(absurd[best], np.nan, each[best].T).T for x, each in values.items()}
     for x in flags_of(joint):
         starts[x][::2] = 1
@@ -80,21 +82,21 @@ def likely_draws(
 
 def far_apart(joint: Joint, values: Values, chains: int) -> Values:
     """Of the points that are about as high as the best, the highest, and then each time the farthest from those."""
-    heights = np.nan_to_num(_heights(joint, values), nan=-np.inf)
-    points = np.concatenate([each.reshape(len(heights), -1) for each in values.values()], axis=1)
-    level = min(heights.max() - LOW - np.sqrt(points.shape[1]), np.sort(heights)[-chains])
-    high = np.flatnonzero(heights >= level)
+    log_densities = np.nan_to_num(_log_densities(joint, values), nan=-np.inf)
+    points = np.concatenate([each.reshape(len(log_densities), -1) for each in values.values()], axis=1)
+    threshold = min(log_densities.max() - LOW - np.sqrt(points.shape[1]), np.sort(log_densities)[-chains])
+    high = np.flatnonzero(log_densities >= threshold)
     points = points[high] / (np.ptp(points[high], axis=0) + 1e-300)
     # Neighbours across a gap are what tell modes apart, and the spread within one is mostly noise.
     gaps = np.diff(np.sort(points, axis=0), axis=0).max(0, initial=0)
     distances = (np.abs(points[:, None] - points) * gaps).max(2)
-    chosen = [heights[high].argmax()]
+    chosen = [log_densities[high].argmax()]
     while len(chosen) < chains:
         chosen.append(distances[chosen].min(0).argmax())
     return {x: each[high[chosen]] for x, each in values.items()}
 
 
-def warm_up(sampler: Sweeps | Alternating, joint: Joint, steps: Sequence[Step]) -> None:
+def warm_up(sampler: Sweeps | Alternating, joint: Joint, steps: Sequence[GibbsStep]) -> None:
     """First with the flags held, if there are any."""
     flags = set(flags_of(joint))
     if held := [number for number, step in enumerate(steps) if step.unknowns[0].value in flags]:
@@ -107,14 +109,14 @@ def warm_up(sampler: Sweeps | Alternating, joint: Joint, steps: Sequence[Step]) 
 def untrapped(joint: Joint, values: Values, chains: int) -> Values | None:
     """New starts, if some chains' draws lie where there is next to no mass. A mode that might matter keeps its own.
 
-    A region's log mass is its mean log density plus its entropy. A chain's discrete unknowns are
+    The log mass around a chain is its mean log density plus its entropy. A chain's discrete unknowns are
     credited with the most entropy that they can have, and those of its rivals with none.
     """
     draws = {x: each.reshape(chains, -1, *each.shape[1:]) for x, each in values.items()}
     length = draws[joint.unknowns[0].value].shape[1]
     picks = np.linspace(length // 2, length - 1, SOME_DRAWS).astype(int)
     some = {x: each[:, picks].reshape(chains * SOME_DRAWS, *each.shape[2:]) for x, each in draws.items()}
-    least, doubt = _heights(joint, some).reshape(chains, -1).mean(1), np.full(chains, NEGLIGIBLE)
+    least, doubt = _log_densities(joint, some).reshape(chains, -1).mean(1), np.full(chains, NEGLIGIBLE)
     for variable in joint.unknowns:
         late = draws[variable.value][:, length // 2 :].reshape(chains, length - length // 2, -1)
         if variable.distribution.discrete:  # at most that of a sign and a geometric distance from the median
@@ -132,6 +134,6 @@ def untrapped(joint: Joint, values: Values, chains: int) -> Values | None:
     return {x: each[chosen] for x, each in some.items()}
 
 
-def _heights(joint: Joint, values: Values) -> np.ndarray:
+def _log_densities(joint: Joint, values: Values) -> np.ndarray:
     with np.errstate(all="ignore"):
         return values_of([joint.log_density()], values, len(values[joint.unknowns[0].value]), may_compile=False)[0]

@@ -8,17 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from jigo.engine.batches import Values
+from jigo.engine.faults import Repair
 from jigo.engine.gibbs.assembly import Assembly
 from jigo.engine.gibbs.colouring import by_element
-from jigo.engine.gibbs.coordinates import (
-    finite_starts,
-    flattened,
-    given_the_discrete,
-    values_at,
-    walls,
-)
+from jigo.engine.gibbs.coordinates import finite_starts, flattened, given_the_discrete, support_guards
+from jigo.engine.gibbs.notes import sweep_notes
 from jigo.engine.gibbs.starts import FREED, far_apart, likely_draws, untrapped, warm_up
-from jigo.engine.gibbs.wording import sweep_notes
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
@@ -27,7 +22,7 @@ from jigo.model import Joint, supports_of
 from jigo.planner import Density, Note
 from jigo.planner.cases import by_cases
 from jigo.planner.compress import compress
-from jigo.planner.conditionals import Search, Step, searches, sweep_of
+from jigo.planner.conditionals import DensityStep, GibbsStep, density_steps, sweep_of
 from jigo.samplers import Transitions
 from jigo.samplers.sweeps import Sweeps
 
@@ -48,15 +43,15 @@ class Sweep:
             x: z for (x, value), z in zip(density.values.items(), density.free, strict=True) if value.unknowns <= {z}
         }
         jacobians = dict(zip(reversed(density.values), reversed(density.terms), strict=False))
-        guards = [wall for each in joint.unknowns if each.value not in free for wall in walls(each)]
-        walled = self._compressed.joint.adding(*guards)
-        steps = searches(walled, walled.unknowns) if self.metropolis else sweep_of(walled)
+        guards = [guard for each in joint.unknowns if each.value not in free for guard in support_guards(each)]
+        guarded = self._compressed.joint.adding(*guards)
+        steps = density_steps(guarded, guarded.unknowns) if self.metropolis else sweep_of(guarded)
         self._steps = [_untied(step, joint.adding(*guards)) for step in steps]
 
         slots: dict[Expr, Expr] = {}
         for number, step in enumerate(self._steps):
             slots |= {each.value: each.value for each in step.unknowns}
-            if isinstance(step, Search):
+            if isinstance(step, DensityStep):
                 freed = [each.value for each in step.unknowns if each.value in free]
                 slots |= {x: free[x] for x in freed}
                 self._steps[number] = replace(step, terms=[*step.terms, *(jacobians[x] for x in freed)])
@@ -78,16 +73,16 @@ class Sweep:
     def _placed(self, values: Values) -> Sweeps:
         for_starts, for_chains = self._seed.spawn(2)
         points = finite_starts(self.joint, self._density, {}, values, np.random.default_rng(for_starts))
-        starts = np.array([flattened(each | values_at(self._density, each), self._assembly.state) for each in points])
+        starts = np.array([flattened(each | self._density.values_at(each), self._assembly.state) for each in points])
         return Sweeps(self._assembly.program, starts, for_chains, self._progress)
 
 
-def _untied(step: Step, written: Joint) -> Step:
-    """Rows merged by their labels tie those together. On the rows as written, all labels move at once."""
+def _untied(step: GibbsStep, written: Joint) -> GibbsStep:
+    """Where compressing the rows tied a discrete unknown's labels together, its step reads the rows as written."""
     [variable, *others] = step.unknowns
-    if not isinstance(step, Search) or others or step.without or not variable.distribution.discrete:
+    if not isinstance(step, DensityStep) or others or step.without or not variable.distribution.discrete:
         return step
-    x, [plain] = variable.value, searches(written, [variable])
+    x, [plain] = variable.value, density_steps(written, [variable])
     return plain if by_element(plain.terms, x) and not by_element(step.terms, x) else step
 
 
@@ -114,14 +109,16 @@ class GibbsChains(Sweep):
         self._latest = self._sweeps.sample(draws)
         return self._latest
 
-    def repair(self, verdict: Verdict) -> str | None:
+    def repair(self, verdict: Verdict) -> Repair | None:
         if (starts := untrapped(self.joint, self.unknowns(self._latest), self._count)) is None:
             return None
         self._start(starts)
         return FREED
 
     def notes(self) -> Sequence[Note]:
-        opening = Note(self.name, "Each sweep draws the unknowns in this order, each given the rest.")
+        opening = Note(
+            self.name, "Each sweep draws the unknowns in this order, each given the rest.", code="gibbs_sweep"
+        )
         return [*self._compressed.notes, opening, *sweep_notes(self._cases, self._steps, self._assembly.instructions)]
 
 

@@ -1,5 +1,4 @@
 """Conjugate pairs: what each likelihood says of a parameter, and how each prior takes it in."""
 
-from jigo.planner.conjugacy.likelihoods import Mismatch
 from jigo.planner.conjugacy.predictive import conjugate_parameter, predictive
 from jigo.planner.conjugacy.step import Conditional, conditional, eliminate_pairs

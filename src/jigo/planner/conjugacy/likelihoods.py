@@ -13,19 +13,17 @@ from jigo.expr import Axes, Expr, Term
 from jigo.model import Factor, Variable
 from jigo.planner.cases import Case
 from jigo.planner.conjugacy.forms import CHANCE, INVERSE_RATE, MEAN, RATE, SHARES, Form
-from jigo.planner.rewrite import Squares, kind_of
+from jigo.planner.rewrite import Declined, Squares, kind_of
 from jigo.records import record
 
-
-class Mismatch(Exception):
-    """Why a pair is not conjugate, as a clause."""
+Mismatch = Declined
 
 
 @record
 class Message:
     """Along `axes`, the log likelihood is the log of the form in `element` of v, plus `constant`.
 
-    The constant is None for a form that is 1 at its peak: it is then the log likelihood there.
+    The constant is None for a form that is 1 at its mode: it is then the log likelihood there.
     `words` name the statistics' sums, for explanations.
     """
 
@@ -44,7 +42,8 @@ def message(child: Variable | Factor, v: Expr, form: Form) -> Message:
     family = type(child.distribution if isinstance(child, Variable) else child)
     if (family, form) not in LIKELIHOODS:
         is_formula = isinstance(child, Factor) and not child.is_guard
-        raise Mismatch(f"it enters the term for {child.name} in another way" if is_formula else kind_of(child))
+        reason = f"it enters the term for {child.name} in another way" if is_formula else kind_of(child)
+        raise Declined("other_likelihood", reason)
     return LIKELIHOODS[family, form](child, v)
 
 
@@ -53,14 +52,14 @@ def message(child: Variable | Factor, v: Expr, form: Form) -> Message:
 
 def _alone(child: Variable | Factor, v: Expr, *others: Expr) -> None:
     if any(v in ex.as_expr(each).unknowns for each in others):
-        raise Mismatch(f"it enters another parameter of {child.name}")
+        raise Declined("in_two_parameters", f"it enters another parameter of {child.name}")
 
 
 def _affine(child: Variable, v: Expr, parameter: Expr) -> tuple[Term, Expr]:
     """The parameter as c·v + offset, for one element of v."""
     form = ex.linear_form(parameter, [v])
     if form is None or len(form.terms) != 1 or form.terms[0].summed:
-        raise Mismatch(f"a row of {child.name} is not linear in one element of it")
+        raise Declined("not_linear", f"a row of {child.name} is not linear in one element of it")
     return form.terms[0], form.offset
 
 
@@ -69,8 +68,9 @@ def _multiple(child: Variable | Factor, v: Expr, parameter: Expr, power: int) ->
     powers = ex.powers_of(parameter)
     bases = [base for base in powers.exponents if v in base.unknowns]
     if len(bases) != 1 or powers.exponents[bases[0]] != power or (element := ex.element_of(bases[0])) is None:
-        raise Mismatch(
-            f"the rate or precision of {child.name} is not proportional to {'it' if power > 0 else 'its inverse'}"
+        raise Declined(
+            "not_proportional",
+            f"the rate or precision of {child.name} is not proportional to {'it' if power > 0 else 'its inverse'}",
         )
     return replace(element, coefficient=powers.coefficient * powers.product(skipping=bases[0]))
 
@@ -90,7 +90,7 @@ def _trials(child: Variable, v: Expr) -> Message:
     if _is(offset, 1) and _is(element.coefficient, -1):
         counts, words = counts[::-1], words[::-1]
     elif not (_is(offset, 0) and _is(element.coefficient, 1)):
-        raise Mismatch(f"the chance in {child.name} is not the unknown itself")
+        raise Declined("transformed_chance", f"the chance in {child.name} is not the unknown itself")
     constant = log_choose(family.n, child.value) if isinstance(family, Binomial) else ex.ZERO
     return Message(element, child.axes, counts, constant, words)
 
@@ -149,7 +149,7 @@ def _outcomes(child: Variable, v: Expr) -> Message:
     axis, y = family.axis, child.value
     element = ex.element_of(family.given["p"]) if "p" in family.given else None
     if element is None or axis not in v.axes or element.places[v.axes.index(axis)] is not axis.positions:
-        raise Mismatch(f"the chances in {child.name} are not the unknown itself")
+        raise Declined("transformed_chance", f"the chances in {child.name} are not the unknown itself")
     if isinstance(family, Categorical):
         return Message(element.map(lambda x: ex.take(x, axis, y)), child.axes, (ex.ONE,), ex.ZERO, ("counts",))
     _alone(child, v, family.n)

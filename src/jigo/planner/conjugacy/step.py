@@ -12,9 +12,9 @@ from jigo.distributions import Beta, Distribution, Flat, HalfNormal, Mixture, No
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.planner.conjugacy.forms import MEAN, PRIORS, RATE, Form, Update, mean_of
-from jigo.planner.conjugacy.likelihoods import Mismatch, message
+from jigo.planner.conjugacy.likelihoods import message
 from jigo.planner.prune import prune
-from jigo.planner.rewrite import Note, Pooling, Rewrite, kind_of, listed
+from jigo.planner.rewrite import Declined, Note, Pooling, Rewrite, has_unsolved_child, kind_of, listed
 from jigo.records import record
 
 STEP = "Conjugate update"
@@ -43,10 +43,10 @@ def _eliminated(joint: Joint, variable: Variable) -> Rewrite:
         return prune(joint)
     try:
         if child := next((each for each in children if each in joint.unknowns), None):
-            raise Mismatch(f"{child.name} depends on it, and stays in the model")
+            raise has_unsolved_child(child)
         found = conditional(variable, children)
-    except Mismatch as reason:
-        return Rewrite(joint, [Note(STEP, f"{name}: {reason}.", taken=False, about=variable.value)])
+    except Declined as reason:
+        return Rewrite(joint, [reason.note(STEP, variable.value)])
     given = [each.name for each in joint.unknowns if each.value in found.variable.parents]
     note = Note(
         STEP,
@@ -55,6 +55,7 @@ def _eliminated(joint: Joint, variable: Variable) -> Rewrite:
         f"{', label by label' * bool(variable.batch)}:",
         detail=lambda: [Formula(found.rule)],
         about=variable.value,
+        code="conjugate_update",
     )
     smaller = joint.without([variable, *children]).adding(*found.marginal)
     return Rewrite(smaller, [note], [found.variable], pooling={variable.value: found.pooling} if found.pooling else {})
@@ -67,19 +68,21 @@ def _kind(family: Distribution) -> str:
 
 
 def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> Conditional:
-    """Raises Mismatch unless the prior is conjugate to every child."""
+    """Raises Declined unless the prior is conjugate to every child."""
     if variable.ordered:
-        raise Mismatch(kind_of(variable))
+        raise Declined("ordered", kind_of(variable))
     v, name = variable.value, listed(each.name for each in children)
     is_mean = any(isinstance(each, Variable) and isinstance(each.distribution, Normal) for each in children)
     prior = _respelled(variable.distribution, is_mean)
     form = _form_of(prior)
     try:
         messages = [message(child, v, form) for child in children]
-    except Mismatch as reason:
+    except Declined as reason:
         if isinstance(variable.distribution, HalfNormal):  # nearly always a spread, and not meant as a mean
-            raise Mismatch("its HalfNormal prior has no conjugate update in this role") from None
-        raise Mismatch(f"its {_kind(variable.distribution)} prior is conjugate as {form.role}, but {reason}") from None
+            raise Declined("no_conjugate_prior", "its HalfNormal prior has no conjugate update in this role") from None
+        raise Declined(
+            reason.code, f"its {_kind(variable.distribution)} prior is conjugate as {form.role}, but {reason}"
+        ) from None
     statistics = [
         sum(
             (ex.placed(x, each.axes, v.axes, each.element.places) for x, each in zip(column, messages, strict=True)),
@@ -88,7 +91,7 @@ def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> Co
         for column in zip(*(each.statistics for each in messages), strict=True)
     ]
     if form is MEAN and not _is_normal(prior) and not ex.decided(statistics[0] > 0):
-        raise Mismatch("its flat prior may be all that some label has")
+        raise Declined("flat_without_data", "its flat prior may be all that some label has")
     update = _updated(prior, form, statistics)
     marginal = [Factor(name, update.log_expectation, variable.batch)]
     for child, each in zip(children, messages, strict=True):
@@ -129,7 +132,7 @@ def _form_of(prior: Distribution) -> Form:
     if isinstance(prior, Mixture | Truncated) and len(forms := set(map(_form_of, prior.components()))) == 1:
         return forms.pop()
     if type(prior) not in PRIORS:
-        raise Mismatch(f"no likelihood is conjugate to its {_kind(prior)} prior")
+        raise Declined("no_conjugate_prior", f"no likelihood is conjugate to its {_kind(prior)} prior")
     return PRIORS[type(prior)]
 
 

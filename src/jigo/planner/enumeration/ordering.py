@@ -7,7 +7,7 @@ integrating out the components would tie every row to every other.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,9 +18,7 @@ from jigo.model import Joint, Variable, parameters_of, scattered_points
 from jigo.planner.cases import by_cases
 from jigo.planner.conditionals import MOST_TIED
 from jigo.planner.enumeration.step import sum_out
-from jigo.planner.rewrite import Rewrite, listed
-
-Step = Callable[[Joint], Rewrite]
+from jigo.planner.rewrite import Rewrite, Step, in_turn, listed
 
 
 def summing_out(integrals: Sequence[Step]) -> Step:
@@ -28,14 +26,14 @@ def summing_out(integrals: Sequence[Step]) -> Step:
 
     def step(joint: Joint) -> Rewrite:
         if not any(each.distribution.discrete for each in joint.unknowns):
-            return _in_turn(joint, integrals)
+            return in_turn(joint, integrals)
         routes: list[Sequence[Step]] = [(sum_out, *integrals)]
         if _stays_proper(joint) and not all(each.distribution.discrete for each in joint.unknowns):
             routes.append((lambda x: Rewrite(by_cases(x)), *integrals, sum_out))
-        first, *others = (_in_turn(joint, route) for route in routes)
+        first, *others = (in_turn(joint, route) for route in routes)
         if any(each.distribution.discrete and each.dimension > MOST_TIED for each in first.joint.unknowns):
             # An integral would tie together all the labels of a plate that stays, so that they could only move singly.
-            first = _in_turn(joint, (sum_out, integrals[0]))
+            first = in_turn(joint, (sum_out, integrals[0]))
         best = min([first, *filter(_has_no_discrete, others)], key=_left)
         _warn_of_invalid(joint, best.joint)
         _refuse_unseen(best.joint)
@@ -73,13 +71,6 @@ def _refuse_unseen(joint: Joint) -> None:
                 f"The posterior is improper in {flat.name}: the prior is flat, and for some outcomes of the discrete "
                 "unknowns no row says anything of it. Use a proper prior, such as a wide Normal."
             )
-
-
-def _in_turn(joint: Joint, steps: Sequence[Step]) -> Rewrite:
-    rewrite = Rewrite(joint)
-    for step in steps:
-        rewrite = rewrite.then(step(rewrite.joint))
-    return rewrite
 
 
 def _has_no_discrete(rewrite: Rewrite) -> bool:

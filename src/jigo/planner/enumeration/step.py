@@ -17,18 +17,17 @@ from jigo.distributions import Tallied, Univariate
 from jigo.distributions.parameters import BOUND, Given, Parameter
 from jigo.expr import Axis, Expr, Value
 from jigo.model import Factor, Joint, Variable, supports_of
-from jigo.planner.conjugacy import Mismatch
 from jigo.planner.enumeration.outcomes import Outcomes
 from jigo.planner.enumeration.summed import Summed
-from jigo.planner.rewrite import Note, Rewrite, listed
+from jigo.planner.rewrite import Declined, Note, Rewrite, has_unsolved_child, listed
 from jigo.planner.split import links
 from jigo.records import record
 
 STEP = "Sum out"
 # Numbers in the largest array of a sum, and combinations of a plate whose labels are tied together.
-MOST_ELEMENTS, MOST_COMBINATIONS = 3 * 10**7, 1 << 14
-# What is left to do at every evaluation may be this much, or a few times what it was.
-MOST_WORK, MOST_GROWTH = 250_000, 64
+MOST_TERMS, MOST_COMBINATIONS = 3 * 10**7, 1 << 14
+# A sum that a solver must redo at every evaluation may have this many terms, or this many times those before it.
+MOST_TERMS_EACH_TIME, MOST_GROWTH = 250_000, 64
 
 
 class Anywhere(Univariate):
@@ -49,7 +48,7 @@ class AnyWhole(Anywhere):
 
 
 @record
-class _Sum:
+class _Elimination:
     """`definition` gives the unknown from `recovered`, where that numbers the combinations of its labels."""
 
     joint: Joint
@@ -75,8 +74,8 @@ def sum_out(joint: Joint) -> Rewrite:
         pending.remove(v)
         try:
             found = _summed(result.joint, v, finite, sizes.get(v, 0))
-        except Mismatch as reason:
-            result = result.then(Rewrite(result.joint, [Note(STEP, f"{v.detail}: {reason}.", taken=False, about=v)]))
+        except Declined as reason:
+            result = result.then(Rewrite(result.joint, [reason.note(STEP, v)]))
             continue
         sums.append((v, found))
         definitions = {} if found.definition is None else {v: found.definition}
@@ -86,9 +85,7 @@ def sum_out(joint: Joint) -> Rewrite:
         before, after = (sum(x.size for x in ex.walk([j.log_density()]) if x.unknowns) for j in (joint, result.joint))
         if after > MOST_GROWTH * before:
             why = "summing over only some of the discrete unknowns would slow the sampling of the rest"
-            return Rewrite(
-                joint, [*result.notes, *(Note(STEP, f"{v.detail}: {why}.", False, about=v) for v, _ in sums)]
-            )
+            return Rewrite(joint, [*result.notes, *(Declined("partial_sum", why).note(STEP, v) for v, _ in sums)])
     return replace(result, notes=[*result.notes, *_notes(joint, sums)])
 
 
@@ -102,10 +99,12 @@ def _table_sizes(joint: Joint, finite: Mapping[Expr, Outcomes]) -> dict[Expr, in
     return {x: math.prod(finite[each].count for each in tied) for x, tied in neighbours.items()}
 
 
-def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) -> _Sum:
+def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) -> _Elimination:
     variable = next(each for each in joint.unknowns if each.value is v)
     if v not in finite:
-        raise Mismatch("it is a vector of counts" if variable.distribution.rank else "it has no end of outcomes")
+        raise Declined(
+            "not_finite", "it is a vector of counts" if variable.distribution.rank else "it has no end of outcomes"
+        )
     children, outcomes = joint.children(variable), finite[v]
     heirs = {each: _support_only(each, v, finite) for each in joint.unknowns if each in children}
     prior, *others = (_term(each, joint) for each in (variable, *children))
@@ -116,7 +115,9 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
     places = [ex.place_read(each.log_density, v) for each in terms]
     tied = next((term for term, found in zip(terms, places, strict=True) if found is None and v in term.parents), None)
     if tied and v.size * math.log(outcomes.count) > math.log(MOST_COMBINATIONS) + 1e-9:
-        raise Mismatch(f"{tied.name} ties its {v.size:,} elements together, and they have too many combinations")
+        raise Declined(
+            "tied_elements", f"{tied.name} ties its {v.size:,} elements together, and they have too many combinations"
+        )
     count = outcomes.count**v.size if tied else outcomes.count
     _require_room(terms, v, count, table // outcomes.count)
 
@@ -137,9 +138,9 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
     family = Tallied.unchecked(lower=ex.constant(0 if tied else outcomes.lower), logits=logs)
     family.axis = axis
     if not tied:
-        return _Sum(smaller, replace(variable, distribution=family))
+        return _Elimination(smaller, replace(variable, distribution=family))
     code = ex.unknown(variable.name)
-    return _Sum(smaller, Variable(variable.name, code, (), family), outcomes.combination(code, v.axes))
+    return _Elimination(smaller, Variable(variable.name, code, (), family), outcomes.combination(code, v.axes))
 
 
 def _term(each: Variable | Factor, joint: Joint) -> Factor:
@@ -176,9 +177,9 @@ def _support_only(child: Variable, v: Expr, finite: Mapping[Expr, Outcomes]) -> 
         return replace(child, distribution=AnyWhole.unchecked(lower=lower, upper=upper))
     lower, upper = map(ex.as_expr, child.distribution.support())
     if v in lower.unknowns | upper.unknowns:
-        raise Mismatch(f"it decides which values {child.name} can take")
+        raise Declined("decides_support", f"it decides which values {child.name} can take")
     if child.distribution.discrete or child.distribution.rank or child.ordered:
-        raise Mismatch(f"{child.name} depends on it, and stays in the model")
+        raise has_unsolved_child(child)
     return replace(child, distribution=Anywhere.unchecked(lower=lower, upper=upper))
 
 
@@ -197,10 +198,15 @@ def _require_room(terms: Sequence[Factor], v: Expr, count: int, beside: int) -> 
     """`beside` counts the combinations of the finite unknowns on which the sum will depend."""
     nodes = ex.walk([each.log_density for each in terms], lambda x: ex.as_pick(x) or x.args if v in x.unknowns else ())
     largest = max([v.size, *(x.size for x in nodes if v in x.unknowns)])
-    if count * largest > MOST_ELEMENTS:
-        raise Mismatch(f"its {count:,} outcomes would make {count * largest:,} terms, which costs too much")
-    if count * beside * max(largest, 8) > MOST_ELEMENTS and beside > 1:
-        raise Mismatch(f"it is tied to other discrete unknowns that have {beside:,} combinations, which is too many")
+    if count * largest > MOST_TERMS:
+        raise Declined(
+            "too_many_outcomes", f"its {count:,} outcomes would make {count * largest:,} terms, which costs too much"
+        )
+    if count * beside * max(largest, 8) > MOST_TERMS and beside > 1:
+        raise Declined(
+            "tied_unknowns",
+            f"it is tied to other discrete unknowns that have {beside:,} combinations, which is too many",
+        )
 
 
 def _require_little_work(logs: Expr, terms: Sequence[Factor], finite: Mapping[Expr, Outcomes]) -> None:
@@ -209,12 +215,14 @@ def _require_little_work(logs: Expr, terms: Sequence[Factor], finite: Mapping[Ex
 
     after = work([logs])
     if not logs.unknowns <= finite.keys() and after > max(
-        MOST_WORK, MOST_GROWTH * work([each.log_density for each in terms])
+        MOST_TERMS_EACH_TIME, MOST_GROWTH * work([each.log_density for each in terms])
     ):
-        raise Mismatch(f"the sum would have {after:,} terms at every step of a solver, which costs too much")
+        raise Declined(
+            "too_costly", f"the sum would have {after:,} terms at every step of a solver, which costs too much"
+        )
 
 
-def _notes(joint: Joint, sums: Sequence[tuple[Expr, _Sum]]) -> list[Note]:
+def _notes(joint: Joint, sums: Sequence[tuple[Expr, _Elimination]]) -> list[Note]:
     if not sums:
         return []
     (v, found), family = sums[0], sums[0][1].recovered.distribution
@@ -234,4 +242,4 @@ def _notes(joint: Joint, sums: Sequence[tuple[Expr, _Sum]]) -> list[Note]:
         text += " An outcome counts as impossible if it cannot give the data, or makes a parameter invalid."
     text += " Each outcome's share of the sum is its probability, given the rest:"
     rule = "P(z = k | rest, data) = p(z = k, rest, data) / Σⱼ p(z = j, rest, data)"
-    return [Note(STEP, text, detail=lambda: [Formula(rule)])]
+    return [Note(STEP, text, detail=lambda: [Formula(rule)], code="sum_out")]

@@ -1,4 +1,4 @@
-"""Flat priors along a direction that nothing else in the model can see, which leave no posterior."""
+"""Refuses flat priors that the data do not pin down in some direction, since the posterior is then improper."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from jigo.distributions import Bernoulli, Binomial, Flat, MultivariateNormal, Po
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.errors import JigoError
 from jigo.expr import Expr, Linear, Op
+from jigo.limits import MOST_ELEMENTS
 from jigo.model import Factor, Joint, Variable, parameters_of, scattered_points
 from jigo.model.labelled import element_name, first_place
 from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
@@ -19,7 +20,6 @@ from jigo.planner.rewrite import Rewrite, listed
 # A column is collinear with others if less than this share of its length is its own. A timestamp
 # that varies by seconds keeps 1e-9 of it beside an intercept.
 COLLINEAR = 1e-13
-MOST_ELEMENTS = 5 * 10**7
 
 
 def refuse_improper(joint: Joint) -> Rewrite:

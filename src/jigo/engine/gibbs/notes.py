@@ -11,9 +11,10 @@ from jigo.distributions import Beta, Dirichlet, Flat, Gamma, InverseGamma, Norma
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.planner import Note, listed
-from jigo.planner.conditionals import Block, Pair, Search, Step, children_of
+from jigo.planner.conditionals import ConjugateStep, DensityStep, GaussianStep, GibbsStep, children_of
 from jigo.planner.conjugacy.forms import PRIORS
-from jigo.planner.conjugacy.likelihoods import Mismatch, message
+from jigo.planner.conjugacy.likelihoods import message
+from jigo.planner.rewrite import Declined
 from jigo.samplers.sweeps import Action, Instruction
 
 _SIGNS = {ex.add: (" + ", 1), ex.subtract: (" − ", 1), ex.multiply: ("·", 2), ex.weigh: ("·", 2), ex.divide: ("/", 2)}
@@ -24,36 +25,44 @@ class _Nameless(Exception):
     """A formula holds data that has no name here, or is too long to read."""
 
 
-def sweep_notes(joint: Joint, steps: Sequence[Step], instructions: Sequence[Instruction]) -> list[Note]:
-    return [
-        Note(f"Step {number}", _search(step, instruction) if isinstance(step, Search) else _exact(joint, step))
-        for number, (step, instruction) in enumerate(zip(steps, instructions, strict=True), 1)
-    ]
+def sweep_notes(joint: Joint, steps: Sequence[GibbsStep], instructions: Sequence[Instruction]) -> list[Note]:
+    notes = []
+    for number, (step, instruction) in enumerate(zip(steps, instructions, strict=True), 1):
+        if isinstance(step, DensityStep):
+            code, text = _by_density(step, instruction)
+        else:
+            code, text = "conjugate_draw" if isinstance(step, ConjugateStep) else "gaussian_draw", _exact(joint, step)
+        notes.append(Note(f"Step {number}", text, code=code))
+    return notes
 
 
-def _search(step: Search, instruction: Instruction) -> str:
+def _by_density(step: DensityStep, instruction: Instruction) -> tuple[str, str]:
+    """The note's code, such as "slice_step" or "collapsed_parallel_slice_step", and its text."""
     names, colours = listed(each.name for each in step.unknowns), instruction.colours
     if instruction.action is Action.ENUMERATE:
-        how = f"drawn exactly, by weighing its {instruction.count:,} outcomes"
+        code, how = "enumerated_draw", f"drawn exactly, by weighing its {instruction.count:,} outcomes"
     else:
-        how = f"moved by a {'Metropolis' if instruction.count == 1 else 'slice'} step"
-    if colours is not None:
-        how += ", all labels at once" if not colours.any() else f", in {colours.max() + 1} sets that share no term"
+        kind = "Metropolis" if instruction.count == 1 else "slice"
+        code, how = f"{kind.lower()}_step", f"moved by a {kind} step"
+    if colours is not None and colours.any():
+        code, how = f"chromatic_{code}", f"{how}, in {colours.max() + 1} sets that share no term"
+    elif colours is not None:
+        code, how = f"parallel_{code}", f"{how}, all labels at once"
     elif instruction.size > 1:
         how += ", one number at a time"
     if step.without:
-        how += f", with {listed(each.name for each in step.without)} integrated out"
-    return f"{names} | rest: {how}."
+        code, how = f"collapsed_{code}", f"{how}, with {listed(each.name for each in step.without)} integrated out"
+    return code, f"{names} | rest: {how}."
 
 
-def _exact(joint: Joint, step: Pair | Block) -> str:
+def _exact(joint: Joint, step: ConjugateStep | GaussianStep) -> str:
     variable, *others = step.unknowns
-    if isinstance(step, Pair):
+    if isinstance(step, ConjugateStep):
         family, formula = type(step.found.variable.distribution), step.found.rule
     else:
         family, formula = Normal, "one joint Normal, whose precision is prior precision + Xᵀ · noise precision · X"
-    if not others and (isinstance(step, Pair) or isinstance(variable.distribution, Normal | Flat)):
-        with suppress(Mismatch):  # its labels share rows, or only the compressed rows match it
+    if not others and (isinstance(step, ConjugateStep) or isinstance(variable.distribution, Normal | Flat)):
+        with suppress(Declined):  # its labels share rows, or only the compressed rows match it
             formula = _posterior(joint, variable, family) + ", for each label" * bool(variable.batch)
     return f"{', '.join(each.name for each in step.unknowns)} | rest ~ {formula}"
 

@@ -1,4 +1,4 @@
-"""Rows that their mean can fit with no residual, which send an unknown scale to 0.
+"""Refuses rows that their mean fits exactly, since they send an unknown scale to 0.
 
 With k more such rows than they have coefficients, the likelihood of the scale grows as scale⁻ᵏ. The posterior is
 proper only if something else, such as an InverseGamma prior, falls faster than that.
@@ -27,9 +27,10 @@ from jigo.records import record
 ROUNDING, NOISE = 1e-14, 1e-6
 # The log scales, relative to the response, at which the scale's density is looked at.
 DEPTHS = np.log([1e-11, 1e-12, 1e-13])
-MOST_WORK, MOST_SCREENED, MOST_SUSPECTS = 10**9, 16, 4
-
-Point = dict[Expr, np.ndarray]
+# The check is skipped if its least-squares fit would take more operations than this, which is about a second.
+MOST_FIT_WORK = 10**9
+# Where rows have several scales, each is screened if there are at most 16 shared columns, and 4 are checked in full.
+MOST_SCREENED, MOST_SUSPECTS = 16, 4
 
 
 def refuse_noiseless(joint: Joint, left: Joint) -> None:
@@ -46,7 +47,7 @@ def refuse_noiseless(joint: Joint, left: Joint) -> None:
             continue
         unit = ex.positive_powers_of(scale).coefficient
         if not _has_scatter(left, observation.name, float(np.ravel(y.detail)[0] / np.ravel(unit.detail)[0])):
-            _Rows(joint, observation, y / unit, ex.as_expr(family.loc) / unit, scale / unit).check()
+            _Response(joint, observation, y / unit, ex.as_expr(family.loc) / unit, scale / unit).check()
 
 
 def _squares_in(joint: Joint, name: str) -> list[Squares]:
@@ -62,7 +63,7 @@ def _has_scatter(joint: Joint, name: str, typical: float) -> bool:
 
 
 @record
-class _Rows:
+class _Response:
     """An observation as y = mean + scale × noise, with any known part of its scale divided out."""
 
     joint: Joint
@@ -82,7 +83,7 @@ class _Rows:
             held = residual.unknowns - {term.atom for term in form.terms} if form else ()
             [residual] = ex.substitute([residual], {x: ex.known(point[x][0], x.axes) for x in held})
             form = form and ex.linear_form(residual, residual.unknowns)
-        if form is None or rows.size * (columns := Columns([form])).across.size ** 2 > MOST_WORK:
+        if form is None or rows.size * (columns := Columns([form])).across.size ** 2 > MOST_FIT_WORK:
             return
         equations = columns.equations(form, (rows,), ex.ONE)
         # Rows share a scale if it is the same at a scattered point.
@@ -108,7 +109,9 @@ class _Rows:
             return False
         return bool(abs(np.ravel(np.linalg.qr(matrix, mode="r"))[-1]) > NOISE * abs(matrix[:, -1]).max())
 
-    def _check_some(self, equations: Equations, columns: Columns, residual: Expr, point: Point) -> None:
+    def _check_some(
+        self, equations: Equations, columns: Columns, residual: Expr, point: dict[Expr, np.ndarray]
+    ) -> None:
         """The rows whose weight is 1, which share a scale."""
         [rows], chosen = equations.axes, ex.array(equations.weight) > 0
         first = int(chosen.argmax())
@@ -133,9 +136,11 @@ class _Rows:
         for variable in (each for each in self.joint.unknowns if each.value in scale.unknowns):
             moved = ex.evaluate(ex.gradient(scale, [variable.value])[0], point, variable.value.axes)[0] != 0
             log_scales = DEPTHS + np.log(size / np.sqrt(count) or 1)
-            levels = _levels(rest, others, variable, moved, scale, log_scales, point) - (count - rank) * log_scales
+            log_densities = (
+                _log_densities(rest, others, variable, moved, scale, log_scales, point) - (count - rank) * log_scales
+            )
             with np.errstate(invalid="ignore"):
-                if ((rises := np.diff(levels)) > -0.01).all():
+                if ((rises := np.diff(log_densities)) > -0.01).all():
                     subject = variable.name + (first_place(moved, variable.value.axes)[1] if moved.sum() == 1 else "")
                     values = ex.array(self.observation.value, [rows])[chosen]
                     raise _no_noise(subject, self.observation.name, count, rank, values, np.ptp(rises) < 1e-3)
@@ -154,7 +159,7 @@ def _suspects(equations: Equations, columns: Columns, kinds: np.ndarray) -> Iter
     return (kinds == kind for kind in np.argsort(-sizes, kind="stable")[:MOST_SUSPECTS] if sizes[kind])
 
 
-def _fitted(equations: Equations, columns: Columns) -> tuple[Point, int, float]:
+def _fitted(equations: Equations, columns: Columns) -> tuple[dict[Expr, np.ndarray], int, float]:
     """A least-squares solution, the rank, and the size of the terms that add up to the fit."""
     groups, across = columns.groups, columns.across
     pivots, rest = sweep([equations], groups, passes=2)
@@ -171,15 +176,14 @@ def _fitted(equations: Equations, columns: Columns) -> tuple[Point, int, float]:
     local: list[Expr] = []
     for j, pivot in reversed(list(enumerate(pivots))):
         whole = sweep([equations.with_only(j)], groups)[0][0].size
-        is_told = pivot.size > (10 * ROUNDING) ** 2 * whole
-        later = sum((c * u for c, u in zip(pivot.later, local, strict=True)), ex.ZERO)
-        local.insert(0, ex.where(is_told, -(pivot.offset + later + ex.dot(pivot.shared, shared, across)), 0))
-        rank += int(ex.array(is_told, [groups] if groups else []).sum())
+        is_identified = pivot.size > (10 * ROUNDING) ** 2 * whole
+        local.insert(0, ex.where(is_identified, -pivot.rest(local, shared, across), 0))
+        rank += int(ex.array(is_identified, [groups] if groups else []).sum())
         magnitude += np.linalg.norm(ex.array(local[0] * ex.sqrt(whole)))
     return {x: ex.array(value, x.axes) for x, value in columns.atoms(local, shared).items()}, rank, magnitude
 
 
-def _levels(
+def _log_densities(
     joint: Joint,
     terms: Sequence[Expr],
     variable: Variable,
@@ -204,8 +208,8 @@ def _levels(
     found = ex.evaluate(log_scale, {**point, z: grid})
     order = np.argsort(found)[: np.count_nonzero(~np.isnan(found))]
     places = np.interp(log_scales, found[order], grid[order], np.nan, np.nan) if len(order) else nowhere
-    reached, levels = ex.evaluate_all([log_scale, density], {**point, z: places})
-    return np.where(abs(reached - log_scales) < 1e-4, levels, np.nan)
+    reached, log_densities = ex.evaluate_all([log_scale, density], {**point, z: places})
+    return np.where(abs(reached - log_scales) < 1e-4, log_densities, np.nan)
 
 
 def _no_noise(subject: str, name: str, count: int, rank: int, values: np.ndarray, is_improper: bool) -> JigoError:

@@ -174,8 +174,8 @@ def test_two_changes_against_a_double_sum():
 
 def test_an_impossible_outcome_leaves_the_gradient_finite():
     joint = sum_out(joint_of(occupancy)).joint
-    slopes = ex.gradient(joint.log_density(), [each.value for each in joint.unknowns])
-    assert np.isfinite(ex.evaluate_all(slopes, scattered_points(joint.unknowns, 4))).all()
+    gradients = ex.gradient(joint.log_density(), [each.value for each in joint.unknowns])
+    assert np.isfinite(ex.evaluate_all(gradients, scattered_points(joint.unknowns, 4))).all()
 
 
 def endless(k):
@@ -200,19 +200,19 @@ def too_many(y):
 
 
 @pytest.mark.parametrize(
-    ("function", "reason"),
+    ("function", "code"),
     [
-        (endless, "no end of outcomes"),
-        (tied_by_a_sum, "y ties its 24 elements together"),
-        (tied_in_pairs, "y ties its 24 elements together"),
-        (sets_a_support, "decides which values x can take"),
-        (too_many, "costs too much"),
+        (endless, "not_finite"),
+        (tied_by_a_sum, "tied_elements"),
+        (tied_in_pairs, "tied_elements"),
+        (sets_a_support, "decides_support"),
+        (too_many, "too_many_outcomes"),
     ],
 )
-def test_near_misses_are_declined(function, reason):
+def test_near_misses_are_declined(function, code):
     plan = make_plan(joint_of(function))
     assert "z" in {each.name for each in plan.sampled.unknowns}
-    assert any(reason in note.text and not note.taken for note in plan.notes)
+    assert ("z", code) in [(note.about.detail, note.code) for note in plan.notes if not note.taken]
 
 
 def test_a_flat_prior_that_a_flag_can_cut_off_is_refused():
@@ -239,4 +239,4 @@ def test_a_network_that_is_too_wide_is_left_whole():
 
     plan = make_plan(joint_of(complete))
     assert len(plan.sampled.unknowns) == 26
-    assert any("combinations, which is too many" in note.text for note in plan.notes)
+    assert any(note.code == "tied_unknowns" for note in plan.notes)

@@ -15,19 +15,20 @@ from jigo import expr as ex
 from jigo.display import Formula
 from jigo.distributions import Flat, MultivariateNormal, Normal
 from jigo.expr import Axis, Expr
+from jigo.limits import MOST_ELEMENTS
 from jigo.model import Factor, Joint, Variable, scattered_points
 from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
-from jigo.planner.rewrite import Note, Rewrite, Squares, kind_of, listed
+from jigo.planner.rewrite import Declined, Note, Rewrite, Squares, has_unsolved_child, kind_of, listed
 from jigo.planner.split import connected, links
 from jigo.records import record
 
 # Operations that the integral may take: once, if it folds to numbers; else in every evaluation, where
 # it may also take a few for each unknown that it removes.
-MOST_WORK_ONCE, MOST_WORK, WORK_PER_UNKNOWN = 10**11, 20_000, 60
+MOST_WORK_ONCE, MOST_WORK_EACH_TIME, WORK_PER_UNKNOWN = 10**11, 20_000, 60
 # A scale for each element, as in a horseshoe, makes funnels that no centring opens. Sampling those takes
 # some fifty times the gradients, and still diverges.
-MOST_WORK_FOR_FUNNELS = 50 * MOST_WORK
-MOST_ELEMENTS = 5 * 10**7
+MOST_WORK_FOR_FUNNELS = 50 * MOST_WORK_EACH_TIME
+# Up to this many shared columns are swept out one by one, which is cheaper than factorising their matrix.
 MOST_SWEPT = 4
 
 STEP = "Integrate out"
@@ -54,7 +55,7 @@ def eliminate_gaussians(joint: Joint) -> Rewrite:
         if obstacle is None:
             break
         chosen.remove(obstacle[0])
-        notes.append(Note(STEP, f"{obstacle[0].name}: {obstacle[1]}.", taken=False, about=obstacle[0].value))
+        notes.append(obstacle[1].note(STEP, obstacle[0].value))
     result = Rewrite(joint, notes)
     for block in blocks:
         if not block.is_one_pair():
@@ -78,7 +79,7 @@ def _residual(variable: Variable) -> _Residual:
     return _Residual(ex.matvec(w, family.location - variable.value, axis), 1 / scale, log_jacobian)
 
 
-def _obstacle(joint: Joint, chosen: Sequence[Variable]) -> tuple[Variable, str] | None:
+def _obstacle(joint: Joint, chosen: Sequence[Variable]) -> tuple[Variable, Declined] | None:
     """One of the chosen that cannot be integrated out with the others, and why."""
     by_value = {each.value: each for each in sorted(chosen, key=lambda each: each.value.size)}
     for child in joint:
@@ -86,16 +87,16 @@ def _obstacle(joint: Joint, chosen: Sequence[Variable]) -> tuple[Variable, str] 
         if not parents:
             continue
         if isinstance(child, Factor) or not _is_normal(child):
-            return parents[0], f"{kind_of(child)}, not Normal"
+            return parents[0], Declined("not_normal", f"{kind_of(child)}, not Normal")
         if child in joint.unknowns and child not in chosen:
-            return parents[0], f"{child.name} depends on it, and stays in the model"
+            return parents[0], has_unsolved_child(child)
         for parameter, value in child.distribution.parameters():
             involved = [each for each in parents if each.value in value.unknowns]
             if involved and parameter.name != "mean":
-                return involved[0], f"the spread of {child.name} depends on it"
+                return involved[0], Declined("in_spread", f"the spread of {child.name} depends on it")
             if involved and ex.linear_form(value, by_value) is None:
                 alone = [each for each in involved if ex.linear_form(value, [each.value]) is None]
-                return (alone or involved)[0], f"the mean of {child.name} is not linear in it"
+                return (alone or involved)[0], Declined("not_linear", f"the mean of {child.name} is not linear in it")
     return None
 
 
@@ -133,7 +134,7 @@ class _Block:
             and not any(term.summed for term in terms)
         )
 
-    def too_costly(self) -> tuple[Variable, str] | None:
+    def too_costly(self) -> tuple[Variable, Declined] | None:
         columns, size = self.columns, sum(each.value.size for each in self.unknowns)
         rows = sum(math.prod(ex.shape_of(each.axes)) for each in self.sources)
         width = columns.across.size + columns.within.size
@@ -145,11 +146,12 @@ class _Block:
             each in self.unknowns and each.batch and any(x.axes == each.value.axes for x in residual.precision.unknowns)
             for each, residual in zip(self.sources, self.residuals, strict=True)
         )
-        if work <= max(MOST_WORK_FOR_FUNNELS if has_funnels else MOST_WORK, WORK_PER_UNKNOWN * size):
+        if work <= max(MOST_WORK_FOR_FUNNELS if has_funnels else MOST_WORK_EACH_TIME, WORK_PER_UNKNOWN * size):
             return None
         shared = [each for each in self.unknowns if each.value in columns.shared]
         largest = max(shared or self.unknowns, key=lambda each: each.value.size)
-        return largest, f"the integral would take about {work:,} operations each time, more than sampling it does"
+        reason = f"the integral would take about {work:,} operations each time, more than sampling it does"
+        return largest, Declined("too_costly", reason)
 
     def eliminated(self, joint: Joint) -> Rewrite:
         columns, name = self.columns, listed(each.name for each in self.sources if each not in self.unknowns)
@@ -163,7 +165,6 @@ class _Block:
         ]
         rest = sum((each.log_jacobian for each in self.residuals), ex.ZERO)
         rest += 0.5 * sum(ex.total(ex.log(each.weight), *each.axes[::-1]) for each in system)
-        # A few shared columns are swept like the others, which is cheaper than a matrix's factorisation.
         across = columns.across
         common = across.size if across.size <= (1 if self.is_diagonal else MOST_SWEPT) else 0
         if common:
@@ -183,8 +184,7 @@ class _Block:
         local: list[Expr] = []
         for pivot in reversed(pivots):
             axes = (columns.groups,) if columns.groups and len(local) >= common else ()
-            later = sum((c * u for c, u in zip(pivot.later, local, strict=True) if c is not ex.ZERO), ex.ZERO)
-            fitted = pivot.offset + later + (ex.ZERO if common else ex.dot(pivot.shared, shared, across))
+            fitted = pivot.rest(local, shared, across)
             local.insert(0, noise(*axes) / ex.sqrt(pivot.size) - fitted)
             rest -= 0.5 * ex.total(ex.log(pivot.size), *axes)
         if common:
@@ -267,7 +267,7 @@ class _Block:
                 for each in (-ex.matvec(w, inner(offsets), basis), noise)
             )
             log_volume = -0.5 * ex.log_det(precision, basis)
-        best = mean if self.is_diagonal else ex.held(mean)  # the sum of squares is least there, so has no slope in it
+        best = mean if self.is_diagonal else ex.held(mean)  # the sum of squares is least there: its gradient in it is 0
         residuals = [o if d is ex.ZERO else o + ex.dot(d, best, basis) for d, o in zip(designs, offsets, strict=True)]
         log_volume -= ex.known(np.log(np.abs(np.diag(r)[:-1])).sum())
         return start + ex.dot(transform, mean + deviation, basis), residuals, log_volume
@@ -282,4 +282,5 @@ class _Block:
             f"{observed} is Normal with a mean that is linear in {'them' if count > 1 else 'it'}. So "
             f"{f'given {listed(rest)} ' if rest else ''}the posterior is exactly Normal, and precisions add:",
             detail=lambda: [Formula("posterior precision = prior precision + Xᵀ · noise precision · X")],
+            code="integrate_gaussian",
         )

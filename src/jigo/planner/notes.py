@@ -15,7 +15,7 @@ def quadrature_notes(density: Density) -> list[Note]:
     is_plate = density.dimension > 2
     why = "The labels are independent, so each one's" if is_plate else "With so few, the"
     text = f"{_left(density.joint)}. {why} posterior is integrated numerically, with no sampling."
-    return [*([] if is_plate else _merges(density)), Note("Quadrature", text)]
+    return [*([] if is_plate else _merges(density)), Note("Quadrature", text, code="quadrature")]
 
 
 def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr | Guide | None]) -> list[Note]:
@@ -27,7 +27,7 @@ def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr 
             "from its conditional mean, in conditional sds, under a Normal approximation of the likelihood. That only "
             "changes the coordinates, not the posterior."
         )
-        notes.append(Note("Centring", text))
+        notes.append(Note("Centring", text, code="guided_centring"))
     if weights := {x: how for x, how in centring.items() if not isinstance(how, Guide)}:
         text = (
             f"The spread of {listed(x.detail for x in weights)} is unknown, which makes a funnel that is hard to "
@@ -35,8 +35,10 @@ def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr 
             "centred (1), which suits much."
         )
         chosen = [f"{np.mean(w.detail):.2f} for {x.detail}" for x, w in weights.items() if w is not None]
-        notes.append(Note("Centring", text + f" The average is {listed(chosen)}." * bool(chosen)))
-    return [*notes, Note("Sample", f"{_left(density.joint)}, to be drawn by {sampler}.")]
+        notes.append(
+            Note("Centring", text + f" The average is {listed(chosen)}." * bool(chosen), code="partial_centring")
+        )
+    return [*notes, Note("Sample", f"{_left(density.joint)}, to be drawn by {sampler}.", code="sample")]
 
 
 def _left(joint: Joint) -> str:
@@ -50,6 +52,7 @@ def _merges(density: Density) -> list[Note]:
             "Merge",
             f"The {axis.size:,} terms per {axis.name} have only {length:,} distinct inputs, "
             "so each is computed once, with a weight.",
+            code="merge",
         )
         for axis, length in density.merged.lengths.items()
     ]
