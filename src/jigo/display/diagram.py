@@ -5,26 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from jigo.display.text import visible
 from jigo.errors import JigoError
 
 MOST_VERTICES = 150
 MOST_ARROWS = 400
-SHADE = "#cfd4da"
 
 _DOT_SHAPES = {"random": "ellipse", "deterministic": "ellipse, peripheries=2", "input": "box", "factor": "diamond"}
 _MERMAID_SHAPES = {"random": "([{}])", "deterministic": "((({})))", "input": "[{}]", "factor": "{{{}}}"}
 
 
-class Vertex(NamedTuple):
+@dataclass(frozen=True)
+class Vertex:
     """`kind` is "random" (an ellipse), "deterministic" (a double one), "input" (a box) or "factor" (a diamond)."""
 
     name: str
     kind: str = "random"
     shaded: bool = False
     plates: tuple[str, ...] = ()
+
+    SHADE = "#cfd4da"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Diagram:
             if plates:
                 lines.append(f"  subgraph cluster_{number} {{ label={_dot_text(plates)}; labelloc=b; labeljust=r;")
             for each in members:
-                fill = f', style=filled, fillcolor="{SHADE}"' * each.shaded
+                fill = f', style=filled, fillcolor="{Vertex.SHADE}"' * each.shaded
                 look = f"label={_dot_text(each.name)}, shape={_DOT_SHAPES[each.kind]}{fill}"
                 lines.append(f"{'  ' * bool(plates)}  {ids[each.name]} [{look}];")
             lines += ["  }"] * bool(plates)
@@ -69,7 +70,7 @@ class Diagram:
                 lines.append(f"{'  ' * bool(plates)}  {ids[each.name]}{shape}{':::observed' * each.shaded}")
             lines += ["  end"] * bool(plates)
         arrows = (f"  {ids[a]} --> {ids[b]}" for a, b in self.arrows)
-        return "\n".join([*lines, *arrows, f"  classDef observed fill:{SHADE},color:#000"])
+        return "\n".join([*lines, *arrows, f"  classDef observed fill:{Vertex.SHADE},color:#000"])
 
     def _ids(self) -> dict[str, str]:
         return {vertex.name: f"n{at}" for at, vertex in enumerate(self.vertices)}

@@ -12,12 +12,15 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, combinations, groupby, islice, pairwise, permutations
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 import networkx as nx
 from scipy.optimize import linprog
 from scipy.sparse import dok_array
 
-from jigo.display.diagram import Diagram
+if TYPE_CHECKING:
+    from jigo.display.diagram import Diagram
+
 
 NODE_HEIGHT = 36
 _GAP, _MARGIN, _LABEL, _TALLEST = 16, 10, 15, 400

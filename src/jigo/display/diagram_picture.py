@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,10 +14,12 @@ from matplotlib.patches import Ellipse, FancyArrowPatch, FancyBboxPatch, Patch, 
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
-from jigo.display.diagram import SHADE, Diagram, Vertex
 from jigo.display.diagram_layout import NODE_HEIGHT, Layout, Point
 from jigo.display.fonts import plot_text
 from jigo.display.text import visible
+
+if TYPE_CHECKING:
+    from jigo.display.diagram import Diagram, Vertex
 
 _INK, _PLATE_INK = "#212529", "#6c757d"
 _NAME_SIZE, _PLATE_SIZE = 11, 9
@@ -78,7 +81,7 @@ def _draw_node(axes: Axes, vertex: Vertex, centre: Point, width: float) -> Path:
     elif vertex.kind == "factor":
         shapes = [Polygon([(x - width / 2, y), (x, y - height / 2), (x + width / 2, y), (x, y + height / 2)])]
     for shape in shapes:
-        shape.set(facecolor=SHADE if vertex.shaded else "white", edgecolor=_INK, linewidth=1, zorder=2)
+        shape.set(facecolor=vertex.SHADE if vertex.shaded else "white", edgecolor=_INK, linewidth=1, zorder=2)
         axes.add_artist(shape)
     axes.text(x, y, _shown(vertex.name), size=_NAME_SIZE, color=_INK, ha="center", va="center_baseline")
     return shapes[0].get_path().transformed(shapes[0].get_patch_transform())

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jigo.display import plots
-from jigo.distributions.distribution import Distribution
-from jigo.distributions.univariate import Univariate
 from jigo.errors import JigoError
+
+if TYPE_CHECKING:
+    from jigo.distributions.distribution import Distribution
 
 
 def distribution_kinds(whole: Distribution) -> plots.Kinds:
     """The fitting kind comes first. A vector is shown by the marginal of each element."""
     whole.require_plain("plot")
     vector: Any = whole
-    law = whole if isinstance(whole, Univariate) else vector.marginal()
+    law = vector.marginal() if whole.rank else vector
     title, shape = repr(whole), law.batch_shape
 
     def density() -> list[plots.Panel]:

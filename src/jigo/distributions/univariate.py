@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from jigo import expr as ex
+from jigo.distributions.composite.parts import Part, Slice
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import numbers, written
 from jigo.errors import JigoError
@@ -21,6 +22,9 @@ Loss = str | Callable[[Any, Any], Any]
 
 class Univariate(Distribution):
     """A family writes the three formulas, the three summaries and, if it can do better, the inverse and draws."""
+
+    UNIMODAL = False  # whether, for any parameters, the density never falls and then rises
+    HAS_EXACT_ZERO = False  # whether it is a count whose log P(0) keeps its digits when P(0) is near 1
 
     # Formulas, on arrays and on expressions.
 
@@ -36,6 +40,18 @@ class Univariate(Distribution):
     def has_atoms(self) -> bool:
         """Whether any single value has a probability above 0."""
         return self.discrete
+
+    def parts(self) -> list[Part]:
+        """Slices and atoms whose probabilities add up to this distribution."""
+        return [Slice(0.0, self)]
+
+    def truncated(self, family: Univariate, lower: Value, upper: Value) -> Univariate:
+        """The distribution of one of its slices that has been cut. Only a composite has such."""
+        raise NotImplementedError
+
+    def outcome_values(self) -> np.ndarray | None:
+        """For a distribution over a list of categories, the number that each position stands for."""
+        return None
 
     def contains(self, x: Value) -> Value:
         """Whether x is finite and in the closed support."""
@@ -193,7 +209,7 @@ class Univariate(Distribution):
         """The most probable value. Of two neighbouring whole numbers that tie, it is the greater."""
         return self._summary("mode", self._mode, "has no single mode. Use mean() or median().")
 
-    # The summaries are built on the families, so they are imported when they are asked for.
+    # These need much code that most programs never run, so it is imported when they are asked for.
 
     def hpd(self, prob: Any = 0.95) -> list[Any]:
         """The smallest region that holds `prob`, as a list of (lower, upper). A batch gives a list of those."""
@@ -260,6 +276,10 @@ class Univariate(Distribution):
             return _answer(formula(x), shape)
 
     def _at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
+        """`of_probabilities`, for a formula that gives outcomes, which a family may turn into its labels."""
+        return self.of_probabilities(method, formula, probabilities)
+
+    def of_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
         def checked(p: np.ndarray) -> Value:
             if (outside := (p <= 0) | (p >= 1)).any():
                 raise JigoError(

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
-from jigo.engine.batches import Evaluator, in_pieces
+from jigo.engine.integrand import POINTS_IN_A_PLANE, POINTS_ON_A_LINE, function_of
 from jigo.expr import Expr
 from jigo.numerics.quadrature import Integral, Unreliable
-from jigo.planner import Density, by_label
+from jigo.planner import Density
 from jigo.records import record
-
-# About how many points quadrature takes.
-POINTS_ON_A_LINE, POINTS_IN_A_PLANE = 400, 4000
 
 
 @record
@@ -30,14 +25,18 @@ class Integrated:
 
 def integrated(density: Density) -> Integrated:
     """Raises Unreliable where quadrature cannot vouch for its answer."""
-    from jigo.engine.modes.overlooked import overlooked
-
-    if (centre := overlooked(part := _from_centre(density, density.centre))) is None:
+    if (centre := _overlooked(part := _from_centre(density, density.centre))) is None:
         return part
     # On lines it looks again, from what it overlooked. In a plane the outcomes cross, and no one grid suits them.
-    if density.dimension != 2 and overlooked(part := _from_centre(density, centre)) is None:
+    if density.dimension != 2 and _overlooked(part := _from_centre(density, centre)) is None:
         return part
     raise Unreliable("the grid stepped over an outcome of a discrete unknown, or a part of a Mixture")
+
+
+def _overlooked(part: Integrated) -> np.ndarray | None:
+    from jigo.engine.modes.overlooked import overlooked
+
+    return overlooked(part.density, part.integral, part.is_plate)
 
 
 def _from_centre(density: Density, centre: np.ndarray) -> Integrated:
@@ -70,17 +69,3 @@ def _ends_at(integral: Integral, points: np.ndarray) -> bool:
     )
     margin = 0.01 * (upper - lower)
     return bool(np.any((points > lower - margin) & (points < upper + margin)))
-
-
-def function_of(density: Density, is_plate: bool, count: int, *given: Expr) -> Callable[..., np.ndarray]:
-    """From about `count` points in all, with values of the `given` unknowns at each, to log densities by label."""
-    root = by_label(density.terms, density.free[0], *given) if is_plate else density.log_density
-    evaluator = Evaluator([root], count)
-
-    def function(points: np.ndarray, *others: np.ndarray) -> np.ndarray:
-        inputs = density.split(points) | dict(zip(given, others, strict=True))
-        size = max(root.size, evaluator.work // 10)
-        [values] = in_pieces(lambda _, __, some: evaluator(some), inputs, len(points), [root], size)
-        return np.broadcast_to(values.reshape(len(points), -1), points.shape) if is_plate else values
-
-    return function

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions.composite.composite import Bounded, parts_of
+from jigo.distributions.composite.composite import Bounded
 from jigo.distributions.composite.parts import Atom, Part, Window, greater, is_always, lesser, log_mass, within
+from jigo.distributions.composite.truncated import Truncated
+from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 
 
@@ -38,10 +40,10 @@ class Censored(Bounded):
         return super().contains(x) & (ex.equal(x, self.lower) | ex.equal(x, self.upper) | self.base.contains(x))
 
     def _log_below(self) -> Value:
-        return log_mass(within(parts_of(self.base), Window(upper=self.lower)))
+        return log_mass(within(self.base.parts(), Window(upper=self.lower)))
 
     def _log_above(self) -> Value:
-        return log_mass(within(parts_of(self.base), Window(lower=self.upper)))
+        return log_mass(within(self.base.parts(), Window(lower=self.upper)))
 
     def log_density(self, x: Value) -> Value:
         def past_lower() -> Value:
@@ -49,8 +51,11 @@ class Censored(Bounded):
 
         return ex.branch(x <= self.lower, self._log_below, past_lower)
 
+    def truncated(self, family: Univariate, lower: Value, upper: Value) -> Univariate:
+        return Truncated(family, lower, upper)
+
     def parts(self) -> list[Part]:
-        parts = within(parts_of(self.base), Window(self.lower, self.upper, strict=True))
+        parts = within(self.base.parts(), Window(self.lower, self.upper, strict=True))
         if "lower" in self.given:
             parts.append(Atom(self._log_below(), self.lower))
         if "upper" in self.given:

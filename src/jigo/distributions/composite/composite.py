@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from jigo.distributions.composite import modes, moments, quantiles
-from jigo.distributions.composite.parts import Part, Slice, Window, log_mass, within
+from jigo.distributions.composite.parts import Slice, Window, log_mass, within
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import BOUND, Parameter, unwrapped
 from jigo.distributions.univariate import Univariate
@@ -67,10 +67,6 @@ class Composite(Univariate):
     @property
     def has_atoms(self) -> bool:
         return any(each.has_atoms for each in self._components)
-
-    def parts(self) -> list[Part]:
-        """Slices and atoms whose probabilities add up to this distribution."""
-        raise NotImplementedError
 
     def log_cdf(self, x: Value) -> Value:
         return log_mass(within(self.parts(), Window(upper=x)))
@@ -145,7 +141,3 @@ class Bounded(Modified):
     @property
     def upper(self) -> Value:
         return unwrapped(self.given.get("upper", np.inf))
-
-
-def parts_of(distribution: Univariate) -> list[Part]:
-    return distribution.parts() if isinstance(distribution, Composite) else [Slice(0.0, distribution)]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions.composite.composite import Modified, parts_of
+from jigo.distributions.composite.composite import Modified
 from jigo.distributions.composite.parts import Atom, Part, is_always, scaled
+from jigo.distributions.composite.truncated import Truncated
 from jigo.distributions.parameters import PROBABILITY, Given, Parameter
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
@@ -37,8 +38,11 @@ class ExtraZeros(Modified):
     def contains(self, x: Value) -> Value:
         return ex.equal(x, 0) | self.base.contains(x)
 
+    def truncated(self, family: Univariate, lower: Value, upper: Value) -> Univariate:
+        return Truncated(family, lower, upper)
+
     def parts(self) -> list[Part]:
-        return [Atom(ex.log(self.zero), 0.0), *scaled(parts_of(self.rest), ex.log1p(-self.zero))]
+        return [Atom(ex.log(self.zero), 0.0), *scaled(self.rest.parts(), ex.log1p(-self.zero))]
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return np.where(rng.random(shape) < self.zero, 0.0, self.rest.draw(rng, shape))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions.composite.composite import parts_of
 from jigo.distributions.composite.extra_zeros import ExtraZeros
 from jigo.distributions.composite.parts import Window, log_mass, within
 from jigo.distributions.composite.truncated import Truncated
@@ -31,7 +30,7 @@ class Hurdle(ExtraZeros):
         ]
 
     def _log_positive(self) -> Value:
-        return log_mass(within(parts_of(self.base), Window(lower=0.0, strict=True))) if self.base.has_atoms else 0.0
+        return log_mass(within(self.base.parts(), Window(lower=0.0, strict=True))) if self.base.has_atoms else 0.0
 
     def log_density(self, x: Value) -> Value:
         def positive() -> Value:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions.composite.composite import Composite, parts_of
+from jigo.distributions.composite.composite import Composite
 from jigo.distributions.composite.parts import Part, is_always, log_atom, log_sum, scaled
+from jigo.distributions.composite.truncated import Truncated
 from jigo.distributions.parameters import PROBABILITY, Given, Parameter, written
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.along_axis import AlongAxis
@@ -64,8 +65,11 @@ class Mixture(Composite, AlongAxis):
         atom = log_atom(self.parts(), x)
         return ex.where(atom > -np.inf, atom, density)
 
+    def truncated(self, family: Univariate, lower: Value, upper: Value) -> Univariate:
+        return Truncated(family, lower, upper)
+
     def parts(self) -> list[Part]:
-        return [part for log_weight, each in self.weighted() for part in scaled(parts_of(each), log_weight)]
+        return [part for log_weight, each in self.weighted() for part in scaled(each.parts(), log_weight)]
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         draws = np.empty(shape or 1)

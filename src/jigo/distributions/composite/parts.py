@@ -9,16 +9,17 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions.discrete.negative_binomial import NegativeBinomial
-from jigo.distributions.discrete.poisson import Poisson
 from jigo.distributions.formulas import LOG_2, usually
-from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 from jigo.records import record
+
+if TYPE_CHECKING:
+    from jigo.distributions.univariate import Univariate
 
 
 @record
@@ -125,8 +126,8 @@ def log_probability(family: Univariate, lower: Value, upper: Value) -> Value:
     to_end = is_always(upper, np.inf) or ex.decided(most <= upper)
     if from_start:
         return 0.0 if to_end else family.guarded_log_cdf(upper)
-    if to_end and isinstance(family, Poisson | NegativeBinomial) and is_always(lower, 1):
-        # Their log P(0) has all its digits, and a kernel finds 1 − P(0) far sooner than a general tail.
+    if to_end and family.HAS_EXACT_ZERO and is_always(lower, 1):
+        # A kernel finds 1 − P(0) far sooner than a general tail.
         log_zero = family.log_density(0.0)
         return usually(
             log_zero < -1e-300, lambda: ex.log1mexp(ex.minimum(log_zero, -1e-300)), lambda: family.guarded_log_sf(0.0)

@@ -6,9 +6,10 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions.composite import quantiles
-from jigo.distributions.composite.composite import Bounded, parts_of
+from jigo.distributions.composite.composite import Bounded
 from jigo.distributions.composite.parts import Part, Slice, Window, is_always, log_mass, scaled, within
 from jigo.distributions.continuous.uniform import Uniform
+from jigo.distributions.summaries.shortcuts import has_one_peak
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Expr, Operand, Value
 
@@ -52,7 +53,7 @@ class Truncated(Bounded):
         return Window(self.lower, self.upper).holds(x) & self.base.contains(x)
 
     def _kept(self) -> list[Part]:
-        return within(parts_of(self.base), Window(self.lower, self.upper))
+        return within(self.base.parts(), Window(self.lower, self.upper))
 
     def log_kept(self) -> Value:
         if self.base.proper:
@@ -63,6 +64,9 @@ class Truncated(Bounded):
 
     def log_density(self, x: Value) -> Value:
         return self.base.log_density(x) - self.log_kept()
+
+    def truncated(self, family: Univariate, lower: Value, upper: Value) -> Univariate:
+        return Truncated(family, lower, upper)
 
     def parts(self) -> list[Part]:
         if self.base.proper:
@@ -97,9 +101,12 @@ class Truncated(Bounded):
 
     def _through_base(self, p: np.ndarray, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The base's own quantile at the matching probability, and whether that kept p's digits."""
-        parts, kept = parts_of(self.base), np.exp(self.log_kept())
+        parts, kept = self.base.parts(), np.exp(self.log_kept())
         below = np.exp(log_mass(within(parts, Window(upper=self.lower, strict=True)))) + p * kept
         above = np.exp(log_mass(within(parts, Window(lower=self.upper, strict=True)))) + q * kept
         x = self.base.inverse_cdf(np.maximum(below, _TINY), np.maximum(above, _TINY))
         is_accurate = np.minimum(p, q) * kept > 1e-3 * np.minimum(below, above) + _TINY
         return np.clip(x, *self.support()), is_accurate
+
+
+has_one_peak.register(Truncated, lambda law: has_one_peak(law.base))

@@ -6,6 +6,7 @@ from scipy import special
 from jigo import expr as ex
 from jigo.distributions.formulas import LARGE, log_beta, log_binomial, usually
 from jigo.distributions.parameters import POSITIVE, Given, Parameter
+from jigo.distributions.summaries.shortcuts import DEEP, has_one_peak, rough_inverse, tail
 from jigo.distributions.univariate import Univariate, by_smaller_tail, normal_quantile
 from jigo.expr import Value
 
@@ -61,3 +62,27 @@ class Beta(Univariate):
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return rng.beta(self.a, self.b, shape)
+
+
+has_one_peak.register(Beta, lambda law: np.maximum(law.a, law.b) >= 1)
+
+
+@tail.register(Beta)
+def _tail(law: Beta, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
+    # Under a small shape SciPy underflows early. With whole ones it loses digits to (1 − x)ᵇ, unless one is nudged.
+    is_small, x = np.minimum(law.a, law.b) <= 40, np.clip(x, 0, 1)
+    a = np.where(is_small, np.nextafter(law.a, np.inf), law.a)
+    found = np.array((special.betaincc if is_upper else special.betainc)(a, law.b, x))
+    if least < DEEP and not is_upper and (is_deep := is_small & (found < DEEP) & (x > 0)).any():
+        found[is_deep] = np.exp(law.members(found.shape, is_deep).log_cdf(np.broadcast_to(x, found.shape)[is_deep]))
+    return found
+
+
+@rough_inverse.register(Beta)
+def _rough_inverse(law: Beta, p: np.ndarray, q: np.ndarray) -> Value:
+    if np.isnan(guess := law._quantile_guess(p, q)).any():
+        # SciPy gives up very near an end, where a tail is xᵃ / (a B(a, b)).
+        a = np.where(p < q, law.a, law.b)
+        gap = np.exp((np.log(np.minimum(p, q) * a) + special.betaln(law.a, law.b)) / a)
+        guess = np.where(np.isnan(guess) & (gap * (law.a + law.b) < 1), np.where(p < q, gap, 1 - gap), guess)
+    return guess if np.isfinite(guess).all() else law.inverse_cdf(p, q)

@@ -11,6 +11,7 @@ from jigo.expr import Value
 class Exponential(Univariate):
     """The exponential distribution. Give `rate=`, or `scale=`, which is 1 / rate and the mean."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("rate", POSITIVE), Parameter("scale", POSITIVE))
     KEYWORDS = ("rate", "scale")
     CANONICAL = ("rate",)

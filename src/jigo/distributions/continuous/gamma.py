@@ -6,6 +6,7 @@ from scipy import special
 from jigo import expr as ex
 from jigo.distributions.formulas import LARGE, log_poisson, usually
 from jigo.distributions.parameters import POSITIVE, Given, Parameter, unwrapped
+from jigo.distributions.summaries.shortcuts import rough_inverse, tail
 from jigo.distributions.univariate import Univariate, by_smaller_tail
 from jigo.expr import Value
 
@@ -13,6 +14,7 @@ from jigo.expr import Value
 class Gamma(Univariate):
     """The Gamma distribution, with mean shape / rate. Give `rate=`, or `scale=`, which is 1 / rate."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("shape", POSITIVE), Parameter("rate", POSITIVE), Parameter("scale", POSITIVE))
     KEYWORDS = ("rate", "scale")
     CANONICAL = ("shape", "rate")
@@ -58,3 +60,19 @@ class Gamma(Univariate):
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return rng.standard_gamma(self.shape, shape) / self.rate
+
+
+@tail.register(Gamma)
+def _tail(law: Gamma, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
+    a, x = np.broadcast_arrays(law.shape, law.rate * np.maximum(x, 0))
+    of_gamma, of_beta = (special.gammaincc, special.betaincc) if is_upper else (special.gammainc, special.betainc)
+    found, is_large = np.array(of_gamma(a, x)), a > 1e5
+    # There SciPy's series stops short. A Gamma is the limit of b × Beta(a, b).
+    found[is_large] = of_beta(a[is_large], 2.0**100, np.minimum(x[is_large] / 2.0**100, 1))
+    return found
+
+
+@rough_inverse.register(Gamma)
+def _rough_inverse(law: Gamma, p: np.ndarray, q: np.ndarray) -> Value:
+    guess = law._quantile_guess(p, q)
+    return guess if np.isfinite(guess).all() else law.inverse_cdf(p, q)

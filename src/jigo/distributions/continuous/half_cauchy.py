@@ -12,6 +12,7 @@ from jigo.expr import Value
 class HalfCauchy(Univariate):
     """A Cauchy folded at 0. `scale` is its median."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("scale", POSITIVE),)
     scale = Given()
 

@@ -15,6 +15,7 @@ _LOG_PEAK = LOG_2 - ex.LOG_SQRT_2PI
 class HalfNormal(Univariate):
     """A Normal folded at 0. The parameter `sd` is that of the Normal, before folding."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("sd", POSITIVE),)
 
     def __init__(self, sd: Value = None, *extra: Value) -> None:

@@ -17,6 +17,7 @@ _FAR = 1e100
 class HalfStudentT(Univariate):
     """Student's t, folded at 0."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("df", POSITIVE), Parameter("scale", POSITIVE))
     df = Given()
     scale = Given()

@@ -13,6 +13,7 @@ from jigo.expr import Value
 class InverseGamma(Univariate):
     """The density is scale^shape x^(−shape − 1) exp(−scale / x) / Γ(shape)."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("shape", POSITIVE), Parameter("scale", POSITIVE))
     shape = Given()
     scale = Given()

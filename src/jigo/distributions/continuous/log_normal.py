@@ -13,6 +13,7 @@ from jigo.expr import Value
 class LogNormal(Univariate):
     """`mu` and `sigma` are the mean and standard deviation of the log."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("mu", REAL), Parameter("sigma", POSITIVE))
     mu = Given()
     sigma = Given()

@@ -6,6 +6,7 @@ from scipy import special
 from jigo import expr as ex
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.distributions.parameters import POSITIVE, REAL, Parameter, unwrapped
+from jigo.distributions.summaries.shortcuts import tail
 from jigo.expr import Value
 
 
@@ -61,3 +62,8 @@ class Normal(Symmetric):
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return self.loc + self.scale * rng.standard_normal(shape)
+
+
+@tail.register(Normal)
+def _tail(law: Normal, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
+    return special.ndtr((law.loc - x if is_upper else x - law.loc) / law.scale)

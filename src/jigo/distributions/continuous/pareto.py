@@ -13,6 +13,7 @@ from jigo.expr import Value
 class Pareto(Univariate):
     """The power law that starts at `scale`."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("shape", POSITIVE), Parameter("scale", POSITIVE))
     shape = Given()
     scale = Given()

@@ -11,6 +11,7 @@ from jigo.expr import Value
 class Symmetric(Univariate):
     """A family writes its formulas for Z."""
 
+    UNIMODAL = True
     loc: Value = Given()
     scale: Value = Given()
 

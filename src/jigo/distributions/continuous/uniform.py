@@ -13,6 +13,7 @@ from jigo.expr import Value
 class Uniform(Univariate):
     """The uniform distribution between finite bounds."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("lower", REAL), Parameter("upper", REAL))
     lower = Given()
     upper = Given()

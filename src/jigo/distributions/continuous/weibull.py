@@ -14,6 +14,7 @@ from jigo.expr import Value
 class Weibull(Univariate):
     """The Weibull distribution. Its hazard falls with x for a shape under 1, and rises for one over 1."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("shape", POSITIVE), Parameter("scale", POSITIVE))
     shape = Given()
     scale = Given()

@@ -11,6 +11,7 @@ from jigo.expr import Value
 class Bernoulli(Trials):
     """One trial. Give `p`, or `logit=`, which is log(p / (1 − p))."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("p", PROBABILITY), LOGIT)
     n = 1.0
 

@@ -9,6 +9,7 @@ from jigo.distributions.continuous.beta import Beta
 from jigo.distributions.draws import binomial_draws
 from jigo.distributions.formulas import LARGE, log_binomial, log_choose, log_rising_ratio, usually
 from jigo.distributions.parameters import COUNT, POSITIVE, Given, Parameter
+from jigo.distributions.summaries.shortcuts import has_one_peak
 from jigo.distributions.univariate import Univariate, tie_slack
 from jigo.errors import JigoError
 from jigo.expr import Value
@@ -151,3 +152,6 @@ def _tail_table(members: np.ndarray, is_upper: bool) -> np.ndarray:
     sums = np.logaddexp.accumulate(terms[:, ::-1] if is_upper else terms, axis=1)
     sums -= sums[:, -1:].copy()
     return sums[:, -2::-1] if is_upper else sums
+
+
+has_one_peak.register(BetaBinomial, lambda law: np.maximum(law.a, law.b) >= 1)

@@ -12,6 +12,7 @@ from jigo.expr import Value
 class Binomial(Trials):
     """Successes in n trials. Give `p`, or `logit=`, which is log(p / (1 − p))."""
 
+    UNIMODAL = True
     PARAMETERS = (Parameter("n", COUNT), Parameter("p", PROBABILITY), LOGIT)
     n = Given()
 

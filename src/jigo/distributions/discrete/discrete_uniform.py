@@ -13,6 +13,7 @@ from jigo.expr import Value
 class DiscreteUniform(Univariate):
     """DiscreteUniform(1, 6) is a die."""
 
+    UNIMODAL = True
     discrete = True
     PARAMETERS = (Parameter("lower", INTEGER), Parameter("upper", INTEGER))
     lower = Given()

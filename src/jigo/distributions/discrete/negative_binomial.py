@@ -14,6 +14,8 @@ from jigo.expr import Value
 class NegativeBinomial(Univariate):
     """A count with variance mean + mean² / dispersion, which tends to a Poisson as dispersion grows."""
 
+    UNIMODAL = True
+    HAS_EXACT_ZERO = True
     PARAMETERS = (Parameter("mean", NON_NEGATIVE), Parameter("dispersion", POSITIVE))
     KEYWORDS = ("mean", "dispersion")
     discrete = True

@@ -15,6 +15,8 @@ _LOG_RATE = Domain("a finite number, or −inf for a rate of 0", closed_below=Tr
 class Poisson(Univariate):
     """A count of independent events. Give its mean as `rate`, or the log of that as `log_rate=`."""
 
+    UNIMODAL = True
+    HAS_EXACT_ZERO = True
     PARAMETERS = (Parameter("rate", NON_NEGATIVE), Parameter("log_rate", _LOG_RATE))
     KEYWORDS = ("log_rate",)
     CANONICAL = ("rate",)

@@ -1,15 +1,20 @@
 """The action of least expected loss, for each member of a flat batch."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from jigo.distributions.summaries.averages import FEW
 from jigo.distributions.summaries.profile import landmarks
-from jigo.distributions.univariate import Univariate
 from jigo.errors import JigoError
 from jigo.numerics.minima import dips, distinct_rows, find_minima, ranks_within
+
+if TYPE_CHECKING:
+    from jigo.distributions.univariate import Univariate
 
 # risk(actions, members, is_likely): the expected losses. The loss may be undefined at an action that is not likely.
 Risk = Callable[[np.ndarray, np.ndarray, bool], np.ndarray]

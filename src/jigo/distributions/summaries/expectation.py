@@ -1,20 +1,22 @@
 """The `Average` of a flat batch, put together from its atoms and its slices."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jigo.distributions.composite.composite import parts_of
 from jigo.distributions.composite.parts import Atom, Slice
-from jigo.distributions.composite.truncated import Truncated
 from jigo.distributions.parameters import deferring_checks
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.integrals import Integrals, Interpolated
 from jigo.distributions.summaries.shortcuts import rough_quantiles
 from jigo.distributions.summaries.sums import Sums
-from jigo.distributions.univariate import Univariate
-from jigo.distributions.vector.categories import Categories
+
+if TYPE_CHECKING:
+    from jigo.distributions.univariate import Univariate
 
 Average = Callable[[Task], np.ndarray]
 
@@ -27,13 +29,13 @@ def average_of(law: Univariate, quick: bool = False) -> Average:
     """A `quick` one is for a search that asks many times, and may give up some digits."""
     shape = law.batch_shape
     terms = []
-    for part in parts_of(law):
+    for part in law.parts():
         log_mass = np.broadcast_to(part.log_mass(), shape)
         if len(present := np.flatnonzero(log_mass > -np.inf)):
             if isinstance(part, Atom):
                 average = over_points(np.broadcast_to(part.at, shape)[None, present])
             else:
-                average = _over_slice(part, shape, present)
+                average = _over_slice(law, part, shape, present)
             terms.append((np.exp(log_mass), present, average))
     return lambda task: _added(terms, task)
 
@@ -52,26 +54,26 @@ def weighted(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(values), weights * values, values)
 
 
-def kept_by(part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Univariate:
-    """The law of a slice, for the members in which it has some probability."""
+def kept_by(law: Univariate, part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Univariate:
+    """The distribution of one of its slices, for the members in which it has some probability."""
     family = part.family.members(shape, present)
     if np.all(part.lower == -np.inf) and np.all(part.upper == np.inf):
         return family
     with deferring_checks():
-        return Truncated(family, *(np.broadcast_to(end, shape)[present] for end in part.ends()))
+        return law.truncated(family, *(np.broadcast_to(end, shape)[present] for end in part.ends()))
 
 
-def _over_slice(part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Average:
+def _over_slice(law: Univariate, part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Average:
     family, size = part.family.members(shape, present), (len(present),)
     lower, upper, log_mass = (
         np.broadcast_to(np.asarray(each, dtype=float), shape)[present]
         for each in (*part.ends(), Slice(0.0, part.family, part.lower, part.upper).log_mass())
     )
-    if isinstance(family, Categories):
-        outcomes = np.arange(family.count, dtype=float)[:, None]
+    if (values := family.outcome_values()) is not None:
+        outcomes = np.arange(len(values), dtype=float)[:, None]
         weights = np.exp(family.log_density(outcomes) - log_mass) * ((lower <= outcomes) & (outcomes <= upper))
-        return over_points(np.broadcast_to(family._values()[:, None], weights.shape), weights)
-    kept = kept_by(part, shape, present)
+        return over_points(np.broadcast_to(values[:, None], weights.shape), weights)
+    kept = kept_by(law, part, shape, present)
     if family.discrete:
         half = np.full(size, 0.5)
         return Sums(family, lower, upper, np.broadcast_to(kept.inverse_cdf(half, half), size), log_mass)

@@ -1,6 +1,9 @@
 """The smallest region that holds a given probability, for each member of a flat batch."""
 
+from __future__ import annotations
+
 import functools
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +12,10 @@ from jigo.distributions.summaries.averages import FEW
 from jigo.distributions.summaries.expectation import blocks
 from jigo.distributions.summaries.pieces import Pieces
 from jigo.distributions.summaries.profile import Profile, profile_of
-from jigo.distributions.univariate import Univariate
 from jigo.numerics.minima import ranks_within
+
+if TYPE_CHECKING:
+    from jigo.distributions.univariate import Univariate
 
 # A total that falls short of a probability by no more than this has reached it.
 _SLACK = 1e-13

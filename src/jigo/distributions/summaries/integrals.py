@@ -5,12 +5,15 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jigo.distributions.summaries.averages import FEW, FLOOR, Outward, Task, halves_of, verdict
-from jigo.distributions.univariate import Univariate
 from jigo.numerics import panels
+
+if TYPE_CHECKING:
+    from jigo.distributions.univariate import Univariate
 
 _FARTHEST = 1e100
 _STEPS = 28, 64  # of the trapezoid rules, on each side

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from jigo.distributions.composite.composite import parts_of
 from jigo.distributions.composite.parts import Atom, Slice
 from jigo.distributions.summaries.averages import FEW
 from jigo.distributions.summaries.expectation import blocks, kept_by
 from jigo.distributions.summaries.integrals import last_gap
 from jigo.distributions.summaries.shortcuts import bulk_cdf, has_one_peak, rough_quantiles
-from jigo.distributions.univariate import Univariate
 from jigo.numerics.minima import dips, distinct_rows, find_minima
 from jigo.records import record
+
+if TYPE_CHECKING:
+    from jigo.distributions.univariate import Univariate
 
 # A function of members' positions, and of points whose last dimension runs along those.
 AtPoints = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -92,12 +94,12 @@ class Profile:
 def landmarks(law: Univariate, levels: np.ndarray, with_edges: bool = False) -> np.ndarray:
     """For a flat batch, the quantiles of each part at `levels`. `with_edges` adds both sides of each edge."""
     shape, rows, edges = law.batch_shape, [], []
-    for part in parts_of(law):
+    for part in law.parts():
         if isinstance(part, Atom):
             edges.append(np.broadcast_to(part.at, shape))
         elif len(present := np.flatnonzero(np.broadcast_to(part.log_mass(), shape) > -np.inf)):
             rows.append(np.full((len(levels), *shape), np.nan))
-            rows[-1][:, present] = rough_quantiles(kept_by(part, shape, present), levels[:, None])
+            rows[-1][:, present] = rough_quantiles(kept_by(law, part, shape, present), levels[:, None])
             edges += [np.broadcast_to(end, shape) for end in part.ends() if with_edges and part.family is not law]
     if with_edges:
         edges += [np.nextafter(edge, side) for edge in edges for side in (-np.inf, np.inf)]
@@ -117,7 +119,7 @@ def _filled(heights: np.ndarray) -> np.ndarray:
 @functools.singledispatch
 def atoms_of(law: Univariate) -> np.ndarray:
     """The points at which a density may have atoms, shaped (k, *batch)."""
-    points = [np.broadcast_to(part.at, law.batch_shape) for part in parts_of(law) if not isinstance(part, Slice)]
+    points = [np.broadcast_to(part.at, law.batch_shape) for part in law.parts() if not isinstance(part, Slice)]
     return np.array(points, dtype=float).reshape(len(points), *law.batch_shape)
 
 

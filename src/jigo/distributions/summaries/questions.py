@@ -1,8 +1,10 @@
 """The public questions that need a summary: their checks, their shapes and their errors."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,15 +16,17 @@ from jigo.distributions.summaries.hpd import regions_of
 from jigo.distributions.summaries.losses import LinearLoss, loss_function
 from jigo.distributions.summaries.memberwise import Memberwise
 from jigo.distributions.summaries.shortcuts import rough_quantiles
-from jigo.distributions.univariate import Answer, Loss, Univariate
 from jigo.errors import JigoError
+
+if TYPE_CHECKING:
+    from jigo.distributions.univariate import Answer, Loss, Univariate
 
 _LOSS = "loss(truth, action)"
 _NO_EXPECTATION = "gives this function no expectation, as it is too large in a tail or at a pole. Give it a bound."
 
 
 def hpd(law: Univariate, prob: Any) -> list[Any]:
-    prob = np.asarray(Univariate._at_probabilities(law, "hpd", lambda checked: checked, prob))
+    prob = np.asarray(law.of_probabilities("hpd", lambda checked: checked, prob))
     if not prob.size:
         return np.empty(prob.shape).tolist()
     with np.errstate(all="ignore"):

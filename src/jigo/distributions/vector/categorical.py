@@ -104,7 +104,7 @@ class Categorical(Categories):
     def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
         return self._labels_at(super().sample(size, seed))
 
-    def _values(self) -> np.ndarray:
+    def outcome_values(self) -> np.ndarray:
         if not _are_numbers(self.labels):
             raise JigoError(f"{self} has labels that are not numbers, so it has no mean or variance. Use mode().")
         return np.array(self.labels, dtype=float)
@@ -118,7 +118,7 @@ class Categorical(Categories):
         if _are_numbers(self.labels):
             # A number that is no label falls halfway between the positions of its neighbours.
             def at_number(x: np.ndarray) -> Value:
-                values = self._values()
+                values = self.outcome_values()
                 return formula((values.searchsorted(x, "left") + values.searchsorted(x, "right") - 1) / 2)
 
             return super()._at_points(method, at_number, points)

@@ -18,7 +18,7 @@ class Categories(AlongAxis, Univariate):
     def support(self) -> tuple[Value, Value]:
         return 0.0, self.count - 1.0
 
-    def _values(self) -> np.ndarray:
+    def outcome_values(self) -> np.ndarray:
         """The number for which each outcome stands."""
         return np.arange(self.count, dtype=float)
 
@@ -28,10 +28,10 @@ class Categories(AlongAxis, Univariate):
         return np.moveaxis(np.exp(self.log_density(outcomes)), 0, -1)
 
     def _mean(self) -> Value:
-        return self._probabilities() @ self._values()
+        return self._probabilities() @ self.outcome_values()
 
     def _variance(self) -> Value:
-        return (self._probabilities() * (self._values() - self._mean()[..., None]) ** 2).sum(-1)
+        return (self._probabilities() * (self.outcome_values() - self._mean()[..., None]) ** 2).sum(-1)
 
     def _mode(self) -> Value:
         return self.count - 1 - self._probabilities()[..., ::-1].argmax(-1)

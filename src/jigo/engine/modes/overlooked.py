@@ -8,34 +8,35 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from jigo.engine.integration import POINTS_ON_A_LINE, Integrated, function_of
+from jigo.engine.integrand import POINTS_ON_A_LINE, function_of
 from jigo.engine.modes.combinations import Combinations, combinations
-from jigo.numerics.quadrature import rough_masses
-from jigo.numerics.quadrature.density import Density as Counted, LogDensity
+from jigo.numerics.quadrature import Integral, rough_masses
+from jigo.numerics.quadrature.density import CountedDensity, LogDensity
+from jigo.planner import Density
 
 # An outcome is overlooked if it should have this share of the mass, and has this much of that.
 MATTERS, TOO_LITTLE = 1e-4, 0.1
 
 
 @np.errstate(all="ignore")
-def overlooked(part: Integrated) -> np.ndarray | None:
+def overlooked(density: Density, integral: Integral, is_plate: bool) -> np.ndarray | None:
     """Where to look again, if quadrature gave some outcome far less than Laplace's estimate of its mass."""
-    found = combinations(part.density, per=part.density.free[0].axes if part.is_plate else None)
+    found = combinations(density, per=density.free[0].axes if is_plate else None)
     if found is None:
         return None
-    heights, (nodes, weights) = _heights(found, part.is_plate), part.integral.coarse()
+    heights, (nodes, weights) = _heights(found, is_plate), integral.coarse()
     rows, size = np.arange(found.count), nodes.shape[1]
     start = np.take_along_axis(nodes, weights.reshape(len(nodes), -1).argmax(0)[None], 0)[0]
-    if part.is_plate:
+    if is_plate:
         masses, tops = map(
             np.array, zip(*(_of_labels(partial(heights, row), start) for row in rows[:, None]), strict=True)
         )
     else:
         masses, tops = rough_masses(lambda k, x: heights(k, x)[..., 0], np.tile(start, (found.count, 1)))
-    expected = np.exp(masses.reshape(found.count, -1) - part.integral.log_normaliser)
+    expected = np.exp(masses.reshape(found.count, -1) - integral.log_normaliser)
 
     # The short rule is enough to clear most fits.
-    for points, shares in (nodes, weights), (part.integral.nodes, part.integral.weights):
+    for points, shares in (nodes, weights), (integral.nodes, integral.weights):
         logs = np.nan_to_num(heights(rows, np.broadcast_to(points, (found.count, len(points), size))), nan=-np.inf)
         seen = np.nansum(special.softmax(logs, axis=0) * shares.reshape(len(points), -1), axis=1)
         if not (is_missed := (expected > MATTERS) & (seen < TOO_LITTLE * expected)).any():
@@ -48,7 +49,7 @@ def overlooked(part: Integrated) -> np.ndarray | None:
 
 
 def _of_labels(log_density: LogDensity, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    lines = Counted(log_density).plate(start)
+    lines = CountedDensity(log_density).plate(start)
     masses, tops = rough_masses(lambda labels, x: lines(labels, x[..., 0]), start[:, None])
     return masses, tops[:, 0]
 

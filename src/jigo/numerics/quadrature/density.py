@@ -11,7 +11,7 @@ Lines = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _CALL_SIZE = 2**20  # numbers in one call, which bounds the caller's temporaries
 
 
-class Density:
+class CountedDensity:
     """A log density whose every value is finite or −inf. +inf, like NaN, comes of overflow."""
 
     def __init__(self, log_density: LogDensity) -> None:

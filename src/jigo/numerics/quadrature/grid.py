@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from jigo.numerics.quadrature.density import Density
+from jigo.numerics.quadrature.density import CountedDensity
 from jigo.numerics.quadrature.rows import Axis, Rows, stretch, unstretch
 from jigo.numerics.quadrature.survey import FIRST, locate
 
@@ -45,7 +45,7 @@ class Grid:
     """Rows along one coordinate, at points x of coordinate `outer`."""
 
     def __init__(
-        self, density: Density, outer: int, line: tuple[float, float, Axis], spine: Spine, inner: Axis
+        self, density: CountedDensity, outer: int, line: tuple[float, float, Axis], spine: Spine, inner: Axis
     ) -> None:
         self.density, self.outer, self.line = density, outer, line
         middle, spread, axis = line
@@ -108,7 +108,7 @@ class Grid:
         return float(self.column.shares[0] @ np.minimum(np.abs(centre - rows.centre) / rows.scale, 1e6)) / 5
 
 
-def grids(density: Density, outer: int, mode: np.ndarray, frame: np.ndarray) -> Iterator[Grid]:
+def grids(density: CountedDensity, outer: int, mode: np.ndarray, frame: np.ndarray) -> Iterator[Grid]:
     """Ever better grids, from the Normal whose sd steps are the frame's rows, until they grow too large."""
     spread = float(np.hypot(*frame[:, outer]))
     slope = frame[:, 0] @ frame[:, 1] / spread / spread

@@ -6,7 +6,7 @@ import numpy as np
 
 from jigo.numerics import lobatto
 from jigo.numerics.quadrature.coarse import coarse_lines
-from jigo.numerics.quadrature.density import Density, LogDensity, by_member
+from jigo.numerics.quadrature.density import CountedDensity, LogDensity, by_member
 from jigo.numerics.quadrature.integral import NO_DECAY, NO_MASS, OVERFLOWS, TOO_ROUGH, WORST_ERROR, Integral, Unreliable
 from jigo.numerics.quadrature.line_draws import LineDraws
 from jigo.numerics.quadrature.log_panels import LogPanels, settled
@@ -26,7 +26,7 @@ class LineIntegral(Integral):
     @np.errstate(all="ignore")
     def __init__(self, log_density: LogDensity, centre: np.ndarray, is_plate: bool) -> None:
         self._is_plate = is_plate
-        density = Density(log_density)
+        density = CountedDensity(log_density)
         lines = density.plate(centre)
         for has_islands in (False, True):
             found = survey(lines, centre, has_islands=has_islands)

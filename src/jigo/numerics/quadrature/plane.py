@@ -7,7 +7,7 @@ import numpy as np
 from jigo.numerics.quadrature import rays
 from jigo.numerics.quadrature.climbing import climb
 from jigo.numerics.quadrature.coarse import coarse_plane
-from jigo.numerics.quadrature.density import Density, LogDensity
+from jigo.numerics.quadrature.density import CountedDensity, LogDensity
 from jigo.numerics.quadrature.grid import TARGET, Grid, grids
 from jigo.numerics.quadrature.integral import NO_DECAY, OTHER_MODE, TOO_ROUGH, WORST_ERROR, Integral, Unreliable
 from jigo.numerics.quadrature.marginal import Marginal
@@ -20,7 +20,7 @@ _HEAD_START = 6000  # points, for the grids whose rows run along the first coord
 class PlaneIntegral(Integral):
     @np.errstate(all="ignore")
     def __init__(self, log_density: LogDensity, centre: np.ndarray) -> None:
-        density = Density(log_density)
+        density = CountedDensity(log_density)
         point, frame, height, leads = rays.start(density, centre)
         (mode,), (frame,), _ = climb(lambda _, x: density.at(x), point, frame, height)
         self._grid = grid = _best_grid(density, mode, frame)
@@ -64,7 +64,7 @@ class PlaneIntegral(Integral):
         return self._marginals[i]
 
 
-def _best_grid(density: Density, mode: np.ndarray, frame: np.ndarray) -> Grid:
+def _best_grid(density: CountedDensity, mode: np.ndarray, frame: np.ndarray) -> Grid:
     """A funnel or a banana is easy with the rows one way and hard the other, so the two ways race."""
     racers = {outer: grids(density, outer, mode, frame) for outer in (1, 0)}
     spent = {1: -_HEAD_START, 0: 0}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jigo.numerics.quadrature.density import Density
+from jigo.numerics.quadrature.density import CountedDensity
 from jigo.numerics.quadrature.grid import Grid, Spine
 from jigo.numerics.quadrature.integral import TOO_ROUGH, Unreliable
 from jigo.numerics.quadrature.log_panels import settled
@@ -64,7 +64,9 @@ def _straight(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Spine:
 class _Slices:
     """The log integral along each line on which one coordinate is fixed. Lines once done guide their neighbours."""
 
-    def __init__(self, density: Density, axis: int, spine: Spine, axes: tuple[Axis, ...], summit: Summit) -> None:
+    def __init__(
+        self, density: CountedDensity, axis: int, spine: Spine, axes: tuple[Axis, ...], summit: Summit
+    ) -> None:
         self._density, self._axis, self._spine, self._axes, self._floor = density, axis, spine, axes, summit.top
         self._limit = density.evaluations + _MOST_POINTS
         centre, scale = spine.at(summit.mode)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jigo.numerics.quadrature.climbing import climb
-from jigo.numerics.quadrature.density import Density
+from jigo.numerics.quadrature.density import CountedDensity
 from jigo.numerics.quadrature.grid import Grid
 from jigo.numerics.quadrature.integral import NO_DECAY, NO_MASS, OTHER_MODE, Unreliable
 from jigo.numerics.quadrature.survey import FIRST, ladder, peaks
@@ -25,7 +25,7 @@ def _compass(count: int) -> np.ndarray:
 _COMPASS = _compass(12)
 
 
-def start(density: Density, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def start(density: CountedDensity, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The best point on the axes through the centre, with a frame and its height, and the peaks on those axes."""
     points = centre + FIRST[:, None] * _AXES[:2, None]
     f = density.at(points)
