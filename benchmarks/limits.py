@@ -11,6 +11,7 @@ from pathlib import Path
 import jigo as jg
 from jigo.compiler import machine, with_products
 from jigo.compiler.layout import aligned_zeros
+from jigo.engine import sampled_in
 
 sys.path.insert(0, str(Path(__file__).parent / "race"))
 import models
@@ -80,7 +81,7 @@ def floating_point_steps(density, with_gradient):
 
 def row(name, method):
     post = jg.fit(getattr(models, name), columns(name, *sys.argv[1:]), seed=1, method=method)
-    sampled = post._solution.sampled
+    sampled = sampled_in(post.fit.parts)
     chains, density = sampled.chains, sampled.chains.density
     evaluations = getattr(chains, "_steps", None) and chains._steps[1]
     kernel = evaluations._heights_kernel if evaluations else chains.compiled.kernel

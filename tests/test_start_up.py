@@ -16,7 +16,7 @@ PROCESSES, EXACT, script = (BENCHMARK[name] for name in ("PROCESSES", "EXACT", "
 NEVER = {
     *("duckdb", "pyarrow", "pandas", "narwhals", "psutil", "rich", "matplotlib", "networkx"),
     *("scipy.integrate", "scipy.linalg", "scipy.optimize", "scipy.stats", "numba.np.linalg"),
-    *("jigo.reasoning", "jigo.posterior.asymptotics", "jigo.posterior.comparison", "jigo.posterior.evidence"),
+    *("jigo.reasoning", "jigo.queries.large_sample", "jigo.queries.loo", "jigo.queries.evidence"),
 }
 # lazy_loader and pkgutil import a module by a call that -X importtime does not list, where -v does.
 IMPORTED = re.compile(r"^import '([\w.]+)'", re.MULTILINE)
@@ -38,7 +38,7 @@ def imports(tmp_path_factory):
 @pytest.mark.parametrize("name", [name for name in PROCESSES if "help" not in name and "sampled" not in name])
 def test_an_exact_answer_imports_nothing_heavy(name, imports):
     found = imports(name)
-    assert "jigo.posterior.posterior" in found
+    assert "jigo.api.posterior" in found
     assert not found & {*NEVER, "numba"}
     if "exact" in name or "abtest" in name:
         assert not found & {"llvmlite", "jigo.numerics.quadrature.solving"}

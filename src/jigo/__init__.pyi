@@ -9,6 +9,18 @@ from .analyses import (
     rates as rates,
     regress as regress,
 )
+from .api import (
+    Fits as Fits,
+    Posterior as Posterior,
+    bayes_factor as bayes_factor,
+    compare as compare,
+    fit as fit,
+    fit_each as fit_each,
+    gibbs as gibbs,
+    metropolis as metropolis,
+    model_average as model_average,
+    plan as plan,
+)
 from .distributions import (
     LKJ as LKJ,
     Bernoulli as Bernoulli,
@@ -81,25 +93,7 @@ from .model import (
     rows as rows,
     table as table,
 )
-from .posterior import (
-    Decision as Decision,
-    Fits as Fits,
-    Posterior as Posterior,
-    Prediction as Prediction,
-    Quantity as Quantity,
-    Simulation as Simulation,
-    bayes_factor as bayes_factor,
-    compare as compare,
-    decide as decide,
-    fit as fit,
-    fit_each as fit_each,
-    gibbs as gibbs,
-    metropolis as metropolis,
-    model_average as model_average,
-    plan as plan,
-    prob as prob,
-    simulate as simulate,
-)
+from .posterior.quantity import Quantity as Quantity, prob as prob
 from .procedures import (
     bayes_risk as bayes_risk,
     calibrate as calibrate,
@@ -109,6 +103,9 @@ from .procedures import (
     rate_interval as rate_interval,
     risk as risk,
 )
+from .queries.decide import Decision as Decision, decide as decide
+from .queries.predict.prediction import Prediction as Prediction
+from .queries.predict.simulation import Simulation as Simulation, simulate as simulate
 from .reasoning import Graph as Graph
 from .tables import read as read
 

@@ -15,12 +15,13 @@ from scipy import optimize, special, stats
 
 import jigo as jg
 from jigo import expr as ex
+from jigo.engine import sampled_in
 from jigo.engine.gibbs.alternating import AlternatingChains
-from jigo.engine.gibbs.coordinates import values_at
 from jigo.engine.kernel_chains import KernelChains
+from jigo.engine.parts import SampledPart
 from jigo.model import Joint
 from jigo.planner.coordinates import positions_of
-from jigo.posterior.world import World
+from jigo.posterior.draw_graph import DrawGraph
 from jigo.samplers import Nuts
 
 pytestmark = pytest.mark.long
@@ -106,7 +107,7 @@ def place(chains, values):
         return
     is_mixed, density = isinstance(chains, AlternatingChains), chains._density
     free = density.split(positions_of(density, chains._centring if is_mixed else {}, values)) if density.free else {}
-    known = values | free | values_at(density, values | free)
+    known = values | free | density.values_at(values | free)
     states = np.hstack([known[x].reshape(CHAINS, -1) for x in chains._assembly.state])
     for chain, state in zip(chains._nuts._chains if is_mixed else chains._sweeps._chains, states, strict=True):
         (chain.sweeper if is_mixed else chain).state[:] = state
@@ -125,7 +126,7 @@ def geweke_on_model(model, design, method):
         jg.fit(model, simulation.table(m), seed=rng, chains=CHAINS, draws=8, method=method, check=False)
         for m in range(TABLES)
     ]
-    joints = [each._bound.joint for each in fits]
+    joints = [each.fit.joint for each in fits]
     likelihoods = [Joint((), each.observations, each.factors).log_density() for each in joints]
 
     def log_likelihoods(state):
@@ -137,16 +138,18 @@ def geweke_on_model(model, design, method):
 
     def transition(m, state, wanted):
         """The sampler moves what the plan left to it, and the rest is drawn given that, as in a fit."""
-        solution = fits[m]._solution
-        if sampled := solution.sampled:
+        parts = fits[m].fit.parts
+        if sampled := sampled_in(parts):
             # Chains that have another table may be impossible under this one, so they idle at the fit's last draw.
             chains, values = sampled.chains, values_of(sampled.chains.joint, state)
             idle = {x: each[7::8] for x, each in sampled.values.items()}
             place(chains, {x: np.where(wanted, values[x].T, idle[x].T).T for x in values})
-            solution = replace(solution, sampled=replace(sampled, values=chains.unknowns(chains.sample(1))))
+            moved = SampledPart(replace(sampled, values=chains.unknowns(chains.sample(1))))
+            moved.shape = CHAINS, 1
+            parts = [moved if part.shape else part for part in parts]
         seed = np.random.SeedSequence(rng.integers(2**63))
-        world = World(joints[m].unknowns, fits[m]._plan.rewrite, solution, (CHAINS, 1), seed)
-        return {each.name: world.draws(each.value, each.axes) for each in joints[m].unknowns}
+        graph = DrawGraph(joints[m].unknowns, seed, (CHAINS, 1), fits[m].fit.plan.rewrite, parts)
+        return {each.name: graph.draws(each.value, each.axes) for each in joints[m].unknowns}
 
     prior = {each.name: np.asarray(simulation[each.name].draws[0], float) for each in joints[0].unknowns}
     return geweke(prior, log_likelihoods, transition, rng)

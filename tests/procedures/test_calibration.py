@@ -42,7 +42,7 @@ def test_only_the_log_likelihood_shows_a_fit_that_ignores_its_data(monkeypatch):
 
     def from_the_prior(_, table, **options):
         posterior = jg.fit(model, table, **options)
-        posterior._world.draws = lambda *_: options["seed"].normal(size=posterior._world.count)
+        posterior.graph.draws = lambda *_: options["seed"].normal(size=posterior.graph.count)
         return posterior
 
     monkeypatch.setattr(calibration, "fit", from_the_prior)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.diagnostics import diagnose
+from jigo.engine.faults import Fault, Repair
+from jigo.engine.parts import SampledPart, sampled_in
 from jigo.engine.persistence import Sampled
 from jigo.engine.solving import solve
 from jigo.engine.verdict import Verdict
@@ -37,7 +40,7 @@ class EarlierChains:
     def sample(self, draws: int) -> Transitions:
         """From new chains, for whatever needs more draws than there are."""
         plan = Plan(self.method, Rewrite(self.joint), (), self.joint, ())
-        more = solve(plan, self.count, draws, self.seed.spawn(1)[0], True).sampled
+        more = sampled_in(solve(plan, self.count, draws, self.seed.spawn(1)[0], True)[0])
         assert more is not None
         if not more.verdict.passes:
             raise JigoError(f"This needs more draws, which failed their checks: {more.verdict.complaint}.")
@@ -67,7 +70,9 @@ def facts_of(sampled: Sampled) -> dict[str, Any]:
     return {
         "name": sampled.chains.name,
         "statistics": statistics,
-        "repairs": list(sampled.remedies),
+        "repairs": [each.text for each in sampled.repairs],
+        "repair_codes": [each.code for each in sampled.repairs],
+        "fault": verdict.fault and verdict.fault.value,
         "invalid": verdict.invalid,
         "complaint": verdict.complaint,
         "remedy": verdict.remedy,
@@ -82,7 +87,7 @@ def no_facts(shape: tuple[int, int]) -> dict[str, Any]:
 
 def restored(
     chains: EarlierChains, values: Mapping[Expr, np.ndarray], judged: Sequence[Expr], facts: Mapping[str, Any]
-) -> Sampled:
+) -> SampledPart:
     """`values` covers the chains' unknowns, and the `judged` ones, to which the verdict's figures refer."""
     statistics = facts["statistics"]
     divergent, shape = statistics["diverging"], statistics["diverging"].shape
@@ -92,7 +97,8 @@ def restored(
         **{name: statistics[name] for name in _STATISTICS},
     )
     diagnostics = {x: diagnose(values[x].reshape(*shape, *ex.shape_of(x.axes))) for x in judged}
-    verdict = Verdict(diagnostics, divergent, facts["invalid"], facts["complaint"], facts["remedy"])
-    return Sampled(
-        chains, run, {each.value: values[each.value] for each in chains.joint.unknowns}, verdict, facts["repairs"]
-    )
+    fault = Fault(facts["fault"]) if facts.get("fault") else None  # the first files had no codes
+    verdict = Verdict(diagnostics, divergent, facts["invalid"], facts["complaint"], facts["remedy"], fault)
+    repairs = list(map(Repair, facts.get("repair_codes", repeat("")), facts["repairs"]))
+    own = {each.value: values[each.value] for each in chains.joint.unknowns}
+    return SampledPart(Sampled(chains, run, own, verdict, remedies=(), repairs=repairs))

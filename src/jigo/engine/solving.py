@@ -1,54 +1,29 @@
-"""Carrying out a plan."""
+"""Carrying out a plan: quadrature for the parts that suit it, and one solver for all the rest."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jigo.engine.integration import Integrated, integrated
+from jigo.engine.faults import Repair
+from jigo.engine.integration import integrated
 from jigo.engine.modes.switching import may_have_switched
+from jigo.engine.part import Part
+from jigo.engine.parts import LaplacePart, QuadraturePart, SampledPart, laplace_note
 from jigo.model import Joint, Variable
 from jigo.numerics.quadrature import Unreliable
-from jigo.planner import Note, Plan, listed
-from jigo.records import record
+from jigo.planner import Density, Note, Plan, group_effects, listed, quadrature_notes, sampling_notes
 
 if TYPE_CHECKING:
-    from jigo.engine.laplace import Approximation
-    from jigo.engine.persistence import Sampled
-
-# For each method, what makes its Chains from (survey, chains, seed, progress). They go by name, since with
-# them come LLVM and numba.
-SAMPLERS = {
-    "auto": "jigo.engine.planned_chains:PlannedChains",
-    "nuts": "jigo.engine.hamiltonian:NutsChains",
-    "metropolis": "jigo.engine.kernel_chains:MetropolisChains",
-    "gibbs": "jigo.engine.gibbs.sweeping:GibbsChains",
-}
-# The same, where some unknown is discrete.
-DISCRETE_SAMPLERS = SAMPLERS | {
-    "auto": "jigo.engine.gibbs.alternating:alternating_chains",
-    "nuts": "jigo.engine.gibbs.alternating:alternating_chains",
-    "metropolis": "jigo.engine.gibbs.sweeping:MetropolisWithinGibbs",
-}
+    from jigo.engine.persistence import Chains
 
 FOR_DIAGNOSIS = 100  # draws of a fit that is sure to be refused
 
 # An earlier fit's draws of an unknown, shaped (draw, *its value's axes), from which NUTS may start.
 Earlier = Callable[[Variable], np.ndarray | None]
-
-
-@record
-class Solution:
-    """`notes` says where quadrature was tried and given up, and what the search for modes found."""
-
-    integrated: Sequence[Integrated]
-    sampled: Sampled | None
-    notes: Sequence[Note]
-    approximation: Approximation | None = None
 
 
 def solve(
@@ -58,52 +33,113 @@ def solve(
     seed: np.random.SeedSequence,
     check: bool,
     earlier: Earlier | None = None,
-    saved: Callable[[Joint], Sampled | None] = lambda _: None,
-) -> Solution:
-    """`saved` may give the draws of what is left for a sampler, so that none need run."""
-    parts, notes, rest = [], [], plan.sampled
+    saved: Callable[[Joint], Part | None] = lambda _: None,
+) -> tuple[list[Part], list[Note]]:
+    """The solved parts, and notes on what was tried along the way.
+
+    `saved` may give the draws of what is left for a sampler, so that none need run.
+    """
+    parts, notes, rest = list[Part](), [], plan.sampled
     for density in plan.integrated:
         try:
-            if may_have_switched(part := integrated(density)):
+            if may_have_switched(found := integrated(density)):
                 raise Unreliable("a mixture's components have mass in both orders, which may be label switching")
-            parts.append(part)
+            parts.append(QuadraturePart(found))
         except Unreliable as reason:
             joint = density.joint
-            names = listed(each.name for each in joint.unknowns)
-            notes.append(Note("Quadrature", f"{names}: {str(reason).rstrip('.')}.", taken=False))
+            text = f"{listed(each.name for each in joint.unknowns)}: {str(reason).rstrip('.')}."
+            notes.append(Note("Quadrature", text, taken=False, code="quadrature_unreliable"))
             rest = Joint(
                 rest.unknowns + joint.unknowns, rest.observations + joint.observations, rest.factors + joint.factors
             )
-    if plan.method != "laplace" and (sampled := saved(rest)):
-        return Solution(parts, sampled, notes)
-    if not rest.unknowns:
-        return Solution(parts, None, notes)
-    if plan.method == "laplace":
+    if plan.method == "laplace" and rest.unknowns:
         from jigo.engine.laplace import laplace
 
-        return Solution(parts, None, notes, laplace(plan.rewrite.joint))
+        parts.append(LaplacePart(plan.rewrite.joint, laplace(plan.rewrite.joint)))
+    elif part := saved(rest):
+        parts.append(part)
+    elif rest.unknowns:
+        part, tried = _sampled(rest, plan.method, chains, draws, seed, check, earlier)
+        parts, notes = [*parts, part], [*notes, *tried]
+    return parts, notes
 
+
+def planned_notes(plan: Plan) -> list[Note]:
+    """What the solvers would do, as far as that is known before they run."""
+    notes = [note for density in plan.integrated for note in quadrature_notes(density)]
+    if not plan.sampled.unknowns:
+        return notes
+    if plan.method == "laplace":
+        return [*notes, laplace_note(plan.sampled)]
+    from jigo.planner.standardised import unstandardised
+
+    form = unstandardised(plan.sampled, plan.method)
+    effects = group_effects(form.joint) if plan.method == "auto" else ()
+    sampler = {"gibbs": "Gibbs sweeps", "metropolis": "Metropolis"}.get(plan.method, "NUTS")
+    if plan.method != "gibbs" and _has_discrete(plan.sampled):
+        sampler += ", with Gibbs steps for the discrete unknowns"
+    elif plan.method == "auto":
+        sampler += ", or by independence steps if it proves close to Normal"
+    centring = dict.fromkeys(each.value for each in effects)
+    return [*notes, *form.notes(), *sampling_notes(Density(plan.sampled), sampler, centring)]
+
+
+def _sampled(
+    joint: Joint,
+    method: str,
+    chains: int,
+    draws: int,
+    seed: np.random.SeedSequence,
+    check: bool,
+    earlier: Earlier | None,
+) -> tuple[Part, list[Note]]:
     from jigo.engine.first_use import sampling_progress
     from jigo.engine.persistence import until_it_passes
     from jigo.engine.survey import Survey
     from jigo.planner.standardised import Unstandardised, unstandardised
 
-    has_discrete = any(each.distribution.discrete for each in rest.unknowns)
-    make_chains = resolve_name((DISCRETE_SAMPLERS if has_discrete else SAMPLERS)[plan.method])
-    known = {each.value: x for each in rest.unknowns if earlier and (x := earlier(each)) is not None}
+    make_chains = _sampler(method, _has_discrete(joint))
+    known = {each.value: x for each in joint.unknowns if earlier and (x := earlier(each)) is not None}
 
-    def sample(form: Unstandardised, *tried: str) -> Solution:
+    def sample(form: Unstandardised, *tried: Repair) -> tuple[Part, list[Note]]:
         for_survey, for_chains = seed.spawn(2)
         with sampling_progress() as report:
-            survey = Survey(form.joint, plan.method == "auto", for_survey)
-            survey.earlier = form.from_declared(known) if len(known) == len(rest.unknowns) else None
+            survey = Survey(form.joint, method == "auto", for_survey)
+            survey.earlier = form.from_declared(known) if len(known) == len(joint.unknowns) else None
             started = make_chains(survey, chains, for_chains, report)
             count = min(draws, FOR_DIAGNOSIS) if check and survey.fault else draws
             found = until_it_passes(started, count, check, lambda x, run: survey.judge(x, run, form.as_declared(x)))
         if form.forms and ((check and not found.verdict.passes) or form.has_lost_digits(found.values)):
             fault = found.verdict.complaint or "a spread was lost in rounding beside its location"
-            return sample(Unstandardised(rest, {}), f"{fault}, so it began again with the effects as written")
-        found = replace(found, values=form.as_declared(found.values), remedies=[*tried, *found.remedies], survey=survey)
-        return Solution(parts, found, [*notes, *form.notes(), *survey.notes()])
+            repair = Repair("as_written", f"{fault}, so it began again with the effects as written")
+            return sample(Unstandardised(joint, {}), repair)
+        found = replace(found, values=form.as_declared(found.values), repairs=[*tried, *found.repairs], survey=survey)
+        return SampledPart(found), [*form.notes(), *survey.notes()]
 
-    return sample(unstandardised(rest, plan.method))
+    return sample(unstandardised(joint, method))
+
+
+def _sampler(method: str, has_discrete: bool) -> Callable[..., Chains]:
+    """What makes the chains from (survey, chains, seed, progress). Each is imported late, as it loads machine code."""
+    if method == "gibbs" or (method == "metropolis" and has_discrete):
+        from jigo.engine.gibbs.sweeping import GibbsChains, MetropolisWithinGibbs
+
+        return GibbsChains if method == "gibbs" else MetropolisWithinGibbs
+    if has_discrete:
+        from jigo.engine.gibbs.alternating import alternating_chains
+
+        return alternating_chains
+    from jigo.engine.hamiltonian import NutsChains
+    from jigo.engine.kernel_chains import MetropolisChains
+    from jigo.engine.planned_chains import PlannedChains
+
+    samplers: dict[str, Callable[..., Chains]] = {
+        "auto": PlannedChains,
+        "nuts": NutsChains,
+        "metropolis": MetropolisChains,
+    }
+    return samplers[method]
+
+
+def _has_discrete(joint: Joint) -> bool:
+    return any(each.distribution.discrete for each in joint.unknowns)

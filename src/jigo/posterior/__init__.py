@@ -1,4 +1,4 @@
-"""Fitting, and all that is asked of the result. The names in `__init__.pyi` are imported when first used."""
+"""A fit's record, its joint draws, and the distribution of any quantity in it."""
 
 import lazy_loader
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -38,6 +39,20 @@ def arranged(given: Any, axes: Axes, name: str) -> np.ndarray:
         others = f", a dict by label or an array of shape {shape}" if axes else ""
         raise JigoError(f"{name} is {per(axes)}, so {found} does not fit it. Give a number{others}.")
     return np.broadcast_to(numbers, shape)
+
+
+def element_labels(axes: Axes) -> list[Any]:
+    """The label of each element in turn: None for a single number, and a tuple where there are several plates."""
+    return list(itertools.product(*map(labels_of, axes)) if axes[1:] else labels_of(axes[0]) if axes else [None])
+
+
+def label_text(label: Any) -> str:
+    return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def element_text(name: str, label: Any) -> str:
+    """Such as "a[Osaka, slope]", from one of the `element_labels`."""
+    return name if label is None else f"{name}[{label_text(label)}]"
 
 
 def keys_of(column: Any, rows: int) -> Keys:

@@ -6,30 +6,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Distribution, LinearLoss, Univariate
+from jigo.distributions.univariate import Answer
 from jigo.errors import JigoError
 from jigo.expr import Op, Operand, Value
 from jigo.model import Labelled
 from jigo.model.choices import as_number
 from jigo.model.labelled import combine, labels_of, per
 from jigo.model.symbols import SIGNS
-from jigo.posterior.by_label import arranged, picked, summed_by
-from jigo.posterior.laws.events import is_event
-from jigo.posterior.laws.marginals import Marginals, checked_draws
-from jigo.posterior.predicting.noise import expected, noise_variance
+from jigo.posterior.by_label import arranged, summed_by
+from jigo.posterior.draw_graph import DrawGraph
+from jigo.posterior.marginals.events import is_event
+from jigo.posterior.marginals.marginals import Marginals
+from jigo.posterior.marginals.noise import expected, noise_variance
+from jigo.posterior.ranking import Ranks, chance_best, ranks
 from jigo.posterior.summary import Summary
-from jigo.posterior.world import World
-from jigo.tables import Labels
-
-if TYPE_CHECKING:
-    from jigo.posterior.deciding.ranking import Ranks
-
-Answer = Any  # a float, or an array in label or row order
 
 
 class VarianceSplit(NamedTuple):
@@ -40,13 +36,17 @@ class VarianceSplit(NamedTuple):
 
 
 class Quantity(Operand):
-    """Its methods are those of a distribution. They are exact where `method` says so."""
+    """Its methods are those of a distribution. They are exact where `method` says so.
 
-    def __init__(self, value: Labelled, world: World) -> None:
-        self._value, self._world = value, world
-        # The labels in which it is valued, where it is not a number.
-        self._outcomes: Labels | None = value.outcomes.labels if value.outcomes else None
-        self._marginals = Marginals(value, world)
+    `marginals` is for jigo's own queries: it holds the formula, and the graph of the posterior that it belongs to.
+    """
+
+    def __init__(self, marginals: Marginals) -> None:
+        self.marginals = marginals
+        self._value, self._graph, self._outcomes = marginals.value, marginals.graph, marginals.outcomes
+
+    def _of(self, value: Labelled, graph: DrawGraph | None = None) -> Quantity:
+        return Quantity(Marginals(value, graph or self._graph))
 
     @property
     def name(self) -> str:
@@ -69,17 +69,17 @@ class Quantity(Operand):
     @property
     def method(self) -> str:
         """How its summaries are computed: "exact", "quadrature", "monte carlo" or, if approximate, "laplace"."""
-        return self._marginals.method
+        return self.marginals.method
 
     @cached_property
     def distribution(self) -> Distribution | None:
         """Its closed form, with one member for each label, or None if it has none."""
-        return self._marginals.family
+        return self.marginals.family
 
     @cached_property
     def draws(self) -> np.ndarray:
         """Shaped (chain, draw, …), and joint with every other quantity of the same posterior."""
-        draws = checked_draws(self._value, self._world).reshape(*self._world.shape, *self.shape)
+        draws = self.marginals.draws()
         if self._outcomes is not None:
             return np.fromiter(self._outcomes, dtype=np.object_)[draws.astype(np.intp)]
         draws.flags.writeable = False  # other quantities are computed from them
@@ -88,58 +88,54 @@ class Quantity(Operand):
     @property
     def marginal(self) -> Univariate:
         """The distribution of each element, in whatever form it is known."""
-        return self._marginals.law.distribution
+        return self.marginals.best.distribution
 
     def mean(self) -> Answer:
-        return self._moment("mean", 1)
+        return self.marginals.mean()
 
     def variance(self) -> Answer:
-        return self._moment("variance", 2)
+        return self.marginals.variance()
 
     def sd(self) -> Answer:
-        return self._moment("sd", 2, power=0.5)
-
-    def _moment(self, name: str, order: int, power: float = 1) -> Answer:
-        found = self._marginals.moment(order)
-        return self._marginals.ask(name) if found is None else found**power if self.shape else float(found) ** power
+        return self.marginals.sd()
 
     def median(self) -> Answer:
-        return self._marginals.ask("median")
+        return self.marginals.median()
 
     def mode(self) -> Answer:
-        """The peak of its own marginal density."""
-        return self._marginals.ask("mode")
+        """The mode of its own marginal density."""
+        return self.marginals.ask("mode")
 
     def probabilities(self) -> dict[Any, Answer]:
         """For a discrete quantity, the probability of each outcome."""
-        return self._marginals.probabilities()
+        return self.marginals.probabilities()
 
     def cdf(self, x: Any) -> Answer:
         """P(it ≤ x)."""
-        return self._marginals.ask("cdf", self._per_element(x))
+        return self.marginals.ask("cdf", self._per_element(x))
 
     def sf(self, x: Any) -> Answer:
         """P(it > x)."""
-        return self._marginals.ask("sf", self._per_element(x))
+        return self.marginals.ask("sf", self._per_element(x))
 
     def quantile(self, q: Any) -> Answer:
         """For several probabilities, the result is shaped (probability, …)."""
-        return self._marginals.ask("quantile", np.reshape(q, np.shape(q) + (1,) * len(self.shape)) if np.ndim(q) else q)
+        return self.marginals.quantile(q)
 
     def interval(self, prob: float = 0.95) -> tuple[Answer, Answer]:
         """The equal-tailed credible interval."""
-        return self._marginals.ask("interval", prob)
+        return self.marginals.interval(prob)
 
     def hpd(self, prob: float = 0.95) -> list:
         """The highest-density region, as a list of (lower, upper); for a plate, a list of those."""
-        return self._marginals.ask("hpd", prob)
+        return self.marginals.ask("hpd", prob)
 
     def estimate(self, loss: Any) -> Answer:
         """The action with the least expected loss: "squared", "absolute", a LinearLoss, or loss(truth, action)."""
         if isinstance(loss, str) and loss == "squared" and np.isfinite(mean := self.mean()).all():
             return mean
         is_shared = isinstance(loss, str) or (isinstance(loss, LinearLoss) and not np.ndim(loss.under + loss.over))
-        return self._marginals.ask("estimate", loss) if is_shared else self.marginal.estimate(loss)
+        return self.marginals.ask("estimate", loss) if is_shared else self.marginal.estimate(loss)
 
     def expected_loss(self, action: Any, loss: Any) -> Answer:
         return self.marginal.expected_loss(self._per_element(action), loss)
@@ -151,73 +147,58 @@ class Quantity(Operand):
 
     def chance_best(self, best: str = "highest") -> np.ndarray:
         """For each label, the probability that it is the "highest", or the "lowest". Ties are shared."""
-        from jigo.posterior.deciding.ranking import chance_best
-
-        self._require_numbers()
-        return chance_best(self._value, self._world, best)
+        return chance_best(self.marginals, best)
 
     def ranks(self, best: str = "highest", prob: float = 0.95) -> Ranks:
         """Each label's expected rank, where the best is 1, with an equal-tailed interval."""
-        from jigo.posterior.deciding.ranking import ranks
-
-        self._require_numbers()
-        return ranks(self._value, self._world, best, prob)
+        return ranks(self.marginals, best, prob)
 
     def expected(self) -> Quantity:
         """A prediction without its noise: its mean given the unknowns, which is as uncertain as they are."""
-        self._require_numbers()
-        if (found := expected(self._value.expr, self._world)) is None:
+        self.marginals.require_numbers()
+        if (found := expected(self._value.expr, self._graph)) is None:
             raise JigoError(
                 f"{self.name} is not linear in the new observations, so its noise cannot be set apart. "
                 "Ask this of a prediction itself, or of a sum or multiple of it."
             )
-        return Quantity(Labelled(found[0], self._value.axes, f"expected {self.name}"), found[1])
+        return self._of(Labelled(found[0], self._value.axes, f"expected {self.name}"), found[1])
 
     def variance_split(self) -> VarianceSplit:
         """A prediction's variance, as that of its noise and that of its expected value."""
         uncertainty = self.expected().variance()
-        if found := noise_variance(self._value.expr, self._world):
-            return VarianceSplit(Quantity(replace(self._value, expr=found[0]), found[1]).mean(), uncertainty)
+        if found := noise_variance(self._value.expr, self._graph):
+            return VarianceSplit(self._of(replace(self._value, expr=found[0]), found[1]).mean(), uncertainty)
         return VarianceSplit((self - self.expected()).variance(), uncertainty)
 
     def summary(self, prob: float = 0.95) -> Summary:
-        return Summary([self], prob)
+        return Summary([self.marginals], prob)
 
     def plot(self, kind: str | None = None) -> Any:
         """A Matplotlib Figure: its "density" beside its prior and likelihood, its "intervals" or its "trace"."""
         from jigo.display.plots import plot_of
-        from jigo.posterior.pictures import quantity_kinds
+        from jigo.posterior.plots import quantity_kinds
 
-        return plot_of(quantity_kinds(self), kind, self.name)
+        return plot_of(quantity_kinds(self.marginals), kind, self.name)
 
     def sum(self, over: str | None = None, by: Any = None) -> Quantity:
         """The total along one plate, by default along all. The terms keep their dependence.
 
         `by` gives a total for each group of rows: the name of a column of the new rows, or a label for each row.
         """
-        self._require_numbers()
+        self.marginals.require_numbers()
         axes, name = self._value.axes, f"{self.name}.sum()"
         summed = [axis for axis in axes if over in (None, axis.name)]
         if not summed:
             raise JigoError(f"{self.name} is {per(axes)}, so it has no {over or 'plate'} to sum over.")
         if by is not None:
-            table = self._world.tables.get(summed[0])
-            return Quantity(replace(summed_by(self._value, summed[0], by, table), name=name), self._world)
+            table = self._graph.tables.get(summed[0])
+            return self._of(replace(summed_by(self._value, summed[0], by, table), name=name))
         rest = tuple(axis for axis in axes if axis not in summed)
-        return Quantity(Labelled(ex.total(self._value.expr, *summed), rest, name), self._world)
+        return self._of(Labelled(ex.total(self._value.expr, *summed), rest, name))
 
     def __getitem__(self, labels: Any) -> Quantity:
         """One label of each plate in turn. A list picks several, and `:` keeps a plate whole."""
-        return Quantity(picked(self._value, labels), self._world)
-
-    def _few(self, labels: tuple[list, ...]) -> Quantity:
-        """Some elements, only to be summarised: their draws need not be joint with the others'."""
-        return self[labels]
-
-    @property
-    def _judged(self) -> Quantity:
-        """That on whose draws its summaries rest, and which the diagnostics therefore describe."""
-        return self
+        return Quantity(self.marginals[labels])
 
     def __len__(self) -> int:
         if not self.shape:
@@ -230,19 +211,19 @@ class Quantity(Operand):
 
     def apply(self, op: Op, args: Sequence[Value]) -> Quantity:
         args = [arg._as_number() if isinstance(arg, Quantity) else arg for arg in args]
-        world = self._world
+        graph = self._graph
         for arg in args:
-            world = world.joined(arg._world) if isinstance(arg, Quantity) else world
+            graph = graph.joined(arg._graph) if isinstance(arg, Quantity) else graph
         widest = max((arg for arg in args if isinstance(arg, Quantity)), key=lambda arg: len(arg.shape))
         values = [widest._operand(arg, op) for arg in args]
         name = _written(op, [each.name or f"{each.expr.detail:g}" for each in values])
-        return Quantity(replace(combine(op, values), name=name), world)
+        return self._of(replace(combine(op, values), name=name), graph)
 
     def _operand(self, arg: Value, op: Op) -> Labelled:
         """Another operand of an op, along this quantity's plates if it is a list or dict."""
         if isinstance(arg, Quantity):
             if op is not ex.equal or arg._outcomes != self._outcomes:
-                arg._require_numbers()
+                arg.marginals.require_numbers()
             return arg._value
         if self._outcomes is not None:
             return Labelled(ex.constant(self._outcomes.locate(arg, self.name)), (), repr(arg))
@@ -255,13 +236,7 @@ class Quantity(Operand):
         """Labels that are numbers count as those numbers."""
         if self._outcomes is None or not all(isinstance(label, Real) for label in self._outcomes):
             return self
-        return Quantity(as_number(self._value), self._world)
-
-    def _require_numbers(self) -> None:
-        if self._outcomes is not None:
-            raise JigoError(
-                f"{self.name} is valued in labels, not numbers. Compare it with one: q == {self._outcomes[0]!r}."
-            )
+        return self._of(as_number(self._value))
 
     def __eq__(self, other: object) -> Quantity:  # type: ignore[override]
         return ex.equal(self, other)
@@ -294,8 +269,7 @@ class Quantity(Operand):
 
 def prob(event: Quantity) -> Answer:
     """The posterior probability of an event, such as `a > b`."""
-    x = event._value.expr if isinstance(event, Quantity) else None
-    if x is None or not is_event(x, event._world):
+    if not isinstance(event, Quantity) or not is_event(event.marginals.value.expr, event.marginals.graph):
         raise JigoError('jg.prob takes an event about a posterior, such as jg.prob(post["p"] > 0.1).')
     return event.mean()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any
 
 from jigo.display import Block, Grid
@@ -19,15 +20,20 @@ class Report(Block):
     @abstractmethod
     def _grid(self) -> Grid: ...
 
+    @cached_property
+    def grid(self) -> Grid:
+        """The table as it is shown, which is cut short if it is long."""
+        return self._grid()
+
     def to_frame(self, backend: str = "pandas") -> Any:
         """Every row, as a "pandas", "polars" or "pyarrow" table."""
         return data_frame(self.to_dict(), backend)
 
     def __str__(self) -> str:
-        return str(self._grid())
+        return str(self.grid)
 
     def _html(self) -> str:
-        return self._grid()._html()
+        return self.grid._html()
 
 
 def left_out(count: int) -> list[str]:

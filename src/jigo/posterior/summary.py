@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from jigo.display import Block, Grid, format_number
+from jigo import expr as ex
+from jigo.display import Grid, format_number
 from jigo.errors import JigoError
+from jigo.model import Labelled
 from jigo.model.labelled import labels_of
-from jigo.posterior.export import data_frame
+from jigo.posterior.arguments import require_prob
+from jigo.posterior.by_label import element_labels, element_text
+from jigo.posterior.marginals.marginals import Marginals
+from jigo.posterior.report import MOST_SHOWN, Report
 from jigo.tables.cells import shown
 
-if TYPE_CHECKING:
-    from jigo.posterior.quantity import Quantity
-
-# A longer plate shows only its first and last few labels, and only those are computed.
-MOST_SHOWN, ENDS_SHOWN = 24, 6
+# A long plate shows only its first and last few labels, and only those are computed.
+ENDS_SHOWN = 6
 COLUMNS = ("variable", "label", "mean", "sd", "lower", "upper", "mcse", "ess_bulk", "ess_tail", "rhat", "method")
 
 
-class Summary(Block):
+class Summary(Report):
     """Each element's mean, sd and equal-tailed interval, and for draws their errors and diagnostics."""
 
-    def __init__(self, quantities: Sequence[Quantity], prob: float, title: str = "", notes: Sequence[str] = ()) -> None:
-        if not 0 < prob < 1:
-            raise JigoError(f"prob is {prob!r}, but must be strictly between 0 and 1. Write 0.95 for 95%.")
+    def __init__(
+        self, quantities: Sequence[Marginals], prob: float, title: str = "", notes: Sequence[str] = ()
+    ) -> None:
+        require_prob(prob)
         self._quantities, self._prob, self._title, self._notes = quantities, prob, title, notes
 
     def to_dict(self) -> dict[str, list]:
@@ -41,11 +42,6 @@ class Summary(Block):
         ]
         return {name: [cell for part in parts for cell in part[name]] for name in COLUMNS}
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """Every row, as a "pandas", "polars" or "pyarrow" table."""
-        return data_frame(self.to_dict(), backend)
-
-    @cached_property
     def _grid(self) -> Grid:
         rows = [
             row
@@ -60,22 +56,20 @@ class Summary(Block):
         cells = [_cells(row, is_sampled) if isinstance(row, dict) else [row] for row in rows]
         return Grid(headers, [row + [""] * (len(headers) - len(row)) for row in cells], self._title, self._notes)
 
-    def __str__(self) -> str:
-        return str(self._grid)
 
-    def _html(self) -> str:
-        return self._grid._html()
-
-
-def _in_numbers(quantity: Quantity) -> list[tuple[str, Quantity]]:
+def _in_numbers(quantity: Marginals) -> list[tuple[str, Marginals]]:
     """A label has no mean, but each outcome has a probability. With each goes what to write after the name."""
-    if quantity._outcomes is None:
+    if quantity.outcomes is None:
         return [("", quantity)]
-    return [(f" == {shown(outcome)}", quantity == outcome) for outcome in quantity._outcomes]
+    value = quantity.value
+    return [
+        (f" == {shown(outcome)}", Marginals(Labelled(ex.equal(value.expr, at), value.axes, value.name), quantity.graph))
+        for at, outcome in enumerate(quantity.outcomes)
+    ]
 
 
-def _shown_rows(quantity: Quantity, name: str, suffix: str, prob: float) -> Sequence[dict[str, Any] | str]:
-    def rows(part: Quantity) -> list[dict[str, Any]]:
+def _shown_rows(quantity: Marginals, name: str, suffix: str, prob: float) -> Sequence[dict[str, Any] | str]:
+    def rows(part: Marginals) -> list[dict[str, Any]]:
         columns = _figures(part, name, prob)
         return [dict(zip(columns, row, strict=True), suffix=suffix) for row in zip(*columns.values(), strict=True)]
 
@@ -86,28 +80,27 @@ def _shown_rows(quantity: Quantity, name: str, suffix: str, prob: float) -> Sequ
     counts: list[int] = []
     for length in reversed(quantity.shape):
         counts.insert(0, min(length, ENDS_SHOWN // math.prod(counts)))
-    plates = list(zip(map(labels_of, quantity._value.axes), counts, strict=True))
-    head = rows(quantity._few(tuple(list(labels[:count]) for labels, count in plates)))
-    tail = rows(quantity._few(tuple(list(labels[-count:]) for labels, count in plates)))
+    plates = list(zip(map(labels_of, quantity.value.axes), counts, strict=True))
+    head = rows(quantity.few(tuple(list(labels[:count]) for labels, count in plates)))
+    tail = rows(quantity.few(tuple(list(labels[-count:]) for labels, count in plates)))
     return [*head, f"… {size - 2 * len(head):,} more", *tail]
 
 
-def _figures(quantity: Quantity, name: str, prob: float) -> dict[str, list]:
+def _figures(quantity: Marginals, name: str, prob: float) -> dict[str, list]:
     shape = quantity.shape
     if 0 in shape:
         return {column: [] for column in COLUMNS}
-    labels = list(itertools.product(*quantity.labels)) if len(shape) > 1 else list(quantity.labels) if shape else [None]
+    labels = element_labels(quantity.value.axes)
     lower, upper = quantity.interval(prob)
-    figures = {"mean": _moment(quantity, type(quantity).mean), "sd": _moment(quantity, type(quantity).sd)}
+    figures = {"mean": _moment(quantity, Marginals.mean), "sd": _moment(quantity, Marginals.sd)}
     figures |= {"lower": lower, "upper": upper}
     figures |= dict.fromkeys(("mcse", "ess_bulk", "ess_tail", "rhat"), np.nan)
     if quantity.method == "monte carlo":
         from jigo.diagnostics import diagnose, mcse_mean
 
         checks = np.empty((4, *shape))
-        judged = quantity._judged
-        for span, some in judged._marginals.blocks():  # never all draws of all rows
-            found = diagnose(draws := type(judged)(some.value, some.world).draws)
+        for span, some in quantity.judged().blocks():  # never all draws of all rows
+            found = diagnose(draws := some.draws())
             checks[(slice(None), span)[: checks.ndim]] = mcse_mean(draws), found.ess_bulk, found.ess_tail, found.rhat
         figures |= dict(zip(("mcse", "ess_bulk", "ess_tail", "rhat"), checks, strict=True))
         figures["mcse"] = np.where(np.isfinite(figures["sd"]), figures["mcse"], np.nan)
@@ -120,7 +113,7 @@ def _figures(quantity: Quantity, name: str, prob: float) -> dict[str, list]:
     }
 
 
-def _moment(quantity: Quantity, moment: Callable[[Quantity], Any]) -> Any:
+def _moment(quantity: Marginals, moment: Callable[[Marginals], Any]) -> Any:
     """NaN for the elements in which it does not exist."""
     try:
         return moment(quantity)
@@ -129,10 +122,8 @@ def _moment(quantity: Quantity, moment: Callable[[Quantity], Any]) -> Any:
 
 
 def _cells(row: dict[str, Any], is_sampled: bool) -> list[str]:
-    label = row["label"]
-    index = "" if label is None else f"[{', '.join(map(str, label if isinstance(label, tuple) else [label]))}]"
     resolution = (row["upper"] - row["lower"]) / 4
-    cells = [row["variable"] + index + row["suffix"]]
+    cells = [element_text(row["variable"], row["label"]) + row["suffix"]]
     cells += [_shown(row[name], None if name == "sd" else resolution) for name in ("mean", "sd", "lower", "upper")]
     if row["method"] != "monte carlo" or not is_sampled:
         return [*cells, row["method"]]

@@ -7,22 +7,22 @@ ranked too, since a fit that ignored the data would rank each unknown rightly (M
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
-from itertools import product
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from jigo import expr as ex
+from jigo.api import Posterior, fit
 from jigo.display import progress
 from jigo.distributions.arguments import checked_number
 from jigo.distributions.parameters import Domain
 from jigo.errors import JigoError, JigoWarning
 from jigo.model import Joint, Model, Variable
-from jigo.model.labelled import labels_of
-from jigo.posterior import Posterior, Simulation, fit, simulate
-from jigo.posterior.seeds import seed_sequence
+from jigo.posterior.arguments import seed_sequence
+from jigo.posterior.by_label import element_labels, element_text
 from jigo.procedures.uniformity import Calibration, Refusal, ranks_among
+from jigo.queries.predict.simulation import Simulation, simulate
 
 # A fit that passes its checks has 400 effective draws, so this many, evenly spaced, are as good as independent.
 RANKED_DRAWS = 99
@@ -66,7 +66,7 @@ def calibrate(
                 ranks.append(ranks_among(_truth_and_draws(simulation, posterior), rng))
     if len(ranks) < 2:
         raise JigoError(f"{len(refusals):,} of the {count:,} fits were refused. The first said: {refusals[0].reason}")
-    names = [*(name for each in posterior._bound.joint.unknowns for name in _names(each)), "log likelihood"]
+    names = [*(name for each in posterior.fit.joint.unknowns for name in _names(each)), "log likelihood"]
     title = f'Calibration of {model.name} with method="{method}"'
     warned = [f"Some fits warned: {each.message}" for each in caught[:1]]
     return Calibration(title, dict(zip(names, np.transpose(ranks), strict=True)), false_alarm, refusals, warned)
@@ -86,12 +86,12 @@ def _require_generative(model: Model) -> None:
 
 def _truth_and_draws(simulation: Simulation, posterior: Posterior) -> np.ndarray:
     """A column for each quantity: the truth, and then the thinned draws."""
-    joint, world = posterior._bound.joint, posterior._world
-    kept = np.linspace(0, world.count, min(RANKED_DRAWS, world.count), endpoint=False).astype(int)
+    joint, graph = posterior.fit.joint, posterior.graph
+    kept = graph.thinned(RANKED_DRAWS)
     values, columns = {}, []
     for each in joint.unknowns:
-        true = simulation._binder.values[each.name]
-        both = np.concatenate([simulation._world.draws(true.expr, true.axes), world.draws(each.value, each.axes)[kept]])
+        true = simulation[each.name].marginals.value
+        both = np.concatenate([simulation.graph.draws(true.expr, true.axes), graph.draws(each.value, each.axes)[kept]])
         values[each.value] = ex.align(both, each.axes, each.value.axes)
         columns.append(both[:, _is_ranked(each)])
     likelihood = ex.evaluate(Joint((), joint.observations).log_density(), values, ())
@@ -104,7 +104,6 @@ def _is_ranked(variable: Variable) -> np.ndarray:
     return np.triu(every, 1) if variable.distribution.rank == 2 else every
 
 
-def _names(variable: Variable) -> Iterator[str]:
-    for labels, is_ranked in zip(product(*map(labels_of, variable.axes)), _is_ranked(variable).flat, strict=True):
-        if is_ranked:
-            yield f"{variable.name}[{', '.join(map(str, labels))}]" if labels else variable.name
+def _names(variable: Variable) -> list[str]:
+    labels = compress(element_labels(variable.axes), _is_ranked(variable).flat)
+    return [element_text(variable.name, label) for label in labels]

@@ -12,9 +12,9 @@ from jigo.distributions import Univariate
 from jigo.distributions.summaries.expectation import blocks
 from jigo.errors import JigoError
 from jigo.model import Model
-from jigo.posterior.predicting.simulation import Simulation, simulate
 from jigo.procedures.experiments import Cases, Experiment
 from jigo.procedures.outcomes import listed
+from jigo.queries.predict.simulation import Simulation, simulate
 
 
 class ModelExperiment(Experiment):

@@ -18,7 +18,7 @@ from jigo.distributions.arguments import checked, checked_number
 from jigo.distributions.parameters import REAL, Domain
 from jigo.errors import JigoError, JigoWarning
 from jigo.model import Model
-from jigo.posterior.seeds import seed_sequence
+from jigo.posterior.arguments import seed_sequence
 from jigo.procedures.averaging import Averager
 from jigo.procedures.experiments import DistributionExperiment, Experiment
 from jigo.procedures.models import ModelExperiment

@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 
 import jigo as jg
-from jigo.engine import persistence
+from jigo.engine import persistence, sampled_in
 from jigo.planner import pipeline
 from jigo.planner.prune import prune
 from jigo.posterior.saving import results
@@ -91,6 +91,7 @@ def test_every_kind_of_fit_comes_back(kind, tmp_path, monkeypatch):
         assert np.array_equal(back[name].draws, post[name].draws)
     condensed = "Statistics. The 30 rows are kept as fewer, which give the same likelihood.\n\n"
     assert str(back) == str(post) and str(back.explain()).replace(condensed, "") == str(post.explain())
+    assert [x for x in back.explain().codes if x != "statistics"] == post.explain().codes
     assert ("2 modes" in str(back.explain())) == (kind == "modes")
     ours, theirs = (each.predict(NEW, seed=2)[response].draws for each in (back, post))
     assert ours == approx(theirs)
@@ -112,7 +113,7 @@ def test_a_later_planner_may_leave_other_unknowns_to_sample(model, first, later,
     post.save(tmp_path / "fit")
     monkeypatch.setattr(pipeline, "STEPS", later or usual)
     back = loaded(tmp_path / "fit", monkeypatch)
-    assert "This version samples" in str(back.explain())
+    assert "loaded" in back.explain().codes
     for name in post:
         assert np.array_equal(back[name].draws, post[name].draws)
     ours, theirs = (each.predict(NEW, seed=2)["y"] for each in (back, post))
@@ -135,12 +136,14 @@ def test_a_plate_too_big_to_store_is_recovered(tmp_path, monkeypatch):
 
 def test_a_failed_fit_stays_failed():
     post = jg.fit(spreading, ROWS, seed=1, draws=20, check=False)
-    assert "FAILED" in str(pickle.loads(pickle.dumps(post)))
+    back = pickle.loads(pickle.dumps(post))
+    assert "FAILED" in str(back) and "failed_checks" in back.explain().codes
+    assert back.fit.parts[0].failure.fault is post.fit.parts[0].failure.fault is not None
 
 
 def test_evidence_may_draw_more():
     post = jg.fit(spreading, ROWS, seed=1)
-    chains = pickle.loads(pickle.dumps(post))._solution.sampled.chains
+    chains = sampled_in(pickle.loads(pickle.dumps(post)).fit.parts).chains
     more = {x.detail: values for x, values in chains.unknowns(chains.sample(500)).items()}
     assert len(more["c"]) == 2000 and more["c"].mean() == approx(post["c"].mean(), abs=0.2 * post["c"].sd())
 

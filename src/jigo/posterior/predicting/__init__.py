@@ -1,1 +1,1 @@
-"""The model on rows that are yet to be seen: predictions, simulations, checks and scores."""
+"""An old path, kept only until its importers have changed."""

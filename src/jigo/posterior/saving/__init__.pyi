@@ -1,1 +1,1 @@
-from .contents import load as load, save as save
+from .old import load as load, save as save

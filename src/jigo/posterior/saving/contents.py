@@ -1,4 +1,4 @@
-"""Saving, loading and pickling: a whole posterior as one tree of plain values, and back."""
+"""Saving, loading and pickling: a whole fit as one tree of plain values, and back."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from numbers import Real
 from typing import Any
 
 from jigo.errors import JigoError
-from jigo.posterior.chains import ChainPosterior
+from jigo.posterior.chain_fit import ChainFit
 from jigo.posterior.history import bind_record, condensed
-from jigo.posterior.posterior import Posterior
+from jigo.posterior.model_fit import Fit
 from jigo.posterior.saving import archive
 from jigo.posterior.saving.models import model_from, plain_model
 from jigo.posterior.saving.records import plain_record, record_from
-from jigo.posterior.saving.results import plain_results, plain_seed, posterior_from, seed_from
+from jigo.posterior.saving.results import fit_from, plain_results, plain_seed, seed_from
 from jigo.posterior.saving.witness import require_agreement, witness_of
 
 
-def save(posterior: Posterior, path: str | os.PathLike, analysis: dict[str, Any] | None = None) -> None:
+def save(fit: Fit | ChainFit, path: str | os.PathLike, analysis: dict[str, Any] | None = None) -> None:
     versions = {name: version(name) for name in ("jigo", "numpy", "scipy")}
     about = {"versions": versions} | ({"analysis": analysis} if analysis else {})
-    contents = about | contents_of(posterior, condense=True)
+    contents = about | contents_of(fit, condense=True)
     if contents["kind"] == "fit":
         contents["witness"] = witness_of(
             bind_record(model_from(contents["model"]), record_from(contents["data"])).joint
@@ -30,59 +30,56 @@ def save(posterior: Posterior, path: str | os.PathLike, analysis: dict[str, Any]
     archive.write(_checked(path), contents)
 
 
-def load(path: str | os.PathLike, limit: int = archive.MOST_BYTES, analysis: Callable | None = None) -> Any:
-    """The posterior that `save` wrote, or what `analysis` makes of it and of the file's entry of that name."""
+def load(path: str | os.PathLike, limit: int, opened: Callable[[Fit | ChainFit, dict[str, Any] | None], Any]) -> Any:
+    """What `opened` makes of the fit that `save` wrote, and of the analysis that was saved with it, if any."""
     if not isinstance(limit, Real):
         raise JigoError(f"limit is {limit!r}, but must be a number of bytes, such as 2**36.")
     contents = archive.read(_checked(path), limit)
     try:
-        posterior = restore(contents)
-        return analysis(posterior, contents["analysis"]) if analysis and "analysis" in contents else posterior
+        return opened(restore(contents), contents.get("analysis"))
     except archive.MALFORMED as error:
         raise archive.damaged(path, error) from error
 
 
-def contents_of(posterior: Posterior, condense: bool = False) -> dict[str, Any]:
+def contents_of(fit: Fit | ChainFit, condense: bool = False) -> dict[str, Any]:
     """With `condense`, a fit that needed no sampler keeps statistics in place of its rows, where it has any."""
-    if isinstance(posterior, ChainPosterior):
-        checked = posterior._checked
+    if isinstance(fit, ChainFit):
+        checked = fit.checked
         return {
             "kind": "chains",
-            "method": posterior._method,
+            "method": fit.method,
             "draws": dict(checked.values),
             "statistics": dict(checked.statistics),
             "fault": {"complaint": checked.complaint} if checked.complaint else None,
             "repairs": list(checked.repairs),
             "unjudged": list(checked.unjudged),
-            "steps": list(posterior._steps),
-            "one_start": posterior._one_start,
-            "seed": plain_seed(posterior._world.seed),
+            "steps": list(fit.steps),
+            "one_start": fit.one_start,
+            "seed": plain_seed(fit.graph.seed),
         }
-    model, record = posterior.model, posterior._record
-    if condense and not posterior._solution.sampled:
+    model, record = fit.bound.model, fit.record
+    if condense and not fit.graph.has_sampler:
         record = condensed(model, record)
     return {
         "kind": "fit",
         "model": plain_model(model),
         "data": plain_record(record),
-        "results": plain_results(posterior),
+        "results": plain_results(fit),
     }
 
 
-def restore(plain: dict[str, Any]) -> Posterior:
+def restore(plain: dict[str, Any]) -> Fit | ChainFit:
     if plain["kind"] == "chains":
         from jigo.engine.modelless import Checked
 
         complaint = plain["fault"]["complaint"] if plain["fault"] else ""
         checked = Checked(plain["draws"], plain["statistics"], plain["repairs"], plain["unjudged"], complaint)
-        return ChainPosterior(plain["method"], checked, plain["steps"], plain["one_start"], seed_from(plain["seed"]))
+        return ChainFit(plain["method"], checked, plain["steps"], plain["one_start"], seed_from(plain["seed"]))
     record = record_from(plain["data"])
     bound = bind_record(model_from(plain["model"]), record)
     if "witness" in plain:
         require_agreement(bound.joint, plain["witness"], plain["versions"]["jigo"])
-    posterior = posterior_from(bound, plain["results"])
-    posterior._record = record
-    return posterior
+    return fit_from(bound, record, plain["results"])
 
 
 def _checked(path: Any) -> str | os.PathLike:

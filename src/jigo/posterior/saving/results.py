@@ -1,4 +1,4 @@
-"""What a fit found, in the user's terms, and a posterior from that under whatever plan is made today.
+"""What a fit found, in the user's terms, and a fit from that under whatever plan is made today.
 
 The named unknowns' draws are joint, so those of any subset are right for a plan that leaves that subset
 to a sampler. What a plan solves exactly is solved again, and keeps its saved draws.
@@ -8,39 +8,36 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.display import Formula, Paragraph
-from jigo.engine import solve
+from jigo.engine import Part, sampled_in, solve
 from jigo.errors import JigoWarning
 from jigo.model import BoundModel, Joint
 from jigo.planner import Note, listed, make_plan
-from jigo.posterior.fitting import checked_settings
-from jigo.posterior.posterior import Posterior
-from jigo.posterior.world import MOST_NUMBERS, World
-
-if TYPE_CHECKING:
-    from jigo.engine.persistence import Sampled
+from jigo.posterior.draw_graph import DrawGraph
+from jigo.posterior.drawing import MOST_NUMBERS
+from jigo.posterior.history import Record
+from jigo.posterior.model_fit import Fit, Settings
 
 # What no sampler drew follows exactly from the rest. Its draws are kept too, if they are no more numbers than this.
 MOST_RECOVERED = 2**21
 
 
-def plain_results(posterior: Posterior, lean: bool = False) -> dict[str, Any]:
+def plain_results(fit: Fit, lean: bool = False) -> dict[str, Any]:
     """If `lean`, only a sampler's draws are kept, which is enough for this same version."""
-    world, sampled, settings = posterior._world, posterior._solution.sampled, posterior._settings
-    unknowns = posterior._bound.joint.unknowns
+    graph, sampled, settings = fit.graph, sampled_in(fit.parts), fit.settings
+    unknowns = fit.joint.unknowns
     by_sampler = [each for each in unknowns if sampled and each.value in sampled.verdict.diagnostics]
     kept = [each for each in unknowns if sampled and each.value in sampled.values]
-    if not lean and world.count * sum(each.value.size for each in unknowns if each not in kept) <= MOST_RECOVERED:
+    if not lean and graph.count * sum(each.value.size for each in unknowns if each not in kept) <= MOST_RECOVERED:
         kept = list(unknowns)
     draws = {}
     for each in kept:
-        draws[each.name] = world.draws(each.value, each.axes).reshape(*world.shape, *ex.shape_of(each.axes))
+        draws[each.name] = graph.draws(each.value, each.axes).reshape(*graph.shape, *ex.shape_of(each.axes))
     sampler = None
     if sampled:
         from jigo.engine.restoring import facts_of
@@ -48,17 +45,17 @@ def plain_results(posterior: Posterior, lean: bool = False) -> dict[str, Any]:
         notes = _plain_notes(sampled.chains.notes())
         sampler = facts_of(sampled) | {"unknowns": [each.name for each in by_sampler], "notes": notes}
     return {
-        "settings": {name: getattr(settings, name) for name in ("chains", "draws", "method", "check")},
-        "seed": plain_seed(world.seed),
-        "shape": world.shape,
+        "settings": settings._asdict(),
+        "seed": plain_seed(graph.seed),
+        "shape": graph.shape,
         "draws": draws,
         "sampler": sampler,
-        "notes": _plain_notes([*posterior._plan.notes, *posterior._solution.notes]),
+        "notes": _plain_notes(fit.notes),
     }
 
 
-def posterior_from(bound: BoundModel, plain: dict[str, Any]) -> Posterior:
-    settings, seed, (chains, count) = checked_settings(**plain["settings"]), seed_from(plain["seed"]), plain["shape"]
+def fit_from(bound: BoundModel, record: Record, plain: dict[str, Any]) -> Fit:
+    settings, seed, (chains, count) = Settings(**plain["settings"]).checked(), seed_from(plain["seed"]), plain["shape"]
     if not 0 < chains * count <= MOST_NUMBERS:
         raise ValueError("its number of draws is impossible")
     variables = {each.name: each for each in bound.joint.unknowns}
@@ -72,7 +69,7 @@ def posterior_from(bound: BoundModel, plain: dict[str, Any]) -> Posterior:
     for_chains = np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, 2**31 + 8))
     before = sampler["unknowns"] if sampler else []
 
-    def saved(rest: Joint) -> Sampled | None:
+    def saved(rest: Joint) -> Part | None:
         if not (rest.unknowns or sampler):
             return None
         if lacking := [each.name for each in rest.unknowns if each.value not in values]:
@@ -92,25 +89,19 @@ def posterior_from(bound: BoundModel, plain: dict[str, Any]) -> Posterior:
     def notes_from(notes: Sequence[dict[str, Any]]) -> list[Note]:
         return [_note_from(each, variables.get(each["about"])) for each in notes]
 
-    solution = solve(plan, chains, count, for_chains, settings.check, saved=saved)
-    sampled = solution.sampled
+    parts, tried = solve(plan, chains, count, for_chains, settings.check, saved=saved)
+    notes, sampled = [*plan.notes, *tried], sampled_in(parts)
     if values or not sampled:  # the explanation tells how the figures were made, not how they would be today
-        notes, now = (
-            notes_from(plain["notes"]),
-            [each.name for each in sampled.chains.joint.unknowns] if sampled else [],
-        )
+        notes = notes_from(plain["notes"])
+        now = [each.name for each in sampled.chains.joint.unknowns] if sampled else []
         if set(now) != set(before):
             text = f"This version samples {listed(now)}. It reads those draws from the file, and solves the rest again."
-            notes.append(Note("Load", text))
-        plan, solution = replace(plan, notes=notes), replace(solution, notes=())
-    shape = sampled.verdict.divergent.shape if sampled else (chains, count)
-    world = World(bound.joint.unknowns, plan.rewrite, solution, shape, seed)
+            notes.append(Note("Load", text, code="loaded"))
+    graph = DrawGraph(bound.joint.unknowns, seed, (chains, count), plan.rewrite, parts)
     if len(values) == len(variables):  # only the whole set is sure to be joint with what is drawn from it
         for x, draws in values.items():
-            (world.definitions_drawn if x in world.definitions else world.sources[x].draws)[x] = draws
-    posterior = Posterior(bound, plan, solution, world)
-    posterior._settings = settings
-    return posterior
+            (graph.definitions_drawn if x in graph.definitions else graph.sources[x].draws)[x] = draws
+    return Fit(bound, record, settings, plan, parts, notes, graph)
 
 
 def plain_seed(seed: np.random.SeedSequence) -> dict[str, Any]:
@@ -125,16 +116,19 @@ def _plain_notes(notes: Sequence[Note]) -> list[dict[str, Any]]:
     return [
         {
             "step": each.step,
+            "code": each.code,
             "text": each.text,
             "taken": each.taken,
             "about": None if each.about is None else each.about.detail,
             "detail": [[isinstance(block, Formula), getattr(block, "text", str(block))] for block in each.detail()],
         }
         for each in notes
-        if each.step != "Load"
+        if each.code != "loaded"
     ]
 
 
 def _note_from(plain: dict[str, Any], about: Any) -> Note:
     blocks = [(Formula if is_formula else Paragraph)(text) for is_formula, text in plain["detail"]]
-    return Note(plain["step"], plain["text"], plain["taken"], lambda: blocks, about and about.value)
+    return Note(
+        plain["step"], plain["text"], plain["taken"], lambda: blocks, about and about.value, plain.get("code", "")
+    )

@@ -1,0 +1,35 @@
+"""The calls that take several posteriors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from jigo.api.posterior import Posterior, hypothesis_of
+from jigo.errors import JigoError
+from jigo.queries.compare import Comparison
+from jigo.queries.evidence.averaging import ModelAverage
+from jigo.queries.evidence.bayes_factor import BayesFactor
+
+
+def bayes_factor(first: Any, second: Any) -> BayesFactor:
+    """The evidence for one fit against another to the same data. Either may be a `post.log_evidence(given=…)`."""
+    return BayesFactor(hypothesis_of(first), hypothesis_of(second))
+
+
+def model_average(fits: Mapping[str, Posterior], prior: Mapping[str, float] | None = None) -> ModelAverage:
+    """The posterior probability of each named fit. `prior` gives their prior odds, by default even."""
+    if not isinstance(fits, Mapping) or not fits or not all(isinstance(each, Posterior) for each in fits.values()):
+        raise JigoError('jg.model_average takes fits by name, as in jg.model_average({"null": post0, "free": post1}).')
+    return ModelAverage({name: each.fit for name, each in fits.items()}, prior)
+
+
+def compare(fits: Mapping[str, Posterior], by: Any = None, refits: int | None = None, rows: Any = None) -> Comparison:
+    """Fits to the same rows, given by name. `by`, `refits` and `rows` are those of `post.loo`."""
+    is_named = isinstance(fits, Mapping) and all(isinstance(name, str) for name in fits)
+    if not is_named or isinstance(fits, Posterior) or len(fits) < 2:
+        raise JigoError('compare takes two or more fits by name, as in jg.compare({"line": post1, "curve": post2}).')
+    for each in fits.values():
+        if not isinstance(each, Posterior):
+            raise JigoError(f"compare takes fits, as jg.fit gives them, but got a {type(each).__name__}.")
+    return Comparison({name: each.fit for name, each in fits.items()}, by, refits, rows)

@@ -1,1 +1,0 @@
-"""Choosing: among actions, among labels, and the single most probable point."""

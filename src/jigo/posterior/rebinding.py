@@ -1,0 +1,83 @@
+"""A model's statements bound to rows whose responses are yet to be seen."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.errors import JigoError
+from jigo.model import Binder, BoundModel, Checks, Factor, Frame, Labelled, Statement, Variable
+from jigo.model.labelled import is_rows
+
+
+class Forward(Binder):
+    """Binds a statement only when something needs it. `drawn` lists the new variables, parents first.
+
+    `guards` stand for those of their parameters that are not provably valid.
+    """
+
+    def __init__(self, frame: Frame, fitted: Sequence[Variable] = ()) -> None:
+        super().__init__(frame, fitted)
+        self.checks = Checks(fitted)
+        self.statements = {each.name: each for each in frame.model.statements}
+        self.drawn: list[Variable] = []
+        self.guards: list[Factor] = []
+
+    def named(self, name: str) -> Labelled:
+        if name not in self.values:
+            statement = self.statements[name]
+            bind = {"prior": self.prior, "observe": self.fresh}.get(statement.kind, self.formula)
+            self.values[name] = bind(statement)
+        return self.values[name]
+
+    def prior(self, statement: Statement) -> Labelled:
+        raise NotImplementedError
+
+    def fresh(self, statement: Statement) -> Labelled:
+        variable = self.unknown(statement)
+        self.guards += self.checks.future(variable)
+        self.drawn.append(variable)
+        axis = self.outcomes(variable)
+        is_named = axis and axis.labels != list(range(axis.size))
+        return Labelled(variable.value, variable.axes, variable.name, axis if is_named else None)
+
+
+class Rebinder(Forward):
+    """A fitted model on new rows. The unknowns in `plugged` are taken to have those values."""
+
+    def __init__(self, bound: BoundModel, data: Any, plugged: Mapping[str, np.ndarray] | None = None) -> None:
+        super().__init__(Frame(bound.model, data, bound.layout), bound.joint.unknowns)
+        self._fitted = dict(bound.reported)
+        for name, values in (plugged or {}).items():
+            axes = bound.reported[name].axes
+            self._fitted[name] = Labelled(ex.known(values, axes), axes, name)
+
+    def prior(self, statement: Statement) -> Labelled:
+        """The fitted unknown for the labels that the fit saw, and a fresh one for the rest."""
+        old, name = self._fitted[statement.name], statement.name
+        pairs = zip(old.axes, map(self.frame.axis, statement.per), strict=False)
+        changed = [(before, after) for before, after in pairs if before is not after]
+        if not changed:
+            return old
+        family = statement.distribution
+        assert family is not None
+        before, after = changed[-1]
+        is_joint = (statement.ordered or family.rank) and before in old.axes[-max(family.rank, 1) :]
+        if is_joint or not family.proper:
+            stranger = "A new row" if is_rows(after) else f"The {after.name} {after.labels[before.size]!r}"
+            raise JigoError(
+                f"{stranger} was not in the fit, and the prior of {name} gives it no population to come from. "
+                f"Check its spelling, or give {name} a proper prior that is the same for every {after.name}."
+            )
+        fresh = self.fresh(statement)
+        if any(is_rows(after) or not before.size for before, after in changed):
+            return fresh
+        value, is_new = old.expr, ex.ZERO
+        for before, after in changed:
+            value = ex.take(value, before, ex.minimum(after.positions, before.size - 1))
+            is_new = is_new | (after.positions >= before.size)
+        return replace(fresh, expr=ex.where(is_new, fresh.expr, value))

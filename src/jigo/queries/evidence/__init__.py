@@ -1,0 +1,1 @@
+"""Marginal likelihoods, Bayes factors, and averages over models."""

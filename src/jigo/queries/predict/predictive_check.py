@@ -1,0 +1,148 @@
+"""Posterior predictive checks: a statistic of the data, against its values on replicates of the data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.display import Grid, format_number
+from jigo.distributions.numerical.empirical import Empirical
+from jigo.engine import draws_of
+from jigo.errors import JigoError
+from jigo.model import BoundModel, Variable
+from jigo.posterior.arguments import require_count
+from jigo.posterior.by_label import keys_of
+from jigo.posterior.drawing import BLOCK
+from jigo.posterior.history.updating import with_rows
+from jigo.posterior.model_fit import Fit, call_seed
+from jigo.posterior.report import MOST_SHOWN, Report, left_out
+
+if TYPE_CHECKING:
+    from jigo.display.plots import Panel
+
+Statistic = Callable[[np.ndarray], Any]
+
+SURPRISING = 0.025
+
+
+class Check(Report):
+    """`replicated` holds the statistic of each replicate. With `labels`, every figure has one entry for each.
+
+    `at_least` and `at_most` are the chances that a replicate's statistic is at least, and at most, the
+    `observed` one. `tail` is the smaller: near 0, the model does not give data like these.
+    """
+
+    def __init__(self, title: str, observed: np.ndarray, replicated: np.ndarray, labels: list | None) -> None:
+        self._title, self.labels, self.observed, self.replicated = title, labels, observed[()], replicated
+        ties = np.isclose(replicated, observed, rtol=1e-12, atol=0)
+        self.at_least, self.at_most = (
+            (ties | side).mean(0)[()] for side in (replicated > observed, replicated < observed)
+        )
+        self.tail = np.minimum(self.at_least, self.at_most)
+
+    def to_dict(self) -> dict[str, list]:
+        lower, median, upper = np.quantile(self.replicated, [0.025, 0.5, 0.975], axis=0, method="inverted_cdf")
+        figures = {"observed": self.observed, "median": median, "lower": lower, "upper": upper, "tail": self.tail}
+        return {"label": self.labels or [None], **{name: np.ravel(each).tolist() for name, each in figures.items()}}
+
+    def plot(self) -> Any:
+        """A Matplotlib Figure of the observed statistic among its replicates."""
+        from jigo.display.plots import plot
+
+        return plot(self.panel())
+
+    def panel(self) -> Panel:
+        """Its plot, to set beside others. By label, the most surprising come first."""
+        from jigo.display import plots
+
+        if self.labels:
+            places = np.argsort(self.tail, kind="stable")[: plots.MOST_ROWS]
+            title = self._title + f": the {len(places)} most surprising" * (len(places) < len(self.labels))
+            series = {"replicated": np.quantile(self.replicated[:, places], plots.LEVELS, 0, method="inverted_cdf")}
+            marks = {"observed": self.observed[places]}
+            return plots.intervals(title, [self.labels[at] for at in places], series, marks=marks)
+        draws = self.replicated
+        spread = Empirical(draws, draws.min(), draws.max(), discrete=bool((draws == draws.round()).all()))
+        shapes = {"replicated": plots.shape_of(spread, plots.window(spread), is_drawn=True)}
+        return plots.law_panel(self._title, spread, shapes, self.grid.notes[0], float(self.observed))
+
+    def _grid(self) -> Grid:
+        count = len(self.replicated)
+        worst_first = sorted(zip(*self.to_dict().values(), strict=True), key=lambda row: row[-1])
+        rows = [
+            [
+                "" if label is None else str(label),
+                *map(format_number, figures),
+                f"{tail:.3f}" if tail else f"< {1 / count:.2g}",
+            ]
+            for label, *figures, tail in worst_first[:MOST_SHOWN]
+        ]
+        surprises = int(np.sum(self.tail < SURPRISING))
+        verdict = (
+            f"{surprises:,} of {len(self.labels):,} lie outside the middle 95% of {count:,} replicates."
+            if self.labels
+            else f"The data lies {'outside' if surprises else 'within'} the middle 95% of {count:,} replicates."
+        )
+        notes = [verdict, *left_out(len(worst_first))]
+        return Grid(["", "observed", "replicated", "2.5%", "97.5%", "tail"], rows, self._title, notes)
+
+
+def check(fit: Fit, statistic: Statistic, response: str | None, by: Any, draws: int, seed: Any, rows: Any) -> Check:
+    bound, seed = with_rows(fit.bound, fit.record, rows, "A predictive check"), call_seed(fit, seed, 3)
+    if not callable(statistic):
+        raise JigoError(f"The statistic is {statistic!r}, but must be a function of the response, such as np.max.")
+    require_count("draws", draws, 1)
+    observation = _observation(bound, response)
+    axis, named, labels = observation.axes[0], bound.layout.outcomes.get(observation.name), None
+    outcomes = np.array(list(named.labels)) if named else None
+    groups: list[np.ndarray] = []
+    if by is not None:
+        keys = keys_of(by, bound.layout.axes["row"].size)
+        codes = keys.codes if axis.labels is None else keys.codes[axis.labels]
+        present, sizes = np.unique(codes, return_counts=True)
+        groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
+        labels = [keys.labels[code] for code in present]
+
+    def measured(y: np.ndarray) -> np.ndarray:
+        y = np.array(y) if outcomes is None else outcomes[y.astype(np.intp)]
+        found = np.array([statistic(y[group]) for group in groups] if groups else statistic(y), dtype=float)
+        if found.ndim > 1 or np.isnan(found).any():
+            raise JigoError(
+                "The statistic must give a number for the data and for every replicate (or, without by, a list of "
+                f"them), but it gave {'NaN' if found.ndim <= 1 else 'more'}. Guard against a division by 0 in it."
+            )
+        return found
+
+    observed = measured(ex.array(observation.value, observation.axes))
+    replicate = replace(observation, value=ex.unknown(observation.name, observation.axes))
+    graph = fit.graph.with_at_least(draws)
+    chosen = graph.thinned(draws)
+    parents = {x: graph.draws(x, x.axes) for x in replicate.parents}
+    replicated: list[np.ndarray] = []
+    for some in np.array_split(chosen, min(len(chosen) * replicate.value.size // BLOCK + 1, len(chosen))):
+        given = {x: each[some] for x, each in parents.items()}
+        tables = draws_of(replicate, given, len(some), seed.spawn(1)[0], graph.may_compile)
+        replicated += map(measured, ex.align(tables, replicate.value.axes, replicate.axes))
+    if any(each.shape != observed.shape for each in replicated):
+        raise JigoError(
+            "The statistic gave lists of different lengths. Make it give the same number of figures each time."
+        )
+    name = getattr(statistic, "__name__", "").replace("<lambda>", "") or "statistic"
+    labels = labels or (list(range(len(observed))) if observed.ndim else None)
+    return Check(f"Check of {name}({observation.name})", observed, np.array(replicated), labels)
+
+
+def _observation(bound: BoundModel, response: str | None) -> Variable:
+    observations = {each.name: each for each in bound.joint.observations}
+    if not observations:
+        raise JigoError(f"{bound.model.name} observes nothing, so there is nothing to check.")
+    name = next(iter(observations)) if response is None and len(observations) == 1 else response
+    if name not in observations:
+        raise JigoError(f"Say which response to check, with response= one of {', '.join(map(repr, observations))}.")
+    if not observations[name].axes[0].size:
+        raise JigoError(f"{name} is missing in every row, so there is nothing to check.")
+    return observations[name]
