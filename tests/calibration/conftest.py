@@ -8,7 +8,7 @@ import pytest
 import jigo as jg
 from jigo.model import constraints
 from jigo.planner import conditionals
-from jigo.samplers import walkers
+from jigo.samplers.metropolis import walkers
 
 
 @jg.model

@@ -102,7 +102,7 @@ def differences_of(value, values):
 
 
 def test_every_family_has_an_example(examples):
-    # The laws that only a posterior can have are tested with posteriors.
+    # The distributions that only a posterior can have are tested with posteriors.
     public = {each for each in families() if hasattr(jg, each.__name__)}
     assert public <= {type(each) for each in examples}
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import jigo as jg
-from jigo.engine.modes.regions import mode_of
+from jigo.engine.modes.weighing import mode_of
 
 FORCED = ["nuts", "metropolis"]
 

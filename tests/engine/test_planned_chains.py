@@ -7,7 +7,8 @@ from scipy import special
 import jigo as jg
 from jigo.diagnostics import mcse_mean
 from jigo.engine import evaluations
-from jigo.samplers import independence, threads
+from jigo.samplers import threads
+from jigo.samplers.independence import sampler as independence
 
 
 @jg.model

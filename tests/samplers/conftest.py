@@ -85,23 +85,23 @@ def regression(x, g, data, scratch):
         y, t, j = data[5 + 3 * i], data[6 + 3 * i], 4 + int(data[7 + 3 * i])
         eta = x[1] * t + (x[0] if not groups else x[j] if centred else x[0] + tau * x[j])
         if family == 0:
-            slope = (y - eta) * precision
-            total -= 0.5 * slope * (y - eta) + x[2]
-            g[2] += slope * (y - eta) - 1
+            gradient = (y - eta) * precision
+            total -= 0.5 * gradient * (y - eta) + x[2]
+            g[2] += gradient * (y - eta) - 1
         elif family == 1:
             total += y * eta - max(eta, 0.0) - math.log1p(math.exp(-abs(eta)))
-            slope = y - 1 / (1 + math.exp(-eta))
+            gradient = y - 1 / (1 + math.exp(-eta))
         else:
             total += y * eta - math.exp(eta)
-            slope = y - math.exp(eta)
-        g[1] += slope * t
+            gradient = y - math.exp(eta)
+        g[1] += gradient * t
         if groups and centred:
-            g[j] += slope
+            g[j] += gradient
         else:
-            g[0] += slope
+            g[0] += gradient
             if groups:
-                g[j] += slope * tau
-                g[3] += slope * tau * x[j]
+                g[j] += gradient * tau
+                g[3] += gradient * tau * x[j]
     return total
 
 

@@ -38,8 +38,8 @@ def test_linear_regression_matches_least_squares(targets, fit, predictor, respon
     centre, spread = PREDICTORS[predictor]
     run = fit(targets.regression("linear", y * response, centre + spread * u, prior=1e25), 500)[1]
     # Under flat priors the slope is Student's t on n - 2 degrees, about its least-squares value.
-    (slope, _), covariance = np.polyfit(u, y, 1, cov=True)
-    t = (run.position[:, :, 1] * spread / response - slope) / np.sqrt(covariance[0, 0])
+    (gradient, _), covariance = np.polyfit(u, y, 1, cov=True)
+    t = (run.position[:, :, 1] * spread / response - gradient) / np.sqrt(covariance[0, 0])
     for values, expected in ((t, 0), (t**2, 98 / 96)):
         mean, error = mean_and_error(values)
         assert abs(mean - expected) < 4.5 * error

@@ -5,8 +5,8 @@ import pytest
 from scipy import special, stats
 
 from jigo.diagnostics import mcse_mean
-from jigo.samplers.independence import Independence
-from jigo.samplers.near_normal import NearNormal, matched
+from jigo.samplers.independence.proposal import NearNormal, matched
+from jigo.samplers.independence.sampler import IndependenceSampler
 
 
 def mixed(slope_and_height, matrix):
@@ -14,8 +14,8 @@ def mixed(slope_and_height, matrix):
     inverse = np.linalg.inv(matrix)
 
     def each(positions):
-        slopes, heights = slope_and_height(positions @ inverse.T)
-        return np.column_stack([slopes @ inverse, heights.sum(1)])
+        gradients, log_densities = slope_and_height(positions @ inverse.T)
+        return np.column_stack([gradients @ inverse, log_densities.sum(1)])
 
     return each
 
@@ -31,7 +31,7 @@ def students(df):
 def sampler(each, start, seed, chains=4):
     random = np.random.default_rng(seed)
     proposal = matched(each, np.asarray(start, float), 0.05 * np.eye(len(start)), random)
-    found = proposal and Independence(each, proposal, chains, random)
+    found = proposal and IndependenceSampler(each, proposal, chains, random)
     return found if found and found.is_reliable else None
 
 
@@ -72,7 +72,7 @@ def test_stated_errors_hold_over_many_seeds():
 def test_the_weights_correct_a_proposal_that_is_off():
     """The proposal is shifted and too wide, so that only the acceptance rule and the choice of ends can mend it."""
     off = NearNormal(np.array([0.3]), np.array([[1.2]]), np.eye(1), np.array([0.05]), np.array([0.01]))
-    found = Independence(mixed(lambda y: (-y, -y * y / 2), np.eye(1)), off, 4, np.random.default_rng(0))
+    found = IndependenceSampler(mixed(lambda y: (-y, -y * y / 2), np.eye(1)), off, 4, np.random.default_rng(0))
     x = found.sample(40_001).position[..., 0]
     assert x.shape == (4, 40_001) and found.acceptance < 0.95
     for half in (x[:, ::2], x[:, 1::2]):
@@ -89,8 +89,8 @@ def test_a_normal_is_matched_exactly_whatever_its_scales():
 def test_the_proposal_has_the_density_that_it_states():
     bent = NearNormal(np.zeros(2), np.array([[2.0, 0], [1, 3]]), np.array([[0.6, 0.8]]), *np.array([[0.15], [0.012]]))
     noise = np.random.default_rng(0).normal(0, 2, (20, 2))
-    slopes = np.stack([(bent.place(noise + h)[0] - bent.place(noise - h)[0]) / 2e-6 for h in 1e-6 * np.eye(2)], 2)
-    expected = -(noise**2).sum(1) / 2 - np.log(np.linalg.det(slopes) / 6)
+    gradients = np.stack([(bent.place(noise + h)[0] - bent.place(noise - h)[0]) / 2e-6 for h in 1e-6 * np.eye(2)], 2)
+    expected = -(noise**2).sum(1) / 2 - np.log(np.linalg.det(gradients) / 6)
     np.testing.assert_allclose(bent.place(noise)[1], expected, atol=1e-6)
 
 
@@ -123,7 +123,7 @@ def test_it_gives_up_once_it_meets_mass_that_the_probes_missed():
         return np.column_stack([-x, np.logaddexp(stats.norm.logpdf(x), spike)])
 
     standard = NearNormal(np.zeros(1), np.eye(1), np.empty((0, 1)), np.empty(0), np.empty(0))
-    found = Independence(each, standard, 4, np.random.default_rng(0))
+    found = IndependenceSampler(each, standard, 4, np.random.default_rng(0))
     assert found.is_reliable
     found.sample(1000)
     assert not found.is_reliable

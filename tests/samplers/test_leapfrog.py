@@ -4,8 +4,8 @@ import numba
 import numpy as np
 import pytest
 
-from jigo.samplers.leapfrog import MOMENTUM, PARTS, POSITION, evaluate_state, leapfrog, system_of
-from jigo.samplers.metric import Metric
+from jigo.samplers.nuts.leapfrog import MOMENTUM, PARTS, POSITION, evaluate_state, leapfrog, system_of
+from jigo.samplers.nuts.metric import Metric
 from jigo.samplers.vectors import aligned_zeros, start_of
 
 SIZE = 11

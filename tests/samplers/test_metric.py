@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jigo.samplers.matrices import orthonormalised, singular
-from jigo.samplers.metric import Metric, estimate
+from jigo.samplers.nuts.metric import Metric, estimate
 
 
 def estimated(factor, draws, shift=0.0):

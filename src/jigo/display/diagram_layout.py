@@ -43,7 +43,7 @@ class Box:
     bottom: float = 0
 
 
-class Layout:
+class DiagramLayout:
     """`routes` holds the points through which each arrow passes, from centre to centre."""
 
     def __init__(self, diagram: Diagram, widths: Mapping[str, float], measure: Callable[[str], float]) -> None:

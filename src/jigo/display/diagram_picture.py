@@ -14,7 +14,7 @@ from matplotlib.patches import Ellipse, FancyArrowPatch, FancyBboxPatch, Patch, 
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
-from jigo.display.diagram_layout import NODE_HEIGHT, Layout, Point
+from jigo.display.diagram_layout import NODE_HEIGHT, DiagramLayout, Point
 from jigo.display.fonts import plot_text
 from jigo.display.text import visible
 
@@ -31,7 +31,7 @@ _MOST_PIXELS = 30e6
 def picture(diagram: Diagram, format: str) -> bytes:
     with plot_text():
         widths = {vertex.name: _node_width(vertex) for vertex in diagram.vertices}
-        layout = Layout(diagram, widths, lambda plate: _width(plate, _PLATE_SIZE))
+        layout = DiagramLayout(diagram, widths, lambda plate: _width(plate, _PLATE_SIZE))
         figure, axes = _canvas(layout, widths)
         for box in layout.boxes:
             corner, size = (box.left, box.top), (box.right - box.left, box.bottom - box.top)
@@ -55,7 +55,7 @@ def picture(diagram: Diagram, format: str) -> bytes:
     return file.getvalue()
 
 
-def _canvas(layout: Layout, widths: dict[str, float]) -> tuple[Figure, Axes]:
+def _canvas(layout: DiagramLayout, widths: dict[str, float]) -> tuple[Figure, Axes]:
     """A figure whose data units are points."""
     xs = [x + side * widths[name] / 2 for name, (x, _) in layout.centres.items() for side in (-1, 1)]
     xs += [x for route in layout.routes.values() for x, _ in route] + [

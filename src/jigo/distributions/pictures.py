@@ -18,18 +18,20 @@ def distribution_kinds(whole: Distribution) -> plots.Kinds:
     """The fitting kind comes first. A vector is shown by the marginal of each element."""
     whole.require_plain("plot")
     vector: Any = whole
-    law = vector.marginal() if whole.rank else vector
-    title, shape = repr(whole), law.batch_shape
+    distribution = vector.marginal() if whole.rank else vector
+    title, shape = repr(whole), distribution.batch_shape
 
     def density() -> list[plots.Panel]:
         if shape:
             raise JigoError(f"This {whole.family} has {math.prod(shape):,} members. Pick one, as in d[0].plot().")
-        if law.has_labels:
-            return [plots.chances(title, {label: law.pdf(label) for label in vector.labels})]
-        return [plots.law_panel(title, law, {"density": plots.shape_of(law, plots.window(law))})]
+        if distribution.has_labels:
+            return [plots.chances(title, {label: distribution.pdf(label) for label in vector.labels})]
+        return [
+            plots.law_panel(title, distribution, {"density": plots.shape_of(distribution, plots.window(distribution))})
+        ]
 
     def intervals() -> list[plots.Panel]:
-        quantiles = law.flattened().quantile(plots.LEVELS[:, None])
+        quantiles = distribution.flattened().quantile(plots.LEVELS[:, None])
         places = plots.ends(quantiles[2])
         is_named = whole.rank == 1 and not whole.batch_shape
         labels = [vector.labels[at] if is_named else tuple(map(int, np.unravel_index(at, shape))) for at in places]

@@ -80,32 +80,43 @@ class Univariate(Distribution):
     def _guarded(self, formula: Callable[[Value], Value], x: Value, inside: Value, otherwise: Value) -> Value:
         # The formula never sees a point outside, where it might loop for long or give NaN.
         def value() -> Value:
-            return formula(ex.branch(inside, lambda: x, self._some_point))
+            return formula(ex.branch(inside, lambda: x, self.some_point))
 
         return ex.branch(inside, value, lambda: otherwise)
 
-    def _some_point(self) -> Value:
+    def some_point(self) -> Value:
         lower, upper = self.support()
         from_lower = lower if self.discrete else ex.minimum(lower + 1, lower / 2 + upper / 2)
         return ex.where(lower > -np.inf, from_lower, ex.minimum(upper - 1, 0))
 
     # What a family knows of a plain value, on arrays. NaN marks a summary that is not defined.
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         raise NotImplementedError
+
+    def variance_formula(self) -> Value:
+        raise NotImplementedError
+
+    def sd_formula(self) -> Value:
+        return np.sqrt(self.variance_formula())
+
+    def mode_formula(self) -> Value:
+        raise NotImplementedError
+
+    # Former names, until the queries have switched.
+
+    def _mean(self) -> Value:
+        return self.mean_formula()
 
     def _variance(self) -> Value:
-        raise NotImplementedError
+        return self.variance_formula()
 
-    def _sd(self) -> Value:
-        return np.sqrt(self._variance())
-
-    def _mode(self) -> Value:
-        raise NotImplementedError
+    def _some_point(self) -> Value:
+        return self.some_point()
 
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         """The least x with P(X ≤ x) ≥ p, where q = 1 − p. The smaller of the two holds the digits."""
-        start = self._quantile_guess(p, q)
+        start = self.quantile_guess(p, q)
         shape = np.broadcast_shapes(self.batch_shape, np.shape(p), np.shape(start))
         found = np.empty(shape or 1)
         p, q, start = (np.broadcast_to(each, found.shape) for each in (p, q, start))
@@ -114,9 +125,9 @@ class Univariate(Distribution):
                 found[side] = self.members(found.shape, side)._search(np.log(tail[side]), is_upper, start[side])
         return found.reshape(shape)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         """Where the search starts. Any guess gives the right answer, and a good one gives it sooner."""
-        return self._mean() + self._sd() * normal_quantile(p, q) if self.discrete else self._some_point()
+        return self.mean_formula() + self.sd_formula() * normal_quantile(p, q) if self.discrete else self.some_point()
 
     def _search(self, log_tail: np.ndarray, is_upper: bool, start: np.ndarray) -> np.ndarray:
         """For a flat batch, where the log of one tail's probability reaches `log_tail`."""
@@ -151,63 +162,65 @@ class Univariate(Distribution):
 
     @property
     def has_labels(self) -> bool:
-        """Whether the formulas work on positions, which `_labels_at` turns into the values that users see."""
+        """Whether the formulas work on positions, which `labels_at` turns into the values that users see."""
         return bool(getattr(self, "is_labelled", False))
 
-    def _labels_at(self, positions: Answer) -> Answer:
+    def labels_at(self, positions: Answer) -> Answer:
         return positions
 
     # The public questions.
 
     def logpdf(self, x: Any) -> Answer:
         """The log density at x, or the log probability of a discrete x; −inf outside the support."""
-        return self._at_points("logpdf", self.guarded_log_density, x)
+        return self.at_points("logpdf", self.guarded_log_density, x)
 
     def pdf(self, x: Any) -> Answer:
         """The density at x, or the probability of a discrete x."""
-        return self._at_points("pdf", lambda x: np.exp(self.guarded_log_density(x)), x)
+        return self.at_points("pdf", lambda x: np.exp(self.guarded_log_density(x)), x)
 
     def cdf(self, x: Any) -> Answer:
         """P(X ≤ x)."""
-        return self._at_points("cdf", lambda x: np.exp(np.minimum(self.guarded_log_cdf(x), 0)), x)
+        return self.at_points("cdf", lambda x: np.exp(np.minimum(self.guarded_log_cdf(x), 0)), x)
 
     def sf(self, x: Any) -> Answer:
         """P(X > x), with its own digits however small it is."""
-        return self._at_points("sf", lambda x: np.exp(np.minimum(self.guarded_log_sf(x), 0)), x)
+        return self.at_points("sf", lambda x: np.exp(np.minimum(self.guarded_log_sf(x), 0)), x)
 
     def quantile(self, q: Any) -> Answer:
         """The least x with P(X ≤ x) ≥ q."""
         # A q that is the cdf at an atom, rounded up, still means that atom.
         rounding = 2.0**-54 * self.has_atoms
-        return self._at_probabilities("quantile", lambda q: self.inverse_cdf(q, 1 - q + rounding), q)
+        return self.at_probabilities("quantile", lambda q: self.inverse_cdf(q, 1 - q + rounding), q)
 
     def isf(self, q: Any) -> Answer:
         """The least x with P(X > x) ≤ q: `quantile(1 - q)`, for a q too small to subtract from 1."""
         rounding = 2.0**-54 * self.has_atoms
-        return self._at_probabilities("isf", lambda q: self.inverse_cdf(1 - q - rounding, q), q)
+        return self.at_probabilities("isf", lambda q: self.inverse_cdf(1 - q - rounding, q), q)
 
     def interval(self, prob: Any = 0.95) -> tuple[Answer, Answer]:
         """The equal-tailed interval that holds at least `prob`."""
         return (
-            self._at_probabilities("interval", lambda prob: self.inverse_cdf((1 - prob) / 2, (1 + prob) / 2), prob),
-            self._at_probabilities("interval", lambda prob: self.inverse_cdf((1 + prob) / 2, (1 - prob) / 2), prob),
+            self.at_probabilities("interval", lambda prob: self.inverse_cdf((1 - prob) / 2, (1 + prob) / 2), prob),
+            self.at_probabilities("interval", lambda prob: self.inverse_cdf((1 + prob) / 2, (1 - prob) / 2), prob),
         )
 
     def median(self) -> Answer:
-        return self._at_probabilities("median", lambda half: self.inverse_cdf(half, half), 0.5)
+        return self.at_probabilities("median", lambda half: self.inverse_cdf(half, half), 0.5)
 
     def mean(self) -> Answer:
-        return self._summary("mean", self._mean, "has no mean: its tails are too heavy. Use median().")
+        return self.checked_summary("mean", self.mean_formula, "has no mean: its tails are too heavy. Use median().")
 
     def variance(self) -> Answer:
-        return self._summary("variance", self._variance, "has no variance: its tails are too heavy. Use interval().")
+        return self.checked_summary(
+            "variance", self.variance_formula, "has no variance: its tails are too heavy. Use interval()."
+        )
 
     def sd(self) -> Answer:
-        return self._summary("sd", self._sd, "has no sd: its tails are too heavy. Use interval().")
+        return self.checked_summary("sd", self.sd_formula, "has no sd: its tails are too heavy. Use interval().")
 
     def mode(self) -> Answer:
         """The most probable value. Of two neighbouring whole numbers that tie, it is the greater."""
-        return self._summary("mode", self._mode, "has no single mode. Use mean() or median().")
+        return self.checked_summary("mode", self.mode_formula, "has no single mode. Use mean() or median().")
 
     # These need much code that most programs never run, so it is imported when they are asked for.
 
@@ -237,7 +250,7 @@ class Univariate(Distribution):
 
     def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
         """Independent draws, shaped (*size, *batch_shape). A discrete family gives integers."""
-        self._require_answerable("sample")
+        self.require_answerable("sample")
         try:
             shape = (() if size is None else np.broadcast_shapes(size)) + self.batch_shape
         except (TypeError, ValueError):
@@ -252,7 +265,7 @@ class Univariate(Distribution):
             draws = draws.astype(np.int64)
         return draws if shape else draws.item()
 
-    def _require_answerable(self, method: str) -> None:
+    def require_answerable(self, method: str) -> None:
         self.require_plain(method)
         if not self.proper and method not in ("logpdf", "pdf"):
             raise self._improper(method)
@@ -260,8 +273,8 @@ class Univariate(Distribution):
     def _improper(self, what: str) -> JigoError:
         return JigoError(f"{self} is improper, so it has no {what}. Use a proper one, such as a wide Normal.")
 
-    def _at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
-        self._require_answerable(method)
+    def at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
+        self.require_answerable(method)
         x = numbers(points, f"The argument of {self.family}.{method}")
         if np.isnan(x).any():
             raise JigoError(f"The argument of {self.family}.{method} holds NaN. Drop missing values first.")
@@ -275,7 +288,7 @@ class Univariate(Distribution):
         with np.errstate(all="ignore"):
             return _answer(formula(x), shape)
 
-    def _at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
+    def at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
         """`of_probabilities`, for a formula that gives outcomes, which a family may turn into its labels."""
         return self.of_probabilities(method, formula, probabilities)
 
@@ -288,10 +301,10 @@ class Univariate(Distribution):
                 )
             return formula(p)
 
-        return self._at_points(method, checked, probabilities)
+        return self.at_points(method, checked, probabilities)
 
-    def _summary(self, method: str, formula: Callable[[], Value], complaint: str) -> Answer:
-        self._require_answerable(method)
+    def checked_summary(self, method: str, formula: Callable[[], Value], complaint: str) -> Answer:
+        self.require_answerable(method)
         with np.errstate(all="ignore"):
             answer = _answer(formula(), self.batch_shape)
         if (undefined := np.isnan(answer)).any():

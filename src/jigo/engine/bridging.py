@@ -95,7 +95,7 @@ def _as_sampled(chains: KernelChains, points: np.ndarray, rng: np.random.Generat
     each, has_walls = Evaluations(chains.compiled, lambda *_: None), any(x.is_guard for x in chains.joint.factors)
     gradients = None if has_walls else lambda x: each.with_gradients(x)[:, :-1]
     with each.phase("evidence", 0):
-        return _once(_Target(points, lambda x: each.heights(x)[:, -1], gradients), rng)
+        return _once(_Target(points, lambda x: each.log_densities(x)[:, -1], gradients), rng)
 
 
 def _freed(chains: Chains, transitions: Transitions, rng: np.random.Generator) -> _Target:

@@ -11,8 +11,8 @@ import numpy as np
 from jigo.display import format_number
 from jigo.engine.first_use import sampling_progress
 from jigo.engine.modelless import Checked, Draws, ModellessChains, Remedies
-from jigo.samplers.conditionals import ConditionalChains
-from jigo.samplers.functions import FunctionChains
+from jigo.samplers.metropolis.user_density import FunctionChains
+from jigo.samplers.sweeps.user_conditionals import ConditionalChains
 
 STEP_WORK = 15  # operations in a step of one coordinate
 UPDATE_WORK = 100  # of drawing from a conditional in Python, in such steps

@@ -41,7 +41,7 @@ class NutsChains(KernelChains):
         self._after_warm_up()
 
     def repair(self, verdict: Verdict) -> Repair | None:
-        if self._may_recentre and not self._overlay:
+        if self._may_recentre and not self._warp:
             self._may_recentre, text = False, "other coordinates for the group effects"
             if self._guided():
                 return Repair("reparameterised", text)
@@ -51,7 +51,8 @@ class NutsChains(KernelChains):
         return super().repair(verdict)
 
     def notes(self) -> Sequence[Note]:
-        resumed = Note("Warm start", "The coordinates, the metric and the starts came from the last fit's draws.")
+        text = "The coordinates, the metric and the starts came from the last fit's draws."
+        resumed = Note("Warm start", text, code="warm_start")
         return [*[resumed] * self._has_resumed, *super().notes()]
 
     def _after_warm_up(self) -> None:

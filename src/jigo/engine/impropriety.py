@@ -13,13 +13,13 @@ from jigo import expr as ex
 from jigo.distributions import Flat, MultivariateNormal
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.dispersal import nearby, spreads
-from jigo.engine.modes.terrain import Climber, balanced_scale, widths
+from jigo.engine.modes.line_probes import Climber, balanced_scale, widths
 from jigo.errors import JigoError
 from jigo.model import Joint, Variable
 from jigo.model.labelled import element_name
 from jigo.planner import group_effects, listed
 from jigo.planner.centring import has_location, location_and_scale
-from jigo.samplers.climbing import far
+from jigo.samplers.nuts.lbfgs import far
 
 FINE = 1e-4  # the least gain that keeps a climb going
 STRIDE, ROUNDS = 30.0, 40
@@ -42,21 +42,21 @@ def refuse_infinite_mass(compiled: Compiled, random: np.random.Generator) -> Non
 def _check_rays(compiled: Compiled, flat: np.ndarray, random: np.random.Generator) -> None:
     """Climb in the flat coordinates, leap on the way that the climb went, and climb again.
 
-    At a true peak the second climb comes back. Under separation it stays, and so does each longer leap.
+    At a true mode the second climb comes back. Under separation it stays, and so does each longer leap.
     """
     climber, [start] = Climber(compiled), nearby(compiled, 1, random)
     scale = flat * balanced_scale(compiled, start, np.full(len(start), 1e30), random)
-    [first], [height] = climber.ascend(start[None], scale, FINE)
+    [first], [log_density] = climber.ascend(start[None], scale, FINE)
     here, travel = first, first - start
     for _ in range(ROUNDS):
         leaps = here + STRIDE / 4.0 ** np.arange(4)[:, None] * travel
-        leap = leaps[np.argmax(compiled.heights(leaps) > -np.inf)]
+        leap = leaps[np.argmax(compiled.log_densities(leaps) > -np.inf)]
         [there], [reached] = climber.ascend(leap[None], scale, FINE)
-        if reached < height - 1 or not (np.abs(there - here) > np.abs(travel)).any():
+        if reached < log_density - 1 or not (np.abs(there - here) > np.abs(travel)).any():
             return
-        here, travel, height = there, there - here, max(height, reached)
+        here, travel, log_density = there, there - here, max(log_density, reached)
         # Behind the start lie the slopes that were climbed, unless it was on the plateau already.
-        if compiled.heights(start - travel / ENDLESS) < min(height, compiled.heights(start)) - 1:
+        if compiled.log_densities(start - travel / ENDLESS) < min(log_density, compiled.log_densities(start)) - 1:
             moved = np.abs(travel) / np.where(flat, scale, 1)
             raise JigoError(
                 f"The posterior is improper in {listed(_names(compiled, moved > 1e-4 * moved.max()))}: the prior is "
@@ -90,7 +90,7 @@ def _is_log_scale(joint: Joint, variable: Variable) -> bool:
 
 
 def _check_scale(joint: Joint, variable: Variable, random: np.random.Generator) -> None:
-    """The marginal density of a log scale, as height times volume, must fall off on both sides."""
+    """The marginal density of a log scale, taken as density times volume at its mode, must fall off on both sides."""
     # As a spread grows its effects are best as written, and as it shrinks, as multiples of it.
     shrunk = {
         each.value: ex.known(np.zeros(ex.shape_of(each.value.axes)), each.value.axes) for each in group_effects(joint)
@@ -100,14 +100,14 @@ def _check_scale(joint: Joint, variable: Variable, random: np.random.Generator) 
         mine, unit = compiled.coordinates_of(frozenset([variable.value])), np.ones(len(start))
         others = compiled.coordinates_of(spreads(joint)) & ~mine
         [start], _ = climber.ascend(start[None], unit * ~others, far(len(start)))
-        levels = []
+        reached = []
         for offset in side * FAR_SCALES:
             point = np.where(mine, start.clip(-30, 30) + offset, start)
             scale = balanced_scale(compiled, point, np.full(len(start), 1e30), random)
-            [point], [height] = climber.ascend(point[None], scale * ~(mine | others), FINE)
-            levels.append(height + np.log(widths(compiled, point)[~mine]).sum())
+            [point], [log_density] = climber.ascend(point[None], scale * ~(mine | others), FINE)
+            reached.append(log_density + np.log(widths(compiled, point)[~mine]).sum())
         with np.errstate(invalid="ignore"):
-            if (np.diff(levels) > -DECAY).all():
+            if (np.diff(reached) > -DECAY).all():
                 raise JigoError(
                     f"The posterior is improper in {variable.name}: the prior is flat, and there are too few rows or "
                     f"groups to rule out ever {'larger' if side > 0 else 'smaller'} values. Use a proper prior on "

@@ -25,18 +25,18 @@ class Integrated:
 
 def integrated(density: Density) -> Integrated:
     """Raises Unreliable where quadrature cannot vouch for its answer."""
-    if (centre := _overlooked(part := _from_centre(density, density.centre))) is None:
+    if (centre := _missed_outcomes(part := _from_centre(density, density.centre))) is None:
         return part
-    # On lines it looks again, from what it overlooked. In a plane the outcomes cross, and no one grid suits them.
-    if density.dimension != 2 and _overlooked(part := _from_centre(density, centre)) is None:
+    # On lines it looks again, from what it missed. In a plane the outcomes cross, and no one grid suits them.
+    if density.dimension != 2 and _missed_outcomes(part := _from_centre(density, centre)) is None:
         return part
     raise Unreliable("the grid stepped over an outcome of a discrete unknown, or a part of a Mixture")
 
 
-def _overlooked(part: Integrated) -> np.ndarray | None:
-    from jigo.engine.modes.overlooked import overlooked
+def _missed_outcomes(part: Integrated) -> np.ndarray | None:
+    from jigo.engine.modes.missed_outcomes import missed_outcomes
 
-    return overlooked(part.density, part.integral, part.is_plate)
+    return missed_outcomes(part.density, part.integral, part.is_plate)
 
 
 def _from_centre(density: Density, centre: np.ndarray) -> Integrated:

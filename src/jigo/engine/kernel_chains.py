@@ -9,8 +9,8 @@ import numpy as np
 
 from jigo.engine.compiled import Compiled, target_of
 from jigo.engine.faults import Fault, Repair
-from jigo.engine.modes.overlay import Overlay
-from jigo.engine.modes.regions import mode_of, weighed
+from jigo.engine.modes.warp_u import WarpU
+from jigo.engine.modes.weighing import mode_of, weighed
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
@@ -45,7 +45,7 @@ class KernelChains:
         self._count, self._seed, self._progress = chains, seed, progress
         self._random = np.random.default_rng(seed.spawn(1)[0])
         self._acceptances, self._regroupings = list(CAUTIOUS_ACCEPTANCES), REGROUPINGS
-        self._overlay: Overlay | None = None
+        self._warp: WarpU | None = None
         self._latest, self._earlier_work, self._work_per_gradient = np.empty(0), 0.0, 0
         self._start_in_modes()
 
@@ -59,9 +59,9 @@ class KernelChains:
 
     def sample(self, draws: int) -> Transitions:
         run = self._sampler.sample(draws)
-        if self._overlay:
-            positions = self._overlay.positions(run.position, self._random)
-            run = replace(run, position=positions, log_density=self.compiled.heights(positions))
+        if self._warp:
+            positions = self._warp.positions(run.position, self._random)
+            run = replace(run, position=positions, log_density=self.compiled.log_densities(positions))
         self._latest = run.position
         return run
 
@@ -79,12 +79,12 @@ class KernelChains:
 
     def notes(self) -> Sequence[Note]:
         notes = sampling_notes(self.density, self._how(), self.compiled.centring)
-        if self._overlay:
+        if self._warp:
             text = (
-                f"The {len(self._overlay.modes)} modes are shifted and scaled to lie on top of each other, and "
+                f"The {len(self._warp.modes)} modes are shifted and scaled to lie on top of each other, and "
                 "their sum is sampled. Each draw then picks its mode by the exact odds, so chains cross freely."
             )
-            notes.insert(-1, Note("Modes", text))
+            notes.insert(-1, Note("Modes", text, code="warp_u"))
         return notes
 
     def _how(self) -> str:
@@ -93,17 +93,17 @@ class KernelChains:
     def _start_in_modes(self) -> None:
         survey = self.survey
         if survey.planned and (found := survey.by_outcome):
-            self._overlay = Overlay(found.outcomes.density, found.modes, found.outcomes.values)
+            self._warp = WarpU(found.outcomes.density, found.modes, found.outcomes.values)
         else:
-            self._overlay = Overlay(self.density, survey.modes) if survey.planned and len(survey.modes) > 1 else None
-        if self._overlay and self._overlay.has_edges(self.compiled, self._random):
+            self._warp = WarpU(self.density, survey.modes) if survey.planned and len(survey.modes) > 1 else None
+        if self._warp and self._warp.has_edges(self.compiled, self._random):
             self.name, self.sampler, self.tuning = MetropolisChains.name, Metropolis, MetropolisChains.tuning
-        self._start(self._overlay.starts(self._count, self._random) if self._overlay else survey.positions(self._count))
+        self._start(self._warp.starts(self._count, self._random) if self._warp else survey.positions(self._count))
 
     def _start(self, starts: np.ndarray | None) -> None:
-        target = target_of(self._overlay.kernel) if self._overlay else self.compiled.target
+        target = target_of(self._warp.kernel) if self._warp else self.compiled.target
         self._earlier_work = self.work if self._work_per_gradient else 0.0
-        self._work_per_gradient = (self._overlay or self.density).work
+        self._work_per_gradient = (self._warp or self.density).work
         seed, centre = self._seed.spawn(1)[0], self.density.centre
         try:
             self._sampler = self.sampler(target, self._count, seed, centre, self._progress, starts)
@@ -115,7 +115,7 @@ class KernelChains:
         """Carry the chains over to other coordinates."""
         starts = compiled.positions(self.compiled.unknowns(self._latest[:, -1]))
         self.compiled = compiled
-        self._start(starts if np.isfinite(compiled.heights(starts)).all() else None)
+        self._start(starts if np.isfinite(compiled.log_densities(starts)).all() else None)
 
     def _regrouped(self) -> Repair | None:
         """Chains that disagree have found modes that the search did not, or a trap that holds no mass."""
@@ -125,7 +125,7 @@ class KernelChains:
         self._regroupings -= 1
         # A chain that crossed once has most of its pieces in one mode or the other.
         pieces = [piece for chain in self._latest[:16] for piece in np.array_split(chain, 4)]
-        if self._overlay:
+        if self._warp:
             pieces = [mode.draws for mode in survey.modes if len(mode.draws)] + self._by_mode(pieces)
         modes = weighed(self.compiled, pieces, self._random)
         kept = sum(len(mode.draws) for mode in modes) / sum(map(len, pieces))

@@ -97,8 +97,8 @@ class ModellessChains:
         parts = [each.reshape(len(each), draws, -1) for each in values.values()]
         position = np.concatenate(parts, axis=2) if len(parts) > 1 else parts[0]
         zero = np.zeros(position.shape[:2], np.int8)
-        heights, rates = statistics.get("lp", zero), statistics.get("acceptance_rate", zero)
-        return Transitions(position, heights, energy=zero, steps=zero, depth=zero, acceptance=rates, ending=zero)
+        log_densities, rates = statistics.get("lp", zero), statistics.get("acceptance_rate", zero)
+        return Transitions(position, log_densities, energy=zero, steps=zero, depth=zero, acceptance=rates, ending=zero)
 
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         return {each.value: flat(each, draws) for each, draws in self._split(transitions).items()}

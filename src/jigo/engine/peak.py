@@ -1,6 +1,6 @@
 """The highest point of a joint density, on the scale on which its unknowns were declared.
 
-The search runs in free coordinates, with no Jacobian, so a peak on a bound lies at infinity in them.
+The search runs in free coordinates, with no Jacobian, so a mode on a bound lies at infinity in them.
 """
 
 from __future__ import annotations
@@ -59,7 +59,7 @@ def peak(joint: Joint, draws: Values, others: Sequence[Values], may_compile: boo
     name = np.repeat([each.name for each in joint.unknowns], [z.size for z in density.free])[steepest]
     if highest == np.inf or (abs(gradient[steepest]) > 0.01 and abs(best - middle)[steepest] > 0.8 * reach[steepest]):
         raise Unbounded(f"{name} goes to an end of its range")
-    # A kink or a wall may hold a peak though the gradient there is not 0. Then no small step gains anything.
+    # A kink or a wall may hold a mode though the gradient there is not 0. Then no small step gains anything.
     steps = (
         np.array([1e-1, 1e-2, 1e-3])[:, None] * scale * gradient * scale / max(np.linalg.norm(gradient * scale), 1e-300)
     )

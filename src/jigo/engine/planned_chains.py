@@ -11,21 +11,21 @@ from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
 from jigo.samplers import Nuts, Transitions
-from jigo.samplers.independence import Independence
-from jigo.samplers.near_normal import has_a_shoulder, matched
+from jigo.samplers.independence.proposal import has_a_shoulder, matched
+from jigo.samplers.independence.sampler import IndependenceSampler
 
 # The proposal has a dense covariance, and matching it takes two gradients for each dimension in each round.
 MOST_DIMENSIONS = 400
-# A chain this many sds farther from the proposal's mean than its own draws lie has found some other region.
+# A chain this many sds farther from the proposal's mean than its own draws lie has found some other mode.
 ASTRAY = 4.0
-PROMISING = 1.0  # in NUTS's `departure`
+PROMISING = 1.0  # the most departure from a Normal, in NUTS's warm-up, at which independence steps are worth a try
 
 
 class PlannedChains(NutsChains):
     """The search for modes holds group spreads still. So where there are some, NUTS warms up first, from many."""
 
     def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
-        self._steps: tuple[Independence, Evaluations] | None = None
+        self._steps: tuple[IndependenceSampler, Evaluations] | None = None
         self._has_drawn = False
         is_small = survey.compiled.density.dimension <= MOST_DIMENSIONS
         self._may_try = is_small and not survey.fault and len(survey.modes) < 2
@@ -69,8 +69,8 @@ class PlannedChains(NutsChains):
 
     def _start_in_modes(self) -> None:
         if self._may_try and not self.survey.holds_spreads:
-            top, scale = self.survey.peak()
-            self._try_independence(top, np.diag(scale))
+            mode, scale = self.survey.rough_mode()
+            self._try_independence(mode, np.diag(scale))
             self._may_try = False
         if not self._steps:
             super()._start_in_modes()
@@ -94,11 +94,11 @@ class PlannedChains(NutsChains):
             proposal = matched(evaluations.with_gradients, mean, root, self._random)
             if not proposal or (ends is not None and proposal.distance(ends).max() > size**0.5 + ASTRAY):
                 return
-            sampler = Independence(evaluations.heights, proposal, self._count, self._random)
+            sampler = IndependenceSampler(evaluations.log_densities, proposal, self._count, self._random)
             if not sampler.is_reliable:
                 return
             others = self.survey.approaches(self.compiled)
-            if others is not None and has_a_shoulder(evaluations.heights, proposal, others):
+            if others is not None and has_a_shoulder(evaluations.log_densities, proposal, others):
                 return
         self._steps, self.name = (sampler, evaluations), "Independence steps"
         self.survey.earlier = None  # should NUTS take over, it must keep these coordinates

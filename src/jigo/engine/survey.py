@@ -13,14 +13,14 @@ from jigo.engine.compiled import Compiled
 from jigo.engine.faults import Fault, Finding
 from jigo.engine.gibbs.starts import flags_of, likely_draws
 from jigo.engine.impropriety import refuse_infinite_mass
+from jigo.engine.modes.continuous_surrogate import ContinuousSurrogate
 from jigo.engine.modes.dispersal import nearby
-from jigo.engine.modes.flags import stuck_flag
+from jigo.engine.modes.line_probes import AT_THE_MODE, Climber, balanced_scale
 from jigo.engine.modes.outcomes import ByOutcome, by_outcome
-from jigo.engine.modes.regions import MOST_MODES, Mode, mode_of, modes_at
-from jigo.engine.modes.search import Peak, Search
-from jigo.engine.modes.stand_in import StandIn
+from jigo.engine.modes.search import Candidate, ModeSearch
+from jigo.engine.modes.stuck_flags import stuck_flag
 from jigo.engine.modes.switching import switching
-from jigo.engine.modes.terrain import AT_THE_TOP, Climber, balanced_scale
+from jigo.engine.modes.weighing import MOST_MODES, Mode, mode_of, modes_at
 from jigo.engine.verdict import LEAST_ESS, Verdict, judge
 from jigo.expr import Expr
 from jigo.model import Joint
@@ -33,8 +33,8 @@ from jigo.samplers import Transitions
 MOST_SCOUTED = 24  # numbers, past which short runs cost more than the fit and seldom arrive
 # A mode with this share of the mass must be visited. Outcomes are many, so some small one would be missed by chance.
 MATTERS, OUTCOME_MATTERS = 1e-3, 0.02
-# Peaks whose heights differ by more than this are not mirror images, whatever their values.
-EQUAL_HEIGHTS = 2.0
+# Modes whose log densities differ by more than this are not mirror images, whatever their values.
+EQUALLY_HIGH = 2.0
 ONE_MODE = "Give it a prior that rules out all modes but one"
 
 
@@ -50,28 +50,28 @@ class Survey:
         self.by_outcome: ByOutcome | None = None
         self.earlier: Values | None = None  # an earlier fit's draws
         self.fault: Finding | None = None
-        self._search: Search | None = None
-        self._stand_in: StandIn | None = None
+        self._search: ModeSearch | None = None
+        self._surrogate: ContinuousSurrogate | None = None
         self._surveyed = joint
         if any(each.distribution.discrete for each in joint.unknowns):
-            self._stand_in = StandIn(joint, planned, self._random)
-            self._surveyed = self._stand_in.joint
-        if not any(each.dimension for each in self._surveyed.unknowns) and self._stand_in:
+            self._surrogate = ContinuousSurrogate(joint, planned, self._random)
+            self._surveyed = self._surrogate.joint
+        if not any(each.dimension for each in self._surveyed.unknowns) and self._surrogate:
             return
         if not all(each.distribution.proper for each in self._surveyed.unknowns):
             refuse_infinite_mass(self.compiled, self._random)
         if is_log_concave(self.compiled.density):
             return
-        self._search = Search(self.compiled, self._random, lambda peaks: bool(self._switching(peaks)))
-        if len(peaks := self._search.peaks) > 1:
-            self.fault = self._switching(peaks) or self._too_many(peaks)
+        self._search = ModeSearch(self.compiled, self._random, lambda candidates: bool(self._switching(candidates)))
+        if len(candidates := self._search.candidates) > 1:
+            self.fault = self._switching(candidates) or self._too_many(candidates)
         if self.fault:
             return
         self.by_outcome = by_outcome(self.compiled, self._search, self._random)
         if self.by_outcome:
             self.modes = self.by_outcome.modes[:MOST_MODES]
-        elif len(peaks) > 1:
-            self.modes = modes_at(self.compiled, peaks, seed)
+        elif len(candidates) > 1:
+            self.modes = modes_at(self.compiled, candidates, seed)
 
     @cached_property
     def compiled(self) -> Compiled:
@@ -87,36 +87,38 @@ class Survey:
         return self._search is not None and bool(self._search.held.any())
 
     def approaches(self, compiled: Compiled) -> np.ndarray | None:
-        """In its coordinates, where the climbs to the highest peak slowed down. None if the density is log-concave."""
+        """In its coordinates, where the climbs to the highest mode slowed down. None if the density is log-concave."""
         if self._search is None:
             return None
-        points = np.array([self._search.peaks[0].position, *self._search.peaks[0].approaches])
+        points = np.array([self._search.candidates[0].position, *self._search.candidates[0].approaches])
         return points if compiled is self.compiled else compiled.positions(self.compiled.unknowns(points))
 
-    def peak(self) -> tuple[np.ndarray, np.ndarray]:
-        """A position near the top of the only mode, and rough sds there."""
+    def rough_mode(self) -> tuple[np.ndarray, np.ndarray]:
+        """A position near the only mode, and rough sds there."""
         if self._search:
-            return self._search.peaks[0].position, self._search.scale
+            return self._search.candidates[0].position, self._search.scale
         compiled, random = self.compiled, self._random
         [start], anything = nearby(compiled, 1, random), np.full(compiled.density.dimension, 1e30)
-        [top], _ = Climber(compiled).ascend(start[None], balanced_scale(compiled, start, anything, random), AT_THE_TOP)
-        return top, balanced_scale(compiled, top, anything, random)
+        [mode], _ = Climber(compiled).ascend(
+            start[None], balanced_scale(compiled, start, anything, random), AT_THE_MODE
+        )
+        return mode, balanced_scale(compiled, mode, anything, random)
 
     @property
     def wants_scouts(self) -> bool:
         """Whether short runs should look for modes in the discrete unknowns. Flags have starts of their own."""
-        if not (self._stand_in and self._stand_in.held) or len(self.modes) > 1 or self.fault or flags_of(self.joint):
+        if not (self._surrogate and self._surrogate.held) or len(self.modes) > 1 or self.fault or flags_of(self.joint):
             return False
         return sum(each.value.size for each in self.joint.unknowns) <= MOST_SCOUTED
 
     def starts(self, count: int) -> dict[Expr, np.ndarray]:
         """The unknowns' values at which chains should start: in each mode in turn, if there are several."""
-        stand_in = self._stand_in
-        if stand_in and not (len(self.modes) > 1 or self.fault or (self._search and stand_in.shows_every_mode)):
+        surrogate = self._surrogate
+        if surrogate and not (len(self.modes) > 1 or self.fault or (self._search and surrogate.shows_every_mode)):
             return likely_draws(self.joint, count, self._random)
         positions = self.positions(count)
         values = self.compiled.unknowns(nearby(self.compiled, count, self._random) if positions is None else positions)
-        return stand_in.completed(values, count) if stand_in else values
+        return surrogate.completed(values, count) if surrogate else values
 
     def positions(self, count: int) -> np.ndarray | None:
         """The starts in `compiled`'s coordinates, or None if any will do."""
@@ -124,10 +126,10 @@ class Survey:
             return None
         if modes := [each for each in self.modes if each.share * each.doubt > MATTERS]:
             return np.array([modes[i % len(modes)].start(self._random) for i in range(count)])
-        if len(peaks := self._search.peaks) > 1:
-            return np.array([peaks[i % len(peaks)].position for i in range(count)])
+        if len(candidates := self._search.candidates) > 1:
+            return np.array([candidates[i % len(candidates)].position for i in range(count)])
         # The search held the spreads still, so it is for the chains to try a range of them.
-        points = np.array(peaks[0].approaches or [peaks[0].position])
+        points = np.array(candidates[0].approaches or [candidates[0].position])
         order = np.argsort(points[:, self._search.held].sum(1), kind="stable")
         if not self.planned and self._search.held.any():  # as written, the narrowest are in a funnel's neck
             order = order[len(order) // 2 :]
@@ -145,7 +147,7 @@ class Survey:
         verdict = judge(self.joint, declared, transitions)
         if self.fault:
             return verdict.failing(self.fault)
-        if verdict.passes and self._stand_in and not self.by_outcome and (stuck := stuck_flag(self.joint, values)):
+        if verdict.passes and self._surrogate and not self.by_outcome and (stuck := stuck_flag(self.joint, values)):
             return verdict.failing(stuck)
         if len(self.modes) < 2 or verdict.is_final:
             return verdict
@@ -153,7 +155,7 @@ class Survey:
         remedy += "." if self.planned else ', or use method="auto", which weights them.'
         if verdict.fault is Fault.HIGH_RHAT:
             return replace(verdict, remedy=f"The posterior has {len(self.modes)} separate modes. {remedy}")
-        if self._stand_in and self._stand_in.held and len(self.modes) <= len(transitions.ending):
+        if self._surrogate and self._surrogate.held and len(self.modes) <= len(transitions.ending):
             return verdict  # each mode had a chain, and the shares are only those at the held values
         visits = self._visits(values)
         for mode, visited in zip(self.modes, visits, strict=True):
@@ -170,20 +172,22 @@ class Survey:
 
     def notes(self) -> list[Note]:
         unseen = ""
-        if self._stand_in and self._stand_in.held:
-            held = listed(x.detail for x in self._stand_in.held)
+        if self._surrogate and self._surrogate.held:
+            held = listed(x.detail for x in self._surrogate.held)
             unseen = f" That is at one likely value of {held}: another mode there shows only if a chain finds it."
         if self.wants_scouts:
-            return [Note("Search", "Chains start far apart, where short runs from 32 draws of the priors ended high.")]
-        if self._stand_in and not self._surveyed.unknowns:
-            return [Note("Search", "Discrete unknowns cannot be climbed, so chains start from draws of the priors.")]
+            text = "Chains start far apart, where short runs from 32 draws of the priors ended high."
+            return [Note("Search", text, code="short_runs")]
+        if self._surrogate and not self._surveyed.unknowns:
+            text = "Discrete unknowns cannot be climbed, so chains start from draws of the priors."
+            return [Note("Search", text, code="prior_starts")]
         if self._search is None:
             text = "The density is log-concave, so it has one mode, and no other was looked for."
-            return [Note("Search", text + unseen)]
+            return [Note("Search", text + unseen, code="log_concave")]
         if self.by_outcome:
             text = "The rest has a different shape under each outcome of the discrete unknowns, so each is a mode."
-            return [Note("Search", text + unseen)]
-        kept = len(self.modes) or len(self._search.peaks)
+            return [Note("Search", text + unseen, code="mode_per_outcome")]
+        kept = len(self.modes) or len(self._search.candidates)
         text = (
             f"Climbs from {self._search.starts} dispersed starts found {'one mode' if kept == 1 else f'{kept} modes'}"
         )
@@ -194,16 +198,20 @@ class Survey:
             text += (
                 f", and {others} other peak{'s' * (others > 1)} of no weight of {'their' if others > 1 else 'its'} own"
             )
-        return [Note("Search", f"{text}.{unseen}")]
+        return [Note("Search", f"{text}.{unseen}", code="one_mode" if kept == 1 else "several_modes")]
 
-    def _switching(self, peaks: list[Peak]) -> Finding | None:
-        level = [each.position for each in peaks[:MOST_MODES] if abs(each.height - peaks[0].height) < EQUAL_HEIGHTS]
+    def _switching(self, candidates: list[Candidate]) -> Finding | None:
+        level = [
+            each.position
+            for each in candidates[:MOST_MODES]
+            if abs(each.log_density - candidates[0].log_density) < EQUALLY_HIGH
+        ]
         return switching(self._surveyed, self.compiled.unknowns(np.array(level)))
 
-    def _too_many(self, peaks: list[Peak]) -> Finding | None:
-        if len(peaks) <= MOST_MODES:
+    def _too_many(self, candidates: list[Candidate]) -> Finding | None:
+        if len(candidates) <= MOST_MODES:
             return None
-        name = self._differing(*(Gaussian(each.position, np.asarray(peaks[0].widths)) for each in peaks[:2]))
+        name = self._differing(*(Gaussian(each.position, np.asarray(candidates[0].widths)) for each in candidates[:2]))
         return Finding(
             Fault.TOO_MANY_MODES,
             f"the posterior has more than {MOST_MODES} separate modes, such as in {name}, which is too many to weigh",

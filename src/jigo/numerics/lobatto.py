@@ -33,7 +33,7 @@ def _slopes() -> np.ndarray:
 
 # Each multiplies a row of values at the nodes.
 TO_COEFFICIENTS = np.linalg.inv(_chebyshev(NODES))
-TO_SLOPES = _slopes()
+TO_DERIVATIVES = _slopes()
 _TO_LAST = np.ascontiguousarray(TO_COEFFICIENTS[:, -3:])
 _TWICE = np.full(3, 2.0)
 

@@ -104,7 +104,7 @@ def guided_centring(joint: Joint, draws: Mapping[Expr, np.ndarray]) -> Centring:
 def data_estimate(joint: Joint, effect: Variable, point: Mapping[Expr, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Each element's maximum-likelihood value, with all else held at `point`, and the data's precision at `point`.
 
-    The value is NaN where there is no data, and infinite where the likelihood has no peak.
+    The value is NaN where there is no data, and infinite where the likelihood has no maximum.
     """
     likelihood, start = _Likelihood(joint, effect, point), point[effect.value]
     size = np.abs(np.log(start) if likelihood.is_log else start)
@@ -113,9 +113,9 @@ def data_estimate(joint: Joint, effect: Variable, point: Mapping[Expr, np.ndarra
     values, moves = start.copy(), np.zeros_like(start)
     with np.errstate(all="ignore"):
         for _ in range(NEWTON_STEPS):
-            slope, curvature = likelihood.around(values, step)
+            gradient, curvature = likelihood.around(values, step)
             reach = 4 / np.sqrt(precision) + np.abs(moves)
-            moves = np.where(curvature > 0, slope / curvature, np.sign(slope) * reach).clip(-reach, reach)
+            moves = np.where(curvature > 0, gradient / curvature, np.sign(gradient) * reach).clip(-reach, reach)
             moves = np.nan_to_num(moves, posinf=0, neginf=0)
             values = likelihood.moved(values, moves)
             if (is_settled := np.abs(moves) * np.sqrt(precision) < 1e-6).all():
@@ -130,28 +130,28 @@ class _Likelihood:
 
     def __init__(self, joint: Joint, effect: Variable, points: Mapping[Expr, np.ndarray]) -> None:
         self.x, self.points, self.is_log = effect.value, points, isinstance(effect.distribution, LogNormal)
-        [slope] = ex.gradient(log_likelihood(joint.children(effect)), [self.x])
-        self.slope = slope * self.x if self.is_log else slope
+        [gradient] = ex.gradient(log_likelihood(joint.children(effect)), [self.x])
+        self.gradient = gradient * self.x if self.is_log else gradient
 
     def moved(self, values: np.ndarray, step: np.ndarray) -> np.ndarray:
         return values * np.exp(step) if self.is_log else values + step
 
     def around(self, values: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The slope and the precision. Labels do not share rows, so all can move at once; terms do, so each in turn."""
-        slope, precision = np.zeros(values.shape), np.zeros(values.shape)
+        """The gradient and the precision. Labels share no rows, so all move at once. Terms do, so they take turns."""
+        gradient, precision = np.zeros(values.shape), np.zeros(values.shape)
         inner = int(np.argmin(values.shape[1:])) + 1 if values.ndim > 2 else None
         for mask in np.eye(values.shape[inner]) if inner else [np.ones(())]:
             chosen = mask.reshape([-1 if dim == inner else 1 for dim in range(values.ndim)])
             with np.errstate(all="ignore"):
                 before, after = (
                     ex.evaluate(
-                        self.slope, {**self.points, self.x: self.moved(values, sign * chosen * step)}, self.x.axes
+                        self.gradient, {**self.points, self.x: self.moved(values, sign * chosen * step)}, self.x.axes
                     )
                     for sign in (-1, 1)
                 )
-                slope += chosen * (before + after) / 2
+                gradient += chosen * (before + after) / 2
                 precision += chosen * np.nan_to_num((before - after) / (2 * step)).clip(0)
-        return slope, precision
+        return gradient, precision
 
 
 def recentred(joint: Joint, centring: Centring) -> tuple[Joint, dict[Expr, Expr]]:

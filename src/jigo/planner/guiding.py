@@ -66,8 +66,8 @@ def guides(joint: Joint, draws: Mapping[Expr, np.ndarray]) -> dict[Expr, Guide]:
     if len(block) < 2 or not _prior(block[0], draws)[2].unknowns or sum(v.value.size for v in block) > MOST_GUIDED:
         return {}
     centre = {x: values.mean(0, keepdims=True) for x, values in draws.items()}
-    precision, slope = _gaussian_likelihood(joint, block, draws, centre)
-    if not (np.isfinite(precision).all() and np.isfinite(slope).all()):
+    precision, gradient = _gaussian_likelihood(joint, block, draws, centre)
+    if not (np.isfinite(precision).all() and np.isfinite(gradient).all()):
         return {}
     starts = np.cumsum([0, *(each.value.size for each in block)])
     deviations = [each.value - ex.known(centre[each.value][0], each.axes) for each in block]
@@ -85,9 +85,9 @@ def guides(joint: Joint, draws: Mapping[Expr, np.ndarray]) -> dict[Expr, Guide]:
             curvature, basis = np.linalg.eigh(curvatures)
         to_basis = basis.T * units
 
-        # The likelihood's slope at the prior's location, given the effects before this one.
+        # The likelihood's gradient at the prior's location, given the effects before this one.
         from_location = location - ex.known(centre[variable.value][0], axes)
-        pull = ex.known(to_basis @ slope[own], [axis])
+        pull = ex.known(to_basis @ gradient[own], [axis])
         pull -= _times(to_basis @ precision[own, own], from_location, axes, axis)
         for j, other in enumerate(block[:k]):
             pull -= _times(to_basis @ precision[own, starts[j] : starts[j + 1]], deviations[j], other.axes, axis)
@@ -101,8 +101,8 @@ def guides(joint: Joint, draws: Mapping[Expr, np.ndarray]) -> dict[Expr, Guide]:
         typical = np.median(ex.evaluate(spread, draws)) ** 2
         gain = to_basis.T * (typical / (1 + curvature.clip(0) * typical)) @ to_basis
         offset = ex.evaluate(from_location, centre, axes).ravel()
-        shift = offset + gain @ (slope[own] - precision[own, own] @ offset)
-        slope[before] -= precision[before, own] @ shift
+        shift = offset + gain @ (gradient[own] - precision[own, own] @ offset)
+        gradient[before] -= precision[before, own] @ shift
         precision[before, before] -= precision[before, own] @ gain @ precision[own, before]
     return dict(reversed(found.items()))
 

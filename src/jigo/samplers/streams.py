@@ -67,8 +67,8 @@ def fill_normal(stream: Vector, out: Vector, size: int) -> None:
         if abs(x) < EDGES[layer + 1]:
             filled += 1
         elif layer > 0:
-            height = HEIGHTS[layer] + uniform(stream) * (HEIGHTS[layer + 1] - HEIGHTS[layer])
-            filled += height < math.exp(-0.5 * x * x)
+            log_density = HEIGHTS[layer] + uniform(stream) * (HEIGHTS[layer + 1] - HEIGHTS[layer])
+            filled += log_density < math.exp(-0.5 * x * x)
         else:
             while True:
                 beyond = -math.log(1.0 - uniform(stream)) / TAIL

@@ -18,31 +18,35 @@ def rng():
 
 def test_agrees_with_numpy(rng):
     draws = rng.normal(size=(501, 3, 4))
-    law = Empirical(draws)
-    assert_allclose(law.mean(), draws.mean(0))
-    assert_allclose(law.sd(), draws.std(0, ddof=1))
-    assert_allclose(law.interval(0.9), np.quantile(draws, [0.05, 0.95], axis=0))
-    assert_allclose(law.sf(0.3), (draws > 0.3).mean(0))
-    assert_allclose(law.expectation(lambda x: x**2 * np.arange(4)), (draws**2 * np.arange(4)).mean(0))
-    assert law[1, 2].median() == np.median(draws[:, 1, 2])
-    assert np.isin(law[0].sample(5, seed=1), draws[:, 0]).all()
-    assert np.shape(law.hpd()) == (3, 4, 1, 2)
+    distribution = Empirical(draws)
+    assert_allclose(distribution.mean(), draws.mean(0))
+    assert_allclose(distribution.sd(), draws.std(0, ddof=1))
+    assert_allclose(distribution.interval(0.9), np.quantile(draws, [0.05, 0.95], axis=0))
+    assert_allclose(distribution.sf(0.3), (draws > 0.3).mean(0))
+    assert_allclose(distribution.expectation(lambda x: x**2 * np.arange(4)), (draws**2 * np.arange(4)).mean(0))
+    assert distribution[1, 2].median() == np.median(draws[:, 1, 2])
+    assert np.isin(distribution[0].sample(5, seed=1), draws[:, 0]).all()
+    assert np.shape(distribution.hpd()) == (3, 4, 1, 2)
 
 
 def test_counts():
-    law = Empirical([0] * 4 + [1] * 1 + [5] * 3 + [6] * 2, lower=0, discrete=True)
-    assert_array_equal(law.quantile([0.4, 0.41, 0.5, 0.51]), [0, 1, 1, 5])
-    assert (law.mode(), law.pdf(5), law.cdf(5.5)) == pytest.approx((0, 0.3, 0.8))
-    assert law.hpd(0.9) == [(0, 0), (5, 6)]
-    assert law.estimate(lambda truth, action: (truth - action) ** 2) == 3
+    distribution = Empirical([0] * 4 + [1] * 1 + [5] * 3 + [6] * 2, lower=0, discrete=True)
+    assert_array_equal(distribution.quantile([0.4, 0.41, 0.5, 0.51]), [0, 1, 1, 5])
+    assert (distribution.mode(), distribution.pdf(5), distribution.cdf(5.5)) == pytest.approx((0, 0.3, 0.8))
+    assert distribution.hpd(0.9) == [(0, 0), (5, 6)]
+    assert distribution.estimate(lambda truth, action: (truth - action) ** 2) == 3
 
 
 def test_labels():
-    law = Empirical([0, 2, 2, 2, 1], labels=["low", "mid", "high"])
-    assert (law.mode(), law.quantile(0.3), law.pdf("high")) == ("high", "mid", pytest.approx(0.6))
-    assert law.estimate(lambda truth, action: (truth != action) * (9 if truth == "low" else 1)) == "low"
+    distribution = Empirical([0, 2, 2, 2, 1], labels=["low", "mid", "high"])
+    assert (distribution.mode(), distribution.quantile(0.3), distribution.pdf("high")) == (
+        "high",
+        "mid",
+        pytest.approx(0.6),
+    )
+    assert distribution.estimate(lambda truth, action: (truth != action) * (9 if truth == "low" else 1)) == "low"
     with pytest.raises(JigoError, match="not numbers"):
-        law.mean()
+        distribution.mean()
     years = Empirical([0, 0, 0, 1], labels=[1900, 1890])
     assert (years.mean(), years.cdf(1895), years.quantile(0.2)) == pytest.approx((1897.5, 0.25, 1890))
 

@@ -45,9 +45,9 @@ def test_losses_on_plain_numbers():
 
 
 def test_the_minimum_is_global():
-    law = jd.Mixture([0.6, 0.4], [jd.Normal(0, 2), jd.Normal(9, 0.3)])
-    assert law.estimate(lambda t, a: abs(t - a) > 0.01) == pytest.approx(9, abs=1e-4)
-    assert law.estimate(lambda t, a: abs(t - a) > 3) == pytest.approx(0, abs=1e-4)
+    distribution = jd.Mixture([0.6, 0.4], [jd.Normal(0, 2), jd.Normal(9, 0.3)])
+    assert distribution.estimate(lambda t, a: abs(t - a) > 0.01) == pytest.approx(9, abs=1e-4)
+    assert distribution.estimate(lambda t, a: abs(t - a) > 3) == pytest.approx(0, abs=1e-4)
 
 
 def test_any_scale_and_place():
@@ -65,7 +65,7 @@ def test_costs_may_differ_by_member():
 
 
 @pytest.mark.parametrize(
-    ("law", "loss", "words"),
+    ("distribution", "loss", "words"),
     [
         (RATE, "quadratic", '"squared"'),
         (RATE, lambda t, a: t - a, "no minimum"),
@@ -78,9 +78,9 @@ def test_costs_may_differ_by_member():
         (jd.Flat(), "absolute", "improper"),
     ],
 )
-def test_bad_losses(law, loss, words):
+def test_bad_losses(distribution, loss, words):
     with pytest.raises(JigoError, match=words):
-        law.estimate(loss)
+        distribution.estimate(loss)
 
 
 def test_bad_costs():

@@ -15,7 +15,7 @@ def test_every_family(d):
     cut = d.isf(1e-5) if d.has_atoms else d.isf(1e-5) * (1 - 1e-9)
     assert d.expectation(lambda x: x > cut) == pytest.approx(d.sf(cut), rel=1e-8, abs=1e-300)
     with np.errstate(all="ignore"):
-        mean = d._mean()
+        mean = d.mean_formula()
     if not np.isnan(mean):
         assert d.expectation(lambda x: x) == pytest.approx(mean, rel=1e-9, abs=1e-12)
 
@@ -53,9 +53,9 @@ def test_what_does_not_exist():
     assert_allclose(jd.Pareto([0.9, 1, 1.01], 1).expectation(lambda x: -x), [-np.inf, -np.inf, -101], rtol=1e-8)
     assert_allclose(jd.Exponential(rate=[0.9, 1, 2]).expectation(math.exp), [np.inf, np.inf, 2])
     assert jd.NegativeBinomial(mean=5, dispersion=1).expectation(np.exp) == np.inf
-    for law, function in ((jd.Cauchy(0, 1), lambda x: x), (jd.Normal(1, 1), lambda x: 1 / x)):
+    for distribution, function in ((jd.Cauchy(0, 1), lambda x: x), (jd.Normal(1, 1), lambda x: 1 / x)):
         with pytest.raises(JigoError, match="no expectation"):
-            law.expectation(function)
+            distribution.expectation(function)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ SCORES = np.array([-36, -31, -8, -5, -1, 0.3, 5, 20, 36])
 
 
 @pytest.mark.parametrize(
-    "law",
+    "distribution",
     [
         *(jg.Beta(a, b) for a, b in [(3, 8), (5, 10**7), (20, 900), (121, 881), (1e5, 4e5), (8e7, 4e9)]),
         *(jg.Gamma(a, rate=3) for a in [4, 300, 1e6, 1e9]),
@@ -19,12 +19,12 @@ SCORES = np.array([-36, -31, -8, -5, -1, 0.3, 5, 20, 36])
     ],
     ids=repr,
 )
-def test_a_tail_has_the_digits_of_its_log(law):
-    x = law.inverse_cdf(special.ndtr(SCORES), special.ndtr(-SCORES))
+def test_a_tail_has_the_digits_of_its_log(distribution):
+    x = distribution.inverse_cdf(special.ndtr(SCORES), special.ndtr(-SCORES))
     with np.errstate(all="ignore"):
-        assert tail(law, x) == pytest.approx(law.cdf(x), rel=5e-10, abs=0)
-        assert tail(law, x, is_upper=True) == pytest.approx(law.sf(x), rel=5e-10, abs=0)
-        assert list(tail(law, np.array([-np.inf, np.inf]))) == [0, 1]
+        assert tail(distribution, x) == pytest.approx(distribution.cdf(x), rel=5e-10, abs=0)
+        assert tail(distribution, x, is_upper=True) == pytest.approx(distribution.sf(x), rel=5e-10, abs=0)
+        assert list(tail(distribution, np.array([-np.inf, np.inf]))) == [0, 1]
 
 
 def test_a_few_successes_in_many_trials_lose_no_digits():
@@ -35,5 +35,5 @@ def test_a_few_successes_in_many_trials_lose_no_digits():
 
 
 def test_rough_quantiles_reach_the_far_tails():
-    law, p = jg.Beta(4, 98), special.ndtr(np.arange(-36.0, 0))
-    assert law.cdf(rough_inverse(law, p, 1 - p)) == pytest.approx(p, rel=0.01, abs=0)
+    distribution, p = jg.Beta(4, 98), special.ndtr(np.arange(-36.0, 0))
+    assert distribution.cdf(rough_inverse(distribution, p, 1 - p)) == pytest.approx(p, rel=0.01, abs=0)

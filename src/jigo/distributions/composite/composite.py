@@ -74,16 +74,16 @@ class Composite(Univariate):
     def log_sf(self, x: Value) -> Value:
         return log_mass(within(self.parts(), Window(lower=x, strict=True)))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return moments.of_parts(self.parts(), self.batch_shape)[0]
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return moments.of_parts(self.parts(), self.batch_shape)[1]
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return modes.of_parts(self.parts(), self.batch_shape, self.discrete)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         slices = (part for part in self.parts() if isinstance(part, Slice))
         return np.clip(next(slices).family.inverse_cdf(p, q), *self.support())
 

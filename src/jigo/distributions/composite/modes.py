@@ -26,20 +26,20 @@ def of_parts(parts: Sequence[Part], shape: tuple[int, ...], whole: bool) -> np.n
     slices = [part for part in parts if isinstance(part, Slice)]
     atoms = [np.broadcast_to(part.at, shape) for part in parts if isinstance(part, Atom)]
 
-    def height(x: np.ndarray) -> np.ndarray:
+    def log_density(x: np.ndarray) -> np.ndarray:
         terms = [_log_density(part, x) for part in slices]
         return np.broadcast_to(log_sum([*terms, log_atom(parts, x)] if whole else terms), x.shape)
 
     points = np.concatenate([_candidates(part, shape) for part in slices])
     if len(slices) > 1:
         peaks = np.sort([of_slice(part, shape) for part in slices], axis=0)
-        points = np.concatenate([points, _climbed(peaks, height, whole)])
+        points = np.concatenate([points, _climbed(peaks, log_density, whole)])
     if whole:
         points = np.stack([*points, *atoms])
-        return _sole_highest(points, height(points), resolution=1.0)
-    heights = height(points)
+        return _sole_highest(points, log_density(points), resolution=1.0)
+    log_densities = log_density(points)
     # Two tops are one if next to no probability lies between them.
-    mode = _sole_highest(points, heights, resolution=1e-3 * np.exp(-heights.max(0)))
+    mode = _sole_highest(points, log_densities, resolution=1e-3 * np.exp(-log_densities.max(0)))
     if not atoms:
         return mode
     points = np.stack(atoms)
@@ -57,28 +57,30 @@ def _candidates(part: Slice, shape: tuple[int, ...]) -> np.ndarray:
     lower, upper = (np.broadcast_to(end, shape) for end in part.ends())
     if isinstance(part.family, Categories):
         return np.stack([np.clip(k, lower, upper) for k in range(part.family.count)])
-    peak = np.minimum(np.fmax(part.family._mode(), lower), upper)
-    return np.stack([np.where(np.isnan(part.family._mode()), end, peak) for end in (lower, upper)])
+    peak = np.minimum(np.fmax(part.family.mode_formula(), lower), upper)
+    return np.stack([np.where(np.isnan(part.family.mode_formula()), end, peak) for end in (lower, upper)])
 
 
-def _climbed(peaks: np.ndarray, height: Callable[[np.ndarray], np.ndarray], whole: bool) -> np.ndarray:
-    """The summits reached from the components' peaks and from between them, by ever shorter steps."""
+def _climbed(peaks: np.ndarray, log_density: Callable[[np.ndarray], np.ndarray], whole: bool) -> np.ndarray:
+    """The modes reached from the components' peaks and from between them, by ever shorter steps."""
     x = np.concatenate([peaks, (peaks[1:] + peaks[:-1]) / 2])
     step = (peaks[-1] - peaks[0]) / 4
     for _ in range(_HALVINGS):
         trials = np.stack([x + k * step for k in (0, -2, -1, 1, 2)])
         trials = np.round(trials) if whole else trials
-        x = np.take_along_axis(trials, height(trials).argmax(0)[None], 0)[0]
+        x = np.take_along_axis(trials, log_density(trials).argmax(0)[None], 0)[0]
         step = np.ceil(step / 2) if whole else step / 2
     return np.concatenate([x, x + 1]) if whole else x
 
 
-def _highest(points: np.ndarray, heights: Value) -> np.ndarray:
-    return np.take_along_axis(points, np.broadcast_to(heights, points.shape).argmax(0)[None], 0)[0]
+def _highest(points: np.ndarray, log_densities: Value) -> np.ndarray:
+    return np.take_along_axis(points, np.broadcast_to(log_densities, points.shape).argmax(0)[None], 0)[0]
 
 
-def _sole_highest(points: np.ndarray, heights: np.ndarray, resolution: Value) -> np.ndarray:
+def _sole_highest(points: np.ndarray, log_densities: np.ndarray, resolution: Value) -> np.ndarray:
     """The highest point, unless another that is more than `resolution` away is as high."""
-    is_top = heights >= heights.max(0) - 1e-12
+    is_top = log_densities >= log_densities.max(0) - 1e-12
     first, last = np.where(is_top, points, np.inf).min(0), np.where(is_top, points, -np.inf).max(0)
-    return np.where(last - first > resolution, np.nan, np.where(last - first == 1, last, _highest(points, heights)))
+    return np.where(
+        last - first > resolution, np.nan, np.where(last - first == 1, last, _highest(points, log_densities))
+    )

@@ -38,7 +38,9 @@ def _of_part(part: Part, shape: tuple[int, ...]) -> np.ndarray:
         return np.stack([np.broadcast_to(part.at, shape), np.zeros(shape)])
     family, flat = part.family, shape or (1,)
     (least, most), (lower, upper) = family.support(), (np.broadcast_to(end, flat) for end in part.ends())
-    own = np.stack([np.broadcast_to(moment, flat) for moment in (family._mean(), family._variance())]).astype(float)
+    own = np.stack(
+        [np.broadcast_to(moment, flat) for moment in (family.mean_formula(), family.variance_formula())]
+    ).astype(float)
     is_cut = ((least < lower) | (upper < most)) & (part.log_mass() > -np.inf)
 
     found = own.copy()

@@ -9,7 +9,7 @@ from jigo.distributions.composite import quantiles
 from jigo.distributions.composite.composite import Bounded
 from jigo.distributions.composite.parts import Part, Slice, Window, is_always, log_mass, scaled, within
 from jigo.distributions.continuous.uniform import Uniform
-from jigo.distributions.summaries.shortcuts import has_one_peak
+from jigo.distributions.summaries.shortcuts import is_unimodal
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Expr, Operand, Value
 
@@ -96,8 +96,8 @@ class Truncated(Bounded):
         x, is_accurate = self._through_base(p, q)
         return self._completed(np.where(is_accurate, x, quantiles.at_breaks(self.parts(), p, q)), p, q)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
-        return self._through_base(p, q)[0] if self.base.proper else super()._quantile_guess(p, q)
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+        return self._through_base(p, q)[0] if self.base.proper else super().quantile_guess(p, q)
 
     def _through_base(self, p: np.ndarray, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The base's own quantile at the matching probability, and whether that kept p's digits."""
@@ -109,4 +109,4 @@ class Truncated(Bounded):
         return np.clip(x, *self.support()), is_accurate
 
 
-has_one_peak.register(Truncated, lambda law: has_one_peak(law.base))
+is_unimodal.register(Truncated, lambda distribution: is_unimodal(distribution.base))

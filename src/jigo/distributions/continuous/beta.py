@@ -6,7 +6,7 @@ from scipy import special
 from jigo import expr as ex
 from jigo.distributions.formulas import LARGE, log_beta, log_binomial, usually
 from jigo.distributions.parameters import POSITIVE, Given, Parameter
-from jigo.distributions.summaries.shortcuts import DEEP, has_one_peak, rough_inverse, tail
+from jigo.distributions.summaries.shortcuts import DEEP, is_unimodal, rough_inverse, tail
 from jigo.distributions.univariate import Univariate, by_smaller_tail, normal_quantile
 from jigo.expr import Value
 
@@ -40,7 +40,7 @@ class Beta(Univariate):
     def log_sf(self, x: Value) -> Value:
         return ex.log_beta_lower(self.b, self.a, 1 - x, x)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         # With both shapes large the logit is nearly Normal, and SciPy's inverse is slow.
         a, b = self.a, self.b
         is_large = np.minimum(a, b) > 1000
@@ -48,14 +48,14 @@ class Beta(Univariate):
         small = (np.where(is_large, 1, each) for each in (a, b))
         return np.where(is_large, normal, by_smaller_tail(p, q, special.betaincinv, special.betainccinv, *small))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.a / (self.a + self.b)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         total = self.a + self.b
         return (self.a / total) * (self.b / total) / (total + 1)
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         a, b = self.a, self.b
         flat_or_u_shaped = ((a < 1) & (b < 1)) | ((a == 1) & (b == 1))
         return np.select([flat_or_u_shaped, (a > 1) & (b > 1), a < b], [np.nan, (a - 1) / (a + b - 2), 0.0], 1.0)
@@ -64,25 +64,29 @@ class Beta(Univariate):
         return rng.beta(self.a, self.b, shape)
 
 
-has_one_peak.register(Beta, lambda law: np.maximum(law.a, law.b) >= 1)
+is_unimodal.register(Beta, lambda distribution: np.maximum(distribution.a, distribution.b) >= 1)
 
 
 @tail.register(Beta)
-def _tail(law: Beta, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
+def _tail(distribution: Beta, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
     # Under a small shape SciPy underflows early. With whole ones it loses digits to (1 − x)ᵇ, unless one is nudged.
-    is_small, x = np.minimum(law.a, law.b) <= 40, np.clip(x, 0, 1)
-    a = np.where(is_small, np.nextafter(law.a, np.inf), law.a)
-    found = np.array((special.betaincc if is_upper else special.betainc)(a, law.b, x))
+    is_small, x = np.minimum(distribution.a, distribution.b) <= 40, np.clip(x, 0, 1)
+    a = np.where(is_small, np.nextafter(distribution.a, np.inf), distribution.a)
+    found = np.array((special.betaincc if is_upper else special.betainc)(a, distribution.b, x))
     if least < DEEP and not is_upper and (is_deep := is_small & (found < DEEP) & (x > 0)).any():
-        found[is_deep] = np.exp(law.members(found.shape, is_deep).log_cdf(np.broadcast_to(x, found.shape)[is_deep]))
+        found[is_deep] = np.exp(
+            distribution.members(found.shape, is_deep).log_cdf(np.broadcast_to(x, found.shape)[is_deep])
+        )
     return found
 
 
 @rough_inverse.register(Beta)
-def _rough_inverse(law: Beta, p: np.ndarray, q: np.ndarray) -> Value:
-    if np.isnan(guess := law._quantile_guess(p, q)).any():
+def _rough_inverse(distribution: Beta, p: np.ndarray, q: np.ndarray) -> Value:
+    if np.isnan(guess := distribution.quantile_guess(p, q)).any():
         # SciPy gives up very near an end, where a tail is xᵃ / (a B(a, b)).
-        a = np.where(p < q, law.a, law.b)
-        gap = np.exp((np.log(np.minimum(p, q) * a) + special.betaln(law.a, law.b)) / a)
-        guess = np.where(np.isnan(guess) & (gap * (law.a + law.b) < 1), np.where(p < q, gap, 1 - gap), guess)
-    return guess if np.isfinite(guess).all() else law.inverse_cdf(p, q)
+        a = np.where(p < q, distribution.a, distribution.b)
+        gap = np.exp((np.log(np.minimum(p, q) * a) + special.betaln(distribution.a, distribution.b)) / a)
+        guess = np.where(
+            np.isnan(guess) & (gap * (distribution.a + distribution.b) < 1), np.where(p < q, gap, 1 - gap), guess
+        )
+    return guess if np.isfinite(guess).all() else distribution.inverse_cdf(p, q)

@@ -28,8 +28,8 @@ class Cauchy(Symmetric):
     def standard_isf(self, tail: np.ndarray) -> Value:
         return np.sin(np.pi * (0.5 - tail)) / np.sin(np.pi * tail)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return np.nan
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return np.nan

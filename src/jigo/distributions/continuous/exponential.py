@@ -40,13 +40,13 @@ class Exponential(Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         return exponential_quantile(p, q) / self.rate
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return 1 / self.rate
 
-    def _variance(self) -> Value:
-        return self._mean() ** 2
+    def variance_formula(self) -> Value:
+        return self.mean_formula() ** 2
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return 0.0
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -46,16 +46,16 @@ class Gamma(Univariate):
     def log_sf(self, x: Value) -> Value:
         return ex.log_gamma_upper(self.shape, self.rate * x)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         return by_smaller_tail(p, q, special.gammaincinv, special.gammainccinv, self.shape) / self.rate
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.shape / self.rate
 
-    def _variance(self) -> Value:
-        return self._mean() / self.rate
+    def variance_formula(self) -> Value:
+        return self.mean_formula() / self.rate
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return np.maximum(self.shape - 1, 0) / self.rate
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -63,8 +63,8 @@ class Gamma(Univariate):
 
 
 @tail.register(Gamma)
-def _tail(law: Gamma, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
-    a, x = np.broadcast_arrays(law.shape, law.rate * np.maximum(x, 0))
+def _tail(distribution: Gamma, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
+    a, x = np.broadcast_arrays(distribution.shape, distribution.rate * np.maximum(x, 0))
     of_gamma, of_beta = (special.gammaincc, special.betaincc) if is_upper else (special.gammainc, special.betainc)
     found, is_large = np.array(of_gamma(a, x)), a > 1e5
     # There SciPy's series stops short. A Gamma is the limit of b × Beta(a, b).
@@ -73,6 +73,6 @@ def _tail(law: Gamma, x: np.ndarray, is_upper: bool = False, least: float = 0.0)
 
 
 @rough_inverse.register(Gamma)
-def _rough_inverse(law: Gamma, p: np.ndarray, q: np.ndarray) -> Value:
-    guess = law._quantile_guess(p, q)
-    return guess if np.isfinite(guess).all() else law.inverse_cdf(p, q)
+def _rough_inverse(distribution: Gamma, p: np.ndarray, q: np.ndarray) -> Value:
+    guess = distribution.quantile_guess(p, q)
+    return guess if np.isfinite(guess).all() else distribution.inverse_cdf(p, q)

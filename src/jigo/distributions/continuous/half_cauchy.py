@@ -35,11 +35,11 @@ class HalfCauchy(Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.scale * (np.sin(0.5 * np.pi * p) / np.sin(0.5 * np.pi * q))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return np.inf
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return np.inf
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return 0.0

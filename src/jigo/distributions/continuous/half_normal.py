@@ -46,13 +46,13 @@ class HalfNormal(Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.scale * np.sqrt(2) * np.where(p < q, special.erfinv(p), special.erfcinv(q))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.scale * np.sqrt(2 / np.pi)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return self.scale**2 * (1 - 2 / np.pi)
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return 0.0
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -45,17 +45,17 @@ class HalfStudentT(Univariate):
         shared = df.flat[0] if df.size and np.all(df == df.flat[0]) else df
         return self.scale * np.ones(df.shape) * Univariate.inverse_cdf(self.unchecked(df=shared, scale=1), p, q)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.scale * np.maximum(-special.stdtrit(self.df, q / 2), p)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         df = self.df
         return np.where(df > 1, self.scale * df / (df - 1) * np.exp(log_half_t(df, 0.0)), np.inf)
 
-    def _variance(self) -> Value:
-        return np.where(self.df > 2, self.scale**2 * self.df / (self.df - 2) - self._mean() ** 2, np.inf)
+    def variance_formula(self) -> Value:
+        return np.where(self.df > 2, self.scale**2 * self.df / (self.df - 2) - self.mean_formula() ** 2, np.inf)
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return 0.0
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -42,16 +42,16 @@ class InverseGamma(Univariate):
     def log_sf(self, x: Value) -> Value:
         return ex.log_gamma_lower(self.shape, self.scale / x)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.scale / by_smaller_tail(p, q, special.gammainccinv, special.gammaincinv, self.shape)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return np.where(self.shape > 1, self.scale / (self.shape - 1), np.inf)
 
-    def _variance(self) -> Value:
-        return np.where(self.shape > 2, self._mean() ** 2 / (self.shape - 2), np.inf)
+    def variance_formula(self) -> Value:
+        return np.where(self.shape > 2, self.mean_formula() ** 2 / (self.shape - 2), np.inf)
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return self.scale / (self.shape + 1)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

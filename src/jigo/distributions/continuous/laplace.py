@@ -27,5 +27,5 @@ class Laplace(Symmetric):
     def standard_isf(self, tail: np.ndarray) -> Value:
         return -np.log(2 * tail)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return 2 * self.scale**2

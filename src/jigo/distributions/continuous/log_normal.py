@@ -41,13 +41,13 @@ class LogNormal(Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         return np.exp(self._of_log.inverse_cdf(p, q))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return np.exp(self.mu + self.sigma**2 / 2)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return -np.expm1(-(self.sigma**2)) * np.exp(2 * (self.mu + self.sigma**2))
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return np.exp(self.mu - self.sigma**2)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -27,5 +27,5 @@ class Logistic(Symmetric):
     def standard_isf(self, tail: np.ndarray) -> Value:
         return -special.logit(tail)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return (np.pi * self.scale) ** 2 / 3

@@ -41,7 +41,7 @@ class Normal(Symmetric):
 
     @property
     def precision(self) -> Value:
-        return unwrapped(self.given["precision"]) if "precision" in self.given else 1 / self._variance()
+        return unwrapped(self.given["precision"]) if "precision" in self.given else 1 / self.variance_formula()
 
     def standard_log_density(self, z: Value) -> Value:
         return -0.5 * (z * z) - ex.LOG_SQRT_2PI
@@ -52,12 +52,12 @@ class Normal(Symmetric):
     def standard_isf(self, tail: np.ndarray) -> Value:
         return -special.ndtri(tail)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         if "sd" in self.given:
             return self.scale * self.scale
         return self.given["variance"] if "variance" in self.given else 1 / self.given["precision"]
 
-    def _sd(self) -> Value:
+    def sd_formula(self) -> Value:
         return self.scale
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -65,5 +65,5 @@ class Normal(Symmetric):
 
 
 @tail.register(Normal)
-def _tail(law: Normal, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
-    return special.ndtr((law.loc - x if is_upper else x - law.loc) / law.scale)
+def _tail(distribution: Normal, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
+    return special.ndtr((distribution.loc - x if is_upper else x - distribution.loc) / distribution.scale)

@@ -11,7 +11,7 @@ from jigo.expr import Value
 
 
 class Pareto(Univariate):
-    """The power law that starts at `scale`."""
+    """The power distribution that starts at `scale`."""
 
     UNIMODAL = True
     PARAMETERS = (Parameter("shape", POSITIVE), Parameter("scale", POSITIVE))
@@ -42,11 +42,11 @@ class Pareto(Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.scale * np.exp(exponential_quantile(p, q) / self.shape)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return np.where(self.shape > 1, self.scale * self.shape / (self.shape - 1), np.inf)
 
-    def _variance(self) -> Value:
-        return np.where(self.shape > 2, self._mean() ** 2 / (self.shape * (self.shape - 2)), np.inf)
+    def variance_formula(self) -> Value:
+        return np.where(self.shape > 2, self.mean_formula() ** 2 / (self.shape * (self.shape - 2)), np.inf)
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return self.scale

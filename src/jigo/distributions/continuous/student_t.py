@@ -29,10 +29,10 @@ class StudentT(Symmetric):
     def standard_isf(self, tail: np.ndarray) -> Value:
         return HalfStudentT.unchecked(df=self.df, scale=1).inverse_cdf(1 - 2 * tail, 2 * tail)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return ex.where(self.df > 1, self.loc, np.nan)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         df = self.df
         return ex.where(df > 2, self.scale**2 * df / (df - 2), ex.where(df > 1, np.inf, np.nan))
 

@@ -37,8 +37,8 @@ class Symmetric(Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.loc + self.scale * np.sign(p - q) * self.standard_isf(np.minimum(p, q))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.loc
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return self.loc

@@ -41,11 +41,11 @@ class Uniform(Univariate):
         width = self.upper - self.lower
         return np.where(p < q, self.lower + p * width, self.upper - q * width)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return (self.lower + self.upper) / 2
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return (self.upper - self.lower) ** 2 / 12
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return np.nan

@@ -44,15 +44,15 @@ class Weibull(Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.scale * exponential_quantile(p, q) ** (1 / self.shape)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.scale * ex.exp(ex.lgamma(1 + 1 / self.shape))
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         # log[Γ(1 + 2t) / Γ(1 + t)²], by its series where the difference cancels.
         t = 1 / self.shape
         series = sum(special.zeta(j) * (2**j - 2) / j * (-t) ** j for j in range(2, 11))
         log_ratio = ex.where(t < 0.01, series, ex.lgamma(1 + 2 * t) - 2 * ex.lgamma(1 + t))
-        return self._mean() ** 2 * ex.expm1(log_ratio)
+        return self.mean_formula() ** 2 * ex.expm1(log_ratio)
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return self.scale * np.maximum(1 - 1 / self.shape, 0) ** (1 / self.shape)

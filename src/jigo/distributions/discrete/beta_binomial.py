@@ -9,10 +9,11 @@ from jigo.distributions.continuous.beta import Beta
 from jigo.distributions.draws import binomial_draws
 from jigo.distributions.formulas import LARGE, log_binomial, log_choose, log_rising_ratio, usually
 from jigo.distributions.parameters import COUNT, POSITIVE, Given, Parameter
-from jigo.distributions.summaries.shortcuts import has_one_peak
+from jigo.distributions.summaries.shortcuts import is_unimodal
 from jigo.distributions.univariate import Univariate, tie_slack
 from jigo.errors import JigoError
 from jigo.expr import Value
+from jigo.limits import MEMORY_BLOCK
 from jigo.numerics.roots import first_whole
 
 # The cdf has no closed form, and is a sum of n terms: once for a plain value, in every gradient of a model.
@@ -20,7 +21,6 @@ MOST_TRIALS = 20_000_000
 MOST_TRIALS_IN_A_MODEL = 10_000
 # A table's terms follow from their ratios, and start afresh this often, before rounding adds up.
 _BLOCK = 128
-_TABLE_CELLS = 1 << 20
 
 
 class BetaBinomial(Univariate):
@@ -108,20 +108,20 @@ class BetaBinomial(Univariate):
         firsts = np.searchsorted(rows[order], np.arange(len(distinct) + 1))
         stop = len(distinct)
         while stop:
-            start = max(stop - 1 - _TABLE_CELLS // int(distinct[stop - 1, 0] + 1), 0)
+            start = max(stop - 1 - MEMORY_BLOCK // int(distinct[stop - 1, 0] + 1), 0)
             places = order[firsts[start] : firsts[stop]]
             yield places, rows[places] - start, _tail_table(distinct[start:stop], is_upper)
             stop = start
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.n * self.a / (self.a + self.b)
 
-    def _variance(self) -> Value:
-        return self.n * (self.a + self.b + self.n) * Beta.unchecked(a=self.a, b=self.b)._variance()
+    def variance_formula(self) -> Value:
+        return self.n * (self.a + self.b + self.n) * Beta.unchecked(a=self.a, b=self.b).variance_formula()
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         n, a, b = self.n, self.a, self.b
-        chance = Beta.unchecked(a=a, b=b)._mode()
+        chance = Beta.unchecked(a=a, b=b).mode_formula()
         return np.select([n == 0, n == 1], [0.0, 1.0 * (a >= b)], np.minimum(np.floor((n + 1) * chance), n))
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -154,4 +154,4 @@ def _tail_table(members: np.ndarray, is_upper: bool) -> np.ndarray:
     return sums[:, -2::-1] if is_upper else sums
 
 
-has_one_peak.register(BetaBinomial, lambda law: np.maximum(law.a, law.b) >= 1)
+is_unimodal.register(BetaBinomial, lambda distribution: np.maximum(distribution.a, distribution.b) >= 1)

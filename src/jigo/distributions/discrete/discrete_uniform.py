@@ -42,16 +42,16 @@ class DiscreteUniform(Univariate):
     def log_sf(self, x: Value) -> Value:
         return ex.log((self.upper - x) / self._count)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.lower + np.floor(p * self._count)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return (self.lower + self.upper) / 2
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return (self._count**2 - 1) / 12
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return np.where(self.lower == self.upper, self.lower, np.nan)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -59,18 +59,18 @@ class NegativeBinomial(Univariate):
         mu, phi = self.mu, self.dispersion
         return ex.branch(mu > 0, lambda: log_beta_tail(x + 1, phi, mu / phi), lambda: -np.inf)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         # The Gamma with the same mean and variance.
         scale = 1 + self.mu / self.dispersion
         return scale * by_smaller_tail(p, q, special.gammaincinv, special.gammainccinv, self.mu / scale)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.mu
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return self.mu + self.mu**2 / self.dispersion
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return np.floor(self.mu * np.maximum(self.dispersion - 1, 0) / self.dispersion)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -53,13 +53,13 @@ class Poisson(Univariate):
             self.rate > 1e-300, lambda: ex.log_gamma_lower(x + 1, self.rate), lambda: self.log_density(x + 1)
         )
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.rate
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return self.rate
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return np.floor(self.rate)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

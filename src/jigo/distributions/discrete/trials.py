@@ -38,13 +38,13 @@ class Trials(Univariate):
     def support(self) -> tuple[Value, Value]:
         return 0.0, self.n
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.n * self.p
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return self.n * self.p * self.q
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return np.minimum(np.floor((self.n + 1) * self.p), self.n)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

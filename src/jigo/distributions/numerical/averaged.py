@@ -1,4 +1,4 @@
-"""Averaged(weights, laws): a mixture of laws of any kind, which may be numerical and need not be alike."""
+"""Averaged(weights, distributions): a mixture whose components may be numerical, and need not be alike."""
 
 from __future__ import annotations
 
@@ -8,30 +8,34 @@ from typing import Self
 
 import numpy as np
 
-from jigo.distributions.numerical.law import Law
+from jigo.distributions.numerical.base import Numerical
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 
 
-class Averaged(Law):
-    def __init__(self, weights: Sequence[float] | np.ndarray, laws: Sequence[Univariate]) -> None:
-        super().__init__(laws[0].batch_shape)
-        self.weights, self.laws = np.asarray(weights), laws
-        self.discrete = all(each.discrete for each in laws)
+class Averaged(Numerical):
+    def __init__(self, weights: Sequence[float] | np.ndarray, distributions: Sequence[Univariate]) -> None:
+        super().__init__(distributions[0].batch_shape)
+        self.weights, self.distributions = np.asarray(weights), distributions
+        self.discrete = all(each.discrete for each in distributions)
 
     def take(self, positions: np.ndarray) -> Self:
-        return type(self)(self.weights, [each.flattened().members((self.size,), positions) for each in self.laws])
+        return type(self)(
+            self.weights, [each.flattened().members((self.size,), positions) for each in self.distributions]
+        )
 
     @property
     def has_atoms(self) -> bool:
-        return any(each.has_atoms for each in self.laws)
+        return any(each.has_atoms for each in self.distributions)
 
     def support(self) -> tuple[Value, Value]:
-        lowers, uppers = zip(*(each.support() for each in self.laws), strict=True)
+        lowers, uppers = zip(*(each.support() for each in self.distributions), strict=True)
         return reduce(np.minimum, lowers), reduce(np.maximum, uppers)
 
     def _log_mean(self, log: Callable[[Univariate], Value]) -> Value:
-        return reduce(np.logaddexp, (np.log(w) + log(each) for w, each in zip(self.weights, self.laws, strict=True)))
+        return reduce(
+            np.logaddexp, (np.log(w) + log(each) for w, each in zip(self.weights, self.distributions, strict=True))
+        )
 
     def log_density(self, x: Value) -> Value:
         return self._log_mean(lambda each: each.guarded_log_density(x))
@@ -42,17 +46,20 @@ class Averaged(Law):
     def log_sf(self, x: Value) -> Value:
         return self._log_mean(lambda each: each.guarded_log_sf(x))
 
-    def _mean(self) -> Value:
-        return sum(w * each._mean() for w, each in zip(self.weights, self.laws, strict=True))
+    def mean_formula(self) -> Value:
+        return sum(w * each.mean_formula() for w, each in zip(self.weights, self.distributions, strict=True))
 
-    def _variance(self) -> Value:
-        mean, pairs = self._mean(), zip(self.weights, self.laws, strict=True)
-        spreads = sum(w * (each._variance() + (each._mean() - mean) ** 2) for w, each in pairs)
+    def variance_formula(self) -> Value:
+        mean, pairs = self.mean_formula(), zip(self.weights, self.distributions, strict=True)
+        spreads = sum(w * (each.variance_formula() + (each.mean_formula() - mean) ** 2) for w, each in pairs)
         return np.where(np.isinf(mean), np.inf, spreads)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
-        return self.laws[int(self.weights.argmax())].inverse_cdf(p, q)
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+        return self.distributions[int(self.weights.argmax())].inverse_cdf(p, q)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-        chosen = rng.choice(len(self.laws), shape, p=self.weights)
-        return np.select([chosen == k for k in range(len(self.laws))], [each.draw(rng, shape) for each in self.laws])
+        chosen = rng.choice(len(self.distributions), shape, p=self.weights)
+        return np.select(
+            [chosen == k for k in range(len(self.distributions))],
+            [each.draw(rng, shape) for each in self.distributions],
+        )

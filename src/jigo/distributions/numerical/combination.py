@@ -1,4 +1,4 @@
-"""Combination(a, b, op): the sum, difference, product or ratio of two independent laws.
+"""Combination(a, b, op): the sum, difference, product or ratio of two independent distributions.
 
 Given one operand, the result is a monotone function of the other. So each tail, and the density,
 is an average over the first of the second's own. It runs over the narrower, which keeps it smooth.
@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from jigo.distributions.continuous.beta import Beta
-from jigo.distributions.numerical.law import Law, flat_support
+from jigo.distributions.numerical.base import Numerical, flat_support
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import ONE_SD, Average, average_of, remembered
 from jigo.distributions.summaries.shortcuts import rough_quantiles, tail
@@ -26,7 +26,7 @@ _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _OPPOSITE = {"+": np.subtract, "-": np.add, "*": np.divide, "/": np.multiply}
 
 
-class Combination(Law):
+class Combination(Numerical):
     """`a op b`, member by member, for batches that broadcast together."""
 
     def __init__(self, a: Univariate, b: Univariate, op: str) -> None:
@@ -55,7 +55,7 @@ class Combination(Law):
         taken.shape, taken._places = positions.shape, self._places[positions.ravel()]
         if 2 * positions.size <= self._pair.size and "marks" not in vars(self._pair):
             # A few members should not pay for preparing them all.
-            a, b = (each.members((self._pair.size,), taken._places) for each in self._pair.laws)
+            a, b = (each.members((self._pair.size,), taken._places) for each in self._pair.distributions)
             taken._pair, taken._places = _Pair(a, b, self.op), np.arange(positions.size)
         return taken
 
@@ -88,35 +88,35 @@ class Combination(Law):
             tolerance=1e-8,
         )
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         centre = self._own(_OPERATIONS[self.op](*(marks[1] for marks in self._pair.marks)))
         shift = self._own(np.hypot(*self._pair.spreads)) * normal_quantile(p, q)
         return centre + shift if self.op in "+-" else centre * np.exp(shift)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         which = self._places[self.positions(shape).ravel()]
-        a, b = (each.members((self._pair.size,), which).draw(rng, which.shape) for each in self._pair.laws)
+        a, b = (each.members((self._pair.size,), which).draw(rng, which.shape) for each in self._pair.distributions)
         return _OPERATIONS[self.op](a, b).reshape(shape)
 
-    def _mean(self) -> Value:
-        a, b = self._pair.laws
+    def mean_formula(self) -> Value:
+        a, b = self._pair.distributions
         if self.op == "/":
-            return self._own(a._mean() * self._pair.reciprocal[0])
-        return self._own(_OPERATIONS[self.op](a._mean(), b._mean()))
+            return self._own(a.mean_formula() * self._pair.reciprocal[0])
+        return self._own(_OPERATIONS[self.op](a.mean_formula(), b.mean_formula()))
 
-    def _variance(self) -> Value:
-        a, b = self._pair.laws
+    def variance_formula(self) -> Value:
+        a, b = self._pair.distributions
         if self.op in "+-":
-            return self._own(a._variance() + b._variance())
-        mean, variance = self._pair.reciprocal if self.op == "/" else (b._mean(), b._variance())
-        return self._own(a._variance() * (variance + mean**2) + variance * a._mean() ** 2)
+            return self._own(a.variance_formula() + b.variance_formula())
+        mean, variance = self._pair.reciprocal if self.op == "/" else (b.mean_formula(), b.variance_formula())
+        return self._own(a.variance_formula() * (variance + mean**2) + variance * a.mean_formula() ** 2)
 
 
 class _Pair:
     """The two operands as flat batches, with what is worked out from them once."""
 
     def __init__(self, a: Univariate, b: Univariate, op: str) -> None:
-        self.laws, self.op, self.size = (a, b), op, a.batch_shape[0]
+        self.distributions, self.op, self.size = (a, b), op, a.batch_shape[0]
         ends = np.array(flat_support(b))
         with np.errstate(all="ignore"):
             self.ends = _OPERATIONS[op](np.array(flat_support(a)), ends if op in "+*" else ends[::-1])
@@ -124,7 +124,7 @@ class _Pair:
 
     @functools.cached_property
     def marks(self) -> list[np.ndarray]:
-        return [np.broadcast_to(rough_quantiles(each, ONE_SD), (3, self.size)) for each in self.laws]
+        return [np.broadcast_to(rough_quantiles(each, ONE_SD), (3, self.size)) for each in self.distributions]
 
     @functools.cached_property
     def spreads(self) -> list[np.ndarray]:
@@ -133,7 +133,7 @@ class _Pair:
 
     def _average(self, side: int) -> Average:
         if side not in self._averages:
-            self._averages[side] = average_of(self.laws[side])
+            self._averages[side] = average_of(self.distributions[side])
         return self._averages[side]
 
     @functools.cached_property
@@ -146,7 +146,7 @@ class _Pair:
 
     def averaged(self, name: str, members: np.ndarray, z: np.ndarray) -> np.ndarray:
         """The "cdf", "sf" or "density" at each member's z."""
-        a, b = self.laws
+        a, b = self.distributions
         over_b = (
             np.full(len(z), b.discrete) if a.discrete != b.discrete else (self.spreads[1] < self.spreads[0])[members]
         )
@@ -163,16 +163,16 @@ class _Pair:
         return _OPPOSITE[self.op](z, given)
 
     def _over(self, side: int, name: str, members: np.ndarray, z: np.ndarray) -> np.ndarray:
-        other, falls = self.laws[1 - side], side == 0 and self.op in "-/"
+        other, falls = self.distributions[1 - side], side == 0 and self.op in "-/"
 
         def function(given: np.ndarray, which: np.ndarray) -> np.ndarray:
-            law, needed = other.members((self.size,), members[which]), self._needed(side, given, z[which])
+            distribution, needed = other.members((self.size,), members[which]), self._needed(side, given, z[which])
             if name == "density":
                 slope = 1.0 if self.op in "+-" else needed / z[which] if falls else _OPPOSITE[self.op](1.0, given)
-                return np.nan_to_num(np.exp(law.guarded_log_density(needed)) * slope, posinf=0)
+                return np.nan_to_num(np.exp(distribution.guarded_log_density(needed)) * slope, posinf=0)
             # a − b ≤ z is b ≥ a − z, which for a count is b > a − z − 1.
             needed = needed - (falls and other.discrete)
-            return tail(law, needed, (name == "sf") != falls)
+            return tail(distribution, needed, (name == "sf") != falls)
 
         def at_each(given: np.ndarray, which: np.ndarray) -> np.ndarray:
             return np.broadcast_to(function(given, which), given.shape)
@@ -183,5 +183,5 @@ class _Pair:
 
 
 @average_of.register
-def _average(law: Combination, quick: bool = False) -> Average:
-    return (remembered(law) if quick else None) or average_of.dispatch(Univariate)(law)
+def _average(distribution: Combination, quick: bool = False) -> Average:
+    return (remembered(distribution) if quick else None) or average_of.dispatch(Univariate)(distribution)

@@ -11,12 +11,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from jigo.distributions.numerical.law import Law
+from jigo.distributions.numerical.base import Numerical
 from jigo.distributions.numerical.tail_index import FAR, sum_diverges
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import Average, average_of, blocks, remembered, weighted
 from jigo.distributions.summaries.profile import Profile, atoms_of, profile_of
-from jigo.distributions.summaries.shortcuts import bulk_cdf, has_one_peak, rough_quantiles
+from jigo.distributions.summaries.shortcuts import bulk_cdf, is_unimodal, rough_quantiles
 from jigo.distributions.univariate import Univariate
 from jigo.errors import JigoError
 from jigo.expr import Value
@@ -27,7 +27,7 @@ _CELLS = 1 << 16
 _LARGE, _BULK = 500_000, 1e-4
 
 
-class Compound(Law):
+class Compound(Numerical):
     """`conditional` has the batch (nodes, *batch). `weights` is (nodes,) or that, and is normalised here."""
 
     def __init__(self, conditional: Univariate, weights: Any) -> None:
@@ -115,10 +115,10 @@ class Compound(Law):
             self._known["moments"] = found
         return self._known["moments"]
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self._moments()[0].reshape(self.shape)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return self._moments()[1].reshape(self.shape)
 
     # In the bulk of a large batch, a few nodes with new weights stand for them all.
@@ -143,7 +143,7 @@ class Compound(Law):
         chosen = np.unique([np.argsort(key)[ranks] for key in keys])
         levels = special.ndtr(np.linspace(-3.7, 3.7, 9))[:, None]
         conditional, weights = self._block(chosen)
-        points = self.take(chosen)._quantile_guess(levels, 1 - levels)
+        points = self.take(chosen).quantile_guess(levels, 1 - levels)
         scales = np.sqrt(levels * (1 - levels))
         features = [weights * bulk_cdf(conditional, x) / scale for x, scale in zip(points, scales, strict=True)]
         fit = thinned(np.hstack([*features, weights]), tolerance=1e-6, most=min(len(self._nodes) // 2, 64))
@@ -163,9 +163,9 @@ class Compound(Law):
             is_thin = self._known["is_thin"][0, which]
             groups = [(self, np.flatnonzero(~is_thin)), (self._with_nodes(*self._thin), np.flatnonzero(is_thin))]
         found = np.empty(len(x))
-        for law, places in groups:
-            for block in law._blocks(len(places)):
-                conditional, weights = law._block(which[places[block]])
+        for distribution, places in groups:
+            for block in distribution._blocks(len(places)):
+                conditional, weights = distribution._block(which[places[block]])
                 found[places[block]] = _average(weights, formula(conditional, x[places[block]])) / weights.sum(0)
         return found
 
@@ -173,7 +173,7 @@ class Compound(Law):
         return self._in_bulk(bulk_cdf, which, x)
 
     def _bulk_density(self, which: np.ndarray, x: np.ndarray) -> np.ndarray:
-        return self._in_bulk(lambda law, x: np.exp(law.guarded_log_density(x)), which, x)
+        return self._in_bulk(lambda distribution, x: np.exp(distribution.guarded_log_density(x)), which, x)
 
     def _typical(self) -> Univariate:
         """Each member's conditional at the heaviest node."""
@@ -181,11 +181,11 @@ class Compound(Law):
         index = self._index(self._nodes[first.argmax()], self.positions(self.shape))
         return self.conditional.members(self._full, index)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         """The typical node's quantile, stretched to the mixture's mean and sd."""
         typical = self._typical()
         x = rough_quantiles(typical, p) if np.all(np.minimum(p, q) > 1e-9) else typical.inverse_cdf(p, q)
-        stretched = self._mean() + (x - typical._mean()) * self._sd() / typical._sd()
+        stretched = self.mean_formula() + (x - typical.mean_formula()) * self.sd_formula() / typical.sd_formula()
         lower, upper = self.support()
         return np.where((lower < stretched) & (stretched < upper), stretched, x)
 
@@ -197,16 +197,14 @@ class Compound(Law):
 
     def rough_quantiles(self, p: np.ndarray) -> Value:
         return (
-            self._quantile_guess(p, 1 - p)
-            if self._is_large and self.has_one_peak().all()
-            else self.inverse_cdf(p, 1 - p)
+            self.quantile_guess(p, 1 - p) if self._is_large and self.is_unimodal().all() else self.inverse_cdf(p, 1 - p)
         )
 
-    def has_one_peak(self) -> np.ndarray:
+    def is_unimodal(self) -> np.ndarray:
         """Bells that differ by little, against their own widths, add up to a bell."""
         _, variance, between = self._moments()
         is_tight = (between < 0.02 * variance) & np.isfinite(variance) & self._is_large
-        return is_tight.reshape(self.shape) & has_one_peak(self._typical())
+        return is_tight.reshape(self.shape) & is_unimodal(self._typical())
 
     def profile(self) -> Profile:
         profile = profile_of.dispatch(Univariate)(self)
@@ -217,7 +215,7 @@ class Compound(Law):
             return formula(np.broadcast_to(which, x.shape).ravel(), x.ravel()).reshape(x.shape)
 
         self._thin_out()
-        return replace(profile, height=lambda which, x: np.log(at_points(self._bulk_density, which, x)))
+        return replace(profile, log_density=lambda which, x: np.log(at_points(self._bulk_density, which, x)))
 
     def atoms(self) -> np.ndarray:
         points = atoms_of(self._block(np.arange(self.size))[0])
@@ -253,14 +251,16 @@ class Compound(Law):
 
 atoms_of.register(Compound, Compound.atoms)
 average_of.register(Compound, Compound.average)
-bulk_cdf.register(Compound, lambda law, x: law.pointwise(law.bulk_cdf, x))
-has_one_peak.register(Compound, Compound.has_one_peak)
+bulk_cdf.register(Compound, lambda distribution, x: distribution.pointwise(distribution.bulk_cdf, x))
+is_unimodal.register(Compound, Compound.is_unimodal)
 profile_of.register(Compound, Compound.profile)
 rough_quantiles.register(Compound, Compound.rough_quantiles)
 
 
 def _moments_of(conditional: Univariate, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    means, variances = (np.broadcast_to(each, weights.shape) for each in (conditional._mean(), conditional._variance()))
+    means, variances = (
+        np.broadcast_to(each, weights.shape) for each in (conditional.mean_formula(), conditional.variance_formula())
+    )
     # On the whole line, an sd without a mean makes both tails too heavy for one.
     lower, upper = conditional.support()
     mean = _checked_average(weights, means, np.where(np.isinf(lower) & np.isinf(upper), variances**0.5, 0))

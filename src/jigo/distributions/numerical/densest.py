@@ -29,7 +29,7 @@ def regions(ordered: np.ndarray, lower: np.ndarray, upper: np.ndarray, prob: flo
     whole = Pieces(np.arange(len(ordered)), *shortest(ordered, needed))
     found = [whole.where(np.flatnonzero(~cuts.any(1)))]
     for row in np.flatnonzero(cuts.any(1)):
-        own = [(edges, heights[row], depth[row]) for edges, heights, depth in scales]
+        own = [(edges, log_densities[row], depth[row]) for edges, log_densities, depth in scales]
         ends = _split(ordered[row], _one_for_each_valley(np.flatnonzero(cuts[row]), own), needed)
         found.append(Pieces(np.full(len(ends), row), *ends.T))
     member, first, last = Pieces.joined(found)
@@ -54,12 +54,16 @@ def _heights(ordered: np.ndarray, run: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _valleys(
-    ordered: np.ndarray, edges: np.ndarray, heights: np.ndarray, depth: np.ndarray
+    ordered: np.ndarray, edges: np.ndarray, log_densities: np.ndarray, depth: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The row and place of the widest step in each run of draws that is far sparser than one on each side."""
-    walls = np.minimum(np.maximum.accumulate(heights, 1), np.maximum.accumulate(heights[:, ::-1], 1)[:, ::-1])
-    is_deep = walls - heights > depth
-    is_deep[:, 1:-1] &= (heights[:, 1:-1] <= heights[:, :-2]) & (heights[:, 1:-1] <= heights[:, 2:])
+    walls = np.minimum(
+        np.maximum.accumulate(log_densities, 1), np.maximum.accumulate(log_densities[:, ::-1], 1)[:, ::-1]
+    )
+    is_deep = walls - log_densities > depth
+    is_deep[:, 1:-1] &= (log_densities[:, 1:-1] <= log_densities[:, :-2]) & (
+        log_densities[:, 1:-1] <= log_densities[:, 2:]
+    )
     row, place = np.nonzero(is_deep)
     steps = np.diff(ordered[row[:, None], edges[place, None] + np.arange(np.diff(edges).min() + 1)])
     return row, edges[place] + steps.argmax(1) + 1
@@ -70,10 +74,12 @@ def _one_for_each_valley(cuts: np.ndarray, scales: list[tuple[np.ndarray, np.nda
     kept = [cuts[0]]
     for cut in cuts[1:]:
         has_peak, rise = False, 0.0
-        for edges, heights, depth in scales:
+        for edges, log_densities, depth in scales:
             left, right = np.searchsorted(edges, [kept[-1], cut]) - 1
-            has_peak |= heights[left : right + 1].max() - max(heights[left], heights[right]) > depth[0]
-            rise += (heights[right] - heights[left]) / depth[0] ** 2
+            has_peak |= (
+                log_densities[left : right + 1].max() - max(log_densities[left], log_densities[right]) > depth[0]
+            )
+            rise += (log_densities[right] - log_densities[left]) / depth[0] ** 2
         if has_peak:
             kept.append(cut)
         elif rise < 0:

@@ -1,4 +1,4 @@
-"""Empirical(draws): the law that a sample stands for."""
+"""Empirical(draws): the distribution that a sample stands for."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from jigo.distributions.numerical import densest, smoothing
-from jigo.distributions.numerical.law import Law
+from jigo.distributions.numerical.base import Numerical
 from jigo.distributions.numerical.tail_index import is_too_heavy
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import Average, average_of, blocks, over_points
@@ -23,7 +23,7 @@ from jigo.errors import JigoError
 from jigo.expr import Value
 
 
-class Empirical(Law):
+class Empirical(Numerical):
     """Draws shaped (count, *batch), inside a support. With `labels`, they are positions among those.
 
     Whether a moment exists is judged from the tails, unless it is known that it `has_moments` of every order.
@@ -139,11 +139,11 @@ class Empirical(Law):
         is_open = np.isinf([self._lower, self._upper]) & (not self._has_moments)
         return mean, variance, is_too_heavy(values, reach, is_open, order)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         mean, _, (below, above) = self._moments(1)
         return (mean + np.where(below, -np.inf, 0) + np.where(above, np.inf, 0)).reshape(self.shape)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         mean, variance, is_heavy = self._moments(2)
         return np.where(is_heavy.any(0) | np.isinf(mean), np.inf, variance).reshape(self.shape)
 
@@ -166,7 +166,7 @@ class Empirical(Law):
 
         return plain if quick else checked
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return self._by_block(smoothing.most_frequent if self.discrete else smoothing.mode)
 
     def regions(self, prob: np.ndarray) -> Pieces:
@@ -193,21 +193,21 @@ class Empirical(Law):
         return all(isinstance(label, Real) for label in self.labels or ())
 
     def mode(self) -> Answer:
-        return self._labels_at(super().mode())
+        return self.labels_at(super().mode())
 
     def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
-        return self._labels_at(super().sample(size, seed))
+        return self.labels_at(super().sample(size, seed))
 
-    def _at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
-        return self._labels_at(super()._at_probabilities(method, formula, probabilities))
+    def at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
+        return self.labels_at(super().at_probabilities(method, formula, probabilities))
 
-    def _at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
+    def at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
         if self.labels is None or method not in ("logpdf", "pdf", "cdf", "sf"):
-            return super()._at_points(method, formula, points)
+            return super().at_points(method, formula, points)
         if self._has_numbers:
             # A number that is no label falls halfway between the positions of its neighbours.
             values = np.array(self.labels, dtype=float)
-            return super()._at_points(
+            return super().at_points(
                 method, lambda x: formula((values.searchsorted(x) + values.searchsorted(x, "right") - 1) / 2), points
             )
         positions = {label: position for position, label in enumerate(self.labels)}
@@ -215,9 +215,9 @@ class Empirical(Law):
             found = np.vectorize(positions.__getitem__, otypes=[float])(np.asarray(points, dtype=object))
         except (KeyError, TypeError) as error:
             raise JigoError(f"{method} takes one of the labels {self.labels}, not {error}.") from None
-        return super()._at_points(method, formula, found)
+        return super().at_points(method, formula, found)
 
-    def _labels_at(self, positions: Answer) -> Answer:
+    def labels_at(self, positions: Answer) -> Answer:
         if self.labels is None:
             return positions
         if np.ndim(positions) == 0:

@@ -51,8 +51,8 @@ def density(ordered: np.ndarray, lower: np.ndarray, upper: np.ndarray, x: np.nda
     nearest = int(np.sqrt(ordered.shape[1]) / 2)
     width = np.maximum(width, np.partition(np.abs(ordered - x[:, None]), nearest)[:, nearest] / 4)[:, None]
     images = (x, 2 * lower - x, 2 * upper - x)
-    heights = sum(np.exp(-0.5 * ((ordered - image[:, None]) / width) ** 2) for image in images)
-    return np.where(width[:, 0] > 0, np.mean(heights / width, axis=1) / np.sqrt(2 * np.pi), np.inf)
+    log_densities = sum(np.exp(-0.5 * ((ordered - image[:, None]) / width) ** 2) for image in images)
+    return np.where(width[:, 0] > 0, np.mean(log_densities / width, axis=1) / np.sqrt(2 * np.pi), np.inf)
 
 
 def mode(ordered: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
@@ -67,9 +67,9 @@ def mode(ordered: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarra
     # A Fourier transform of the counts and their mirror image reflects the kernel at both ends.
     frequencies = np.pi * np.arange(_BINS + 1) / _BINS
     kernel = np.exp(-0.5 * (frequencies * (width / step)[:, None]) ** 2)
-    heights = np.fft.irfft(np.fft.rfft(np.hstack([counts, counts[:, ::-1]])) * kernel)[:, :_BINS]
-    top, rows = heights.argmax(1), np.arange(len(ordered))
-    before, at, after = (heights[rows, np.clip(top + k, 0, _BINS - 1)] for k in (-1, 0, 1))
+    log_densities = np.fft.irfft(np.fft.rfft(np.hstack([counts, counts[:, ::-1]])) * kernel)[:, :_BINS]
+    top, rows = log_densities.argmax(1), np.arange(len(ordered))
+    before, at, after = (log_densities[rows, np.clip(top + k, 0, _BINS - 1)] for k in (-1, 0, 1))
     peak = start + step * (top + 0.5 + np.nan_to_num((before - after) / (2 * (before - 2 * at + after))))
     peak = np.select([(top == 0) & (start == lower), (top == _BINS - 1) & (stop == upper)], [lower, upper], peak)
     return np.where(width > 0, peak, middle)

@@ -7,7 +7,7 @@ import numpy as np
 from jigo.distributions.parameters import REAL, Parameter
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
-from jigo.numerics.quadrature import Marginal
+from jigo.numerics.quadrature import MarginalTable
 
 
 class Tabulated(Univariate):
@@ -16,7 +16,7 @@ class Tabulated(Univariate):
     # A batch shares one table, and its parameter says which of the table's members it holds.
     PARAMETERS = (Parameter("member", REAL),)
 
-    def __init__(self, marginal: Marginal) -> None:
+    def __init__(self, marginal: MarginalTable) -> None:
         self.marginal = marginal
         super().__init__(member=np.arange(math.prod(marginal.shape)).reshape(marginal.shape))
 
@@ -46,16 +46,16 @@ class Tabulated(Univariate):
         members, x = np.broadcast_arrays(self._members, x)
         return self.marginal.log_tail(members, x, is_upper=True)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.marginal.quantile_guess(*np.broadcast_arrays(self._members, p, q))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.marginal.moments[0][self._members]
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return self.marginal.moments[1][self._members]
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return self.marginal.modes[self._members]
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Transformed(base, function, slope, increasing): the law of a strictly monotone function of X."""
+"""Transformed(base, function, slope, increasing): the distribution of a strictly monotone function of X."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jigo.distributions.numerical.law import Law, flat_support
+from jigo.distributions.numerical.base import Numerical, flat_support
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import Average, average_of
 from jigo.distributions.summaries.memberwise import Memberwise
@@ -24,7 +24,7 @@ from jigo.numerics.roots import find_roots, first_whole
 Function = Callable[[np.ndarray], Any]
 
 
-class Transformed(Law):
+class Transformed(Numerical):
     """`function` and its derivative `slope` take arrays shaped (n, *batch).
 
     The batch is that of `base` and `increasing`, broadcast together. `discrete` says that the values
@@ -41,7 +41,7 @@ class Transformed(Law):
         # Each member's position in the batch that the functions know.
         self._places = np.arange(self.size)
         with np.errstate(all="ignore"):
-            usual = np.broadcast_to(self.base._some_point(), (self.size,)).reshape(self.shape).astype(float)
+            usual = np.broadcast_to(self.base.some_point(), (self.size,)).reshape(self.shape).astype(float)
         self._function = Memberwise(function, self.shape, usual)
         self._slope = Memberwise(slope, self.shape, usual)
         ends = self._function(self._places, np.stack(flat_support(self.base)))
@@ -179,17 +179,17 @@ class Transformed(Law):
     def _task(self, function: Integrand) -> Task:
         return Task(function, np.arange(self.size), smooth=True, is_finite=bool(np.isfinite(self._ends).all()))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self._moments[1].reshape(self.shape)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         average, mean = self._moments
         centre = np.where(np.isfinite(mean), mean, 0)
         variance = average(self._task(lambda y, which: (y - centre[which]) ** 2))
         return np.where(np.isfinite(mean), variance, np.abs(mean)).reshape(self.shape)
 
     def profile(self) -> Profile:
-        """The base's own, with its heights and values on the new scale."""
+        """The base's own, with its log densities and values on the new scale."""
         inner = profile_of(self.base)
 
         def value(which: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -199,14 +199,14 @@ class Transformed(Law):
             found = np.log(self._steepness(which, inner.value(which, x)))
             return np.where(np.isfinite(found), found, np.nan)
 
-        if inner.law.discrete:
+        if inner.distribution.discrete:
             return replace(inner, value=value)
         return replace(
             inner,
             value=value,
-            height=lambda which, x: inner.height(which, x) - stretch(which, x),
+            log_density=lambda which, x: inner.log_density(which, x) - stretch(which, x),
             log_stretch=lambda which, x: inner.log_stretch(which, x) + stretch(which, x),
-            has_one_peak=np.zeros(self.size, dtype=bool),
+            is_unimodal=np.zeros(self.size, dtype=bool),
         )
 
 

@@ -20,20 +20,20 @@ if TYPE_CHECKING:
 Risk = Callable[[np.ndarray, np.ndarray, bool], np.ndarray]
 
 
-def best_actions(law: Univariate, risk: Risk) -> np.ndarray:
+def best_actions(distribution: Univariate, risk: Risk) -> np.ndarray:
     """Actions are tried among the likely values and ever farther out. Then the lowest few dips are refined."""
-    (size,) = law.batch_shape
+    (size,) = distribution.batch_shape
     is_few = size <= FEW
-    likely = np.sort(landmarks(law, special.ndtr(np.linspace(-3, 3, 61 if is_few else 9))), axis=0)
+    likely = np.sort(landmarks(distribution, special.ndtr(np.linspace(-3, 3, 61 if is_few else 9))), axis=0)
     first, last = likely[0], likely[-1]
-    if law.discrete and (width := (last - first).max()) < (300 if is_few else 12):
+    if distribution.discrete and (width := (last - first).max()) < (300 if is_few else 12):
         likely = np.minimum(first + np.arange(width + 1)[:, None], last)
     spread = np.where(last > first, last - first, np.maximum(1e-6 * np.abs(first), 1))
     reach = spread * 2.0 ** np.c_[[-3, -1, 1, 3, 6, 10, 16, 25, 40, 60] if is_few else [-1, 4, 16, 60]]
-    lower, upper = (np.broadcast_to(end, (size,)) for end in law.support())
+    lower, upper = (np.broadcast_to(end, (size,)) for end in distribution.support())
     ends = np.where(np.isfinite([lower, upper]), [lower, upper], [first, last])
     actions = np.concatenate([likely, first - reach, last + reach, ends])
-    actions = distinct_rows(np.round(actions) if law.discrete else actions)
+    actions = distinct_rows(np.round(actions) if distribution.discrete else actions)
 
     everyone = np.broadcast_to(np.arange(size), actions.shape)
     is_likely = (first <= actions) & (actions <= last)
@@ -41,7 +41,7 @@ def best_actions(law: Univariate, risk: Risk) -> np.ndarray:
     risks[is_likely] = risk(actions[is_likely], everyone[is_likely], True)
     if not (risks < np.inf).any(0, where=is_likely).all():
         raise JigoError(
-            f"The expected loss does not exist under {law.family}, whose tails are too heavy for this loss. "
+            f"The expected loss does not exist under {distribution.family}, whose tails are too heavy for this loss. "
             'Use a loss that grows more slowly, or the median, from estimate("absolute").'
         )
     for step in np.flatnonzero(~is_likely.all(1)):
@@ -60,7 +60,11 @@ def best_actions(law: Univariate, risk: Risk) -> np.ndarray:
     row, member = row[is_kept], member[is_kept]
     around = (row + np.c_[[-1, 0, 1]], member)
     found, values = find_minima(
-        lambda trial, open_: risk(trial, member[open_], False), actions[around], risks[around], 1e-7, law.discrete
+        lambda trial, open_: risk(trial, member[open_], False),
+        actions[around],
+        risks[around],
+        1e-7,
+        distribution.discrete,
     )
     is_best = ranks_within(member, values) == 0
     return found[is_best][np.argsort(member[is_best])]

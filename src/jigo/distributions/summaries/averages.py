@@ -46,12 +46,12 @@ class Task:
 
 
 class Outward:
-    """A law's two halves, between `lower` and `upper`. Half 2i runs down from member i's median, and 2i + 1 up."""
+    """Each member's two halves, from `lower` to `upper`. Half 2i runs down from member i's median, and 2i + 1 up."""
 
     def __init__(
-        self, law: Univariate, lower: np.ndarray, upper: np.ndarray, centre: np.ndarray, log_mass: np.ndarray
+        self, distribution: Univariate, lower: np.ndarray, upper: np.ndarray, centre: np.ndarray, log_mass: np.ndarray
     ) -> None:
-        self.law, self.size, self.log_mass = law, len(centre), log_mass
+        self.distribution, self.size, self.log_mass = distribution, len(centre), log_mass
         self.centre, self.end = np.repeat(centre, 2), np.stack([lower, upper], axis=1).ravel()
         self.sign = np.tile([-1.0, 1.0], self.size)
         self.reach = np.abs(self.end - self.centre)
@@ -59,7 +59,7 @@ class Outward:
         self.usual = self.centre
 
     def log_density(self, x: np.ndarray, half: np.ndarray) -> np.ndarray:
-        found = self.law.members((self.size,), half // 2).log_density(x) - self.log_mass[half // 2]
+        found = self.distribution.members((self.size,), half // 2).log_density(x) - self.log_mass[half // 2]
         return np.broadcast_to(found, x.shape)
 
     def place(self, t: np.ndarray, half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

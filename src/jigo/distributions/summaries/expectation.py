@@ -14,6 +14,7 @@ from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.integrals import Integrals, Interpolated
 from jigo.distributions.summaries.shortcuts import rough_quantiles
 from jigo.distributions.summaries.sums import Sums
+from jigo.limits import MEMORY_BLOCK
 
 if TYPE_CHECKING:
     from jigo.distributions.univariate import Univariate
@@ -21,21 +22,20 @@ if TYPE_CHECKING:
 Average = Callable[[Task], np.ndarray]
 
 ONE_SD = np.array([0.16, 0.5, 0.84])[:, None]
-_CELLS = 1 << 20
 
 
 @functools.singledispatch
-def average_of(law: Univariate, quick: bool = False) -> Average:
+def average_of(distribution: Univariate, quick: bool = False) -> Average:
     """A `quick` one is for a search that asks many times, and may give up some digits."""
-    shape = law.batch_shape
+    shape = distribution.batch_shape
     terms = []
-    for part in law.parts():
+    for part in distribution.parts():
         log_mass = np.broadcast_to(part.log_mass(), shape)
         if len(present := np.flatnonzero(log_mass > -np.inf)):
             if isinstance(part, Atom):
                 average = over_points(np.broadcast_to(part.at, shape)[None, present])
             else:
-                average = _over_slice(law, part, shape, present)
+                average = _over_slice(distribution, part, shape, present)
             terms.append((np.exp(log_mass), present, average))
     return lambda task: _added(terms, task)
 
@@ -54,16 +54,16 @@ def weighted(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(values), weights * values, values)
 
 
-def kept_by(law: Univariate, part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Univariate:
+def kept_by(distribution: Univariate, part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Univariate:
     """The distribution of one of its slices, for the members in which it has some probability."""
     family = part.family.members(shape, present)
     if np.all(part.lower == -np.inf) and np.all(part.upper == np.inf):
         return family
     with deferring_checks():
-        return law.truncated(family, *(np.broadcast_to(end, shape)[present] for end in part.ends()))
+        return distribution.truncated(family, *(np.broadcast_to(end, shape)[present] for end in part.ends()))
 
 
-def _over_slice(law: Univariate, part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Average:
+def _over_slice(distribution: Univariate, part: Slice, shape: tuple[int, ...], present: np.ndarray) -> Average:
     family, size = part.family.members(shape, present), (len(present),)
     lower, upper, log_mass = (
         np.broadcast_to(np.asarray(each, dtype=float), shape)[present]
@@ -73,26 +73,26 @@ def _over_slice(law: Univariate, part: Slice, shape: tuple[int, ...], present: n
         outcomes = np.arange(len(values), dtype=float)[:, None]
         weights = np.exp(family.log_density(outcomes) - log_mass) * ((lower <= outcomes) & (outcomes <= upper))
         return over_points(np.broadcast_to(values[:, None], weights.shape), weights)
-    kept = kept_by(law, part, shape, present)
+    kept = kept_by(distribution, part, shape, present)
     if family.discrete:
         half = np.full(size, 0.5)
         return Sums(family, lower, upper, np.broadcast_to(kept.inverse_cdf(half, half), size), log_mass)
     return Integrals(family, lower, upper, np.broadcast_to(rough_quantiles(kept, ONE_SD), (3, *size)), log_mass)
 
 
-def remembered(law: Univariate) -> Average | None:
+def remembered(distribution: Univariate) -> Average | None:
     """A quick average for a costly density, from a table of it. None where a table misses some probability."""
-    shape = law.batch_shape
-    lower, upper = (np.broadcast_to(np.asarray(end, dtype=float), shape) for end in law.support())
-    if law.discrete:
-        first, last = law.inverse_cdf(np.c_[[1e-15, 1]], np.c_[[1, 1e-15]])
+    shape = distribution.batch_shape
+    lower, upper = (np.broadcast_to(np.asarray(end, dtype=float), shape) for end in distribution.support())
+    if distribution.discrete:
+        first, last = distribution.inverse_cdf(np.c_[[1e-15, 1]], np.c_[[1, 1e-15]])
         if (width := (last - first).max() + 1) > 10_000:
             return None
         values = first + np.arange(width)[:, None]
-        return over_points(values, np.exp(law.guarded_log_density(values)))
-    if law.has_atoms:
+        return over_points(values, np.exp(distribution.guarded_log_density(values)))
+    if distribution.has_atoms:
         return None
-    average = Interpolated(law, lower, upper, rough_quantiles(law, ONE_SD), np.zeros(shape))
+    average = Interpolated(distribution, lower, upper, rough_quantiles(distribution, ONE_SD), np.zeros(shape))
     total = average(Task(lambda x, _: np.ones(x.shape), np.arange(*shape)))
     return average if np.all(np.abs(total - 1) < 1e-6) else None
 
@@ -111,7 +111,7 @@ def over_points(points: np.ndarray, weights: np.ndarray | None = None) -> Averag
     return lambda task: np.concatenate([block(task, which) for which in blocks(len(task.members), len(points))])
 
 
-def blocks(count: int, cost: int, cells: int = _CELLS) -> list[np.ndarray]:
+def blocks(count: int, cost: int, cells: int = MEMORY_BLOCK) -> list[np.ndarray]:
     """The indices below `count`, in runs that take bounded memory at `cost` cells for each."""
     step = max(cells // cost, 1)
     return [np.arange(start, min(start + step, count)) for start in range(0, count, step)]

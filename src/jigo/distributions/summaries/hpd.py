@@ -22,9 +22,9 @@ _SLACK = 1e-13
 
 
 @functools.singledispatch
-def regions_of(law: Univariate, prob: np.ndarray) -> Pieces:
-    profile = profile_of(law)
-    found = _of_counts(profile, prob) if profile.law.discrete else _of_density(profile, prob)
+def regions_of(distribution: Univariate, prob: np.ndarray) -> Pieces:
+    profile = profile_of(distribution)
+    found = _of_counts(profile, prob) if profile.distribution.discrete else _of_density(profile, prob)
     return found.mapped(profile.value)
 
 
@@ -43,7 +43,7 @@ def _by_level(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pieces:
     found = []
     for block in blocks(len(which), 64):
         members = which[block]
-        is_simple = profile.has_one_peak[members].copy()
+        is_simple = profile.is_unimodal[members].copy()
         if len(profile.lower) > FEW and not len(profile.atoms) and not is_simple.all():
             is_simple[~is_simple] = profile.looks_single(members[~is_simple])
         if is_simple.any():
@@ -59,10 +59,12 @@ def _of_counts(profile: Profile, prob: np.ndarray) -> Pieces:
     everyone = np.arange(len(prob))
     is_many = len(prob) > FEW
     # A value outside this window is less probable than the least of those that are needed inside it.
-    tail = (1 - prob) * np.where(profile.has_one_peak & is_many, 1e-3, 1e-6) / 2
-    first, last = (profile.law.inverse_cdf(*sides) + 0 * prob for sides in ((tail, 1 - tail), (1 - tail, tail)))
+    tail = (1 - prob) * np.where(profile.is_unimodal & is_many, 1e-3, 1e-6) / 2
+    first, last = (
+        profile.distribution.inverse_cdf(*sides) + 0 * prob for sides in ((tail, 1 - tail), (1 - tail, tail))
+    )
     width = last - first + 1
-    is_wide = width > np.where(profile.has_one_peak & is_many, 500, 500_000)
+    is_wide = width > np.where(profile.is_unimodal & is_many, 500, 500_000)
     found = []
     if is_wide.any():
         found.append(_made_whole(profile, _by_level(profile, everyone[is_wide], prob), prob))
@@ -98,7 +100,7 @@ def _made_whole(profile: Profile, rough: Pieces, prob: np.ndarray) -> Pieces:
     held = np.diff(profile.cdf(member, np.stack([lower - 0.5, upper + 0.5])), axis=0)[0]
     spare = np.bincount(member, held, len(prob)) - prob * (1 - _SLACK)
     for _ in range(8 * np.bincount(member).max()):
-        chances = np.where(lower <= upper, np.exp(profile.height(member, np.stack([lower, upper]))), np.inf)
+        chances = np.where(lower <= upper, np.exp(profile.log_density(member, np.stack([lower, upper]))), np.inf)
         least, is_lower = chances.min(0), chances[0] < chances[1]
         drops = (ranks_within(member, least) == 0) & (least <= spare[member])
         lower, upper = lower + (drops & is_lower), upper - (drops & ~is_lower)

@@ -27,12 +27,12 @@ class Integrals(Outward):
     """
 
     def __init__(
-        self, law: Univariate, lower: np.ndarray, upper: np.ndarray, marks: np.ndarray, log_mass: np.ndarray
+        self, distribution: Univariate, lower: np.ndarray, upper: np.ndarray, marks: np.ndarray, log_mass: np.ndarray
     ) -> None:
         """`marks` holds the median, between the quantiles at one standard deviation of a Normal."""
         self.gap = np.stack([last_gap(end, upper - lower) for end in (lower, upper)], axis=1).ravel()
         centre = np.clip(marks[1], lower + 1e3 * self.gap[::2], upper - 1e3 * self.gap[1::2])
-        super().__init__(law, lower, upper, np.where(lower < centre, centre, marks[1]), log_mass)
+        super().__init__(distribution, lower, upper, np.where(lower < centre, centre, marks[1]), log_mass)
         distance = np.abs(marks[[0, 2]].T.ravel() - self.centre)
         distance = np.maximum(distance, np.maximum(1e-15 * np.abs(self.centre), 1e-300))
         # A pole at the nearer end shapes both halves, on the scale of its own distance.
@@ -155,11 +155,11 @@ class Integrals(Outward):
         """What lies past the limit, where the integrand is continued as a power, and the doubt about that."""
         x, log_length, log_density = self._rim[:, :, halves]
         values = task.function(x, np.arange(len(halves)) // 2)
-        heights = log_density + log_length + np.log(np.abs(values))
-        decay = np.diff(heights, axis=0) / np.abs(np.diff(log_length, axis=0))
-        near, far = np.exp(heights[0]) / decay[:2]
+        log_densities = log_density + log_length + np.log(np.abs(values))
+        decay = np.diff(log_densities, axis=0) / np.abs(np.diff(log_length, axis=0))
+        near, far = np.exp(log_densities[0]) / decay[:2]
         # A function that starts only in the last stretch shows no trend, and its weight is next to nothing.
-        counts = (heights[0] > -np.inf) & (heights[1] > -np.inf) & (self.limit[halves] > 0)
+        counts = (log_densities[0] > -np.inf) & (log_densities[1] > -np.inf) & (self.limit[halves] > 0)
         is_endless = (decay[0] < 1e-7) | np.isinf(values[0])
         beyond = np.sign(values[0]) * np.where(is_endless, np.inf, near)
         of_logs = _polynomial_tail(-np.abs(log_length - log_length[0]), log_density + log_length, values)

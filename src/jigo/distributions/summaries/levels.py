@@ -14,10 +14,10 @@ def around_one_peak(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pi
     """One piece for each member, by Newton's method on both ends. Members that do not settle are left out."""
     ends = profile.quantiles(which, np.stack([1 - prob, 1 + prob]) / 2).astype(float)
     bounds = np.stack([profile.lower[which], profile.upper[which]])
-    heights, rims = profile.height(which, ends), profile.inner_ends(which)
-    at_rims = np.where(np.isinf(rims), -np.inf, profile.height(which, np.where(np.isinf(rims), ends, rims)))
+    log_densities, rims = profile.log_density(which, ends), profile.inner_ends(which)
+    at_rims = np.where(np.isinf(rims), -np.inf, profile.log_density(which, np.where(np.isinf(rims), ends, rims)))
     is_done = np.zeros(len(which), dtype=bool)
-    is_flat = np.ptp(np.concatenate([heights, at_rims]), axis=0) < _FLAT
+    is_flat = np.ptp(np.concatenate([log_densities, at_rims]), axis=0) < _FLAT
     if is_flat.any():
         p = prob[is_flat]
         ends[:, is_flat] = bounds[0, is_flat] + np.diff(bounds[:, is_flat], axis=0) * [(1 - p) / 2, (1 + p) / 2]
@@ -25,10 +25,10 @@ def around_one_peak(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pi
 
     # A region starts at an end of the support if the density there is as high as at its other end.
     for side in (0, 1):
-        if len(mine := np.flatnonzero(~is_done & (at_rims[side] >= heights.min(0) - 40))):
+        if len(mine := np.flatnonzero(~is_done & (at_rims[side] >= log_densities.min(0) - 40))):
             p = prob[mine]
             other = profile.of(which[mine]).inverse_cdf(*((1 - p, p) if side else (p, 1 - p))) + 0 * p
-            holds = at_rims[side, mine] >= profile.height(which[mine], np.clip(other, *rims[:, mine]))
+            holds = at_rims[side, mine] >= profile.log_density(which[mine], np.clip(other, *rims[:, mine]))
             ends[side, mine[holds]], ends[1 - side, mine[holds]] = bounds[side, mine[holds]], other[holds]
             is_done[mine[holds]] = True
 
@@ -40,8 +40,8 @@ def around_one_peak(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pi
         # Each end moves in the log of its distance from the bound, so it cannot pass that.
         room, width = np.abs(bounds[:, open_] - x), x[1] - x[0]
         scale = np.minimum(room, width)
-        here, near = profile.height(members, x), x - 1e-6 * outward * scale
-        slopes = (profile.height(members, near) - here) / (near - x)
+        here, near = profile.log_density(members, x), x - 1e-6 * outward * scale
+        slopes = (profile.log_density(members, near) - here) / (near - x)
         density = np.exp(here + profile.log_stretch(members, x))
         short = prob[open_] - np.diff(profile.cdf(members, x), axis=0)[0]
         determinant = density[1] * slopes[0] - density[0] * slopes[1]
@@ -57,18 +57,18 @@ def around_one_peak(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pi
 
 def above_a_level(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pieces:
     """For any shape of density. The level is the root of the probability that it leaves out."""
-    x, heights = profile.landscape(which)
+    x, log_densities = profile.landscape(which)
 
     def above(level: np.ndarray, columns: np.ndarray) -> tuple[Pieces, np.ndarray, np.ndarray]:
         """The pieces by place in `columns`, the probability in them, and how fast that falls with the level."""
-        is_in = np.pad(heights[:, columns] >= level, ((1, 1), (0, 0)))
+        is_in = np.pad(log_densities[:, columns] >= level, ((1, 1), (0, 0)))
         place, cell = np.nonzero((is_in[1:] != is_in[:-1]).T)
         members = which[columns[place]]
         ends, rates = np.where(cell == 0, profile.lower[members], profile.upper[members]), np.zeros(len(cell))
         inner = (cell > 0) & (cell < len(x))
         sides = (cell[inner] - np.c_[[1, 0]], columns[place[inner]])
         crossed = level[place[inner]]
-        ends[inner], slopes = _crossings(profile, members[inner], x[sides], heights[sides] - crossed, crossed)
+        ends[inner], slopes = _crossings(profile, members[inner], x[sides], log_densities[sides] - crossed, crossed)
         rates[inner] = np.nan_to_num(np.exp(crossed + profile.log_stretch(members[inner], ends[inner])) / slopes)
         below = profile.cdf(members, ends) if len(ends) else ends
         held = np.bincount(place[::2], below[1::2] - below[::2], len(columns))
@@ -80,11 +80,11 @@ def above_a_level(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Piec
 
     small, everyone = np.clip(np.minimum(prob, 1 - prob), 1e-4, 1), np.arange(len(which))
     cells = np.diff(profile.cdf(which, x), axis=0)
-    lows = np.minimum(heights[1:], heights[:-1])
+    lows = np.minimum(log_densities[1:], log_densities[:-1])
     order = np.argsort(-lows, axis=0)
     needed = (np.cumsum(np.take_along_axis(cells, order, 0), axis=0) < prob).sum(0)
     start = lows[order[np.minimum(needed, len(order) - 1), everyone], everyone]
-    top = np.minimum(heights.max(0), 1e4)
+    top = np.minimum(log_densities.max(0), 1e4)
     level = find_roots(shortfall, top - 2e4, top + 1, np.where(np.isfinite(start), start, top - 3), tolerance=1e-9)
 
     pieces, held, _ = above(level, everyone)
@@ -102,7 +102,7 @@ def above_a_level(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Piec
 def _crossings(
     profile: Profile, which: np.ndarray, cells: np.ndarray, excess: np.ndarray, level: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where in each cell the height crosses the level, and its steepness there."""
+    """Where in each cell the log density crosses the level, and its steepness there."""
     (low, high), sign = cells, np.where(excess[1] > excess[0], 1.0, -1.0)
     steepness = np.full(len(low), np.inf)
 
@@ -111,7 +111,7 @@ def _crossings(
         room = np.minimum(x - profile.lower[members], profile.upper[members] - x)
         step = np.maximum(1e-6 * np.minimum(width, room), 4 * np.spacing(np.abs(x)))
         step = np.copysign(step, low[open_] + width / 2 - x)
-        here, near = sign[open_] * (profile.height(members, np.stack([x, x + step])) - level[open_])
+        here, near = sign[open_] * (profile.log_density(members, np.stack([x, x + step])) - level[open_])
         steepness[open_] = (near - here) / (x + step - x)
         return here, steepness[open_]
 

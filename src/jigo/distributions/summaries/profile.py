@@ -1,4 +1,4 @@
-"""A flat batch's density as a landscape: its heights on a grid that holds every peak and valley."""
+"""A flat batch's density as a landscape: its log densities on a grid that holds every peak and valley."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from jigo.distributions.composite.parts import Atom, Slice
 from jigo.distributions.summaries.averages import FEW
 from jigo.distributions.summaries.expectation import blocks, kept_by
 from jigo.distributions.summaries.integrals import last_gap
-from jigo.distributions.summaries.shortcuts import bulk_cdf, has_one_peak, rough_quantiles
+from jigo.distributions.summaries.shortcuts import bulk_cdf, is_unimodal, rough_quantiles
 from jigo.numerics.minima import dips, distinct_rows, find_minima
 from jigo.records import record
 
@@ -26,58 +26,58 @@ AtPoints = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 @record
 class Profile:
-    """`height` is the log density of value(x), and `cdf` leaves the atoms out. A count is joined up by lines."""
+    """`log_density` is the log density of value(x), and `cdf` leaves the atoms out. A count is joined up by lines."""
 
-    law: Univariate
-    height: AtPoints
+    distribution: Univariate
+    log_density: AtPoints
     cdf: AtPoints
     value: AtPoints
     lower: np.ndarray
     upper: np.ndarray
     atoms: np.ndarray
     masses: np.ndarray
-    has_one_peak: np.ndarray
+    is_unimodal: np.ndarray
     # log |d value / dx|
     log_stretch: AtPoints = lambda _, x: np.zeros(x.shape)
 
     def of(self, which: np.ndarray) -> Univariate:
-        return self.law.members(self.lower.shape, which)
+        return self.distribution.members(self.lower.shape, which)
 
     def quantiles(self, which: np.ndarray, p: np.ndarray) -> np.ndarray:
         return np.broadcast_to(rough_quantiles(self.of(which), p), np.broadcast_shapes(p.shape, which.shape))
 
     def inner_ends(self, which: np.ndarray) -> np.ndarray:
-        """The points nearest the support's ends at which a height can be trusted."""
+        """The points nearest the support's ends at which a log density can be trusted."""
         lower, upper = self.lower[which], self.upper[which]
         return np.stack([lower + last_gap(lower, upper - lower), upper - last_gap(upper, upper - lower)])
 
     def looks_single(self, which: np.ndarray) -> np.ndarray:
-        """Whether the heights on the grid never fall and then rise."""
-        steps = np.diff(_filled(self.height(which, self._grid(which))), axis=0)
+        """Whether the log densities on the grid never fall and then rise."""
+        steps = np.diff(_filled(self.log_density(which, self._grid(which))), axis=0)
         return np.sum(np.logical_or.accumulate(steps < 0) & (steps > 0), axis=0) == 0
 
     def landscape(self, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rising points, and their heights, between which the height only rises or only falls."""
+        """Rising points, and their log densities, between which the log density only rises or only falls."""
         x = self._grid(which)
-        heights = _filled(self.height(which, x))
+        log_densities = _filled(self.log_density(which, x))
         for sign in (-1, 1):
-            row, column = dips(sign * heights)
-            is_real = np.isfinite(heights[row, column]) & (x[row, column] < x[-1, column])
+            row, column = dips(sign * log_densities)
+            is_real = np.isfinite(log_densities[row, column]) & (x[row, column] < x[-1, column])
             row, column = row[is_real], column[is_real]
             around = (row + np.c_[[-1, 0, 1]], column)
 
             def signed(
                 trial: np.ndarray, open_: np.ndarray, sign: int = sign, members: np.ndarray = which[column]
             ) -> np.ndarray:
-                return sign * self.height(members[open_], trial)
+                return sign * self.log_density(members[open_], trial)
 
-            x[row, column], least = find_minima(signed, x[around], sign * heights[around], 1e-7)
-            heights[row, column] = sign * least
-        return x, heights
+            x[row, column], least = find_minima(signed, x[around], sign * log_densities[around], 1e-7)
+            log_densities[row, column] = sign * least
+        return x, log_densities
 
     def _grid(self, which: np.ndarray) -> np.ndarray:
         is_few = len(self.lower) <= FEW
-        count = 7 if self.has_one_peak[which].all() else 61 if is_few else 9
+        count = 7 if self.is_unimodal[which].all() else 61 if is_few else 9
         marks = landmarks(self.of(which), special.ndtr(np.linspace(-3.6, 3.6, count)), with_edges=True)
         lower, upper = self.inner_ends(which)
         marks = np.sort(np.clip(marks, lower, upper), axis=0)
@@ -91,16 +91,18 @@ class Profile:
         return distinct_rows(np.clip(np.concatenate([marks, *between, *tails, ends]), -1e300, 1e300))
 
 
-def landmarks(law: Univariate, levels: np.ndarray, with_edges: bool = False) -> np.ndarray:
+def landmarks(distribution: Univariate, levels: np.ndarray, with_edges: bool = False) -> np.ndarray:
     """For a flat batch, the quantiles of each part at `levels`. `with_edges` adds both sides of each edge."""
-    shape, rows, edges = law.batch_shape, [], []
-    for part in law.parts():
+    shape, rows, edges = distribution.batch_shape, [], []
+    for part in distribution.parts():
         if isinstance(part, Atom):
             edges.append(np.broadcast_to(part.at, shape))
         elif len(present := np.flatnonzero(np.broadcast_to(part.log_mass(), shape) > -np.inf)):
             rows.append(np.full((len(levels), *shape), np.nan))
-            rows[-1][:, present] = rough_quantiles(kept_by(law, part, shape, present), levels[:, None])
-            edges += [np.broadcast_to(end, shape) for end in part.ends() if with_edges and part.family is not law]
+            rows[-1][:, present] = rough_quantiles(kept_by(distribution, part, shape, present), levels[:, None])
+            edges += [
+                np.broadcast_to(end, shape) for end in part.ends() if with_edges and part.family is not distribution
+            ]
     if with_edges:
         edges += [np.nextafter(edge, side) for edge in edges for side in (-np.inf, np.inf)]
     points = np.vstack([*rows, *edges])
@@ -108,34 +110,38 @@ def landmarks(law: Univariate, levels: np.ndarray, with_edges: bool = False) -> 
     return np.where(is_finite, points, np.where(is_finite, points, np.inf).min(0))
 
 
-def _filled(heights: np.ndarray) -> np.ndarray:
-    """A height that could not be worked out, as where a slope underflows, takes that of its neighbour."""
+def _filled(log_densities: np.ndarray) -> np.ndarray:
+    """A log density that could not be worked out, as where a slope underflows, takes that of its neighbour."""
     for _ in range(2):
-        last_known = np.maximum.accumulate(np.arange(len(heights))[:, None] * ~np.isnan(heights), axis=0)
-        heights = np.take_along_axis(heights, last_known, 0)[::-1]
-    return heights.copy()
+        last_known = np.maximum.accumulate(np.arange(len(log_densities))[:, None] * ~np.isnan(log_densities), axis=0)
+        log_densities = np.take_along_axis(log_densities, last_known, 0)[::-1]
+    return log_densities.copy()
 
 
 @functools.singledispatch
-def atoms_of(law: Univariate) -> np.ndarray:
+def atoms_of(distribution: Univariate) -> np.ndarray:
     """The points at which a density may have atoms, shaped (k, *batch)."""
-    points = [np.broadcast_to(part.at, law.batch_shape) for part in law.parts() if not isinstance(part, Slice)]
-    return np.array(points, dtype=float).reshape(len(points), *law.batch_shape)
+    points = [
+        np.broadcast_to(part.at, distribution.batch_shape)
+        for part in distribution.parts()
+        if not isinstance(part, Slice)
+    ]
+    return np.array(points, dtype=float).reshape(len(points), *distribution.batch_shape)
 
 
 @functools.singledispatch
-def profile_of(law: Univariate) -> Profile:
-    shape = law.batch_shape
-    lower, upper = (np.broadcast_to(np.asarray(end, dtype=float), shape) for end in law.support())
+def profile_of(distribution: Univariate) -> Profile:
+    shape = distribution.batch_shape
+    lower, upper = (np.broadcast_to(np.asarray(end, dtype=float), shape) for end in distribution.support())
     atoms = masses = np.empty((0, *shape))
-    if law.has_atoms and not law.discrete:
-        atoms = np.sort(atoms_of(law), axis=0)
-        masses = bulk_cdf(law, atoms) - bulk_cdf(law, np.nextafter(atoms, -np.inf))
+    if distribution.has_atoms and not distribution.discrete:
+        atoms = np.sort(atoms_of(distribution), axis=0)
+        masses = bulk_cdf(distribution, atoms) - bulk_cdf(distribution, np.nextafter(atoms, -np.inf))
         masses[1:] *= atoms[1:] != atoms[:-1]
 
-    def height(which: np.ndarray, x: np.ndarray) -> np.ndarray:
-        members = law.members(shape, which)
-        if law.discrete:
+    def log_density(which: np.ndarray, x: np.ndarray) -> np.ndarray:
+        members = distribution.members(shape, which)
+        if distribution.discrete:
             x = np.clip(x, lower[which], upper[which])
             below, above = (members.guarded_log_density(np.floor(x) + k) for k in (0, 1))
             return np.where(x % 1 > 0, (1 - x % 1) * below + x % 1 * above, below)
@@ -145,21 +151,23 @@ def profile_of(law: Univariate) -> Profile:
         return np.maximum(*sides)
 
     def cdf(which: np.ndarray, x: np.ndarray) -> np.ndarray:
-        members = law.members(shape, which)
-        if law.discrete:
+        members = distribution.members(shape, which)
+        if distribution.discrete:
             nearest, part = np.divmod(np.clip(x, -1e300, 1e300) + 0.5, 1)
             return bulk_cdf(members, nearest - 1) + part * np.exp(members.guarded_log_density(nearest))
         passed = (mass[which] * (at[which] <= x) for at, mass in zip(atoms, masses, strict=True))
         return bulk_cdf(members, x) - sum(passed)
 
-    one_peak = np.broadcast_to(has_one_peak(law), shape)
-    margin = 0.5 * law.discrete
-    return Profile(law, height, cdf, lambda _, x: x, lower - margin, upper + margin, atoms, masses, one_peak)
+    unimodal = np.broadcast_to(is_unimodal(distribution), shape)
+    margin = 0.5 * distribution.discrete
+    return Profile(
+        distribution, log_density, cdf, lambda _, x: x, lower - margin, upper + margin, atoms, masses, unimodal
+    )
 
 
-def mode_of(law: Univariate) -> np.ndarray:
+def mode_of(distribution: Univariate) -> np.ndarray:
     """Each member's most probable value, for a flat batch. NaN marks a tie between separate values."""
-    profile = profile_of(law)
+    profile = profile_of(distribution)
     modes = np.concatenate([_top(profile, which) for which in blocks(len(profile.lower), 64)])
     if len(profile.atoms):
         # A probability and a density cannot be compared, so an atom among densities must hold a majority.
@@ -169,13 +177,13 @@ def mode_of(law: Univariate) -> np.ndarray:
 
 
 def _top(profile: Profile, which: np.ndarray) -> np.ndarray:
-    x, heights = profile.landscape(which)
-    top = heights.max(0)
-    is_top = heights >= top - (1e-11 if profile.law.discrete else 1e-9)
+    x, log_densities = profile.landscape(which)
+    top = log_densities.max(0)
+    is_top = log_densities >= top - (1e-11 if profile.distribution.discrete else 1e-9)
     first, last = np.where(is_top, x, np.inf).min(0), np.where(is_top, x, -np.inf).max(0)
-    peak = np.take_along_axis(x, heights.argmax(0)[None], 0)[0]
-    if profile.law.discrete:
-        below, above = (profile.height(which, np.round(peak) + k) for k in (0, 1))
+    peak = np.take_along_axis(x, log_densities.argmax(0)[None], 0)[0]
+    if profile.distribution.discrete:
+        below, above = (profile.log_density(which, np.round(peak) + k) for k in (0, 1))
         return np.where(last - first > 2, np.nan, np.round(peak) + (above >= below - 1e-12) + 0.0)
     peak = np.select([is_top[0], is_top[-1]], [profile.lower[which], profile.upper[which]], peak)
     # Two tops are one if next to no probability lies between them, and two poles are a tie.

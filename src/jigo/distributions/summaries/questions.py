@@ -25,91 +25,102 @@ _LOSS = "loss(truth, action)"
 _NO_EXPECTATION = "gives this function no expectation, as it is too large in a tail or at a pole. Give it a bound."
 
 
-def hpd(law: Univariate, prob: Any) -> list[Any]:
-    prob = np.asarray(law.of_probabilities("hpd", lambda checked: checked, prob))
+def hpd(distribution: Univariate, prob: Any) -> list[Any]:
+    prob = np.asarray(distribution.of_probabilities("hpd", lambda checked: checked, prob))
     if not prob.size:
         return np.empty(prob.shape).tolist()
     with np.errstate(all="ignore"):
-        pieces = regions_of(law.flattened(prob.shape), prob.ravel())
-    return pieces.listed(prob.shape, lambda ends: law._labels_at(ends + 0.0))
+        pieces = regions_of(distribution.flattened(prob.shape), prob.ravel())
+    return pieces.listed(prob.shape, lambda ends: distribution.labels_at(ends + 0.0))
 
 
-def expectation(law: Univariate, function: Callable[[Any], Any]) -> Answer:
+def expectation(distribution: Univariate, function: Callable[[Any], Any]) -> Answer:
     require_arguments(function, "function(x)", 1)
 
     def formula() -> np.ndarray:
-        if law.has_labels:
-            return _over_labels(law, function, "function")
-        flat = law.flattened()
-        checked = _Checked(function, "function", flat, law.batch_shape, [law.discrete])
-        return _averaged(average_of(flat), checked, np.arange(*flat.batch_shape)).reshape(law.batch_shape)
+        if distribution.has_labels:
+            return _over_labels(distribution, function, "function")
+        flat = distribution.flattened()
+        checked = _Checked(function, "function", flat, distribution.batch_shape, [distribution.discrete])
+        return _averaged(average_of(flat), checked, np.arange(*flat.batch_shape)).reshape(distribution.batch_shape)
 
-    return _summary(law, "expectation", formula)
+    return _summary(distribution, "expectation", formula)
 
 
-def expected_loss(law: Univariate, action: Any, loss: Loss) -> Answer:
+def expected_loss(distribution: Univariate, action: Any, loss: Loss) -> Answer:
     function = loss_function(loss)
     require_arguments(function, _LOSS, 2)
-    if law.has_labels:
-        return _summary(law, "expected_loss", lambda: _over_labels(law, lambda x: function(x, action), "loss"))
-    actions = np.asarray(law._at_points("expected_loss", lambda checked: checked, action))
+    if distribution.has_labels:
+        return _summary(
+            distribution, "expected_loss", lambda: _over_labels(distribution, lambda x: function(x, action), "loss")
+        )
+    actions = np.asarray(distribution.at_points("expected_loss", lambda checked: checked, action))
     if not np.isfinite(actions).all():
         raise JigoError("expected_loss needs an action that is a finite number.")
-    shape = _with_costs(law, function)
+    shape = _with_costs(distribution, function)
     actions = np.broadcast_to(actions, np.broadcast_shapes(actions.shape, shape))
     flat, members = (
-        law.flattened(shape),
+        distribution.flattened(shape),
         np.broadcast_to(np.arange(np.prod(shape, dtype=int)).reshape(shape), actions.shape),
     )
     if not actions.size:
         return np.empty(actions.shape)
     with np.errstate(all="ignore"):
-        is_whole = law.discrete and not np.any(actions % 1)
-        checked = _Checked(function, "loss", flat, shape, [law.discrete, is_whole])
+        is_whole = distribution.discrete and not np.any(actions % 1)
+        checked = _Checked(function, "loss", flat, shape, [distribution.discrete, is_whole])
         risks = _averaged(average_of(flat), checked, members.ravel(), actions.ravel())
         if loss == "squared":
-            risks[np.isinf(np.broadcast_to(law._variance(), actions.shape)).ravel()] = np.inf
+            risks[np.isinf(np.broadcast_to(distribution.variance_formula(), actions.shape)).ravel()] = np.inf
     if np.isnan(risks).any():
-        raise JigoError(f"{law} {_NO_EXPECTATION}")
+        raise JigoError(f"{distribution} {_NO_EXPECTATION}")
     return risks.reshape(actions.shape) if actions.shape else float(risks[0])
 
 
-def estimate(law: Univariate, loss: Loss) -> Answer:
+def estimate(distribution: Univariate, loss: Loss) -> Answer:
     function = loss_function(loss)
     require_arguments(function, _LOSS, 2)
-    law._require_answerable("estimate")
+    distribution.require_answerable("estimate")
     if isinstance(function, LinearLoss):
-        shape, total = _with_costs(law, function), function.under + function.over
+        shape, total = _with_costs(distribution, function), function.under + function.over
         tails = function.under / total, function.over / total
-        return law._at_probabilities(
-            "estimate", lambda _: law.inverse_cdf(*map(np.asarray, tails)), np.full(shape, 0.5)
+        return distribution.at_probabilities(
+            "estimate", lambda _: distribution.inverse_cdf(*map(np.asarray, tails)), np.full(shape, 0.5)
         )
     if isinstance(loss, str):
-        if not np.isfinite(mean := law.mean()).all():
-            raise JigoError(f'{law} has an infinite mean, so no action is best under squared loss. Use "absolute".')
+        if not np.isfinite(mean := distribution.mean()).all():
+            raise JigoError(
+                f'{distribution} has an infinite mean, so no action is best under squared loss. Use "absolute".'
+            )
         return mean
-    if law.has_labels:
-        risks = [expected_loss(law, label, function) for label in _labels(law)]
-        return law._labels_at(np.argmin(risks, axis=0))
-    return _summary(law, "estimate", lambda: _minimised(law, function))
+    if distribution.has_labels:
+        risks = [expected_loss(distribution, label, function) for label in _labels(distribution)]
+        return distribution.labels_at(np.argmin(risks, axis=0))
+    return _summary(distribution, "estimate", lambda: _minimised(distribution, function))
 
 
-def _summary(law: Univariate, method: str, formula: Callable[[], np.ndarray]) -> Answer:
-    return law._summary(method, lambda: formula() if all(law.batch_shape) else 0.0, _NO_EXPECTATION)
+def _summary(distribution: Univariate, method: str, formula: Callable[[], np.ndarray]) -> Answer:
+    return distribution.checked_summary(
+        method, lambda: formula() if all(distribution.batch_shape) else 0.0, _NO_EXPECTATION
+    )
 
 
-def _with_costs(law: Univariate, loss: Any) -> tuple[int, ...]:
+def _with_costs(distribution: Univariate, loss: Any) -> tuple[int, ...]:
     """The shape of the batch, once it is broadcast against a linear loss's costs."""
     costs = (loss.under, loss.over) if isinstance(loss, LinearLoss) else ()
     try:
-        return np.broadcast_shapes(law.batch_shape, *map(np.shape, costs))
+        return np.broadcast_shapes(distribution.batch_shape, *map(np.shape, costs))
     except ValueError:
-        raise JigoError(f"{loss} does not match the shape {law.batch_shape}. Give one cost, or one for each.") from None
+        raise JigoError(
+            f"{loss} does not match the shape {distribution.batch_shape}. Give one cost, or one for each."
+        ) from None
 
 
-def _minimised(law: Univariate, loss: Callable[[Any, Any], Any]) -> np.ndarray:
-    flat = law.flattened()
-    checked, average = _Checked(loss, "loss", flat, law.batch_shape, [law.discrete] * 2), average_of(flat, True)
+def _minimised(distribution: Univariate, loss: Callable[[Any, Any], Any]) -> np.ndarray:
+    flat = distribution.flattened()
+    checked, average = (
+        _Checked(loss, "loss", flat, distribution.batch_shape, [distribution.discrete] * 2),
+        average_of(flat, True),
+    )
     lower, upper = (np.broadcast_to(end, flat.batch_shape) for end in flat.support())
 
     def risk(actions: np.ndarray, members: np.ndarray, is_likely: bool) -> np.ndarray:
@@ -125,8 +136,8 @@ def _minimised(law: Univariate, loss: Callable[[Any, Any], Any]) -> np.ndarray:
 
     actions = best_actions(flat, risk)
     if flat.has_atoms and not np.isfinite(_averaged(average_of(flat), checked, np.arange(len(actions)), actions)).all():
-        raise JigoError(f"{law} {_NO_EXPECTATION}")
-    return actions.reshape(law.batch_shape)
+        raise JigoError(f"{distribution} {_NO_EXPECTATION}")
+    return actions.reshape(distribution.batch_shape)
 
 
 def _averaged(
@@ -167,14 +178,14 @@ def _gave_nan(noun: str, *arguments: Any) -> JigoError:
     )
 
 
-def _labels(law: Univariate) -> list[Any]:
-    return [law._labels_at(position) for position in range(int(np.max(law.support()[1])) + 1)]
+def _labels(distribution: Univariate) -> list[Any]:
+    return [distribution.labels_at(position) for position in range(int(np.max(distribution.support()[1])) + 1)]
 
 
-def _over_labels(law: Univariate, function: Callable[[Any], Any], noun: str) -> np.ndarray:
-    total = np.zeros(law.batch_shape)
-    for position, label in enumerate(_labels(law)):
-        chance = np.exp(law.guarded_log_density(np.full(law.batch_shape, float(position))))
+def _over_labels(distribution: Univariate, function: Callable[[Any], Any], noun: str) -> np.ndarray:
+    total = np.zeros(distribution.batch_shape)
+    for position, label in enumerate(_labels(distribution)):
+        chance = np.exp(distribution.guarded_log_density(np.full(distribution.batch_shape, float(position))))
         if np.any(chance > 0):
             if np.isnan(value := number_from(function, label)):
                 raise _gave_nan(noun, label)

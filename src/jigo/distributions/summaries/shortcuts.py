@@ -17,30 +17,30 @@ DEEP = 1e-200
 
 
 @functools.singledispatch
-def has_one_peak(law: Univariate) -> Value:
+def is_unimodal(distribution: Univariate) -> Value:
     """Whether each member's density is known never to fall and then rise."""
-    return law.UNIMODAL
+    return distribution.UNIMODAL
 
 
 @functools.singledispatch
-def tail(law: Univariate, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
+def tail(distribution: Univariate, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
     """P(X ≤ x) or P(X > x), with all its digits down to `least`. Unlike its log, it has no work to do past 10⁻³⁰⁸."""
-    return np.exp(law.guarded_log_sf(x) if is_upper else law.guarded_log_cdf(x))
+    return np.exp(distribution.guarded_log_sf(x) if is_upper else distribution.guarded_log_cdf(x))
 
 
 @functools.singledispatch
-def bulk_cdf(law: Univariate, x: np.ndarray) -> Value:
+def bulk_cdf(distribution: Univariate, x: np.ndarray) -> Value:
     """P(X ≤ x), where the digits of the far tails are not needed."""
-    return tail(law, x, least=DEEP)
+    return tail(distribution, x, least=DEEP)
 
 
 @functools.singledispatch
-def rough_quantiles(law: Univariate, p: np.ndarray) -> Value:
+def rough_quantiles(distribution: Univariate, p: np.ndarray) -> Value:
     """Quantiles that need only be near, to start a search or to place a grid."""
-    return rough_inverse(law, p, 1 - p)
+    return rough_inverse(distribution, p, 1 - p)
 
 
 @functools.singledispatch
-def rough_inverse(law: Univariate, p: np.ndarray, q: np.ndarray) -> Value:
+def rough_inverse(distribution: Univariate, p: np.ndarray, q: np.ndarray) -> Value:
     """The same, with `q` above it, as `inverse_cdf` takes them."""
-    return law.inverse_cdf(p, q)
+    return distribution.inverse_cdf(p, q)

@@ -99,29 +99,29 @@ class Categorical(Categories):
         return sorted(labels) if _are_numbers(labels) else labels
 
     def mode(self) -> Answer:
-        return self._labels_at(super().mode())
+        return self.labels_at(super().mode())
 
     def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
-        return self._labels_at(super().sample(size, seed))
+        return self.labels_at(super().sample(size, seed))
 
     def outcome_values(self) -> np.ndarray:
         if not _are_numbers(self.labels):
             raise JigoError(f"{self} has labels that are not numbers, so it has no mean or variance. Use mode().")
         return np.array(self.labels, dtype=float)
 
-    def _at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
-        return self._labels_at(super()._at_probabilities(method, formula, probabilities))
+    def at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
+        return self.labels_at(super().at_probabilities(method, formula, probabilities))
 
-    def _at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
+    def at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
         if not self.is_labelled or method not in ("logpdf", "pdf", "cdf", "sf"):
-            return super()._at_points(method, formula, points)
+            return super().at_points(method, formula, points)
         if _are_numbers(self.labels):
             # A number that is no label falls halfway between the positions of its neighbours.
             def at_number(x: np.ndarray) -> Value:
                 values = self.outcome_values()
                 return formula((values.searchsorted(x, "left") + values.searchsorted(x, "right") - 1) / 2)
 
-            return super()._at_points(method, at_number, points)
+            return super().at_points(method, at_number, points)
         positions = {label: position for position, label in enumerate(self.labels)}
         try:
             if isinstance(points, tuple) and points in positions:  # one label, which NumPy would take for several
@@ -129,9 +129,9 @@ class Categorical(Categories):
             found = np.vectorize(positions.__getitem__, otypes=[float])(np.asarray(points, dtype=object))
         except (KeyError, TypeError) as error:
             raise JigoError(f"Categorical.{method} takes one of the labels {self.labels}, not {error}.") from None
-        return super()._at_points(method, formula, found)
+        return super().at_points(method, formula, found)
 
-    def _labels_at(self, positions: Answer) -> Answer:
+    def labels_at(self, positions: Answer) -> Answer:
         if not self.is_labelled:
             return positions
         if np.ndim(positions) == 0:

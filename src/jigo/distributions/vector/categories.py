@@ -27,13 +27,13 @@ class Categories(AlongAxis, Univariate):
         outcomes = np.arange(self.count, dtype=float).reshape(-1, *(1 for _ in self.batch_shape))
         return np.moveaxis(np.exp(self.log_density(outcomes)), 0, -1)
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self._probabilities() @ self.outcome_values()
 
-    def _variance(self) -> Value:
-        return (self._probabilities() * (self.outcome_values() - self._mean()[..., None]) ** 2).sum(-1)
+    def variance_formula(self) -> Value:
+        return (self._probabilities() * (self.outcome_values() - self.mean_formula()[..., None]) ** 2).sum(-1)
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return self.count - 1 - self._probabilities()[..., ::-1].argmax(-1)
 
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:

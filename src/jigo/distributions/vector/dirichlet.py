@@ -54,7 +54,7 @@ class Dirichlet(Multivariate):
         alpha = self._spread(self.alpha)
         return Beta.unchecked(a=alpha, b=sum_of_others(alpha))
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         excess = self._spread(self.alpha) - 1
         return np.where(excess < 0, np.nan, excess / excess.sum(-1, keepdims=True))
 

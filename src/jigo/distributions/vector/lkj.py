@@ -33,11 +33,11 @@ class LKJ(Multivariate):
         self._require("LKJ(eta) or LKJ(eta, size=...)", [eta], extra=extra)
         if size is not None and not (isinstance(size, Integral) and size > 0):
             raise JigoError(f"LKJ's size is {size!r}, but must be a whole number, 1 or more.")
-        self._size = size
+        self.given_size = self._size = size
         super().__init__(eta=eta)
 
     def _sizes(self) -> set[int]:
-        return super()._sizes() or ({self._size} if self._size else set())
+        return super()._sizes() or ({self.given_size} if self.given_size else set())
 
     @property
     def size(self) -> int:
@@ -46,10 +46,10 @@ class LKJ(Multivariate):
         return super().size
 
     def canonical(self) -> tuple[Value, ...]:
-        return self.eta, self._size or 0
+        return self.eta, self.given_size or 0
 
     def conditions(self) -> Sequence[tuple[Value, str]]:
-        return [(float(self._size == self.size), "its size must be that of its plate")] if self._size else []
+        return [(float(self.given_size == self.size), "its size must be that of its plate")] if self.given_size else []
 
     def support(self) -> tuple[Value, Value]:
         return -1.0, 1.0
@@ -78,7 +78,7 @@ class LKJ(Multivariate):
     def variance(self) -> np.ndarray:
         return (1 - self.mean()) / np.expand_dims(2 * self.eta + self.size - 1, (-1, -2))
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return np.where(np.expand_dims(self.eta, (-1, -2)) > 1, np.eye(self.size), np.nan)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -94,4 +94,4 @@ class LKJ(Multivariate):
         return matrix
 
     def __repr__(self) -> str:
-        return super().__repr__().removesuffix(")") + (f", size={self._size})" if self._size else ")")
+        return super().__repr__().removesuffix(")") + (f", size={self.given_size})" if self.given_size else ")")

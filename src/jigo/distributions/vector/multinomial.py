@@ -52,7 +52,7 @@ class Multinomial(Multivariate):
     def _marginal(self) -> Binomial:
         return Binomial.unchecked(n=np.expand_dims(self.n, -1), p=self._spread(self.p))
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         # No count of a mode is below ⌊n·p⌋. Each trial that is left goes where it multiplies the chance most.
         n, p = np.expand_dims(self.n, -1), self._spread(self.p)
         counts = np.floor(n * (p / p.sum(-1, keepdims=True)))

@@ -28,7 +28,7 @@ class Multivariate(AlongAxis):
     def _marginal(self) -> Univariate:
         raise NotImplementedError
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         """NaN where there is no single mode."""
         raise NotImplementedError
 
@@ -81,7 +81,7 @@ class Multivariate(AlongAxis):
         """The most probable draw, as a whole."""
         self.require_plain("mode")
         with np.errstate(all="ignore"):
-            mode = self._spread(self._mode()).copy()
+            mode = self._spread(self.mode_formula()).copy()
         if np.isnan(mode).any():
             raise JigoError(f"{self} has no single mode. Use mean().")
         return mode

@@ -88,7 +88,7 @@ class MultivariateNormal(Multivariate):
         sd = self._scale * np.sqrt(np.diagonal(self._matrix, axis1=-2, axis2=-1))
         return Normal.unchecked(mean=self._spread(self.location), sd=sd)
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return self.location
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

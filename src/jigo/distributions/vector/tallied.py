@@ -38,14 +38,14 @@ class Tallied(AlongAxis, Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.lower + self._steps.inverse_cdf(p, q)
 
-    def _mean(self) -> Value:
-        return self.lower + self._steps._mean()
+    def mean_formula(self) -> Value:
+        return self.lower + self._steps.mean_formula()
 
-    def _variance(self) -> Value:
-        return self._steps._variance()
+    def variance_formula(self) -> Value:
+        return self._steps.variance_formula()
 
-    def _mode(self) -> Value:
-        return self.lower + self._steps._mode()
+    def mode_formula(self) -> Value:
+        return self.lower + self._steps.mode_formula()
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return self.lower + self._steps.draw(rng, shape)

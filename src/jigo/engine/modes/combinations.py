@@ -16,7 +16,7 @@ from jigo.planner.enumeration.summed import unsummed, with_components
 from jigo.records import record
 
 # The densities under all outcomes may take this many operations, or this many times those of their sum.
-MOST_WORK, MOST_GROWTH = 1e5, 40
+CHEAP_EVALUATION, MOST_GROWTH = 1e5, 40
 
 
 @record
@@ -49,7 +49,7 @@ def combinations(
         choices = [each.lower + np.arange(each.count) for each in discrete.values()]
         grids = np.meshgrid(*(each for each, width in zip(choices, widths, strict=True) for _ in range(width)))
         table, density = np.array(grids).reshape(sum(widths), -1).T, Density(joint, centring)
-        if len(table) * (density.work + extra_work) <= max(MOST_WORK, MOST_GROWTH * summed.work):
+        if len(table) * (density.work + extra_work) <= max(CHEAP_EVALUATION, MOST_GROWTH * summed.work):
             values = {
                 x: np.broadcast_to(columns, (len(table), x.size)).reshape(-1, *ex.shape_of(x.axes))
                 for x, columns in zip(discrete, np.split(table, np.cumsum(widths), axis=1), strict=False)

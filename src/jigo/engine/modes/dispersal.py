@@ -14,8 +14,8 @@ from jigo.planner import group_effects
 from jigo.planner.centring import location_and_scale
 from jigo.planner.enumeration.step import Anywhere
 from jigo.samplers import NoStartingPoint
-from jigo.samplers.chain import Chain
-from jigo.samplers.starts import scatter
+from jigo.samplers.nuts.chain import Chain
+from jigo.samplers.nuts.initial_points import scatter
 
 POPULATIONS = (Beta, Dirichlet, Gamma, InverseGamma, Weibull)
 BOX, SMALLEST_BOX = 2.0, 0.05  # a half-width, and the least share of it
@@ -63,7 +63,7 @@ def dispersed(compiled: Compiled, count: int, random: np.random.Generator) -> np
     found = np.empty((0, compiled.density.dimension))
     for factor in RETRIES:
         candidates = _candidates(compiled, factor * count, random)
-        found = np.concatenate([found, candidates[compiled.heights(candidates) > -np.inf]])
+        found = np.concatenate([found, candidates[compiled.log_densities(candidates) > -np.inf]])
         if len(found) >= count:
             return found[:count]
     return np.concatenate([found, nearby(compiled, count - len(found), random)])

@@ -10,16 +10,19 @@ from scipy.special import softmax
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.combinations import Combinations, combinations
 from jigo.engine.modes.dispersal import spreads
-from jigo.engine.modes.regions import LEAST_SHARE, MOST_MODES, Mode
-from jigo.engine.modes.search import NEGLIGIBLE, Search
-from jigo.engine.modes.terrain import AT_THE_TOP, Climber
+from jigo.engine.modes.line_probes import AT_THE_MODE, Climber
+from jigo.engine.modes.search import NEGLIGIBLE, ModeSearch
+from jigo.engine.modes.weighing import LEAST_SHARE, MOST_MODES, Mode
 from jigo.numerics.gaussian import lower_root
 from jigo.numerics.laplace import FromGradients, LaplaceFits, laplace_fits
 from jigo.records import record
-from jigo.samplers.climbing import far
+from jigo.samplers.nuts.lbfgs import far
 
-WEIGHING_DRAWS, FEWEST_EFFECTIVE, SOME_DRAWS = 64, 4, 1000
-UNLIKE, ASTRAY = 4.0, 4.0  # a ratio of widths, and a distance in sds
+# Each outcome is weighed by importance sampling. With fewer effective draws than the second, it is far from Normal.
+WEIGHING_DRAWS, FEWEST_EFFECTIVE = 64, 4
+SOME_DRAWS = 1000  # of a run, from which the visits to each outcome are estimated
+UNLIKE = 4.0  # outcomes need coordinates of their own if their widths differ by this ratio
+ASTRAY = 4.0  # a candidate this many sds beyond an outcome's typical draws is a second mode of that outcome
 NEWTON_ROUNDS, NEAR_THE_MODE = 12, 0.5  # the second is in sds
 
 
@@ -34,11 +37,11 @@ class ByOutcome:
     def visits(self, summed: Compiled, positions: np.ndarray, count: int) -> np.ndarray:
         """For each of the first `count` outcomes, its probability given a position, averaged over those."""
         positions = positions[:: max(len(positions) // SOME_DRAWS, 1)]
-        heights = self._compiled.heights(_paired(positions, self.outcomes.table[:count, None]))
-        return np.exp(heights - summed.heights(positions)).mean(1)
+        log_densities = self._compiled.log_densities(_paired(positions, self.outcomes.table[:count, None]))
+        return np.exp(log_densities - summed.log_densities(positions)).mean(1)
 
 
-def by_outcome(summed: Compiled, search: Search, random: np.random.Generator) -> ByOutcome | None:
+def by_outcome(summed: Compiled, search: ModeSearch, random: np.random.Generator) -> ByOutcome | None:
     """Laplace's approximation under every outcome. None if that would not help, or not serve."""
     size = summed.density.dimension
     if (found := combinations(summed.density, summed.centring, size**2)) is None:
@@ -48,20 +51,27 @@ def by_outcome(summed: Compiled, search: Search, random: np.random.Generator) ->
     compiled = Compiled.holding(found.density.joint, list(found.values), summed.centring)
     table = found.table
     scale = np.pad(np.where(search.held, 0, search.scale), (0, table.shape[1]))
-    means, heights = Climber(compiled).ascend(_paired(search.peaks[0].position, table), scale, AT_THE_TOP / 10)
-    means, heights, roots = _laplace_fits(compiled, means, heights, search)
-    # An outcome that is impossible at the peak may be possible elsewhere, so it borrows the likeliest's coordinates.
-    means[heights == -np.inf], roots[heights == -np.inf] = means[heights.argmax()], roots[heights.argmax()]
+    means, log_densities = Climber(compiled).ascend(
+        _paired(search.candidates[0].position, table), scale, AT_THE_MODE / 10
+    )
+    means, log_densities, roots = _laplace_fits(compiled, means, log_densities, search)
+    # An outcome that is impossible at the mode may be possible elsewhere, so it borrows the likeliest's coordinates.
+    means[log_densities == -np.inf], roots[log_densities == -np.inf] = (
+        means[log_densities.argmax()],
+        roots[log_densities.argmax()],
+    )
     log_widths = np.log(np.einsum("kii->ki", roots))
-    shares = softmax(heights + log_widths.sum(1))
+    shares = softmax(log_densities + log_widths.sum(1))
     if not np.ptp(log_widths[shares > LEAST_SHARE], axis=0).max(initial=0) > np.log(UNLIKE):
         return None
 
     order = np.argsort(-shares, kind="stable")
     modes, table = [Mode(means[k], roots[k], shares[k]) for k in order], table[order]
-    for peak in search.peaks:  # an outcome with several peaks is for the search to deal with
-        own = compiled.heights(_paired(peak.position, table)).argmax()
-        if modes[own].distance(peak.position) > size**0.5 + ASTRAY and peak.height > heights[order[own]] - far(size):
+    for candidate in search.candidates:  # an outcome with several modes is for the search to deal with
+        own = compiled.log_densities(_paired(candidate.position, table)).argmax()
+        if modes[own].distance(candidate.position) > size**0.5 + ASTRAY and candidate.log_density > log_densities[
+            order[own]
+        ] - far(size):
             return None
     if not _are_near_normal(compiled, modes[:MOST_MODES], table[:MOST_MODES], search.held, random):
         return None
@@ -75,7 +85,7 @@ def _paired(positions: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     return np.concatenate([np.broadcast_to(each, (*batch, each.shape[-1])) for each in (positions, outcomes)], axis=-1)
 
 
-def _laplace_fits(compiled: Compiled, ends: np.ndarray, log_densities: np.ndarray, search: Search) -> LaplaceFits:
+def _laplace_fits(compiled: Compiled, ends: np.ndarray, log_densities: np.ndarray, search: ModeSearch) -> LaplaceFits:
     """From where the climbs ended, each with its outcome. The roots are Cholesky roots.
 
     The climbs shared one set of units, which suit one outcome alone. Here each gets its own. A spread that is held
@@ -84,8 +94,8 @@ def _laplace_fits(compiled: Compiled, ends: np.ndarray, log_densities: np.ndarra
     size, moving = len(search.scale), ~search.held
     roots, outcomes = np.tile(np.diag(search.scale), (len(ends), 1, 1)), ends[:, None, size:]
     target = FromGradients(
-        lambda k, x: compiled.heights(_paired(x, outcomes[k])),
-        lambda k, x: compiled.slopes(_paired(x, outcomes[k]))[..., :size],
+        lambda k, x: compiled.log_densities(_paired(x, outcomes[k])),
+        lambda k, x: compiled.gradients(_paired(x, outcomes[k]))[..., :size],
         nudge=1e-2,
     )
     start = LaplaceFits(ends[:, :size], log_densities, roots[..., moving])
@@ -95,7 +105,7 @@ def _laplace_fits(compiled: Compiled, ends: np.ndarray, log_densities: np.ndarra
 
 
 def _log_weights(compiled: Compiled, modes: list[Mode], outcomes: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    log_densities = compiled.heights(_paired(np.array([mode.at(noise) for mode in modes]), outcomes[:, None]))
+    log_densities = compiled.log_densities(_paired(np.array([mode.at(noise) for mode in modes]), outcomes[:, None]))
     return np.asarray(log_densities - [mode.log_density_at(noise) for mode in modes])
 
 

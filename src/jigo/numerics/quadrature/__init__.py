@@ -1,7 +1,7 @@
 """Integrals of an unnormalised log density in one or two dimensions, with draws and marginals.
 
-In one dimension, `survey` finds the mass and `panels` fits polynomials to the log density, for many
-densities at once. In two, `climbing` finds a mode, `grid` applies the trapezoid rule row by row, and
+In one dimension, `scan` finds the mass and `log_panels` fits polynomials to the log density, for many
+densities at once. In two, `plane_modes` finds a mode, `grid` applies the trapezoid rule row by row, and
 `rays` looks for what the grid missed.
 """
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from jigo.limits import MEMORY_BLOCK
+
 LogDensity = Callable[[np.ndarray], np.ndarray]
 # Takes members (P,), in rising order, with points (P, n) for each, and gives log densities (P, n).
 Lines = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-_CALL_SIZE = 2**20  # numbers in one call, which bounds the caller's temporaries
 
 
 class CountedDensity:
@@ -19,7 +19,7 @@ class CountedDensity:
         self.evaluations = 0
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        rows = max(_CALL_SIZE // points.shape[1], 1)
+        rows = max(MEMORY_BLOCK // points.shape[1], 1)
         if len(points) > rows:
             return np.concatenate([self(points[start : start + rows]) for start in range(0, len(points), rows)])
         self.evaluations += len(points)

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from jigo.numerics.quadrature.density import CountedDensity
-from jigo.numerics.quadrature.rows import Axis, Rows, stretch, unstretch
-from jigo.numerics.quadrature.survey import FIRST, locate
+from jigo.numerics.quadrature.rows import RowIntegrals, SinhAxis, stretch, unstretch
+from jigo.numerics.quadrature.scan import FIRST, locate
 
 TARGET = 3e-6
 _DEPTH = 19.0  # the grid ends where the mass in a unit of t is below e⁻¹⁹
@@ -41,18 +41,18 @@ class Spine:
         return centre + c1[row] * (x - within), np.exp(np.interp(x, known, self._log_scale))
 
 
-class Grid:
+class PlaneGrid:
     """Rows along one coordinate, at points x of coordinate `outer`."""
 
     def __init__(
-        self, density: CountedDensity, outer: int, line: tuple[float, float, Axis], spine: Spine, inner: Axis
+        self, density: CountedDensity, outer: int, line: tuple[float, float, SinhAxis], spine: Spine, inner: SinhAxis
     ) -> None:
         self.density, self.outer, self.line = density, outer, line
         middle, spread, axis = line
         self.x = middle + spread * axis.z
         centre, scale = spine.at(self.x)
         self.y = centre[:, None] + scale[:, None] * inner.z
-        self.rows = Rows(inner, centre, scale, density.across(outer, self.x[:, None], self.y))
+        self.rows = RowIntegrals(inner, centre, scale, density.across(outer, self.x[:, None], self.y))
         self.column = self._column(self.rows.log_mass)
         self.log_total = float(self.column.log_mass[0])
         shares = self.column.shares[0]
@@ -61,15 +61,15 @@ class Grid:
         self.cut = _beyond(self.weights.sum(0)) + _beyond(shares)
         self.error = self.inner_error + self.outer_error + self.cut
 
-    def _column(self, log_masses: np.ndarray) -> Rows:
+    def _column(self, log_masses: np.ndarray) -> RowIntegrals:
         middle, spread, axis = self.line
-        return Rows(axis, np.array([middle]), np.array([spread]), log_masses[None])
+        return RowIntegrals(axis, np.array([middle]), np.array([spread]), log_masses[None])
 
     @cached_property
     def spine(self) -> Spine:
         return Spine(self.x, self.rows.centre, self.rows.scale)
 
-    def fit(self) -> tuple[Spine, Rows | None]:
+    def fit(self) -> tuple[Spine, RowIntegrals | None]:
         """A better spine. If rows that may matter had lost their mass, also the column with that mass found."""
         rows = self.rows
         centre, scale, is_lost, ceiling = rows.fit()
@@ -80,18 +80,18 @@ class Grid:
         if len(lost):
             lines, members = self.density.slices(self.outer, self.x[lost]), np.arange(len(lost))
             z = centre[lost, None] + scale[lost, None] * FIRST
-            summit = locate(lines, members, z, lines(members, z))
-            is_found = summit.top > -np.inf
+            modes = locate(lines, members, z, lines(members, z))
+            is_found = modes.top > -np.inf
             lost = lost[is_found]
-            centre[lost], scale[lost] = summit.mode[is_found], summit.scale[is_found]
-            log_masses[lost] = summit.top[is_found] + np.log(2.5 * scale[lost])
+            centre[lost], scale[lost] = modes.mode[is_found], modes.scale[is_found]
+            log_masses[lost] = modes.top[is_found] + np.log(2.5 * scale[lost])
             is_lost[lost] = False
         known = ~is_lost & np.isfinite(centre) & (scale > 0) & (scale < np.inf)
         spine = Spine(self.x[known], centre[known], scale[known]) if known.sum() > 3 else self.spine
         column = self._column(log_masses) if len(lost) else None
         return spine, column if column and column.shares[0, lost].sum() > TARGET / 30 else None
 
-    def holds(self, points: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    def holds(self, points: np.ndarray, log_densities: np.ndarray) -> np.ndarray:
         """Whether the grid has points about each of these that are nearly as high."""
         x, y = points[:, self.outer], points[:, 1 - self.outer]
         centre, scale = self.spine.at(x)
@@ -99,7 +99,7 @@ class Grid:
         rows, columns = self.y.shape
         is_inside = (i > 0) & (i < rows) & (j > 0) & (j < columns)
         i, j, f = np.minimum(i, rows - 1), np.minimum(j, columns - 1), self.rows.values
-        return is_inside & (np.max([f[i, j], f[i - 1, j], f[i, j - 1], f[i - 1, j - 1]], 0) > heights - 1)
+        return is_inside & (np.max([f[i, j], f[i - 1, j], f[i, j - 1], f[i - 1, j - 1]], 0) > log_densities - 1)
 
     def wobble(self) -> float:
         """How far the spine may be from the ridge between rows, in scales: a fifth of its miss at alternate rows."""
@@ -108,7 +108,7 @@ class Grid:
         return float(self.column.shares[0] @ np.minimum(np.abs(centre - rows.centre) / rows.scale, 1e6)) / 5
 
 
-def grids(density: CountedDensity, outer: int, mode: np.ndarray, frame: np.ndarray) -> Iterator[Grid]:
+def grids(density: CountedDensity, outer: int, mode: np.ndarray, frame: np.ndarray) -> Iterator[PlaneGrid]:
     """Ever better grids, from the Normal whose sd steps are the frame's rows, until they grow too large."""
     spread = float(np.hypot(*frame[:, outer]))
     slope = frame[:, 0] @ frame[:, 1] / spread / spread
@@ -117,10 +117,10 @@ def grids(density: CountedDensity, outer: int, mode: np.ndarray, frame: np.ndarr
         return
     steps = spread * np.arange(-1.0, 3)
     spine = Spine(mode[outer] + steps, mode[1 - outer] + slope * steps, np.full(4, scale))
-    inner = Axis(-7, 7, 0.7)
+    inner = SinhAxis(-7, 7, 0.7)
     line = (float(mode[outer]), spread, inner)
     for passes in range(_PASSES):
-        grid = Grid(density, outer, line, spine, inner)
+        grid = PlaneGrid(density, outer, line, spine, inner)
         if not np.isfinite(grid.log_total):
             return
         spine, column = grid.fit()
@@ -142,7 +142,7 @@ def grids(density: CountedDensity, outer: int, mode: np.ndarray, frame: np.ndarr
                 middle, spread = (float(each[0]) for each in column.fit()[:2])
             step = _finer(axis.step, 0 if is_lost else 1e-2 if is_wobbly else grid.outer_error, passes)
             low, high = np.clip(np.nan_to_num(unstretch((ends - middle) / spread)), -_WIDEST, _WIDEST)
-            line = (middle, spread, Axis(min(low, -2), max(high, 2), step))
+            line = (middle, spread, SinhAxis(min(low, -2), max(high, 2), step))
 
         # The rows' reach, in their new scales.
         centre, scale = spine.at(grid.x)
@@ -155,7 +155,7 @@ def grids(density: CountedDensity, outer: int, mode: np.ndarray, frame: np.ndarr
         if is_lost:
             low, high = max(low, inner.t[0] - 2), min(high, inner.t[-1] + 2)
         step = _finer(inner.step, 0 if is_lost else grid.inner_error, passes)
-        inner = Axis(min(max(low, -_WIDEST), -3), max(min(high, _WIDEST), 3), step)
+        inner = SinhAxis(min(max(low, -_WIDEST), -3), max(min(high, _WIDEST), 3), step)
         if len(inner.t) * len(line[2].t) > _MOST_POINTS or not line[1] > 1e-14 * abs(line[0]):
             return
 
@@ -175,15 +175,20 @@ def _beyond(shares: np.ndarray) -> float:
     return sum(end / max(1 - end / (inside + 1e-300), 1e-2) for end, inside in pairs)
 
 
-def _ends(axis: Axis, shares: np.ndarray) -> np.ndarray:
+def _ends(axis: SinhAxis, shares: np.ndarray) -> np.ndarray:
     """Where in t the shares fall to nothing, or would if they went on falling."""
     excess = np.log(shares / axis.step + 1e-300) + _DEPTH
     ends = []
-    for heights, t, sign in ((excess, axis.t, -1), (excess[::-1], axis.t[::-1], 1)):
-        last = int((heights > 0).argmax())
+    for log_densities, t, sign in ((excess, axis.t, -1), (excess[::-1], axis.t[::-1], 1)):
+        last = int((log_densities > 0).argmax())
         if last:
-            ends.append(t[last] + sign * axis.step * min(2 * heights[last] / (heights[last] - heights[last - 1]), 1))
+            ends.append(
+                t[last]
+                + sign * axis.step * min(2 * log_densities[last] / (log_densities[last] - log_densities[last - 1]), 1)
+            )
         else:
-            fall = max((heights[1] - heights[0]) / axis.step, 1e-9)
-            ends.append(t[0] + sign * min(heights[0] / fall + axis.step, max(2 * abs(t[0]), 4) if fall > 0.2 else 5))
+            fall = max((log_densities[1] - log_densities[0]) / axis.step, 1e-9)
+            ends.append(
+                t[0] + sign * min(log_densities[0] / fall + axis.step, max(2 * abs(t[0]), 4) if fall > 0.2 else 5)
+            )
     return np.array(ends)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jigo.errors import JigoError
-from jigo.numerics.quadrature.marginal import Marginal
+from jigo.numerics.quadrature.marginal import MarginalTable
 
 WORST_ERROR = 1e-4
 NO_MASS = "no point with a positive density was found"
@@ -54,5 +54,5 @@ class Integral(ABC):
         """Independent draws, shaped (count, d) or (count, G). In two dimensions this calls the density."""
 
     @abstractmethod
-    def marginal(self, i: int = 0) -> Marginal:
+    def marginal(self, i: int = 0) -> MarginalTable:
         """The marginal of coordinate i, or a plate's batch. It calls the density, and may raise `Unreliable`."""

@@ -10,8 +10,8 @@ from jigo.numerics.quadrature.density import CountedDensity, LogDensity, by_memb
 from jigo.numerics.quadrature.integral import NO_DECAY, NO_MASS, OVERFLOWS, TOO_ROUGH, WORST_ERROR, Integral, Unreliable
 from jigo.numerics.quadrature.line_draws import LineDraws
 from jigo.numerics.quadrature.log_panels import LogPanels, settled
-from jigo.numerics.quadrature.marginal import Marginal
-from jigo.numerics.quadrature.survey import survey
+from jigo.numerics.quadrature.marginal import MarginalTable
+from jigo.numerics.quadrature.scan import scan
 
 _TOLERANCE = 3e-10
 _MOST_WITH_ISLANDS = 2000  # members, above which the fine scan for islands would take too much memory
@@ -29,8 +29,8 @@ class LineIntegral(Integral):
         density = CountedDensity(log_density)
         lines = density.plate(centre)
         for has_islands in (False, True):
-            found = survey(lines, centre, has_islands=has_islands)
-            is_missing = found.summit.top == -np.inf
+            found = scan(lines, centre, has_islands=has_islands)
+            is_missing = found.modes.top == -np.inf
             if is_missing.any() and not has_islands and 1 < len(centre) <= _MOST_WITH_ISLANDS:
                 continue
             self._require(~is_missing, NO_MASS)
@@ -45,7 +45,7 @@ class LineIntegral(Integral):
                 raise Unreliable("the densities have hard edges, and are too many to search for mass beyond those")
         errors = panels.errors() + beyond + overflowed + 1e-11
         self._require(errors < WORST_ERROR, TOO_ROUGH)
-        log_normalisers = found.summit.top + panels.log_total
+        log_normalisers = found.modes.top + panels.log_total
         self.log_normaliser = log_normalisers if is_plate else float(log_normalisers[0])
         self.error, self.evaluations = float(errors.max()), density.evaluations
 
@@ -70,7 +70,7 @@ class LineIntegral(Integral):
         return tables
 
     def _arranged(self, offsets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return offsets.T + self._panels.survey.summit.mode, weights.T if self._is_plate else weights[0]
+        return offsets.T + self._panels.scan.modes.mode, weights.T if self._is_plate else weights[0]
 
     @cached_property
     def _rule(self) -> tuple[np.ndarray, np.ndarray]:
@@ -79,7 +79,12 @@ class LineIntegral(Integral):
     @np.errstate(all="ignore")
     def coarse(self) -> tuple[np.ndarray, np.ndarray]:
         panels = self._panels
-        bends = panels.smoothed() @ lobatto.TO_SLOPES @ lobatto.TO_SLOPES / (panels.right - panels.left)[:, None] ** 2
+        bends = (
+            panels.smoothed()
+            @ lobatto.TO_DERIVATIVES
+            @ lobatto.TO_DERIVATIVES
+            / (panels.right - panels.left)[:, None] ** 2
+        )
         # The curvature of a panel with a kink or noise is not to be believed.
         bends = np.where((panels.misfit < 1e-6)[:, None] & (panels.share > 1e-6)[:, None], np.abs(bends), 0)
         return self._arranged(*coarse_lines(*self._by_member(1e-12, bends)))
@@ -94,11 +99,11 @@ class LineIntegral(Integral):
         return self._draws.of(rng, np.arange(size).repeat(count)).reshape(size, count).T
 
     @cached_property
-    def _marginal(self) -> Marginal:
+    def _marginal(self) -> MarginalTable:
         panels = self._panels
-        return Marginal(panels.lines, panels.survey, (panels.size,) if self._is_plate else (), _TOLERANCE)
+        return MarginalTable(panels.lines, panels.scan, (panels.size,) if self._is_plate else (), _TOLERANCE)
 
-    def marginal(self, i: int = 0) -> Marginal:
+    def marginal(self, i: int = 0) -> MarginalTable:
         return (self._marginal,)[i]
 
 
@@ -110,9 +115,9 @@ def _at_edges(panels: LogPanels) -> tuple[np.ndarray, bool]:
     edges = np.flatnonzero(panels.misfit == np.inf)
     if not len(edges):
         return np.zeros(panels.size), False
-    members, summit = panels.members[edges], panels.survey.summit
-    z = np.abs(summit.mode[members] + panels.left[edges])
-    middle = summit.mode + panels.total(panels.share * (panels.left + panels.right) / 2)
+    members, modes = panels.members[edges], panels.scan.modes
+    z = np.abs(modes.mode[members] + panels.left[edges])
+    middle = modes.mode + panels.total(panels.share * (panels.left + panels.right) / 2)
     spread = np.abs(z - np.abs(middle[members]))
     is_overflow = ((z > 330) & (z < 750) & (spread > 100)) | ((z > 36) & (z < 37.5) & (spread > 10))
     shares = np.exp(panels.top[edges] - panels.log_total[members]) * spread
@@ -122,5 +127,5 @@ def _at_edges(panels: LogPanels) -> tuple[np.ndarray, bool]:
 def _is_near(panels: LogPanels, edges: np.ndarray) -> np.ndarray:
     """Whether the density at an edge is not negligible, or it falls to 0 there within a few scales of its mode."""
     members = panels.members[edges]
-    scale = panels.survey.summit.scale[members]
+    scale = panels.scan.modes.scale[members]
     return (panels.top[edges] > -14) | (np.abs(panels.left[edges]) < 10 * scale)

@@ -45,7 +45,7 @@ class LineDraws:
     def __init__(self, panels: LogPanels) -> None:
         keep = panels.share > 1e-14
         values, members = panels.smoothed()[keep], panels.members[keep]
-        self._modes = panels.survey.summit.mode
+        self._modes = panels.scan.modes.mode
         self._left, self._width = panels.left[keep], (panels.right - panels.left)[keep]
         self._coefficients = values @ lobatto.TO_COEFFICIENTS
         self._margin = 2 * np.maximum(*(np.abs(values @ each) for each in _TO_BULGES)).ravel()

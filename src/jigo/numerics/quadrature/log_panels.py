@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jigo.limits import EPSILON
+from jigo.limits import EPSILON, NEGLIGIBLE_LOG_MASS
 from jigo.numerics import lobatto
 from jigo.numerics.panels import Panels
 from jigo.numerics.quadrature.density import Lines
-from jigo.numerics.quadrature.survey import HIDDEN_RISE, NEGLIGIBLE, Survey, both_ways, ladder
+from jigo.numerics.quadrature.scan import HIDDEN_RISE, Scan, both_ways, ladder
 
 ROUGH = 1e-2  # the misfit above which a polynomial says nothing
 _EDGES = both_ways(np.concatenate([[1.2, 2.8, 5.5, 12], ladder((30, 1e20, 3))]))
@@ -28,16 +28,16 @@ class LogPanels(Panels):
     def __init__(
         self,
         lines: Lines,
-        survey: Survey,
+        scan: Scan,
         members: np.ndarray,
         left: np.ndarray,
         right: np.ndarray,
         values: np.ndarray | None = None,
     ) -> None:
         """The density is evaluated at the nodes of each panel, unless `values` has a row for it that is not NaN."""
-        self.lines, self.survey = lines, survey
+        self.lines, self.scan = lines, scan
         self.members, self.left, self.right = members, left, right
-        width, mode, base = right - left, survey.summit.mode[members, None], survey.summit.top[members]
+        width, mode, base = right - left, scan.modes.mode[members, None], scan.modes.top[members]
         wanted = left[:, None] + width[:, None] * lobatto.NODES
         points = mode + wanted
         self.values = values = np.full(points.shape, np.nan) if values is None else values
@@ -60,23 +60,23 @@ class LogPanels(Panels):
         self.is_final = (grain > 0.1) | (self.slack < 8 * EPSILON * np.abs(base + self.top))
 
     @classmethod
-    def across(cls, lines: Lines, survey: Survey, depth: float) -> LogPanels:
+    def across(cls, lines: Lines, scan: Scan, depth: float) -> LogPanels:
         """Panels that widen away from each mode, as far as the mass above e^−depth, with edges at other peaks."""
-        low, high = survey.reach(depth)
-        scale = survey.summit.scale
+        low, high = scan.reach(depth)
+        scale = scan.modes.scale
         first, last = np.searchsorted(_EDGES, [np.nanmin(low / scale), np.nanmax(high / scale)])
         table = np.clip(scale[:, None] * _EDGES[max(first - 1, 0) : last + 1], low[:, None], high[:, None])
         members, edges = np.repeat(np.arange(len(table)), table.shape[1]), table.ravel()
-        if len(survey.peak_members):
-            members, edges = np.append(members, survey.peak_members.repeat(3)), np.append(edges, survey.peak_places)
+        if len(scan.peak_members):
+            members, edges = np.append(members, scan.peak_members.repeat(3)), np.append(edges, scan.peak_places)
             order = np.lexsort((edges, members))
             members, edges = members[order], edges[order]
         keep = (members[1:] == members[:-1]) & (edges[1:] > edges[:-1])
-        return cls(lines, survey, members[1:][keep], edges[:-1][keep], edges[1:][keep])
+        return cls(lines, scan, members[1:][keep], edges[:-1][keep], edges[1:][keep])
 
     @property
     def size(self) -> int:
-        return len(self.survey.heights)
+        return len(self.scan.log_densities)
 
     def total(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.members, values, self.size)
@@ -91,7 +91,7 @@ class LogPanels(Panels):
         self.error = self.share * self.slack
         # An unresolved peak may be the flank of another mode.
         if (rough := np.flatnonzero((self.slack >= ROUGH) & ~self.is_final)).size:
-            self.error[rough[self._hidden_rise(rough) + log_share[rough] > -NEGLIGIBLE]] = 1
+            self.error[rough[self._hidden_rise(rough) + log_share[rough] > -NEGLIGIBLE_LOG_MASS]] = 1
 
     def _hidden_rise(self, which: np.ndarray) -> np.ndarray:
         """How far above its top each panel may rise between its nodes; −inf if it has no peak."""
@@ -129,7 +129,7 @@ class LogPanels(Panels):
             coefficients = (self.values[which[known]] @ lobatto.TO_COEFFICIENTS).T
             values[known] = lobatto.polynomial(coefficients[..., None, None], t)
         places = self.members[which].repeat(4), edges[:, :-1].ravel(), edges[:, 1:].ravel()
-        parts = LogPanels(self.lines, self.survey, *places, values.reshape(-1, lobatto.SIZE))
+        parts = LogPanels(self.lines, self.scan, *places, values.reshape(-1, lobatto.SIZE))
         # A small misfit that splitting leaves in three parts of the four is noise in the density.
         misfits = np.sort(parts.misfit.reshape(-1, 4))
         is_noise = (misfits[:, 1] > self.misfit[which] / 10) & (misfits[:, 3] < ROUGH)
@@ -138,7 +138,7 @@ class LogPanels(Panels):
 
     def errors(self) -> np.ndarray:
         """Each member's relative error, from its panels and from the rounding of its values."""
-        return self.total(self.error) + EPSILON * (50 + 2 * np.abs(self.survey.summit.top + self.log_total))
+        return self.total(self.error) + EPSILON * (50 + 2 * np.abs(self.scan.modes.top + self.log_total))
 
     def smoothed(self) -> np.ndarray:
         """The normalised log density at the nodes, with each rough panel levelled."""
@@ -147,9 +147,9 @@ class LogPanels(Panels):
         return values - self.log_total[self.members, None]
 
 
-def settled(lines: Lines, survey: Survey, tolerance: float, rounds: int = _ROUNDS) -> LogPanels:
+def settled(lines: Lines, scan: Scan, tolerance: float, rounds: int = _ROUNDS) -> LogPanels:
     """Panels of which none adds more than `tolerance` to the relative error."""
-    return LogPanels.across(lines, survey, NEGLIGIBLE).settle(lambda panels: panels.error > tolerance, rounds)
+    return LogPanels.across(lines, scan, NEGLIGIBLE_LOG_MASS).settle(lambda panels: panels.error > tolerance, rounds)
 
 
 def _cuts(values: np.ndarray) -> np.ndarray:
@@ -169,6 +169,6 @@ def _unrounded(values: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """The values at the nodes, from those at the floats nearest to them. It matters far from 0."""
     moved = values
     for _ in range(3):
-        slopes = (moved - moved[:, :1]) @ lobatto.TO_SLOPES
-        moved = values + shifts * (slopes - shifts * (slopes @ lobatto.TO_SLOPES) / 2)
+        derivatives = (moved - moved[:, :1]) @ lobatto.TO_DERIVATIVES
+        moved = values + shifts * (derivatives - shifts * (derivatives @ lobatto.TO_DERIVATIVES) / 2)
     return np.where(lobatto.misfit(moved)[:, None] < ROUGH, moved, values)

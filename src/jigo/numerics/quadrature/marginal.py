@@ -5,31 +5,30 @@ from functools import cached_property
 
 import numpy as np
 
+from jigo.limits import NEGLIGIBLE_LOG_MASS
 from jigo.numerics import lobatto
 from jigo.numerics.quadrature.density import Lines, by_member, places
 from jigo.numerics.quadrature.line_draws import LineDraws
 from jigo.numerics.quadrature.log_panels import ROUGH, LogPanels
-from jigo.numerics.quadrature.survey import NEGLIGIBLE, Survey
+from jigo.numerics.quadrature.scan import Scan
 from jigo.numerics.quadrature.tails import Tail
 
 _SMALLEST_TAIL = 1e-13
 _LONGEST_FALL = 36.0  # of the log density, that one rule can integrate
 
 
-class Marginal:
+class MarginalTable:
     """A batch of `shape`. Each method takes the members' indices, and points of the same shape.
 
     The log density is tabulated down to e^−depth, and continued by its slope from there.
     """
 
     @np.errstate(all="ignore")
-    def __init__(
-        self, lines: Lines, survey: Survey, shape: tuple[int, ...], tolerance: float, depth: float = 200
-    ) -> None:
+    def __init__(self, lines: Lines, scan: Scan, shape: tuple[int, ...], tolerance: float, depth: float = 200) -> None:
         def is_wanting(panels: LogPanels) -> np.ndarray:
-            scale = survey.summit.scale[panels.members]
-            height = panels.top + np.log(scale) - panels.log_total[panels.members]
-            nearby = np.where(panels.misfit < np.inf, np.maximum(panels.share, np.exp(height) / 10), 0)
+            scale = scan.modes.scale[panels.members]
+            log_density = panels.top + np.log(scale) - panels.log_total[panels.members]
+            nearby = np.where(panels.misfit < np.inf, np.maximum(panels.share, np.exp(log_density) / 10), 0)
             is_wide = panels.right - panels.left > (scale + np.abs(panels.left)) / 20
             is_misfit = (panels.misfit > 100 * tolerance) & (
                 panels.log_mass - panels.log_total[panels.members] > -depth
@@ -37,22 +36,22 @@ class Marginal:
             return (panels.error > tolerance * np.maximum(nearby, _SMALLEST_TAIL)) | (is_misfit & is_wide)
 
         self.shape = shape
-        self._panels = panels = LogPanels.across(lines, survey, depth).settle(is_wanting, trusted=tolerance / 10)
+        self._panels = panels = LogPanels.across(lines, scan, depth).settle(is_wanting, trusted=tolerance / 10)
         del panels.lines  # so that the table neither holds the data nor fails to pickle
-        self.log_normaliser = survey.summit.top + panels.log_total
-        self._modes = survey.summit.mode
+        self.log_normaliser = scan.modes.top + panels.log_total
+        self._modes = scan.modes.mode
         self._everyone = everyone = np.arange(panels.size)
 
         # The table runs from the first panel that matters to the last.
         log_share = panels.log_mass - panels.log_total[panels.members]
-        matters = np.flatnonzero(log_share > np.where(panels.misfit < ROUGH, -depth, -2 * NEGLIGIBLE))
+        matters = np.flatnonzero(log_share > np.where(panels.misfit < ROUGH, -depth, -2 * NEGLIGIBLE_LOG_MASS))
         first = matters[np.searchsorted(panels.members[matters], everyone)]
         last = matters[np.searchsorted(panels.members[matters], everyone, "right") - 1]
         index = np.arange(len(log_share))
         keep = (first[panels.members] <= index) & (index <= last[panels.members])
         values, left, right = panels.smoothed(), panels.left, panels.right
         # A density that falls to 0 at an edge is negligible just short of it.
-        outside = np.column_stack([left[first], right[last]]) + survey.summit.scale[:, None] * [-1e-3, 1e-3]
+        outside = np.column_stack([left[first], right[last]]) + scan.modes.scale[:, None] * [-1e-3, 1e-3]
         is_cut = (panels.misfit >= ROUGH) | (panels.top > -20)
         has_edge = np.array([is_cut[first], is_cut[last]]) | (
             -np.inf == lines(everyone, self._modes[:, None] + outside).T
@@ -77,7 +76,7 @@ class Marginal:
         self._above = np.logaddexp.accumulate(np.column_stack([above, masses[:, ::-1]]), 1)[self._members, -2 - place]
 
     def support(self) -> tuple[np.ndarray, np.ndarray]:
-        low, high = (np.where(tail.height > -np.inf, np.inf, tail.reach) for tail in self.tails)
+        low, high = (np.where(tail.at_reach > -np.inf, np.inf, tail.reach) for tail in self.tails)
         return self._modes - low, self._modes + high
 
     @cached_property
@@ -170,9 +169,10 @@ class Marginal:
         # The highest node may be an end, with the mode just inside the next panel.
         panels = np.clip(panel + np.arange(-1, 2)[:, None], self._first, self._last)
         values = self._values[panels]
-        slopes = (values - values[..., :1]) @ lobatto.TO_SLOPES
+        derivatives = (values - values[..., :1]) @ lobatto.TO_DERIVATIVES
         first, second = (
-            np.moveaxis(each @ lobatto.TO_COEFFICIENTS, -1, 0) for each in (slopes, slopes @ lobatto.TO_SLOPES)
+            np.moveaxis(each @ lobatto.TO_COEFFICIENTS, -1, 0)
+            for each in (derivatives, derivatives @ lobatto.TO_DERIVATIVES)
         )
         t = lobatto.NODES[values.argmax(-1)]
         for _ in range(5):
@@ -181,9 +181,7 @@ class Marginal:
         offsets = self._left[panels] + t * (self._right - self._left)[panels]
         best = offsets[self._inside(panels, offsets).argmax(0), self._everyone]
         is_top = self._values.min(1) > self._values[panel].max(1)[self._members] - 1e-12
-        is_level = (
-            np.bincount(self._members, is_top * (self._right - self._left)) > self._panels.survey.summit.scale / 100
-        )
+        is_level = np.bincount(self._members, is_top * (self._right - self._left)) > self._panels.scan.modes.scale / 100
         return np.where(is_level, np.nan, self._modes + best)
 
     @cached_property

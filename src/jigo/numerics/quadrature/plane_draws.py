@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jigo.numerics.quadrature.grid import Grid
+from jigo.numerics.quadrature.grid import PlaneGrid
 from jigo.numerics.quadrature.integral import TOO_ROUGH, Unreliable
 from jigo.numerics.quadrature.line_draws import Picker
 from jigo.numerics.quadrature.rows import log_stretching, stretch
@@ -17,7 +17,7 @@ def _corners(table: np.ndarray) -> np.ndarray:
 class PlaneDraws:
     """In each cell, the log density in the grid's coordinates is within a margin of its corners' bilinear blend."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: PlaneGrid) -> None:
         self._grid = grid
         _, spread, outer = grid.line
         self._level = np.log(spread * outer.step * grid.rows.axis.step) - grid.log_total

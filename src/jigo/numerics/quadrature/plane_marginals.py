@@ -3,20 +3,20 @@
 import numpy as np
 
 from jigo.numerics.quadrature.density import CountedDensity
-from jigo.numerics.quadrature.grid import Grid, Spine
+from jigo.numerics.quadrature.grid import PlaneGrid, Spine
 from jigo.numerics.quadrature.integral import TOO_ROUGH, Unreliable
 from jigo.numerics.quadrature.log_panels import settled
-from jigo.numerics.quadrature.marginal import Marginal
-from jigo.numerics.quadrature.rows import Axis, Rows
-from jigo.numerics.quadrature.survey import Summit, Survey, both_ways, ladder, survey
+from jigo.numerics.quadrature.marginal import MarginalTable
+from jigo.numerics.quadrature.rows import RowIntegrals, SinhAxis
+from jigo.numerics.quadrature.scan import LineModes, Scan, both_ways, ladder, scan
 
 _DEPTH = 45.0
 _MOST_POINTS = 4_000_000
 _STEPS = both_ways(ladder((1, 1e2, 1.6), (1.5e2, 1e19, 4)))
-_AXES = Axis(-4.5, 4.5, 0.3), Axis(-8, 8, 0.22), Axis(-14, 14, 0.14)
+_AXES = SinhAxis(-4.5, 4.5, 0.3), SinhAxis(-8, 8, 0.22), SinhAxis(-14, 14, 0.14)
 
 
-def plane_marginal(grid: Grid, axis: int) -> Marginal:
+def plane_marginal(grid: PlaneGrid, axis: int) -> MarginalTable:
     """It must agree with the grid on the normaliser. If the trapezoid rule does not, panels are tried."""
     x, y = np.broadcast_arrays(grid.x[:, None], grid.y)
     if axis != grid.outer:
@@ -28,23 +28,23 @@ def plane_marginal(grid: Grid, axis: int) -> Marginal:
     scale = (high - low) / 2
     spine = grid.spine if axis == grid.outer else _straight(x, y, weights / (1 + ((x - mode) / scale) ** 2) ** 2)
     floor = grid.log_total - np.log(scale)
-    summit = Summit(np.array([mode]), np.array([floor]), np.array([scale]))
+    modes = LineModes(np.array([mode]), np.array([floor]), np.array([scale]))
 
     for axes in (_AXES, ()):
-        slices = _Slices(grid.density, axis, spine, axes, summit)
+        slices = _Slices(grid.density, axis, spine, axes, modes)
         # The scan goes outwards only while there is mass.
-        heights = np.full(len(_STEPS), -np.inf)
+        log_densities = np.full(len(_STEPS), -np.inf)
         for near, far in ((-1, 20), (20, 1e3), (1e3, 1e6), (1e6, 1e12), (1e12, np.inf)):
             done = np.flatnonzero(np.abs(_STEPS) <= max(near, 0))
-            has_mass = np.where(_STEPS < 0, heights[done[0]], heights[done[-1]]) > floor - _DEPTH - 30
+            has_mass = np.where(_STEPS < 0, log_densities[done[0]], log_densities[done[-1]]) > floor - _DEPTH - 30
             is_next = (has_mass | (near < 0)) & (np.abs(_STEPS) > near) & (np.abs(_STEPS) <= far)
             if is_next.any():
-                heights[is_next] = slices(_STEPS, mode + scale * _STEPS[is_next])
-        found = Survey(summit, _STEPS, heights[None], np.empty(0, dtype=int), np.empty((0, 3)))
-        marginal = Marginal(slices, found, (), tolerance := max(grid.error / 10, 1e-7), _DEPTH)
+                log_densities[is_next] = slices(_STEPS, mode + scale * _STEPS[is_next])
+        found = Scan(modes, _STEPS, log_densities[None], np.empty(0, dtype=int), np.empty((0, 3)))
+        marginal = MarginalTable(slices, found, (), tolerance := max(grid.error / 10, 1e-7), _DEPTH)
         # A tail that is still changing its shape says little of which moments exist, so it is followed farther.
         if any(0 < tail.power[0] < 1 for tail in marginal.tails):
-            marginal = Marginal(slices, found, (), tolerance, 3 * _DEPTH)
+            marginal = MarginalTable(slices, found, (), tolerance, 3 * _DEPTH)
         if abs(marginal.log_normaliser[0] - grid.log_total) < grid.error + 1e-6:
             return marginal
     raise Unreliable(TOO_ROUGH)
@@ -65,12 +65,12 @@ class _Slices:
     """The log integral along each line on which one coordinate is fixed. Lines once done guide their neighbours."""
 
     def __init__(
-        self, density: CountedDensity, axis: int, spine: Spine, axes: tuple[Axis, ...], summit: Summit
+        self, density: CountedDensity, axis: int, spine: Spine, axes: tuple[SinhAxis, ...], modes: LineModes
     ) -> None:
-        self._density, self._axis, self._spine, self._axes, self._floor = density, axis, spine, axes, summit.top
+        self._density, self._axis, self._spine, self._axes, self._floor = density, axis, spine, axes, modes.top
         self._limit = density.evaluations + _MOST_POINTS
-        centre, scale = spine.at(summit.mode)
-        self._known = np.array([summit.mode, centre, np.log(scale)])
+        centre, scale = spine.at(modes.mode)
+        self._known = np.array([modes.mode, centre, np.log(scale)])
 
     def __call__(self, _: np.ndarray, points: np.ndarray) -> np.ndarray:
         if self._density.evaluations > self._limit:
@@ -102,7 +102,7 @@ class _Slices:
 
         for inner in self._axes:
             y = centre[todo, None] + scale[todo, None] * inner.z
-            rows = Rows(inner, centre[todo], scale[todo], self._density.across(self._axis, x[todo, None], y))
+            rows = RowIntegrals(inner, centre[todo], scale[todo], self._density.across(self._axis, x[todo, None], y))
             log_masses[todo] = rows.log_mass
             new_centre, new_scale, is_lost, _ = rows.fit()
             correct(new_centre, new_scale, ~is_lost & (rows.error < 0.1))
@@ -111,8 +111,8 @@ class _Slices:
             if not len(todo):
                 return log_masses
         lines = self._density.slices(self._axis, x[todo])
-        found = survey(lines, centre[todo], scale[todo])
-        top = found.summit.top
-        correct(found.summit.mode, found.summit.scale, top > -np.inf)
+        found = scan(lines, centre[todo], scale[todo])
+        top = found.modes.top
+        correct(found.modes.mode, found.modes.scale, top > -np.inf)
         log_masses[todo] = top + settled(lines, found, 1e-8, rounds=12).log_total if top.max() > -np.inf else top
         return np.fmax(log_masses, -np.inf)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from jigo.numerics.quadrature.climbing import climb
 from jigo.numerics.quadrature.density import CountedDensity
-from jigo.numerics.quadrature.grid import Grid
+from jigo.numerics.quadrature.grid import PlaneGrid
 from jigo.numerics.quadrature.integral import NO_DECAY, NO_MASS, OTHER_MODE, Unreliable
-from jigo.numerics.quadrature.survey import FIRST, ladder, peaks
+from jigo.numerics.quadrature.plane_modes import climb
+from jigo.numerics.quadrature.scan import FIRST, ladder, peaks
 
 _DEPTH = 17.0
 _AXES = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
@@ -26,7 +26,7 @@ _COMPASS = _compass(12)
 
 
 def start(density: CountedDensity, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The best point on the axes through the centre, with a frame and its height, and the peaks on those axes."""
+    """The best point on the axes through the centre, with a frame and its log density, and the peaks on those axes."""
     points = centre + FIRST[:, None] * _AXES[:2, None]
     f = density.at(points)
     middle = len(FIRST) // 2
@@ -49,7 +49,7 @@ def start(density: CountedDensity, centre: np.ndarray) -> tuple[np.ndarray, np.n
     return points[[best]], np.diag(scales)[None], f[[best]], leads
 
 
-def search(grid: Grid, mode: np.ndarray, frame: np.ndarray, leads: np.ndarray) -> float:
+def search(grid: PlaneGrid, mode: np.ndarray, frame: np.ndarray, leads: np.ndarray) -> float:
     """The share of mass seen outside the grid. It refuses another mode there.
 
     Rays run round the compass, along the axes, and through the leads.
@@ -79,9 +79,11 @@ def search(grid: Grid, mode: np.ndarray, frame: np.ndarray, leads: np.ndarray) -
     is_out[is_out] = ~grid.holds(points[is_out], f[is_out])
     if (is_peak := is_peak & is_out).any():
         frames = np.tile(frame, (is_peak.sum(), 1, 1))
-        tops, frames, heights = climb(lambda _, x: grid.density.at(x), points[is_peak], frames, f[is_peak], grid.holds)
+        tops, frames, log_densities = climb(
+            lambda _, x: grid.density.at(x), points[is_peak], frames, f[is_peak], grid.holds
+        )
         widths = np.maximum(np.log(2 * np.pi * np.abs(np.linalg.det(frames))), log_area)
-        if (~grid.holds(tops, heights) & (heights + widths > grid.log_total - _DEPTH)).any():
+        if (~grid.holds(tops, log_densities) & (log_densities + widths > grid.log_total - _DEPTH)).any():
             raise Unreliable(OTHER_MODE)
     # The other rays may follow a thin ridge, and so do not stand for their neighbourhood.
     return float(np.exp(shares)[: len(_COMPASS)][is_out[: len(_COMPASS)]].sum() / len(_COMPASS))

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jigo.numerics.quadrature.climbing import climb
-from jigo.numerics.quadrature.survey import FIRST, locate
+from jigo.numerics.quadrature.plane_modes import climb
+from jigo.numerics.quadrature.scan import FIRST, locate
 
 # Takes members (P,) with points (P, …, d) for each, and gives log densities (P, …).
 Members = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -21,13 +21,13 @@ def rough_masses(log_densities: Members, starts: np.ndarray) -> tuple[np.ndarray
 
     if size == 1:
         z = starts + FIRST
-        summit = locate(lambda some, x: finite(some, x[..., None]), members, z, finite(members, z[..., None]))
-        heights, volumes, tops = summit.top, summit.scale, summit.mode[:, None]
+        modes = locate(lambda some, x: finite(some, x[..., None]), members, z, finite(members, z[..., None]))
+        log_values, volumes, tops = modes.top, modes.scale, modes.mode[:, None]
     else:
-        heights, volumes, tops = finite(members, starts), np.zeros(len(starts)), starts.copy()
-        if len(alive := np.flatnonzero(heights > -np.inf)):
+        log_values, volumes, tops = finite(members, starts), np.zeros(len(starts)), starts.copy()
+        if len(alive := np.flatnonzero(log_values > -np.inf)):
             frames = np.tile(np.eye(2), (len(alive), 1, 1))
-            found = climb(lambda k, x: finite(alive[k], x), starts[alive], frames, heights[alive])
-            tops[alive], frames, heights[alive] = found
+            found = climb(lambda k, x: finite(alive[k], x), starts[alive], frames, log_values[alive])
+            tops[alive], frames, log_values[alive] = found
             volumes[alive] = np.abs(np.linalg.det(frames))
-    return np.where(heights > -np.inf, heights + np.log(volumes) + size * np.log(2 * np.pi) / 2, -np.inf), tops
+    return np.where(log_values > -np.inf, log_values + np.log(volumes) + size * np.log(2 * np.pi) / 2, -np.inf), tops

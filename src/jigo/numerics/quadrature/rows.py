@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from jigo.numerics.quadrature.survey import vertex
+from jigo.numerics.quadrature.scan import vertex
 
 _BEND = 2.0  # in scales, where the map turns from even steps to geometric ones
 _FREQUENCIES = 1j * np.pi * np.array([0.93, 1])
@@ -29,7 +29,7 @@ def log_stretching(t: np.ndarray) -> np.ndarray:
     return np.log(np.cosh(t / _BEND))
 
 
-class Axis:
+class SinhAxis:
     """Even steps in t that cover [low, high]. A line's points are centre + scale·stretch(t)."""
 
     def __init__(self, low: float, high: float, step: float) -> None:
@@ -38,10 +38,10 @@ class Axis:
         self.z, self.log_widths = stretch(self.t), log_stretching(self.t) + np.log(step)
 
 
-class Rows:
+class RowIntegrals:
     """Log densities, shaped (lines, points), at the floats nearest to each line's points."""
 
-    def __init__(self, axis: Axis, centre: np.ndarray, scale: np.ndarray, values: np.ndarray) -> None:
+    def __init__(self, axis: SinhAxis, centre: np.ndarray, scale: np.ndarray, values: np.ndarray) -> None:
         self.axis, self.centre, self.scale = axis, centre, scale
         if (np.abs(centre) > 1e7 * scale).any():
             # Far from 0 the rounding of the points matters, and is undone along the slope.
@@ -79,9 +79,9 @@ class Rows:
         ceiling = self.log_mass.copy()
         if len(lost := np.flatnonzero(is_lost)):
             around = np.clip(best[lost], 1, len(z) - 2) + np.arange(-1, 2)[:, None]
-            place, height, curvature = vertex(*z[around], *self.values[lost, around])
+            place, log_density, curvature = vertex(*z[around], *self.values[lost, around])
             is_sound = (curvature > 0) & (curvature < np.inf)
             centre[lost] = np.where(is_sound, place, z[best[lost]])
             scale[lost] = np.where(is_sound, np.maximum(curvature**-0.5, 1e-6), 1)
-            ceiling[lost] = np.fmax(ceiling[lost], height + np.log(2.5 * scale[lost] * self.scale[lost]))
+            ceiling[lost] = np.fmax(ceiling[lost], log_density + np.log(2.5 * scale[lost] * self.scale[lost]))
         return self.centre + self.scale * centre, self.scale * scale, is_lost, ceiling

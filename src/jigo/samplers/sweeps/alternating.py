@@ -14,15 +14,15 @@ from llvmlite import ir
 from numba import cfunc, types
 from numba.extending import intrinsic
 
-from jigo.samplers.chain import Chain
 from jigo.samplers.kernel import Target, call
-from jigo.samplers.metric import Metric
-from jigo.samplers.nuts import Nuts
-from jigo.samplers.starts import place_all
+from jigo.samplers.nuts.chain import Chain
+from jigo.samplers.nuts.initial_points import place_all
+from jigo.samplers.nuts.metric import Metric
+from jigo.samplers.nuts.sampler import Nuts
+from jigo.samplers.nuts.trajectory import Tuning
 from jigo.samplers.streams import seeds
 from jigo.samplers.sweeps.chains import GAIN, Sweeper
 from jigo.samplers.sweeps.program import Program
-from jigo.samplers.trajectory import Tuning
 from jigo.samplers.transitions import Transitions
 from jigo.samplers.vectors import Vector
 
@@ -73,9 +73,9 @@ class _Chain(Chain):
 
     def _jump(self) -> None:
         """A Metropolis step. The opposite of each jump is one too, so the proposal is symmetric."""
-        here, height = self.position.copy(), self.log_density
+        here, log_density = self.position.copy(), self.log_density
         there = here + self.jumps[self._random.integers(len(self.jumps))]
-        if not self.move_to(there) > height - self._random.exponential():
+        if not self.move_to(there) > log_density - self._random.exponential():
             self.position[:] = here
 
 

@@ -53,13 +53,15 @@ def run(
                 fill_shares(stream, output, shifted(output, shapes), shapes, row.count, row.stride)
             elif action >= SLICE:
                 kernel = (row.local_code, row.local_data, address + 8 * row.local_scratch)
-                group, height, output = shifted(start_of(members), row.groups), math.nan, work
+                group, log_density, output = shifted(start_of(members), row.groups), math.nan, work
                 copy(work, values, size)
                 while group[0] and not stop[0]:
                     evaluations = row.count
                     if action == SLICE:
                         widths = shifted(state, row.widths)
-                        height, evaluations = slice_step(kernel, row, work, group, widths, stream, gain, height)
+                        log_density, evaluations = slice_step(
+                            kernel, row, work, group, widths, stream, gain, log_density
+                        )
                     else:
                         enumeration_step(kernel, row, work, group, stream)
                     tally[EVALUATIONS + number] += evaluations

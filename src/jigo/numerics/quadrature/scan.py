@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jigo.limits import NEGLIGIBLE_LOG_MASS
 from jigo.numerics.quadrature.density import Lines
 
-NEGLIGIBLE = 28.0  # mass below e⁻²⁸ of the whole is left out of an integral
 # A peak seen from afar may rise by so many times the step from its lower neighbour.
 HIDDEN_RISE = 100.0
 _ZOOMS = 40
@@ -31,17 +31,17 @@ _FINE = both_ways(ladder((1e-9, 1e-2, 1.3), (1e-2, 1e4, 1.01), (1e4, 1e19, 1.3))
 
 
 @dataclass
-class Summit:
-    """A point near the top of each function, its height, and a width like a Normal's sd."""
+class LineModes:
+    """A point near the top of each function, its log density, and a width like a Normal's sd."""
 
     mode: np.ndarray
     top: np.ndarray
     scale: np.ndarray
 
 
-def locate(lines: Lines, members: np.ndarray, z: np.ndarray, f: np.ndarray) -> Summit:
+def locate(lines: Lines, members: np.ndarray, z: np.ndarray, f: np.ndarray) -> LineModes:
     """Zooms in on the best of sorted points z with values f, until several lie within 1 of the top."""
-    summit = Summit(*np.empty((3, len(z))))
+    modes = LineModes(*np.empty((3, len(z))))
     unsolved = np.arange(len(z))
     for _ in range(_ZOOMS):
         rows, columns, best = np.arange(len(z)), np.arange(z.shape[1]), f.argmax(1)
@@ -50,8 +50,8 @@ def locate(lines: Lines, members: np.ndarray, z: np.ndarray, f: np.ndarray) -> S
         before, after = ((is_low & is_left) * columns).max(1), np.where(is_low & ~is_left, columns, columns[-1]).min(1)
         low, high = z[rows, before], z[rows, after]
         width, plateau = high - low, z[rows, after - 1] - z[rows, before + 1]
-        summit.mode[unsolved], summit.top[unsolved] = mode, top
-        summit.scale[unsolved] = np.maximum(np.sqrt(np.abs(width * plateau)) / 2.8, 0.1 * width)
+        modes.mode[unsolved], modes.top[unsolved] = mode, top
+        modes.scale[unsolved] = np.maximum(np.sqrt(np.abs(width * plateau)) / 2.8, 0.1 * width)
         is_open = (plateau < 0.15 * width) & (width > 1e-14 * np.abs(mode)) & (top > -np.inf)
         if not is_open.any():
             break
@@ -61,11 +61,11 @@ def locate(lines: Lines, members: np.ndarray, z: np.ndarray, f: np.ndarray) -> S
         z[:, 0] = mode
         z, unsolved = np.sort(z[is_open]), unsolved[is_open]
         f = lines(members[unsolved], z)
-    return summit
+    return modes
 
 
 def vertex(*points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The place, height and curvature −f″ of the parabola through three places and their three values."""
+    """The place, log density and curvature −f″ of the parabola through three places and their three values."""
     a, b, c, fa, fb, fc = points
     rise, fall = (fb - fa) / (b - a), (fc - fb) / (c - b)
     curvature = 2 * (rise - fall) / (c - a)
@@ -76,54 +76,54 @@ def vertex(*points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def peaks(f: np.ndarray, floor: np.ndarray | float, rise: float = HIDDEN_RISE) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the local maxima that might rise above each row's floor."""
     rows, columns = np.nonzero((f[:, 1:-1] > f[:, :-2]) & (f[:, 1:-1] >= f[:, 2:]))
-    height = f[rows, columns + 1]
-    step = height - np.minimum(f[rows, columns], f[rows, columns + 2])
-    matters = height + rise * step > np.broadcast_to(floor, len(f))[rows]
+    log_density = f[rows, columns + 1]
+    step = log_density - np.minimum(f[rows, columns], f[rows, columns + 2])
+    matters = log_density + rise * step > np.broadcast_to(floor, len(f))[rows]
     return rows[matters], columns[matters] + 1
 
 
 @dataclass
-class Survey:
+class Scan:
     """What scans of every scale show. Places are offsets from the mode."""
 
-    summit: Summit
+    modes: LineModes
     steps: np.ndarray  # of the scan about the mode, in scales
-    heights: np.ndarray  # (members, steps)
+    log_densities: np.ndarray  # (members, steps)
     peak_members: np.ndarray
     peak_places: np.ndarray  # (peaks, 3): each other peak between its neighbours
 
     def __post_init__(self) -> None:
         # The mass about each point of the scan, roughly, as a log ratio to that about the mode.
-        self._shares = self.heights - self.summit.top[:, None] + np.log(np.maximum(np.abs(self.steps), 1))
+        self._shares = self.log_densities - self.modes.top[:, None] + np.log(np.maximum(np.abs(self.steps), 1))
 
     def reach(self, depth: float) -> tuple[np.ndarray, np.ndarray]:
         """The offsets between which lies all mass above e^−depth."""
-        rows = np.arange(len(self.heights))
+        rows = np.arange(len(self.log_densities))
         ends = []
         for shares, steps in ((self._shares, self.steps), (self._shares[:, ::-1], self.steps[::-1])):
             last = (shares > -depth).argmax(1)
             beyond = np.maximum(last - 1, 0)
             # A density that stops where it is already negligible has overflowed, and has no edge to find.
-            has_overflowed = (shares[rows, beyond] == -np.inf) & (shares[rows, last] < -NEGLIGIBLE)
-            ends.append(steps[np.where(has_overflowed, last, beyond)] * self.summit.scale)
+            has_overflowed = (shares[rows, beyond] == -np.inf) & (shares[rows, last] < -NEGLIGIBLE_LOG_MASS)
+            ends.append(steps[np.where(has_overflowed, last, beyond)] * self.modes.scale)
         np.minimum.at(ends[0], self.peak_members, self.peak_places[:, 0])
         np.maximum.at(ends[1], self.peak_members, self.peak_places[:, 2])
         return ends[0], ends[1]
 
     def beyond(self) -> np.ndarray:
         """The share of mass past the last finite points, were each tail a power. Infinite if one does not fall."""
-        rows = np.arange(len(self.heights))
+        rows = np.arange(len(self.log_densities))
         total = np.zeros(len(rows))
         for shares, steps in ((self._shares, self.steps), (self._shares[:, ::-1], self.steps[::-1])):
             last = np.minimum((shares > -np.inf).argmax(1), len(steps) - 2)
             share = shares[rows, last]
             decay = (shares[rows, last + 1] - share) / np.log(steps[last] / steps[last + 1])
-            is_tail = (last == 0) | ((share < -NEGLIGIBLE) & (np.abs(steps[last]) > 30) & np.isfinite(decay))
+            is_tail = (last == 0) | ((share < -NEGLIGIBLE_LOG_MASS) & (np.abs(steps[last]) > 30) & np.isfinite(decay))
             total += np.where(is_tail, np.where(decay > 1e-3, np.exp(share) / decay, np.inf), 0)
         return total
 
 
-def survey(lines: Lines, centre: np.ndarray, unit: np.ndarray | float = 1.0, has_islands: bool = False) -> Survey:
+def scan(lines: Lines, centre: np.ndarray, unit: np.ndarray | float = 1.0, has_islands: bool = False) -> Scan:
     """Scans about each centre, finds a mode, and scans about that."""
     members = np.arange(len(centre))
     for first in (FIRST, _FINE)[has_islands:]:
@@ -131,17 +131,17 @@ def survey(lines: Lines, centre: np.ndarray, unit: np.ndarray | float = 1.0, has
         f = lines(members, z)
         if (f > -np.inf).any():
             break
-    summit = locate(lines, members, z, f)
-    mode, floor = summit.mode, summit.top - NEGLIGIBLE
+    modes = locate(lines, members, z, f)
+    mode, floor = modes.mode, modes.top - NEGLIGIBLE_LOG_MASS
     steps = _FINE if has_islands else _SCAN
-    around = mode[:, None] + summit.scale[:, None] * steps
-    heights = lines(members, around)
+    around = mode[:, None] + modes.scale[:, None] * steps
+    log_densities = lines(members, around)
     owners, found = [], []
-    for points, values in ((z, f), (around, heights)):
+    for points, values in ((z, f), (around, log_densities)):
         rows, columns = peaks(values, floor)
         offsets = points[rows[:, None], columns[:, None] + np.arange(-1, 2)] - mode[rows, None]
-        is_other = np.abs(offsets[:, 1]) > 2 * summit.scale[rows]
-        is_other &= (offsets[:, 0] * offsets[:, 2] > 0) | (values[rows, columns] > summit.top[rows])
+        is_other = np.abs(offsets[:, 1]) > 2 * modes.scale[rows]
+        is_other &= (offsets[:, 0] * offsets[:, 2] > 0) | (values[rows, columns] > modes.top[rows])
         owners.append(rows[is_other])
         found.append(offsets[is_other])
-    return Survey(summit, steps, heights, np.concatenate(owners), np.concatenate(found))
+    return Scan(modes, steps, log_densities, np.concatenate(owners), np.concatenate(found))

@@ -14,10 +14,10 @@ from jigo.planner import Density, Rewrite
 from jigo.planner.enumeration.step import sum_out
 
 
-class StandIn:
+class ContinuousSurrogate:
     """In `joint`, the discrete unknowns are summed out where they can be, and else `held` at likely values.
 
-    Held values have some probability, so a stand-in of infinite mass proves that the posterior is improper.
+    Held values have some probability, so a surrogate of infinite mass proves that the posterior is improper.
     """
 
     def __init__(self, joint: Joint, is_summed: bool, random: np.random.Generator) -> None:

@@ -4,12 +4,12 @@ import time
 
 import numpy as np
 
-from jigo.samplers import climbing, trajectory
 from jigo.samplers.kernel import Target, evaluate
-from jigo.samplers.leapfrog import PARTS
-from jigo.samplers.metric import Metric
+from jigo.samplers.nuts import lbfgs, trajectory
+from jigo.samplers.nuts.leapfrog import PARTS
+from jigo.samplers.nuts.metric import Metric
+from jigo.samplers.nuts.trajectory import DRAWS, GRADIENTS, LOG_DENSITY, MAX_DEPTH, RECORD, STEP, Tuning
 from jigo.samplers.streams import new_stream
-from jigo.samplers.trajectory import DRAWS, GRADIENTS, LOG_DENSITY, MAX_DEPTH, RECORD, STEP, Tuning
 from jigo.samplers.vectors import aligned_zeros
 
 
@@ -59,8 +59,8 @@ class Chain:
 
     def climb(self, stop: np.ndarray, enough: float | None = None) -> None:
         """For so long as a few iterations gain `enough`: by default, to the edge of the typical set."""
-        factor, dense, enough = self.metric.packed, self.metric.dense, float(enough or climbing.far(self.size))
-        climbing.climb(self._kernel, self._point, self._tally, self._pool, factor, dense, stop, self.size, enough)
+        factor, dense, enough = self.metric.packed, self.metric.dense, float(enough or lbfgs.far(self.size))
+        lbfgs.climb(self._kernel, self._point, self._tally, self._pool, factor, dense, stop, self.size, enough)
 
     def advance(
         self, stop: np.ndarray, tuning: Tuning, positions: np.ndarray, gradients: np.ndarray, records: np.ndarray

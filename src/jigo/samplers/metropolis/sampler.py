@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jigo.samplers.chain import Chain
-from jigo.samplers.covariance import best_acceptance, first_guess, learn_covariance
 from jigo.samplers.kernel import Target
-from jigo.samplers.party import party_of
-from jigo.samplers.starts import place_all
+from jigo.samplers.metropolis.covariance import best_acceptance, first_guess, learn_covariance
+from jigo.samplers.metropolis.group import group_of
+from jigo.samplers.metropolis.walkers import KernelWalker
+from jigo.samplers.nuts.chain import Chain
+from jigo.samplers.nuts.initial_points import place_all
 from jigo.samplers.streams import seeds
 from jigo.samplers.transitions import Ending, Transitions
-from jigo.samplers.walkers import KernelWalker
 
 USUAL_WARM_UP = 1500  # draws
 
@@ -72,8 +72,8 @@ class Metropolis:
         self._learn(best_acceptance(self._size) * (target_acceptance / 0.8) ** 2, effort=4)
 
     def sample(self, draws: int) -> Transitions:
-        with party_of(self._walkers, self._progress, "sampling", draws * self._size) as party:
-            walk = party.advance(self._covariance.moves, draws, self._size)
+        with group_of(self._walkers, self._progress, "sampling", draws * self._size) as group:
+            walk = group.advance(self._covariance.moves, draws, self._size)
         self._sampled += draws
         shape = walk.log_density.shape
         return Transitions(
@@ -87,5 +87,5 @@ class Metropolis:
         )
 
     def _learn(self, acceptance: float, effort: int) -> None:
-        with party_of(self._walkers, self._progress, "warm-up", effort * USUAL_WARM_UP * self._size) as party:
-            self._covariance = learn_covariance(party, self._covariance, acceptance, effort)
+        with group_of(self._walkers, self._progress, "warm-up", effort * USUAL_WARM_UP * self._size) as group:
+            self._covariance = learn_covariance(group, self._covariance, acceptance, effort)

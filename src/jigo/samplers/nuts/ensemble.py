@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jigo.samplers.chain import Chain
+from jigo.samplers.nuts.chain import Chain
+from jigo.samplers.nuts.trajectory import RECORD, Tuning
 from jigo.samplers.threads import Threads
-from jigo.samplers.trajectory import RECORD, Tuning
 
 
-class Window(NamedTuple):
+class WarmUpWindow(NamedTuple):
     """Arrays shaped (chain, draw, ...)."""
 
     positions: np.ndarray
@@ -25,9 +25,9 @@ class Ensemble:
         self.size = chains[0].size
         self._threads = threads
 
-    def advance(self, draws: int, tuning: Tuning, keep_gradients: bool = False) -> Window:
+    def advance(self, draws: int, tuning: Tuning, keep_gradients: bool = False) -> WarmUpWindow:
         count = len(self.chains)
-        window = Window(
+        window = WarmUpWindow(
             np.empty((count, draws, self.size)),
             np.empty((count, draws if keep_gradients else 0, self.size)),
             np.empty((count, draws), RECORD),

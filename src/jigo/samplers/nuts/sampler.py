@@ -6,17 +6,17 @@ from statistics import median
 
 import numpy as np
 
-from jigo.samplers.adaptation import FIRST_WINDOW, LONGEST_WINDOW, NO_DEEP_FUNNEL, departure, learn_metric
-from jigo.samplers.chain import Chain
-from jigo.samplers.climbing import far
-from jigo.samplers.ensemble import Ensemble
 from jigo.samplers.kernel import Target
-from jigo.samplers.metric import Metric, estimate
-from jigo.samplers.starts import place_all
-from jigo.samplers.stepping import ACCEPTANCE, choose_step, tune_step
+from jigo.samplers.nuts.adaptation import FIRST_WINDOW, LONGEST_WINDOW, NO_DEEP_FUNNEL, departure, learn_metric
+from jigo.samplers.nuts.chain import Chain
+from jigo.samplers.nuts.ensemble import Ensemble
+from jigo.samplers.nuts.initial_points import place_all
+from jigo.samplers.nuts.lbfgs import far
+from jigo.samplers.nuts.metric import Metric, estimate
+from jigo.samplers.nuts.step_size import ACCEPTANCE, choose_step, tune_step
+from jigo.samplers.nuts.trajectory import MAX_DEPTH, Tuning
 from jigo.samplers.streams import seeds
 from jigo.samplers.threads import Threads
-from jigo.samplers.trajectory import MAX_DEPTH, Tuning
 from jigo.samplers.transitions import Transitions
 
 FIRST_DEPTH = 4  # under a poor metric, a new metric is worth more than a longer trajectory

@@ -12,9 +12,9 @@ import numpy as np
 from jigo.errors import JigoError
 from jigo.markov import Moves
 from jigo.records import record
-from jigo.samplers.climbing import far
 from jigo.samplers.matrices import orthonormalised, product
-from jigo.samplers.party import Party
+from jigo.samplers.metropolis.group import MetropolisGroup
+from jigo.samplers.nuts.lbfgs import far
 
 MOST_DIMENSION, MOST_DENSE = 1000, 128  # a dense step costs the square of the dimension
 WINDOWS = 24  # an improper or very heavy-tailed density never settles
@@ -68,17 +68,17 @@ def best_acceptance(size: int) -> float:
     return 0.234 + 0.206 / size
 
 
-def learn_covariance(party: Party, guess: Covariance, acceptance: float, effort: int = 1) -> Covariance:
+def learn_covariance(group: MetropolisGroup, guess: Covariance, acceptance: float, effort: int = 1) -> Covariance:
     """The walk's covariance, scaled so that it accepts about `acceptance` of its proposals."""
-    size, chains = party.size, len(party.walkers)
+    size, chains = group.size, len(group.walkers)
     # A draw is `size` steps, and is worth about 0.3 of an independent one.
     draws = effort * max(max(1200, 80 * size if guess.dense else 0) // chains, 50)
     covariance, earlier, change = guess, None, np.inf
     for _ in range(WINDOWS):
         if change > UPHEAVAL:
-            covariance = _swept(party, covariance)
-        covariance = _scaled(party, covariance, best_acceptance(size), 4)
-        walk = party.advance(covariance.moves, draws, size)
+            covariance = _swept(group, covariance)
+        covariance = _scaled(group, covariance, best_acceptance(size), 4)
+        walk = group.advance(covariance.moves, draws, size)
         covariance = _estimate(walk.position, covariance)
         # Each coordinate's spread, alone and given those before it.
         spreads = np.log([covariance.spread, covariance.root.diagonal()])
@@ -88,7 +88,7 @@ def learn_covariance(party: Party, guess: Covariance, acceptance: float, effort:
         if change < SETTLED:
             break
         earlier = spreads
-    return _scaled(party, covariance, acceptance, 30)
+    return _scaled(group, covariance, acceptance, 30)
 
 
 def first_guess(spread: np.ndarray) -> Covariance:
@@ -100,9 +100,9 @@ def first_guess(spread: np.ndarray) -> Covariance:
     return Covariance(np.diag(spread.clip(LEAST_SPREAD, MOST_SPREAD)))
 
 
-def _swept(party: Party, covariance: Covariance) -> Covariance:
+def _swept(group: MetropolisGroup, covariance: Covariance) -> Covariance:
     """Step along each row of the root in turn, until each has found its scale and no chain is still climbing."""
-    walkers, size = party.walkers, party.size
+    walkers, size = group.walkers, group.size
     scales, limits = np.full((len(walkers), size), HOVER), covariance.limits
 
     def sweep(scale: np.ndarray, rng: np.random.Generator, count: int, size: int) -> Moves:
@@ -111,7 +111,7 @@ def _swept(party: Party, covariance: Covariance) -> Covariance:
     for _ in range(BATCHES):
         before, logs = np.array([walker.log_density for walker in walkers]), []
         for _ in range(BATCH):
-            walk = party.advance([partial(sweep, scale) for scale in scales], size)
+            walk = group.advance([partial(sweep, scale) for scale in scales], size)
             scales = (scales * np.where(walk.accepted, GROWTH, SHRINKAGE)).clip(*limits)
             logs.append(np.log(scales))
         drift = np.abs((logs[-1] - logs[0]).mean(0)).max()
@@ -120,11 +120,11 @@ def _swept(party: Party, covariance: Covariance) -> Covariance:
     return covariance.stretched(np.exp(np.median(np.mean(logs, axis=0), axis=0)) / HOVER)
 
 
-def _scaled(party: Party, covariance: Covariance, acceptance: float, rounds: int) -> Covariance:
+def _scaled(group: MetropolisGroup, covariance: Covariance, acceptance: float, rounds: int) -> Covariance:
     """On a Gaussian the rate of acceptance is about 2Φ(−c·scale), which says how far off the scale is."""
-    quantile, steps = NormalDist().inv_cdf, max(800 // len(party.walkers), 50)
+    quantile, steps = NormalDist().inv_cdf, max(800 // len(group.walkers), 50)
     for _ in range(rounds):
-        rate = party.advance(covariance.moves, 1, steps).accepted.mean() / steps
+        rate = group.advance(covariance.moves, 1, steps).accepted.mean() / steps
         factor = quantile(acceptance / 2) / quantile(min(max(rate, 1e-6), 0.95) / 2)
         covariance = covariance.stretched(factor)
         if 0.9 < factor < 1.1:

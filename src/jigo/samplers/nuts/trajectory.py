@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from jigo.samplers.compiling import compiled, inner
 from jigo.samplers.kernel import Kernel
-from jigo.samplers.leapfrog import MOMENTUM, PARTS, System, leapfrog, start_at_origin, system_of, turned
+from jigo.samplers.nuts.leapfrog import MOMENTUM, PARTS, System, leapfrog, start_at_origin, system_of, turned
 from jigo.samplers.streams import fill_normal, uniform
 from jigo.samplers.transitions import Ending
 from jigo.samplers.vectors import Vector, copy, dot, shifted, start_of

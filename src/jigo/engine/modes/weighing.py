@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import softmax
 
 from jigo.engine.compiled import Compiled
-from jigo.engine.modes.search import Peak
-from jigo.engine.modes.terrain import pilot
+from jigo.engine.modes.line_probes import pilot
+from jigo.engine.modes.search import Candidate
 from jigo.numerics.bridge import optimal_bridge
 from jigo.numerics.gaussian import Gaussian, lower_root
 from jigo.records import record
@@ -53,13 +53,15 @@ def mode_of(modes: Sequence[Gaussian], positions: np.ndarray) -> np.ndarray:
     return np.argmax([_log_t(mode.standardised(positions)) - mode.log_volume for mode in modes], axis=0)
 
 
-def modes_at(compiled: Compiled, peaks: Sequence[Peak], seed: np.random.SeedSequence) -> list[Mode]:
-    """From a short run at each peak. A peak from which its run wanders off for good is no mode."""
-    runs = zip(peaks, seed.spawn(len(peaks)), strict=True)
-    draws = np.concatenate([pilot(compiled, peak.position, PILOT_CHAINS, PILOT_DRAWS, child) for peak, child in runs])
-    scores = [_log_t(3 * (draws - peak.position) / peak.widths) - np.log(peak.widths).sum() for peak in peaks]  # type: ignore[arg-type]
-    nearest = np.argmax(scores, axis=0)
-    return weighed(compiled, [draws[nearest == k] for k in range(len(peaks))], np.random.default_rng(seed))
+def modes_at(compiled: Compiled, candidates: Sequence[Candidate], seed: np.random.SeedSequence) -> list[Mode]:
+    """From a short run at each candidate. One from which its run wanders off for good is no mode."""
+    runs = zip(candidates, seed.spawn(len(candidates)), strict=True)
+    draws = np.concatenate(
+        [pilot(compiled, candidate.position, PILOT_CHAINS, PILOT_DRAWS, child) for candidate, child in runs]
+    )
+    boxes = [Gaussian(each.position, np.asarray(each.widths) / 3) for each in candidates]
+    nearest = mode_of(boxes, draws)
+    return weighed(compiled, [draws[nearest == k] for k in range(len(candidates))], np.random.default_rng(seed))
 
 
 def weighed(compiled: Compiled, clusters: Sequence[np.ndarray], random: np.random.Generator) -> list[Mode]:
@@ -96,7 +98,7 @@ def _log_mass(compiled: Compiled, modes: Sequence[Mode], k: int, random: np.rand
     fresh = mode.at(random.normal(size=own.shape))
 
     def log_ratio(x: np.ndarray) -> np.ndarray:
-        return compiled.heights(x) - mode.log_density(x)
+        return compiled.log_densities(x) - mode.log_density(x)
 
     at_own, at_fresh = log_ratio(own), np.where(mode_of(modes, fresh) == k, log_ratio(fresh), -np.inf)
     if at_fresh.max() == -np.inf:

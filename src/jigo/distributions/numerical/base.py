@@ -1,4 +1,4 @@
-"""What the numerical laws share: they are plain values with a batch, but no parameters."""
+"""What the numerical distributions share: they are plain values with a batch, but no parameters."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from jigo.expr import Value
 from jigo.numerics.roots import find_roots
 
 
-class Law(Univariate):
-    """A law keeps its members in a flat row, and writes `take` in place of `members`."""
+class Numerical(Univariate):
+    """A distribution keeps its members in a flat row, and writes `take` in place of `members`."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.given = {}
@@ -66,13 +66,13 @@ class Law(Univariate):
             lower, upper, start = bracket
             return find_roots(excess, lower, upper, start, tolerance)
 
-        return self.pointwise(solve, special.ndtri(p), *self.support(), self._quantile_guess(p, q))
+        return self.pointwise(solve, special.ndtri(p), *self.support(), self.quantile_guess(p, q))
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return mode_of(self.flattened()).reshape(self.shape)
 
     def flattened(self, shape: tuple[int, ...] | None = None) -> Self:
-        # What a law has worked out stays with it.
+        # What a distribution has worked out stays with it.
         return self if len(self.shape) == 1 and shape in (None, self.shape) else super().flattened(shape)
 
     def map(self, change: Callable[[Distribution, Parameter, Value], Value]) -> Self:
@@ -88,7 +88,10 @@ class Law(Univariate):
         return f"{self.family}({f'batch of shape {self.shape}' if self.shape else ''})"
 
 
-def flat_support(law: Univariate) -> tuple[np.ndarray, np.ndarray]:
+def flat_support(distribution: Univariate) -> tuple[np.ndarray, np.ndarray]:
     """The ends of each member's support, in a row."""
-    lower, upper = (np.broadcast_to(np.asarray(end, dtype=float), law.batch_shape).ravel() for end in law.support())
+    lower, upper = (
+        np.broadcast_to(np.asarray(end, dtype=float), distribution.batch_shape).ravel()
+        for end in distribution.support()
+    )
     return lower, upper

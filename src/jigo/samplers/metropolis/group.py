@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jigo.markov import Moves
+from jigo.samplers.metropolis.walkers import ACCEPTED, INVALID, Walker
 from jigo.samplers.threads import Threads
-from jigo.samplers.walkers import ACCEPTED, INVALID, Walker
 
 Propose = Callable[[np.random.Generator, int, int], Moves]  # of a stream, a count and a dimension
 
@@ -25,7 +25,7 @@ class Walk(NamedTuple):
     invalid: np.ndarray
 
 
-class Party:
+class MetropolisGroup:
     def __init__(self, walkers: Sequence[Walker], threads: Threads) -> None:
         self.walkers, self.size, self._threads = walkers, len(walkers[0].position), threads
 
@@ -63,9 +63,9 @@ class Party:
 
 
 @contextmanager
-def party_of(
+def group_of(
     walkers: Sequence[Walker], progress: Callable[[str, int, int], None], phase: str, steps: int
-) -> Iterator[Party]:
+) -> Iterator[MetropolisGroup]:
     """Reports the steps of all chains, against a guess of `steps` for each."""
     before, expected = sum(walker.steps for walker in walkers), steps * len(walkers)
 
@@ -77,5 +77,5 @@ def party_of(
         progress(phase, count, expected if count <= expected else count + count // 8)
 
     with Threads(report) as threads:
-        yield Party(walkers, threads)
+        yield MetropolisGroup(walkers, threads)
     progress(phase, done(), done())

@@ -1,15 +1,17 @@
 """Independence Metropolis-Hastings on mirrored pairs of points, which needs no gradient.
 
-A chain's state is the pair that some noise z and its mirror image −z are placed at, and its weight is the sum of
-theirs. Whatever is odd in the log weight, which skew is, cancels in that sum, so nearly every pair is accepted. A pair
-gives two draws, each of which picks an end by its weight. Proposals do not depend on the chain, so they are evaluated
-in batches.
+The proposal maps standard Normal noise z to a point, whose weight is the density there over the proposal's. A chain's
+state is the pair of points for z and −z, and the pair's weight is the mean of theirs. Skew raises one of the two
+weights as it lowers the other, so pairs have nearly equal weights and nearly every pair is accepted.
+
+Each state gives two draws. A draw is one of the pair's two points, chosen in proportion to their weights. Proposals do
+not depend on the chain, so they are evaluated in batches.
 """
 
 import numpy as np
 
 from jigo.markov import log_acceptance
-from jigo.samplers.near_normal import Each, NearNormal, covers_the_tails
+from jigo.samplers.independence.proposal import Each, NearNormal, covers_the_tails
 from jigo.samplers.transitions import Ending, Transitions
 
 BURN_IN, FEWEST_PAIRS = 6, 32  # pairs in each chain, and in all
@@ -20,7 +22,7 @@ MOST_MEAN_WEIGHT = 2.0
 BLOCK = 1 << 18  # numbers proposed at once
 
 
-class Independence:
+class IndependenceSampler:
     """Chains that have been burnt in. Their draws may be used for so long as it `is_reliable`."""
 
     def __init__(self, each: Each, proposal: NearNormal, chains: int, random: np.random.Generator) -> None:
@@ -46,17 +48,17 @@ class Independence:
         ends, accepted, ending = (np.concatenate(parts, axis=1)[:, :draws] for parts in zip(*blocks, strict=True))
         with np.errstate(over="ignore"):
             self.is_reliable &= bool(np.exp(ends[..., -1] - self._level).mean() < MOST_MEAN_WEIGHT)
-        heights, steps = ends[..., -2].copy(), np.ones(accepted.shape, np.int32)
+        log_densities, steps = ends[..., -2].copy(), np.ones(accepted.shape, np.int32)
         depth = np.zeros_like(ending)
-        return Transitions(ends[..., :-2].copy(), heights, -heights, steps, depth, 1.0 * accepted, ending)
+        return Transitions(ends[..., :-2].copy(), log_densities, -log_densities, steps, depth, 1.0 * accepted, ending)
 
     def _proposed(self, count: int) -> np.ndarray:
         """New pairs, shaped (chain, count, end, …)."""
         chains, _, width = self._pairs.shape
         noise = self._random.standard_normal((chains * count, 1, width - 2)) * np.array([[1.0], [-1.0]])
         positions, log_q = self.proposal.place(noise.reshape(-1, width - 2))
-        heights = self._each(positions)[:, -1]
-        return np.column_stack([positions, heights, heights - log_q]).reshape(chains, count, 2, width)
+        log_densities = self._each(positions)[:, -1]
+        return np.column_stack([positions, log_densities, log_densities - log_q]).reshape(chains, count, 2, width)
 
     def _advance(self, proposed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Try each pair in turn. Gives two draws for each, whether it was accepted, and its Ending."""

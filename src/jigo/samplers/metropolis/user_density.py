@@ -9,12 +9,12 @@ import numpy as np
 from jigo.errors import JigoError
 from jigo.markov import Independence, Moves, Proposal, RandomWalk
 from jigo.markov.proposals import written
-from jigo.samplers.covariance import best_acceptance, first_guess, learn_covariance
 from jigo.samplers.kernel import Target
-from jigo.samplers.party import Propose, Walk, party_of
+from jigo.samplers.metropolis.covariance import best_acceptance, first_guess, learn_covariance
+from jigo.samplers.metropolis.group import Propose, Walk, group_of
+from jigo.samplers.metropolis.user_kernel import kernel_of
+from jigo.samplers.metropolis.walkers import FunctionWalker, KernelWalker, ProposalWalker, Walker, log_value
 from jigo.samplers.streams import seeds
-from jigo.samplers.walkers import FunctionWalker, KernelWalker, ProposalWalker, Walker, log_value
-from jigo.samplers.wrapping import kernel_of
 
 NEGLIGIBLE = 30.0  # a shortfall in log density
 
@@ -31,14 +31,14 @@ class FunctionChains:
         progress: Callable[[str, int, int], None],
     ) -> None:
         self._function, self._proposal, self._progress, self._shape = function, proposal, progress, starts.shape[1:]
-        heights = [self._height(start) for start in starts]
-        if -np.inf in heights:
-            start = written(starts[heights.index(-np.inf)])
+        log_densities = [self._height(start) for start in starts]
+        if -np.inf in log_densities:
+            start = written(starts[log_densities.index(-np.inf)])
             raise JigoError(f"The density is zero at the start {start}. Start where the log density is finite.")
         self._kernel = None if isinstance(proposal, Proposal) else kernel_of(function, self._shape)
         self.walkers = [
-            self._walker(np.asarray(start), height, own)
-            for start, height, own in zip(starts, heights, seeds(seed, len(starts)), strict=True)
+            self._walker(np.asarray(start), log_density, own)
+            for start, log_density, own in zip(starts, log_densities, seeds(seed, len(starts)), strict=True)
         ]
         self._propose: Propose = _left_to_the_walker if isinstance(proposal, Proposal) else proposal.moves
         # The sd of the steps in each coordinate, once it has been learnt.
@@ -52,29 +52,29 @@ class FunctionChains:
 
     def burn_in(self, steps: int) -> None:
         """At least that many, and as many as it takes for a walk to adapt."""
-        with party_of(self.walkers, self._progress, "burn-in", steps) as party:
+        with group_of(self.walkers, self._progress, "burn-in", steps) as group:
             if isinstance(self._proposal, RandomWalk) and self._proposal.adapts:
                 # A step below the spacing of floats moves nothing.
                 guess = first_guess(np.maximum(0.1, 1e-9 * np.abs(self.walkers[0].position)))
-                covariance = learn_covariance(party, guess, best_acceptance(party.size))
+                covariance = learn_covariance(group, guess, best_acceptance(group.size))
                 self._propose, self.learnt = covariance.moves, covariance.step * covariance.spread
             if (left := steps - self.walkers[0].steps) > 0:
-                party.advance(self._propose, 1, left)
+                group.advance(self._propose, 1, left)
 
     def sample(self, draws: int, thin: int) -> Walk:
-        with party_of(self.walkers, self._progress, "sampling", draws * thin) as party:
-            walk = party.advance(self._propose, draws, thin)
+        with group_of(self.walkers, self._progress, "sampling", draws * thin) as group:
+            walk = group.advance(self._propose, draws, thin)
         if isinstance(self._proposal, Independence):
             self._require_cover(self._proposal, walk)
         return walk
 
-    def _walker(self, start: np.ndarray, height: float, seed: np.random.SeedSequence) -> Walker:
+    def _walker(self, start: np.ndarray, log_density: float, seed: np.random.SeedSequence) -> Walker:
         if self._kernel is not None:
             target = Target(self._kernel.address, 0, start.size, 0)
-            return KernelWalker(target, start.ravel(), height, seed, self._refuse)
+            return KernelWalker(target, start.ravel(), log_density, seed, self._refuse)
         if isinstance(self._proposal, Proposal):
-            return ProposalWalker(self._proposal, self._function, start, height, seed)
-        return FunctionWalker(self._function, start, height, seed)
+            return ProposalWalker(self._proposal, self._function, start, log_density, seed)
+        return FunctionWalker(self._function, start, log_density, seed)
 
     def _argument(self, position: np.ndarray) -> Any:
         return position.copy() if self._shape else position.item()
@@ -106,12 +106,12 @@ class FunctionChains:
             for i, bound in enumerate(np.broadcast_to(bounds, points.shape[1])):
                 if not np.isfinite(bound):
                     continue
-                beyond, height = points[np.argmax(side * points[:, i])].copy(), -np.inf
+                beyond, log_density = points[np.argmax(side * points[:, i])].copy(), -np.inf
                 beyond[i] = bound + side * (1 if family.discrete else 1e-6 * np.ptp(points[:, i]) + 1e-15 * abs(bound))
                 # The function need not be defined where it would never have been asked.
                 with suppress(ArithmeticError, ValueError, LookupError, JigoError), np.errstate(all="ignore"):
-                    height = self._height(beyond) if family.discrete or np.ptp(points[:, i]) else height
-                if height > np.median(walk.log_density) - NEGLIGIBLE:
+                    log_density = self._height(beyond) if family.discrete or np.ptp(points[:, i]) else log_density
+                if log_density > np.median(walk.log_density) - NEGLIGIBLE:
                     raise JigoError(
                         f"The density is positive at {written(self._argument(beyond))}, which {proposal} never "
                         "proposes. Widen the proposal or, if the target ends there, return -inf beyond its end."

@@ -1,4 +1,4 @@
-"""Each numerical law, built so that it equals a family, must answer as that family does."""
+"""Each numerical distribution, built so that it equals a family, must answer as that family does."""
 
 import numpy as np
 import pytest
@@ -56,34 +56,34 @@ def twins(request):
 
 
 def test_summaries(twins):
-    law, family = twins
-    assert law.batch_shape == family.batch_shape
+    distribution, family = twins
+    assert distribution.batch_shape == family.batch_shape
     for method in ("mean", "sd", "median", "interval"):
-        assert_allclose(getattr(law, method)(), getattr(family, method)(), rtol=1e-8, err_msg=method)
-    assert_allclose(law.mode(), family.mode(), rtol=1e-5, atol=1e-7)
+        assert_allclose(getattr(distribution, method)(), getattr(family, method)(), rtol=1e-8, err_msg=method)
+    assert_allclose(distribution.mode(), family.mode(), rtol=1e-5, atol=1e-7)
 
 
 def test_tails_and_density(twins):
-    law, family = twins
-    x = family.quantile(np.reshape([1e-9, 0.2, 0.7, 1 - 1e-6], (4, *(1 for _ in law.batch_shape))))
+    distribution, family = twins
+    x = family.quantile(np.reshape([1e-9, 0.2, 0.7, 1 - 1e-6], (4, *(1 for _ in distribution.batch_shape))))
     for method in ("cdf", "sf", "pdf"):
-        assert_allclose(getattr(law, method)(x), getattr(family, method)(x), rtol=1e-7, err_msg=method)
-    assert np.all(law.cdf(-np.inf) == 0)
-    assert np.all(law.sf(np.inf) == 0)
+        assert_allclose(getattr(distribution, method)(x), getattr(family, method)(x), rtol=1e-7, err_msg=method)
+    assert np.all(distribution.cdf(-np.inf) == 0)
+    assert np.all(distribution.sf(np.inf) == 0)
 
 
 def test_a_member_answers_questions(twins):
-    law, family = (each[(-1,) * len(each.batch_shape)] if each.batch_shape else each for each in twins)
-    assert_allclose(law.hpd(0.9), family.hpd(0.9), rtol=1e-7)
+    distribution, family = (each[(-1,) * len(each.batch_shape)] if each.batch_shape else each for each in twins)
+    assert_allclose(distribution.hpd(0.9), family.hpd(0.9), rtol=1e-7)
     cut = family.quantile(0.8)
-    assert law.expectation(lambda x: x > cut) == pytest.approx(family.sf(cut), rel=1e-8)
-    assert law.estimate(lambda t, a: np.maximum(4 * (t - a), a - t)) == pytest.approx(cut, rel=1e-5)
+    assert distribution.expectation(lambda x: x > cut) == pytest.approx(family.sf(cut), rel=1e-8)
+    assert distribution.estimate(lambda t, a: np.maximum(4 * (t - a), a - t)) == pytest.approx(cut, rel=1e-5)
 
 
 def test_draws(twins):
-    law, family = twins
+    distribution, family = twins
     cut = family.quantile(0.3)
-    share = (law.sample(4000, seed=1) <= cut).mean(0)
+    share = (distribution.sample(4000, seed=1) <= cut).mean(0)
     assert_allclose(share, family.cdf(cut), atol=4.5 * 0.5 / np.sqrt(4000))
 
 
@@ -111,9 +111,11 @@ def test_a_multiple_of_a_count_keeps_its_atoms():
 
 
 def test_a_falling_function_of_a_censored_value():
-    law = Transformed(jd.Censored(jd.Normal(0, 1), upper=1), lambda x: -2 * x, lambda x: 0 * x - 2, False)
-    assert (law.cdf(-2), law.pdf(-2), law.quantile(0.1)) == pytest.approx((special.ndtr(-1), special.ndtr(-1), -2))
-    assert_allclose(law.hpd(0.9), [(-2, 2 * special.ndtri(0.9))])
+    distribution = Transformed(jd.Censored(jd.Normal(0, 1), upper=1), lambda x: -2 * x, lambda x: 0 * x - 2, False)
+    assert (distribution.cdf(-2), distribution.pdf(-2), distribution.quantile(0.1)) == pytest.approx(
+        (special.ndtr(-1), special.ndtr(-1), -2)
+    )
+    assert_allclose(distribution.hpd(0.9), [(-2, 2 * special.ndtri(0.9))])
 
 
 def test_a_large_compound_agrees_with_the_plain_sum():
@@ -122,21 +124,21 @@ def test_a_large_compound_agrees_with_the_plain_sum():
     x = rng.binomial(n, rng.beta(3, 40, 5000))
     a, b = [[3], [40]] * np.exp(rng.normal(0, 0.02, (2, 150)))
     a, b, weights = a[:, None] + x, b[:, None] + n - x, rng.dirichlet(np.ones(150))
-    law = Compound(jd.Beta(a, b), weights)
-    assert_allclose(weights @ special.betainc(a, b, law.quantile(0.025)), 0.025, rtol=2e-5)
-    assert len(law._thin[0]) < 30
-    ends = np.array(law.hpd())[::10, 0].T[:, None]
+    distribution = Compound(jd.Beta(a, b), weights)
+    assert_allclose(weights @ special.betainc(a, b, distribution.quantile(0.025)), 0.025, rtol=2e-5)
+    assert len(distribution._thin[0]) < 30
+    ends = np.array(distribution.hpd())[::10, 0].T[:, None]
     a, b = a[:, ::10], b[:, ::10]
     assert_allclose(np.diff(weights @ special.betainc(a, b, ends), axis=0), 0.95, rtol=1e-6)
     assert_allclose(*(weights @ stats.beta.pdf(ends, a, b)), rtol=1e-4)
-    assert_allclose(law.cdf(1e-3)[::10], weights @ special.betainc(a, b, 1e-3), rtol=1e-3)
+    assert_allclose(distribution.cdf(1e-3)[::10], weights @ special.betainc(a, b, 1e-3), rtol=1e-3)
 
 
 def test_a_compound_of_censored_values():
-    law = Compound(jd.Censored(jd.Normal([0, 1], 1), lower=0), [1, 1])
-    ((lower, upper),) = law.hpd(0.9)
+    distribution = Compound(jd.Censored(jd.Normal([0, 1], 1), lower=0), [1, 1])
+    ((lower, upper),) = distribution.hpd(0.9)
     assert (lower, special.ndtr([upper, upper - 1]).mean()) == pytest.approx((0, 0.9))
-    assert law.quantile(0.2) == 0
+    assert distribution.quantile(0.2) == 0
 
 
 def test_billions_of_trials():
@@ -150,9 +152,9 @@ def test_the_loss_from_a_clear_winner_is_tiny_and_positive():
 
 
 def test_a_difference_of_counts():
-    law, k = Combination(jd.Poisson(3), jd.Poisson([1, 9]), "-"), np.c_[[-30, -2, 0, 4, 25]]
-    assert_allclose(law.pdf(k), stats.skellam.pmf(k, 3, [1, 9]), rtol=1e-9)
-    assert_allclose(law.sf(0), stats.skellam.sf(0, 3, [1, 9]), rtol=1e-9)
+    distribution, k = Combination(jd.Poisson(3), jd.Poisson([1, 9]), "-"), np.c_[[-30, -2, 0, 4, 25]]
+    assert_allclose(distribution.pdf(k), stats.skellam.pmf(k, 3, [1, 9]), rtol=1e-9)
+    assert_allclose(distribution.sf(0), stats.skellam.sf(0, 3, [1, 9]), rtol=1e-9)
 
 
 def test_a_ratio_may_have_no_mean():

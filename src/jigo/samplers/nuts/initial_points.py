@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jigo.errors import JigoError
-from jigo.samplers.chain import Chain
+from jigo.samplers.nuts.chain import Chain
 
 WIDTH = 1.5  # of the box of starts, on each side of the centre, where the density allows it
 ROUNDS = 30  # of narrowing the box
@@ -47,20 +47,20 @@ def scatter(chains: Sequence[Chain], centre: np.ndarray, random: np.random.Gener
     The box narrows along each coordinate that would cost more log density than the centre itself lacks:
     a coefficient of 1 on a timestamp overflows, or lands where the density has no curvature to follow.
     """
-    height = chains[0].move_to(centre)
-    if height == -np.inf:
-        centre, height = _finite_point(chains[0], centre, random)
-    allowed = abs(height) + 10.0 * len(centre) + 100.0
+    log_density = chains[0].move_to(centre)
+    if log_density == -np.inf:
+        centre, log_density = _finite_point(chains[0], centre, random)
+    allowed = abs(log_density) + 10.0 * len(centre) + 100.0
     width = np.full(len(centre), WIDTH)
     for _ in range(ROUNDS):
-        heights, reaches = zip(*(_place(chain, centre, width, random) for chain in chains), strict=True)
-        if min(heights) > height - 10 * allowed and max(reaches) > 1e-2:
+        log_densities, reaches = zip(*(_place(chain, centre, width, random) for chain in chains), strict=True)
+        if min(log_densities) > log_density - 10 * allowed and max(reaches) > 1e-2:
             break
         width *= max(reaches)
-        slope = np.max([np.abs(chain.gradient) for chain in chains], axis=0)
+        gradient = np.max([np.abs(chain.gradient) for chain in chains], axis=0)
         # Halfway, in logs, to the width at which the slope costs what is allowed: exact for a parabola.
         with np.errstate(divide="ignore", over="ignore"):
-            width = np.minimum(WIDTH, width * np.sqrt(allowed / slope / width).clip(1e-4, 1e3))
+            width = np.minimum(WIDTH, width * np.sqrt(allowed / gradient / width).clip(1e-4, 1e3))
     return width
 
 
@@ -68,9 +68,9 @@ def _place(chain: Chain, centre: np.ndarray, width: np.ndarray, random: np.rando
     """Move to a finite point of the box, shrunk if need be. Returns its log density, and the shrinkage."""
     reach = 1.0
     for attempt in range(ATTEMPTS):
-        height = chain.move_to(centre + reach * width * random.uniform(-1, 1, len(centre)))
-        if height > -np.inf:
-            return height, reach
+        log_density = chain.move_to(centre + reach * width * random.uniform(-1, 1, len(centre)))
+        if log_density > -np.inf:
+            return log_density, reach
         reach *= 0.5 if attempt < 4 else 0.1
     return chain.move_to(centre), 1.0
 
@@ -83,6 +83,6 @@ def _finite_point(chain: Chain, centre: np.ndarray, random: np.random.Generator)
         if attempt % 2:  # many walls at once are passed only by moving every coordinate the same way
             offset = np.abs(offset) * np.sign(offset[0])
         position = centre + WIDTH * reach * offset
-        if (height := chain.move_to(position)) > -np.inf:
-            return position, height
+        if (log_density := chain.move_to(position)) > -np.inf:
+            return position, log_density
     raise NoStartingPoint(centre)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from jigo.samplers.climbing import far
-from jigo.samplers.ensemble import Ensemble, Window
-from jigo.samplers.metric import estimate
-from jigo.samplers.trajectory import MAX_DEPTH, Tuning
+from jigo.samplers.nuts.ensemble import Ensemble, WarmUpWindow
+from jigo.samplers.nuts.lbfgs import far
+from jigo.samplers.nuts.metric import estimate
+from jigo.samplers.nuts.trajectory import MAX_DEPTH, Tuning
 from jigo.samplers.transitions import Ending
 
 FIRST_WINDOW, LONGEST_WINDOW = 12, 192  # draws of each chain
@@ -30,7 +30,7 @@ def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) 
         window = ensemble.advance(draws, Tuning(depth, acceptance, 1.0 if rough else 0.5), keep_gradients=True)
         seen = window
         if earlier is not None:
-            seen = Window(*(np.concatenate(pair, axis=1) for pair in zip(earlier, window, strict=True)))
+            seen = WarmUpWindow(*(np.concatenate(pair, axis=1) for pair in zip(earlier, window, strict=True)))
 
         change, starved, groups = 0.0, False, _agreeing(window.gradients)
         for group in groups:
@@ -44,14 +44,14 @@ def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) 
                     chains[i].step = size**-0.25
                 chains[i].metric = metric
 
-        heights = window.records["log_density"]
+        log_densities = window.records["log_density"]
         # A chain escapes from a wide funnel only slowly, so it climbs only where sampling fails to arrive.
-        rising = heights[:, -1] - heights[:, 0] > far(size)
-        late = heights[:, -1] - heights[:, draws // 2] > far(size) / 2
+        rising = log_densities[:, -1] - log_densities[:, 0] > far(size)
+        late = log_densities[:, -1] - log_densities[:, draws // 2] > far(size) / 2
         stragglers = np.where(rising & late, stragglers + 1, 0)
         patience = 1 if size <= NO_DEEP_FUNNEL else 3
         ensemble.climb([chain for chain, count in zip(chains, stragglers, strict=True) if count >= patience])
-        if np.count_nonzero(window.records["ending"] == Ending.MAX_DEPTH) > heights.size / 2:
+        if np.count_nonzero(window.records["ending"] == Ending.MAX_DEPTH) > log_densities.size / 2:
             depth = min(depth + 1, MAX_DEPTH)
 
         rescued = draws >= LONGEST_WINDOW and len(groups) > 1 and _rescue(ensemble, window, groups)
@@ -72,16 +72,16 @@ def learn_metric(ensemble: Ensemble, acceptance: float, draws: int, depth: int) 
     return departure(window)
 
 
-def departure(window: Window) -> float:
+def departure(window: WarmUpWindow) -> float:
     """The sd of what a quadratic leaves of the log density. It is zero for any Gaussian."""
     with np.errstate(all="ignore"):
         x = window.positions - window.positions.mean(1, keepdims=True)
-        slope = window.gradients + window.gradients.mean(1, keepdims=True)
-        rest = window.records["log_density"] - np.einsum("cij,cij->ci", x, slope) / 2
+        gradient = window.gradients + window.gradients.mean(1, keepdims=True)
+        rest = window.records["log_density"] - np.einsum("cij,cij->ci", x, gradient) / 2
         return float(np.sqrt(rest.var(1).mean()))
 
 
-def _rescue(ensemble: Ensemble, window: Window, groups: list[list[int]]) -> bool:
+def _rescue(ensemble: Ensemble, window: WarmUpWindow, groups: list[list[int]]) -> bool:
     """Restart from other chains' draws any group still trapped where there is no mass, as in a funnel's neck.
 
     Returns whether there was one. A mode that might matter keeps its chains, for R-hat to find.

@@ -9,8 +9,8 @@ import numpy as np
 
 from jigo.samplers.compiling import compiled, inner
 from jigo.samplers.kernel import Kernel
-from jigo.samplers.leapfrog import FORCE, PARTS, WHITENED, System, evaluate_state, start_at_origin, system_of
-from jigo.samplers.trajectory import GRADIENTS, LOG_DENSITY
+from jigo.samplers.nuts.leapfrog import FORCE, PARTS, WHITENED, System, evaluate_state, start_at_origin, system_of
+from jigo.samplers.nuts.trajectory import GRADIENTS, LOG_DENSITY
 from jigo.samplers.vectors import Vector, add_multiple, copy, dot, set_multiple, shifted, start_of
 
 MEMORY = 8  # pairs of differences kept
@@ -26,23 +26,23 @@ def far(dimension: int) -> float:
 
 @inner
 def _line_search(
-    system: System, here: Vector, there: Vector, direction: Vector, height: float, tally: Vector, stop: Vector
+    system: System, here: Vector, there: Vector, direction: Vector, log_density: float, tally: Vector, stop: Vector
 ) -> float:
     """Put in `there` a state that meets the weak Wolfe conditions. Returns its log density, or -inf."""
     size, whitened, force = system.size, WHITENED * system.width, FORCE * system.width
-    slope = dot(shifted(here, force), direction, size)
+    gradient = dot(shifted(here, force), direction, size)
     short, long, length = 0.0, np.inf, 1.0
     for trial in range(TRIALS):
-        if stop[0] or not slope > 0.0:
+        if stop[0] or not gradient > 0.0:
             break
         copy(shifted(there, whitened), shifted(here, whitened), size)
         add_multiple(shifted(there, whitened), length, direction, size)
         reached = evaluate_state(system, there)
         tally[GRADIENTS] += 1
-        new_slope = dot(shifted(there, force), direction, size)
-        if not (height + 1e-4 * length * slope <= reached < np.inf and abs(new_slope) < np.inf):
+        new_gradient = dot(shifted(there, force), direction, size)
+        if not (log_density + 1e-4 * length * gradient <= reached < np.inf and abs(new_gradient) < np.inf):
             long = length
-        elif new_slope > 0.9 * slope and long == np.inf and trial < TRIALS // 2:
+        elif new_gradient > 0.9 * gradient and long == np.inf and trial < TRIALS // 2:
             short = length
         else:
             return reached
@@ -70,10 +70,10 @@ def climb(
     states = start_of(pool)
     direction = shifted(states, ring * stride)
     pairs = shifted(direction, width)
-    heights = shifted(pairs, 2 * MEMORY * width)
-    weights = shifted(heights, ring)
+    log_densities = shifted(pairs, 2 * MEMORY * width)
+    weights = shifted(log_densities, ring)
     start_at_origin(system, states)
-    heights[0] = tally[LOG_DENSITY]
+    log_densities[0] = tally[LOG_DENSITY]
     force = shifted(states, FORCE * width)
     scale = 1.0 / np.sqrt(1.0 + dot(force, force, size))
     done = stored = 0
@@ -91,12 +91,14 @@ def climb(
             step = shifted(pairs, k % MEMORY * 2 * width)
             add_multiple(direction, weights[k % MEMORY] - dot(shifted(step, width), direction, size), step, size)
 
-        height = _line_search(system, here, there, direction, heights[done % ring], start_of(tally), start_of(stop))
-        if height == -np.inf:
+        log_density = _line_search(
+            system, here, there, direction, log_densities[done % ring], start_of(tally), start_of(stop)
+        )
+        if log_density == -np.inf:
             break
         done += 1
-        heights[done % ring] = height
-        if done >= PATIENCE and height - heights[(done - PATIENCE) % ring] < enough:
+        log_densities[done % ring] = log_density
+        if done >= PATIENCE and log_density - log_densities[(done - PATIENCE) % ring] < enough:
             break
 
         set_multiple(direction, -1.0, shifted(here, WHITENED * width), size)
@@ -114,7 +116,7 @@ def climb(
 
     # A failed search has spoilt the oldest state of the ring.
     kept = done - PATIENCE + 1 if done >= PATIENCE else 0
-    while heights[done % ring] - heights[kept % ring] >= enough:
+    while log_densities[done % ring] - log_densities[kept % ring] >= enough:
         kept += 1
     copy(system.origin, shifted(states, kept % ring * stride), 2 * width)
-    tally[LOG_DENSITY] = heights[kept % ring]
+    tally[LOG_DENSITY] = log_densities[kept % ring]

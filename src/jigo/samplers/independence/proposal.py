@@ -41,8 +41,8 @@ class NearNormal(Gaussian):
         t = noise @ self.directions.T
         squares = t * t
         bent = noise + (self.skew * (squares - 1) + self.tail * t * (squares - 3)) @ self.directions
-        slopes = 1 + 2 * self.skew * t + 3 * self.tail * (squares - 1)
-        return self.at(bent), -np.einsum("ij,ij->i", noise, noise) / 2 - np.log(slopes).sum(1)
+        derivatives = 1 + 2 * self.skew * t + 3 * self.tail * (squares - 1)
+        return self.at(bent), -np.einsum("ij,ij->i", noise, noise) / 2 - np.log(derivatives).sum(1)
 
 
 @np.errstate(all="ignore")
@@ -55,10 +55,10 @@ def matched(each: Each, mean: np.ndarray, root: np.ndarray, random: np.random.Ge
     for number in range(ROUNDS):
         noise = _balanced(len(mean), random)
         found = each(mean + noise @ root.T)
-        slopes = found[:, :-1] @ root
-        if not (np.isfinite(found).all() and np.isfinite(slopes).all()):
+        gradients = found[:, :-1] @ root
+        if not (np.isfinite(found).all() and np.isfinite(gradients).all()):
             return None
-        pull, bend = slopes.mean(0), -noise.T @ slopes / len(noise)
+        pull, bend = gradients.mean(0), -noise.T @ gradients / len(noise)
         axes, sizes = principal_axes(bend, least=1e-12)
         turn = axes / np.sqrt(sizes) @ axes.T
         step = pull @ turn
@@ -83,15 +83,15 @@ def covers_the_tails(each: Each, proposal: NearNormal, level: float, random: np.
 def has_a_shoulder(each: Each, proposal: NearNormal, others: np.ndarray) -> bool:
     """Whether the density levels off far out, along some coordinate or bend or at one of some `others` positions.
 
-    A peak may stand on a shoulder that is too low to show at REACH, yet wide enough to hold mass, as a spike does on
+    A mode may stand on a shoulder that is too low to show at REACH, yet wide enough to hold mass, as a spike does on
     a slab. So the log density must keep falling in proportion to the distance, until no volume could make up for it.
     """
     rays = _telling_directions(proposal) @ proposal.root.T
     points = proposal.mean + np.multiply.outer(np.concatenate([RUNGS, -RUNGS]), rays).reshape(-1, rays.shape[1])
     points = np.concatenate([points, others[proposal.distance(others) > RUNGS[0]]])
-    heights, distances = each(np.concatenate([points, proposal.mean[None]]))[:, -1], proposal.distance(points)
+    log_densities, distances = each(np.concatenate([points, proposal.mean[None]]))[:, -1], proposal.distance(points)
     enough = np.minimum(LEAST_SLOPE * distances, NEGLIGIBLE + len(proposal.mean) * np.log(distances))
-    return bool(np.any(heights[:-1] > heights[-1] - enough))
+    return bool(np.any(log_densities[:-1] > log_densities[-1] - enough))
 
 
 def _telling_directions(proposal: NearNormal) -> np.ndarray:

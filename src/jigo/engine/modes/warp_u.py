@@ -18,14 +18,14 @@ from jigo import expr as ex
 from jigo.compiler import Kernel, compile_kernel
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
-from jigo.engine.modes.regions import DEGREES, MOST_MODES, Mode
+from jigo.engine.modes.weighing import DEGREES, MOST_MODES, Mode
 from jigo.expr import Axis, Expr
 from jigo.planner import Density
 
 BLOCK = 256  # draws
 
 
-class Overlay:
+class WarpU:
     def __init__(self, density: Density, modes: Sequence[Mode], outcomes: Values | None = None) -> None:
         self.modes, self._size = modes, density.dimension
         self._own, self._other = Axis("mode", len(modes)), Axis("other mode", len(modes))
@@ -50,7 +50,7 @@ class Overlay:
     def has_edges(self, compiled: Compiled, random: np.random.Generator) -> bool:
         """Whether some mode ends at a wall. The sum then has steps in it, which gradients know nothing of."""
         probes = [mode.at(random.normal(size=(100, self._size))) for mode in self.modes[:MOST_MODES]]
-        return bool(np.isinf(compiled.heights(np.array(probes))).mean(1).max() > 0.02)
+        return bool(np.isinf(compiled.log_densities(np.array(probes))).mean(1).max() > 0.02)
 
     def starts(self, count: int, random: np.random.Generator) -> np.ndarray:
         """One from each mode in turn, so that chains would disagree if the modes failed to line up."""

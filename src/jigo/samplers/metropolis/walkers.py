@@ -88,14 +88,14 @@ def _walk(
     kernel: Kernel,
     trial: np.ndarray,
     start: np.ndarray,
-    height: float,
+    log_density: float,
     back: float,
     log_q: np.ndarray,
     bars: np.ndarray,
     stop: np.ndarray,
     is_strict: bool,
     moves: np.ndarray,
-    heights: np.ndarray,
+    log_densities: np.ndarray,
     outcomes: np.ndarray,
 ) -> tuple[float, bool]:
     """Overwrite each move with the position after it. Returns the new `back`, and whether it met an invalid point."""
@@ -113,11 +113,11 @@ def _walk(
             if is_strict:
                 return back, True
             outcomes[i] = INVALID
-        elif bars[i] < _log_acceptance(proposed, height, back, forth):
-            here, height, back, outcomes[i] = there, proposed, forth, ACCEPTED
+        elif bars[i] < _log_acceptance(proposed, log_density, back, forth):
+            here, log_density, back, outcomes[i] = there, proposed, forth, ACCEPTED
         for j in range(size):
             row[j] = here[j]
-        here, heights[i] = row, height
+        here, log_densities[i] = row, log_density
     return back, False
 
 
@@ -133,18 +133,18 @@ class FunctionWalker(Walker):
 
     def _walk(self, moves: Moves, bars: np.ndarray, stop: np.ndarray) -> Steps:
         function, inf, is_step = self._function, math.inf, moves.log_q is None
-        x, height, back = self._point(), self.log_density, self.log_q
+        x, log_density, back = self._point(), self.log_density, self.log_q
         values = moves.values if self._shape else moves.values[:, 0].tolist()
         log_q = [0.0] * len(bars) if moves.log_q is None else moves.log_q.tolist()
-        visits = [(-1, x, height)]
+        visits = [(-1, x, log_density)]
         for i, (move, forth, bar) in enumerate(zip(values, log_q, bars.tolist(), strict=True)):
             y = x + move if is_step else move
             proposed = function(y)
             if not (isinstance(proposed, float) and proposed < inf):
                 proposed = log_value(proposed, y)
-            if bar < log_acceptance(proposed, height, back, forth):
-                x, height, back = y, proposed, forth
-                visits.append((i, x, height))
+            if bar < log_acceptance(proposed, log_density, back, forth):
+                x, log_density, back = y, proposed, forth
+                visits.append((i, x, log_density))
         self.log_q = back
         return _steps(visits, len(bars))
 
@@ -160,8 +160,8 @@ class ProposalWalker(FunctionWalker):
         self._proposal = proposal
 
     def _walk(self, moves: Moves, bars: np.ndarray, stop: np.ndarray) -> Steps:
-        x, height = self._point(), self.log_density
-        visits = [(-1, x, height)]
+        x, log_density = self._point(), self.log_density
+        visits = [(-1, x, log_density)]
         for i, bar in enumerate(bars.tolist()):
             y = self._draw(x)
             proposed = log_value(self._function(y), y)
@@ -173,9 +173,9 @@ class ProposalWalker(FunctionWalker):
                     f"The proposal drew {written(y)} from {written(x)}, but its log_density(y, x) calls that "
                     "impossible. Check that the two describe one distribution, and that y, the new point, comes first."
                 )
-            if bar < log_acceptance(proposed, height, back, forth):
-                x, height = y, proposed
-                visits.append((i, x, height))
+            if bar < log_acceptance(proposed, log_density, back, forth):
+                x, log_density = y, proposed
+                visits.append((i, x, log_density))
         return _steps(visits, len(bars))
 
     def _draw(self, x: Any) -> Any:
@@ -212,8 +212,8 @@ def log_value(value: Any, point: Any, subject: str = "The log density") -> float
 
 def _steps(visits: list[tuple[int, Any, float]], count: int) -> Steps:
     """From the start and the accepted moves, each with its number."""
-    numbers, points, heights = zip(*visits, strict=True)
+    numbers, points, log_densities = zip(*visits, strict=True)
     outcome = np.full(count, REJECTED, np.int8)
     outcome[list(numbers[1:])] = ACCEPTED
     latest = np.cumsum(outcome == ACCEPTED)
-    return Steps(np.array(points).reshape(len(points), -1)[latest], np.array(heights)[latest], outcome)
+    return Steps(np.array(points).reshape(len(points), -1)[latest], np.array(log_densities)[latest], outcome)

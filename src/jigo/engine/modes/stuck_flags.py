@@ -22,7 +22,7 @@ from jigo.model.labelled import first_place
 from jigo.numerics.quadrature import rough_masses
 
 DRAWS_TRIED = 3
-# A flag is stuck if the other value should have this probability, and has this much of that.
+# A flag is stuck if its other value should have this probability, and gets less than this fraction of that.
 MATTERS, TOO_LITTLE = 0.02, 0.2
 DENSITIES = 300  # evaluations that one flag takes at one draw
 
@@ -61,7 +61,7 @@ def _chance_on(compiled: Compiled, positions: np.ndarray, flag: int, effect: int
     def log_densities(members: np.ndarray, points: np.ndarray) -> np.ndarray:
         moved = np.repeat(rows[members, None], points.shape[1], axis=1)
         moved[..., effect] = points[..., 0]
-        return compiled.heights(moved)
+        return compiled.log_densities(moved)
 
     off, on = rough_masses(log_densities, rows[:, [effect]])[0].reshape(-1, 2).T
     return float(np.median(expit(on - off)))

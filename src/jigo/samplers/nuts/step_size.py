@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from jigo.samplers.adaptation import NEARLY_GAUSSIAN
-from jigo.samplers.ensemble import Ensemble
-from jigo.samplers.trajectory import MAX_DEPTH, Tuning
+from jigo.samplers.nuts.adaptation import NEARLY_GAUSSIAN
+from jigo.samplers.nuts.ensemble import Ensemble
+from jigo.samplers.nuts.trajectory import MAX_DEPTH, Tuning
 from jigo.samplers.transitions import Ending
 
 ACCEPTANCE = 0.8

@@ -1,0 +1,1 @@
+"""Metropolis-Hastings (Hastings, 1970), on a model's kernel or on a user's own log density."""
