@@ -88,7 +88,7 @@ def noise_at(proposal, positions):
 def place(chains, values):
     """Stand each warmed-up chain at its own values of the unknowns."""
     if isinstance(chains, KernelChains):
-        assert chains._overlay is None
+        assert chains._warp is None
         positions = chains.compiled.positions(values)
         if getattr(chains, "_steps", None):
             pairs = chains._steps[0]

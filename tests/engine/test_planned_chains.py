@@ -87,7 +87,7 @@ def test_the_draws_depend_on_neither_the_cores_nor_the_sharing_of_passes(monkeyp
     usual = jg.fit(logistic, DATA, seed=1, draws=501)["b"].draws
     monkeypatch.setattr(threads, "usable_cores", lambda: 1)
     assert np.array_equal(jg.fit(logistic, DATA, seed=1, draws=501)["b"].draws, usual)
-    monkeypatch.setattr(evaluations, "CACHED", 0)
+    monkeypatch.setattr(evaluations, "CACHE_BLOCK", 0)
     monkeypatch.setattr(evaluations, "ABREAST", 5)
     np.testing.assert_allclose(jg.fit(logistic, DATA, seed=1, draws=501)["b"].draws, usual, rtol=1e-9)
 
