@@ -12,32 +12,15 @@ from dataclasses import replace
 from jigo import expr as ex
 from jigo.distributions import Normal
 from jigo.expr import Expr, Op
-from jigo.model import Factor, Joint, Variable, parameters_of
-from jigo.planner.rewrite import Squares
-from jigo.records import record
+from jigo.model import Joint, Variable, parameters_of
+from jigo.statistics.factors import Case, Squares
 
+# Choices nested deeper than this stay as they are, since each doubles the cases.
 MOST_CHOICES = 4
 
 
-@record
-class Case(Factor):
-    """The density of `observation`, `holds` times over: 0 or 1 for a choice, or a count of equal rows."""
-
-    observation: Variable | None = None
-    holds: Expr = ex.ONE
-
-    @staticmethod
-    def of(observation: Variable, holds: Expr) -> Case:
-        term = observation.term()
-        return Case(term.name, ex.weigh(holds, term.log_density), term.axes, observation=observation, holds=holds)
-
-    def map(self, change: Callable[[Expr], Expr]) -> Case:
-        assert self.observation is not None
-        return Case.of(self.observation.map(change), change(self.holds))
-
-
 def observations_in(joint: Joint) -> list[Variable]:
-    """Those too that are weighted, as rows are by how often they occur."""
+    """All of them, including those inside a Case."""
     return [*joint.observations, *(x.observation for x in joint.factors if isinstance(x, Case) and x.observation)]
 
 

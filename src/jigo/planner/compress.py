@@ -10,9 +10,11 @@ from jigo import expr as ex
 from jigo.distributions import LogNormal, Normal
 from jigo.expr import Axis, Expr
 from jigo.model import Factor, Joint, Variable
-from jigo.planner.cells import cells_of
 from jigo.planner.least_squares import Columns, stacked, sweep, triangular
-from jigo.planner.rewrite import Note, Rewrite, Squares
+from jigo.planner.rewrite import Note, Rewrite
+from jigo.statistics.cells import cells_of
+from jigo.statistics.factors import Squares
+from jigo.statistics.normal import Scatter
 
 # A design matrix is written out in full only up to this many elements, or a few times the data's own. That is less
 # than the usual limit, since its factorisation holds several copies.
@@ -92,12 +94,11 @@ def _by_cells(observation: Variable, family: Normal) -> Reduced | None:
         return None
     # An error names a cell by one of its rows.
     fewer = Axis(rows.name, cells.count, cells.first if rows.labels is None else rows.labels[cells.first])
-    y, counts = ex.array(observation.value, [rows]), np.bincount(cells.of)
-    shifted = y - y[cells.first][cells.of]  # exact where the values share a huge offset
-    means = np.bincount(cells.of, shifted) / counts
-    squares = np.bincount(cells.of, (shifted - means[cells.of]) ** 2)
+    moments = Scatter.of(cells.of, np.ones(rows.size), ex.array(observation.value, [rows])[:, None]).moments(
+        cells.count
+    )
     loc, precision = ex.restrict([family.loc, family.precision], rows, ex.known(cells.first, [fewer]))
-    count, average, scatter = (ex.known(each, [fewer]) for each in (counts, y[cells.first] + means, squares))
+    count, _, average, scatter = (ex.known(each, [fewer]) for each in moments)
     return (
         [Variable(name, average, (fewer,), Normal.unchecked(mean=loc, precision=count * precision))],
         [

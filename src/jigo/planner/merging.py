@@ -18,8 +18,8 @@ from jigo import expr as ex
 from jigo.expr import Axis, Expr
 from jigo.expr.sizes import is_any_size
 from jigo.model import Factor, Variable
-from jigo.planner.cells import Cells, cells_of, leaves_along
 from jigo.records import record
+from jigo.statistics.cells import Cells, cells_of, leaves_along
 
 # Shorter axes cost less to run through than to search.
 FEWEST_ROWS = 48

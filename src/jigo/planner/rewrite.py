@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import field
 
-from jigo import expr as ex
 from jigo.display import Block
-from jigo.expr import Axes, Expr
+from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.records import record
+from jigo.statistics.factors import Squares  # noqa: F401
 
 
 @record
@@ -83,23 +83,6 @@ def in_turn(joint: Joint, steps: Iterable[Step]) -> Rewrite:
     for step in steps:
         rewrite = rewrite.then(step(rewrite.joint))
     return rewrite
-
-
-@record
-class Squares(Factor):
-    """What `count` Normal residuals, whose squares add up to `squares`, say of their `precision`."""
-
-    count: Expr = ex.ZERO
-    squares: Expr = ex.ZERO
-    precision: Expr = ex.ONE
-
-    @staticmethod
-    def of(name: str, count: Expr, squares: Expr, precision: Expr, axes: Axes = ()) -> Squares:
-        log_density = count * (0.5 * ex.log(precision) - ex.LOG_SQRT_2PI) - 0.5 * precision * squares
-        return Squares(name, log_density, axes, count=count, squares=squares, precision=precision)
-
-    def map(self, change: Callable[[Expr], Expr]) -> Squares:
-        return Squares.of(self.name, self.count, change(self.squares), change(self.precision), self.axes)
 
 
 def listed(names: Iterable[str]) -> str:

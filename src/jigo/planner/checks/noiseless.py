@@ -20,8 +20,8 @@ from jigo.expr import Axis, Expr
 from jigo.model import Joint, Variable, free_all, scattered_points, supports_of
 from jigo.model.labelled import first_place
 from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
-from jigo.planner.rewrite import Squares
 from jigo.records import record
+from jigo.statistics.factors import Squares
 
 # As shares of the numbers that were subtracted: a residual that is only rounding, and one that is surely more.
 ROUNDING, NOISE = 1e-14, 1e-6

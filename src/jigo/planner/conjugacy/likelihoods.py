@@ -11,10 +11,10 @@ from jigo.distributions import Bernoulli, Binomial, Categorical, Exponential, Ga
 from jigo.distributions.formulas import log_choose
 from jigo.expr import Axes, Expr, Term
 from jigo.model import Factor, Variable
-from jigo.planner.cases import Case
 from jigo.planner.conjugacy.forms import CHANCE, INVERSE_RATE, MEAN, RATE, SHARES, Form
-from jigo.planner.rewrite import Declined, Squares, kind_of
+from jigo.planner.rewrite import Declined, kind_of
 from jigo.records import record
+from jigo.statistics.factors import Case, Squares
 
 Mismatch = Declined
 

@@ -18,9 +18,10 @@ from jigo.expr import Axis, Expr
 from jigo.limits import MOST_ELEMENTS
 from jigo.model import Factor, Joint, Variable, scattered_points
 from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
-from jigo.planner.rewrite import Declined, Note, Rewrite, Squares, has_unsolved_child, kind_of, listed
+from jigo.planner.rewrite import Declined, Note, Rewrite, has_unsolved_child, kind_of, listed
 from jigo.planner.split import connected, links
 from jigo.records import record
+from jigo.statistics.factors import Squares
 
 # Operations that the integral may take: once, if it folds to numbers; else in every evaluation, where
 # it may also take a few for each unknown that it removes.

@@ -70,6 +70,5 @@ def _has_no_repeats(columns: Sequence[np.ndarray]) -> bool:
     rng = np.random.default_rng(0)
     chosen = rng.choice(rows, int(8 * rows**0.5), replace=False)
     sample = np.column_stack([column[chosen].reshape(len(chosen), -1) for column in columns])
-    return len(np.unique((np.nan_to_num(sample, posinf=0, neginf=0) * rng.random(sample.shape[1])).sum(1))) == len(
-        chosen
-    )
+    hashes = (np.nan_to_num(sample, posinf=0, neginf=0) * rng.random(sample.shape[1])).sum(1)
+    return len(np.unique(hashes)) == len(chosen)
