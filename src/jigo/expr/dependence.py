@@ -56,6 +56,8 @@ def reads_of(
 
 def place_read(root: Expr, unknown: Expr) -> Subscripts | None:
     """The one element of an unknown that each element of `root` reads. None if it may read several, or reads none."""
+    if not unknown.axes:
+        return () if unknown in root.unknowns else None
     own = tuple(axis.positions for axis in unknown.axes)
     reads = reads_of([root], {unknown: {unknown: (own,)}}, most=1).get(unknown)
     return reads[0] if reads else None
@@ -89,7 +91,7 @@ def _through(x: Expr, reads: Reads, unrolled: int) -> Reads:
 def _distinct(reads: Reads, most: float) -> Reads:
     if reads is None:
         return None
-    if len(reads := tuple(dict.fromkeys(reads))) <= 1:
+    if len(reads) <= 1 or len(reads := tuple(dict.fromkeys(reads))) == 1:
         return reads
     # Equal arrays of data need not be one node.
     by_value = {tuple((at.axes, np.asarray(at.detail).tobytes()) for at in place): place for place in reads}

@@ -44,7 +44,7 @@ def cells_of(roots: Sequence[Expr], axis: Axis, most: float) -> Cells | None:
             if np.array_equal(values[first][codes], values):
                 continue  # it tells apart no rows that the others do not
             more, kinds = _codes(values)
-            codes, count = _codes(codes * kinds + more)
+            codes, count = (more, kinds) if count == 1 else _codes(codes * kinds + more)
             if count > most:
                 return None
             first = np.empty(count, np.intp)

@@ -62,7 +62,7 @@ class Scatter(Accumulator):
     def moments(self, cells: int) -> Moments:
         """Of the cells numbered below `cells`, which must be all. An empty one has zeros."""
         cell, weight = self.arrays["cell"], self.arrays["weight"]
-        total, origin, mean, residuals = _centred(cell, cells, self.arrays)
+        total, origin, mean, residuals = _centred(cell, cells, self.arrays, passes=1)
         squares = np.bincount(cell, np.where(weight > 0, weight, 1) * residuals[:, -1] ** 2, cells)
         return Moments(np.bincount(cell, self.arrays["count"], cells), total, (origin + mean)[:, -1], squares)
 
@@ -74,7 +74,7 @@ class Scatter(Accumulator):
             return self
         long = arrays if is_long.all() else {name: x[is_long] for name, x in arrays.items()}
         cells, cell = np.unique(long["cell"], return_inverse=True)
-        total, origin, mean, residuals = _centred(cell, len(cells), long)
+        total, origin, mean, residuals = _centred(cell, len(cells), long, passes=2)
         owner, root = _roots(cell, residuals * np.sqrt(np.where(long["weight"] > 0, long["weight"], 1))[:, None])
 
         count, none = np.bincount(cell, long["count"]), np.zeros(len(root))
@@ -120,15 +120,20 @@ class Scatter(Accumulator):
         ]
 
 
-def _centred(cell: np.ndarray, cells: int, arrays: Arrays) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each cell's weight, origin and mean deviation from it, and the pseudo-rows with that mean taken out."""
+def _centred(cell: np.ndarray, cells: int, arrays: Arrays, passes: int) -> tuple[np.ndarray, ...]:
+    """Each cell's weight, origin and mean deviation from it, and the pseudo-rows with that mean taken out.
+
+    A second pass takes out the rounding of the first, which would otherwise build up from batch to batch.
+    """
     weight, width = arrays["weight"], arrays["origin"].shape[1]
     # The rows of a root are centred already, so they go in one more cell, whose origin and mean are 0.
-    own = np.where(weight > 0, cell, cells)
+    own = cell if weight.all() else np.where(weight > 0, cell, cells)
     total, (origin, mean) = np.bincount(own, weight, cells + 1), np.zeros((2, cells + 1, width))
-    origin[own[::-1]] = arrays["origin"][::-1]  # each cell's first row
-    rows = arrays["origin"] - origin.take(own, 0) + arrays["deviation"]
-    for _ in range(2):  # the second pass takes out the rounding of the first
+    for column, values in zip(origin.T, arrays["origin"].T, strict=True):
+        column[own[::-1]] = values[::-1]  # each cell's first row
+    rows = arrays["origin"] - origin.take(own, 0)
+    rows += arrays["deviation"]
+    for _ in range(passes):
         sums = np.column_stack([np.bincount(own, weight * x, cells + 1) for x in rows.T])
         step = sums / np.where(total > 0, total, 1)[:, None]
         rows -= step.take(own, 0)
