@@ -13,7 +13,7 @@ import jigo as jg
 from jigo import expr as ex
 from jigo.model import Joint, Variable
 from jigo.statistics.accumulator import ImpossibleRow, Repeats
-from jigo.statistics.families import Events, Trials, Waits
+from jigo.statistics.families import Events, Successes, Waits
 from jigo.statistics.normal import Scatter
 
 rng = np.random.default_rng(0)
@@ -27,7 +27,7 @@ v, b = np.array([0.2, 0.7, 0.4, 0.9]), np.array([1.5, -0.5])
 # The accumulator, its columns, a cell's family, the arguments of `terms`, and each row's log likelihood.
 CASES = {
     "repeats": (Repeats, (), jg.Laplace.unchecked(loc=V, scale=ex.ONE), (), stats.laplace.logpdf(CELL, v[CELL])),
-    "trials": (Trials, (K, K + 2), jg.Binomial.unchecked(p=V), (), stats.binom.logpmf(K, K + 2, v[CELL])),
+    "trials": (Successes, (K, K + 2), jg.Binomial.unchecked(p=V), (), stats.binom.logpmf(K, K + 2, v[CELL])),
     "events": (Events, (K, C), jg.Poisson.unchecked(rate=V), (), stats.poisson.logpmf(K, C * v[CELL])),
     "log rate": (Events, (K, C), jg.Poisson.unchecked(log_rate=V), (), stats.poisson.logpmf(K, C * np.exp(v[CELL]))),
     "waits": (

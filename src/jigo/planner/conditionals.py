@@ -17,11 +17,10 @@ from jigo.model import Factor, Joint, Variable
 from jigo.planner.conjugacy import Conditional, conditional
 from jigo.planner.rewrite import Declined
 from jigo.planner.rewrites.gaussian import eliminate_gaussians
-from jigo.planner.split import links
+from jigo.planner.split import MOST_TIED, links
 from jigo.records import record
 
-# Integrating out ties a plate's labels together, so that they must move one at a time.
-MOST_TIED = 32
+# The families that a sweep can draw from.
 DRAWN = (Normal, Gamma, InverseGamma, Beta, Dirichlet)
 
 

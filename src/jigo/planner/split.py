@@ -5,6 +5,10 @@ from collections.abc import Iterable, Sequence
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 
+# Integrating out ties an unknown's labels together, so that a sampler must move them one at a time. That is done
+# only beside an unknown of at most this many numbers.
+MOST_TIED = 32
+
 
 def links(term: Variable | Factor) -> frozenset[Expr]:
     """The unknowns that one term of the density ties together."""

@@ -14,7 +14,7 @@ from jigo.model import Variable
 from jigo.statistics.accumulator import Accumulator, Terms
 
 
-class Trials(Accumulator):
+class Successes(Accumulator):
     """Bernoulli, Binomial or Multinomial rows: successes and trials add."""
 
     @classmethod

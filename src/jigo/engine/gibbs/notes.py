@@ -135,9 +135,9 @@ def _written(x: Expr, names: Mapping[Expr, str], within: float = 0) -> str:
     if x.op is ex.multiply and x.args[0] is x.args[1]:
         return f"{_written(x.args[0], names, 3)}²"
     if x.op is ex.multiply:  # a division is held as a product with the reciprocal
-        for top, other in (x.args, x.args[::-1]):
+        for numerator, other in (x.args, x.args[::-1]):
             if other is ex.constant(0.5) or (other.op is ex.divide and other.args[0] is ex.ONE):
-                text = f"{_written(top, names, 2)}/{_written(other.args[1], names, 2.5) if other.args else 2}"
+                text = f"{_written(numerator, names, 2)}/{_written(other.args[1], names, 2.5) if other.args else 2}"
                 return f"({text})" if within > 2 else text
     if x.op not in _SIGNS:
         return f"{x.op}({', '.join(_written(arg, names) for arg in x.args)})"

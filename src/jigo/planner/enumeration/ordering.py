@@ -16,9 +16,9 @@ from jigo.distributions import Flat
 from jigo.errors import JigoError, JigoWarning
 from jigo.model import Joint, Variable, parameters_of, scattered_points
 from jigo.planner.cases import by_cases
-from jigo.planner.conditionals import MOST_TIED
 from jigo.planner.enumeration.step import sum_out
 from jigo.planner.rewrite import Rewrite, Step, in_turn, listed
+from jigo.planner.split import MOST_TIED
 
 
 def summing_out(integrals: Sequence[Step]) -> Step:
