@@ -63,11 +63,11 @@ def loop(reads):
 def floating_point_steps(density, with_gradient):
     """Vector arithmetic instructions for each row, counted in the longest block of the kernel's IR."""
     from jigo import expr as ex
-    from jigo.compiler.layout import Layout
+    from jigo.compiler.layout import KernelLayout
     from jigo.compiler.loops import generate
 
     slopes = ex.gradient(density.log_density, density.free) if with_gradient else []
-    layout = Layout([with_products(density.log_density), *slopes], density.free, 4)
+    layout = KernelLayout([with_products(density.log_density), *slopes], density.free, 4)
     rows, loops = layout.axes[0], generate(layout).split("\nhead")
     vector = f"<{layout.lanes(rows)} x double>"
     wide = max(([line for line in each.splitlines() if vector in line] for each in loops), key=len)

@@ -75,7 +75,7 @@ def _shares(draws, cuts):
 
 def _agrees_with_nuts(model, data, seed):
     auto, nuts = (jg.fit(model, data, seed=seed, draws=2000, method=method) for method in ("auto", "nuts"))
-    assert "Accuracy" in str(auto.explain())
+    assert {"exact", "quadrature_error", "diagnostics"} & set(auto.explain().codes)
     names = [each.name for each in model.statements if each.kind == "prior" and each.distribution.rank < 2]
     quantities = [(auto[name], nuts[name]) for name in names]
     # A sum over everything is wrong if the marginals are right but their dependence is not.

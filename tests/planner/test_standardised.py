@@ -64,7 +64,7 @@ def test_near_misses_stay_as_written(model):
 
 def test_a_fit_agrees_with_a_grid_and_can_be_saved_and_updated(tmp_path):
     post = jg.fit(counts(plain), DATA, seed=0)
-    assert "stands for the whole effect" in str(post.explain())
+    assert "unstandardised" in post.explain().codes
     mu, tau, a = np.linspace(3, 6, 61)[:, None], np.linspace(0.05, 1.6, 120), np.linspace(3.3, 5.4, 300)
     likelihood = stats.poisson.pmf(np.bincount(STATE, DATA["y"])[:, None], 2 * np.exp(a))
     by_state = stats.norm.pdf(a, mu[..., None], tau[:, None]) @ likelihood.T
@@ -79,5 +79,5 @@ def test_a_fit_agrees_with_a_grid_and_can_be_saved_and_updated(tmp_path):
 
 def test_a_scale_that_is_lost_beside_its_location_is_left_as_written():
     post = jg.fit(counts(plain, spread=jg.LogNormal(-45, 1)), DATA, seed=0)
-    assert "stands for the whole effect" not in str(post.explain())
+    assert "unstandardised" not in post.explain().codes
     assert post["z"].sd() == pytest.approx(1, abs=0.1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.compiler import cache, machine
-from jigo.compiler.layout import Layout, aligned_zeros
+from jigo.compiler.layout import KernelLayout, aligned_zeros
 from jigo.compiler.loops import NAME, generate
 from jigo.compiler.products import with_products
 from jigo.errors import JigoError
@@ -30,7 +30,7 @@ class Kernel:
     """
 
     def __init__(self, value: Expr, arrays: Sequence[Expr], unknowns: Sequence[Expr], width: int | None = None) -> None:
-        layout = Layout([value, *arrays], unknowns, width or _default_width())
+        layout = KernelLayout([value, *arrays], unknowns, width or _default_width())
         self._code = _code_for(layout)
         self._arena, self.scratch = layout.pack()
         self.address, self.data = self._code.address(NAME), self._arena.ctypes.data
@@ -57,7 +57,7 @@ def compile_kernel(value: Expr, unknowns: Sequence[Expr], width: int | None = No
     return Kernel(with_products(value), gradients, unknowns, width)
 
 
-def _code_for(layout: Layout) -> machine.Loaded:
+def _code_for(layout: KernelLayout) -> machine.Loaded:
     signature = layout.signature()
     with _loading:
         code = _loaded.pop(signature, None)

@@ -26,7 +26,7 @@ UNROLLED_NEST = 64
 ALIGNMENT = 8  # doubles in a cache line
 
 
-class Layout:
+class KernelLayout:
     """The nodes of a scalar and of some arrays, such as its gradient, and a slot for each thing that can vary."""
 
     def __init__(self, outputs: Sequence[Expr], unknowns: Sequence[Expr], width: int) -> None:

@@ -10,7 +10,7 @@ from jigo import expr as ex
 from jigo.compiler.elementary import decay_of, log_of_product, times_factors
 from jigo.compiler.indexing import Indexed, fold
 from jigo.compiler.ir import IRFunction, Lanes
-from jigo.compiler.layout import Layout, is_long
+from jigo.compiler.layout import KernelLayout, is_long
 from jigo.compiler.memory import Integer, Memory, Place, VectorStart
 from jigo.compiler.routines import ROUTINES
 from jigo.compiler.schedule import LOG_PRODUCT, Stage, by_length, domain, is_reduction, is_routine, main_axis, schedule
@@ -43,7 +43,7 @@ end:
 _REDUCTIONS: dict[ex.Primitive, tuple[Op, float]] = {ex.TOTAL: (ex.add, 0.0), ex.LARGEST: (ex.maximum, -np.inf)}
 
 
-def generate(layout: Layout) -> str:
+def generate(layout: KernelLayout) -> str:
     """The text of the module."""
     for x in layout.nodes:
         if x.op not in Lanes.rules if isinstance(x.op, Op) else is_routine(x) and x.op not in ROUTINES:
@@ -52,7 +52,7 @@ def generate(layout: Layout) -> str:
 
 
 class _Generator:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: KernelLayout) -> None:
         self.layout, self.code = layout, IRFunction()
         self.memory = Memory(self.code, layout)
         self.stored: set[Expr] = set()  # sinks that earlier stages have finished

@@ -1,10 +1,10 @@
-"""Addresses, loads, stores and counted loops, as IR over a Layout."""
+"""Addresses, loads, stores and counted loops, as IR over a KernelLayout."""
 
 from collections.abc import Callable, Mapping, Sequence
 
 from jigo import expr as ex
 from jigo.compiler.ir import IRFunction, Lanes
-from jigo.compiler.layout import Layout
+from jigo.compiler.layout import KernelLayout
 from jigo.compiler.schedule import by_length
 from jigo.expr import Axis, Expr
 
@@ -18,7 +18,7 @@ class VectorStart(str):
 
 
 class Memory:
-    def __init__(self, code: IRFunction, layout: Layout) -> None:
+    def __init__(self, code: IRFunction, layout: KernelLayout) -> None:
         self.code, self.layout = code, layout
         # Read once, at the entry, so that every later block can use them.
         self._entries = {

@@ -24,9 +24,6 @@ def owner(root: Expr, v: Expr) -> Expr | None:
     return place[0] if place else None
 
 
-places_in = ex.place_read
-
-
 def by_label(terms: Sequence[Factor], *plate: Expr) -> Expr:
     """The log density of each label of some unknowns on one plate."""
     result = ex.ZERO

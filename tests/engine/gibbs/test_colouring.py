@@ -32,6 +32,13 @@ def test_a_colour_moves_as_its_elements_would_alone(seed):
         assert change(log_densities, colours == colour)[i] == pytest.approx(change(whole, np.arange(x.size) == i))
 
 
+def test_a_chain_of_neighbours_takes_two_colours():
+    site, edge = ex.Axis("site", 10), ex.Axis("edge", 9)
+    x = ex.unknown("x", [site])
+    ties = ex.take(x, site, edge.positions) * ex.take(x, site, edge.positions + 1)
+    assert by_element([Factor("ties", ties, (edge,))], x)[1].tolist() == [0, 1] * 5
+
+
 def test_a_sum_over_all_labels_ties_them():
     axis = ex.Axis("label", 10)
     x = ex.unknown("x", [axis])

@@ -83,7 +83,7 @@ def test_a_hidden_chain(method, assert_mean):
     post = jg.fit(m, {"now": range(1, steps + 1), "before": range(steps), "y": y}, method=method, seed=1, draws=2000)
     assert_mean(post["z"].draws, weights[..., 1].sum(1))
     assert_mean(post["gap"].draws, weights[0].sum(1) @ gap)
-    assert method == "auto" or "in 2 sets that share no term" in str(post.explain())
+    assert method == "auto" or "chromatic_enumerated_draw" in post.explain().codes
 
 
 @pytest.mark.parametrize("method", ["auto", "nuts", "gibbs"])
@@ -114,7 +114,7 @@ def test_unknown_labels_count_towards_their_shares(assert_mean):
     weights = special.softmax(special.gammaln(after).sum(1) + stats.norm.logpdf(y, labels).sum(1))
     post = jg.fit(m, {"y": y}, method="gibbs", seed=1, draws=4000)
     assert_mean(post["w"].draws, weights @ after / 8.5)
-    assert "w | rest ~ Dirichlet(" in str(post.explain())
+    assert post.explain().codes.count("conjugate_draw") == 1
 
 
 def test_each_side_of_a_change_point_is_conjugate(assert_mean):
@@ -130,7 +130,7 @@ def test_each_side_of_a_change_point_is_conjugate(assert_mean):
     post = jg.fit(m, {"t": t[:-1], "y": y}, method="gibbs", seed=1)
     assert_mean(post["change"].draws, weights @ t)
     assert_mean(post["change"].draws * post["early"].draws, weights @ (t * shapes[0] / rates[0]))
-    assert "early | rest ~ Gamma(" in str(post.explain())
+    assert post.explain().codes.count("conjugate_draw") == 2
 
 
 def test_group_effects_are_centred_beside_a_discrete_unknown(assert_mean):
@@ -162,4 +162,4 @@ def test_the_labels_of_a_normal_mixture_move_at_once():
         jg.observe(y, jg.Normal(mu[z], 1))
 
     post = jg.fit(sizes, {"y": np.linspace(-1, 5, 40)}, method="gibbs", seed=1, draws=10, check=False)
-    assert "2 outcomes, all labels at once" in str(post.explain())
+    assert "parallel_enumerated_draw" in post.explain().codes

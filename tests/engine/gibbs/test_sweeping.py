@@ -33,7 +33,11 @@ def test_a_normal_sample(copies, assert_mean):
     post = gibbs(sample, {"x": x})
     assert_mean(post["tau"].draws, averaged(log_densities, tau))
     assert_mean((post["mu"].draws - 5) ** 2, averaged(log_densities, (mu - 5) ** 2))
-    text = str(post.explain())
+
+
+@pytest.mark.parametrize("copies", [1, 50])
+def test_each_full_conditional_is_written_as_a_formula(copies):
+    text = str(gibbs(sample, {"x": np.tile(SAMPLE["x"], copies)}).explain())
     assert "tau | rest ~ Gamma(2 + n/2, rate=1 + Σ(x − mu)²/2)" in text
     assert "mu | rest ~ Normal((1 + Σ tau·x)/P, precision=P), where P = 0.25 + n·tau" in text
 
@@ -48,7 +52,7 @@ def test_every_conjugate_family(assert_mean):
 
     data = {"g": [0, 0, 1], "won": [3, 4, 0], "events": [2, 5, 0], "kind": ["a", "c", "b"], "y": [1, -2, 0.5]}
     post = gibbs(m, data)
-    assert "slice" not in str(post.explain())
+    assert [code for code in post.explain().codes if code.endswith(("_draw", "_step"))] == ["conjugate_draw"] * 4
     a, b, shape, rate = np.array([[7.3, 0.3], [5, 7], [7.2, 0.2], [5, 4]])
     assert_mean(post["p"].draws, a / (a + b))
     assert_mean(np.log(post["p"].draws), special.digamma(a) - special.digamma(a + b))
@@ -70,7 +74,7 @@ def test_a_spread_moves_with_its_normal_effects_integrated_out(assert_mean):
     kept = tau**2 / (tau**2 + se[0] ** 2)
     assert_mean(post["tau"].draws, averaged(log_densities, tau))
     assert_mean(post["tau"].draws * post["theta"].draws[..., 0], averaged(log_densities, tau * kept * y[0]))
-    assert "with theta integrated out" in str(post.explain())
+    assert "collapsed_slice_step" in post.explain().codes
 
 
 def test_a_population_of_rates(assert_mean):
@@ -97,7 +101,7 @@ def test_independent_labels_move_at_once(assert_mean):
     log_densities = np.bincount(g, y)[:, None] * a - 3 * np.exp(a) - np.abs(a)
     post = gibbs(m, {"g": g, "y": y})
     assert_mean(post["a"].draws, special.softmax(log_densities, 1) @ a)
-    assert "all labels at once" in str(post.explain())
+    assert "parallel_slice_step" in post.explain().codes
 
 
 def test_constrained_unknowns_keep_their_jacobians(assert_mean):

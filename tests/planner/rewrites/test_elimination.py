@@ -150,4 +150,6 @@ def test_nuts_takes_over_where_quadrature_gives_up(monkeypatch):
     post = jg.fit(jg.model(model), ROWS, seed=1)
     assert post["u"].method == "monte carlo"
     assert post["u"].mean() == approx(exact.mean(), abs=5 * exact.sd() / 400**0.5)
-    assert "Quadrature, for u: it found a second mode." in str(post.explain())
+    assert [each.text for each in post.explain().notes if each.code == "quadrature_unreliable"] == [
+        "u: it found a second mode."
+    ]

@@ -16,8 +16,6 @@ from jigo.planner.rewrite import Declined, kind_of
 from jigo.records import record
 from jigo.statistics.factors import Case, Squares
 
-Mismatch = Declined
-
 
 @record
 class Message:

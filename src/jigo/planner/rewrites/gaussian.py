@@ -87,6 +87,8 @@ def _obstacle(joint: Joint, chosen: Sequence[Variable]) -> tuple[Variable, Decli
         parents = [each for x, each in by_value.items() if x in child.parents]
         if not parents:
             continue
+        if isinstance(child, Squares) and parents[0].value in child.precision.unknowns:
+            return parents[0], Declined("in_spread", f"the spread of {child.name} depends on it")
         if isinstance(child, Factor) or not _is_normal(child):
             return parents[0], Declined("not_normal", f"{kind_of(child)}, not Normal")
         if child in joint.unknowns and child not in chosen:
