@@ -35,7 +35,9 @@ def plan(prior, response, likelihood, **options):
     ],
 )
 def test_steps_that_are_taken(prior, response, likelihood, codes):
-    assert [code for code in plan(prior, response, likelihood).codes if code not in ("recover", "nothing_left")] == codes
+    assert [
+        code for code in plan(prior, response, likelihood).codes if code not in ("recover", "nothing_left")
+    ] == codes
 
 
 @pytest.mark.parametrize(
