@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jigo as jg
-from jigo.reasoning.formulas import Marginal, P, Ratio
+from jigo.reasoning.formulas import Marginalised, P, Ratio
 
 
 class World:
@@ -52,7 +52,7 @@ class World:
         parts = [self.value(part) for part in formula.parts]
         if isinstance(formula, Ratio):
             return divided(*parts)
-        if isinstance(formula, Marginal):
+        if isinstance(formula, Marginalised):
             return parts[0].sum(self.axes(formula.over), keepdims=True)
         return np.prod(np.broadcast_arrays(*parts), axis=0)
 

@@ -13,7 +13,7 @@ import pytest
 
 import jigo as jg
 from jigo.display.diagram import Diagram, Vertex
-from jigo.display.diagram_layout import NODE_HEIGHT, Layout
+from jigo.display.diagram_layout import NODE_HEIGHT, DiagramLayout
 from jigo.display.latex import latex_name
 
 AWKWARD = [
@@ -114,7 +114,7 @@ def test_a_plate_holds_its_members_and_no_others(seed):
     ]
     arrows = [(a.name, b.name) for a, b in combinations(vertices, 2) if rng.random() < 0.25]
     widths = {vertex.name: rng.uniform(36, 120) for vertex in vertices}
-    layout = Layout(Diagram(vertices, arrows), widths, lambda _: 40)
+    layout = DiagramLayout(Diagram(vertices, arrows), widths, lambda _: 40)
     for vertex in vertices:
         (x, y), across, down = layout.centres[vertex.name], widths[vertex.name] / 2, NODE_HEIGHT / 2
         inside = [

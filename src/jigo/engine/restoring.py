@@ -52,9 +52,11 @@ class EarlierChains:
         return np.concatenate([np.empty((*shape, 0)), *parts], axis=2)
 
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
-        xs, (count, held, width) = [each.value for each in self.joint.unknowns], transitions.position.shape
-        parts = np.split(transitions.position.reshape(count * held, width), np.cumsum([x.size for x in xs]), axis=1)
-        return {x: part.reshape(count * held, *ex.shape_of(x.axes)) for x, part in zip(xs, parts, strict=False)}
+        count, held, width = transitions.position.shape
+        unknowns = [each.value for each in self.joint.unknowns]
+        return dict(
+            zip(unknowns, ex.unflattened(transitions.position.reshape(count * held, width), unknowns), strict=True)
+        )
 
     def repair(self, verdict: Verdict) -> None:
         return None

@@ -1,5 +1,6 @@
-"""Checks of the arguments that many calls take: a seed, a count and a probability."""
+"""Checks of the arguments that many calls take: a seed, a count, a probability, or one of a few words."""
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -29,3 +30,8 @@ def require_count(name: str, count: Any, least: int, most: int | None = None) ->
 def require_prob(prob: float) -> None:
     if not 0 < prob < 1:
         raise JigoError(f"prob is {prob!r}, but must be strictly between 0 and 1. Write 0.95 for 95%.")
+
+
+def require_choice(name: str, given: Any, choices: Sequence[str]) -> None:
+    if not isinstance(given, str) or given not in choices:
+        raise JigoError(f"{name} is {given!r}, but must be one of {', '.join(map(repr, choices))}.")

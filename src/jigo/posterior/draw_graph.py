@@ -1,6 +1,7 @@
-"""A posterior as a small generative model, from which draws are made when someone asks.
+"""A posterior as a small generative model, from which joint draws are made when someone asks.
 
-Its roots are what a solver found. Every other unknown is drawn given earlier ones, or defined by them.
+Its roots are the unknowns that the solvers found. Every other unknown is drawn given earlier ones, or is a formula of
+them. A prediction extends the graph with new observations, and so stays joint with the rest of the posterior.
 """
 
 from __future__ import annotations
@@ -24,9 +25,11 @@ from jigo.posterior.rebinding import Forward
 
 
 class DrawGraph:
-    """`declared` holds the model's own variables, whose supports bound the values of any formula.
+    """Each unknown has either one of the `sources`, which draws it, or one of the `definitions`, which is a formula.
 
-    `responses` are the new observations among them, and `tables` holds the user's data for their rows.
+    An expression is *resolved* once no defined unknown is left in it. `declared` holds the model's own variables,
+    whose supports bound the values of any formula. `responses` are the new observations among those, and `tables`
+    holds the user's data for their rows.
     """
 
     def __init__(
@@ -133,9 +136,7 @@ class DrawGraph:
 
     def resolved(self, x: Expr) -> Expr:
         """x in terms of the unknowns that have a source."""
-        while not self.definitions.keys().isdisjoint(x.unknowns):
-            [x] = ex.substitute([x], {each: self.definitions[each] for each in x.unknowns if each in self.definitions})
-        return x
+        return expanded(x, self.definitions)
 
     def variable(self, unknown: Expr) -> Variable | None:
         """The conditional from which an unknown is drawn, if it is."""
@@ -189,6 +190,13 @@ class DrawGraph:
     def ends(self, x: Expr, axes: Sequence[Axis]) -> tuple[np.ndarray, np.ndarray]:
         """Bounds on each element of a formula of the declared unknowns."""
         return _ends(x, axes, self.supports)
+
+
+def expanded(x: Expr, definitions: Mapping[Expr, Expr]) -> Expr:
+    """x with each defined unknown replaced by its formula, until none is left."""
+    while not definitions.keys().isdisjoint(x.unknowns):
+        [x] = ex.substitute([x], {each: definitions[each] for each in x.unknowns if each in definitions})
+    return x
 
 
 def _sources(variables: Sequence[Variable], seed: np.random.SeedSequence) -> dict[Expr, DrawSource]:

@@ -19,8 +19,9 @@ from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import Variable, parameters_of
 
-# Numbers in one array of draws (8 GB), in the largest that is always drawn whole, and in one block.
-MOST_NUMBERS, MOST_AT_ONCE, BLOCK = 10**9, 1 << 24, 1 << 21
+MOST_NUMBERS = 10**9  # in one array of draws, which is 8 GB. More are refused.
+MOST_AT_ONCE = 1 << 24  # an array of more numbers than this is drawn in blocks where it can be
+BLOCK = 1 << 21  # numbers in a block. Each block has its own random stream, so a seed's draws depend on this.
 # Labels from more blocks than this are read from the whole array, lest the blocks be drawn again and again.
 FEW_BLOCKS = 4
 
@@ -163,8 +164,9 @@ def _by_blocks(graph: Drawable, y: Expr) -> np.ndarray | None:
     if all(x in graph.sources and graph.sources[x].is_sampled for x in y.unknowns):
         return None  # a sampler's draws are all at hand, so blocks would spare nothing
     [axis] = summed
-    if any(each.op in (ex.TOTAL, ex.SCATTER, ex.LARGEST) and axis in each.args[0].axes for each in ex.walk([inner])):
-        return None
+    mixing = (each for each in ex.walk([inner]) if isinstance(each.op, ex.AxisOp) and each.op is not ex.TAKE)
+    if any(axis in each.args[0].axes for each in mixing):
+        return None  # a term may read other labels than its own
     _require_room(graph.count, ex.shape_of(y.axes))
     found = np.zeros((graph.count, *ex.shape_of(y.axes)))
     for _, some in runs(axis, graph.count * inner.size // axis.size):

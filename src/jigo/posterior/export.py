@@ -8,14 +8,14 @@ from types import ModuleType
 from typing import Any
 
 from jigo.errors import JigoError
+from jigo.posterior.arguments import require_choice
 from jigo.posterior.by_label import label_text
 
 BACKENDS = ("pandas", "polars", "pyarrow")
 
 
 def data_frame(columns: Mapping[str, Any], backend: str) -> Any:
-    if backend not in BACKENDS:
-        raise JigoError(f"backend is {backend!r}, but must be one of {', '.join(map(repr, BACKENDS))}.")
+    require_choice("backend", backend, BACKENDS)
     library = optional_import(backend)
     if backend == "pandas":  # as objects, so that whole-number labels beside a None stay whole
         return library.DataFrame(

@@ -1,6 +1,7 @@
-"""The least of some independent quantities, by quadrature: how often it is each, and by how much each misses it.
+"""Which of some independent quantities is the least: each one's probability of being it, and its expected shortfall.
 
-Both keep their digits however clear the winner is, since no probability is subtracted from 1.
+Both are integrals over one variable, taken on panels that follow every quantity's quantiles. They keep their digits
+however clear the winner is, since no probability is subtracted from 1.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
 
 
 class Competition:
-    """Among densities and at most one sure number. If `reverse`, it is the greatest that wins."""
+    """Among continuous distributions and at most one constant. If `reverse`, it is the greatest that wins."""
 
     def __init__(self, marginals: Sequence[Univariate], reverse: bool = False) -> None:
         self.marginals, self.reverse = marginals, reverse

@@ -90,7 +90,7 @@ def ranks(marginals: Marginals, best: str, prob: float) -> Ranks:
         )
     draws = checked_draws(value, with_plenty(graph, [value.expr]))
     parts = np.array_split(draws, min(draws.size // BLOCK + 1, len(draws)))
-    drawn = np.concatenate([_mid_ranks(sign * part)[0].astype(np.float32) for part in parts])
+    drawn = np.concatenate([mid_ranks(sign * part)[0].astype(np.float32) for part in parts])
     ends = np.quantile(drawn, tails, axis=0, method="inverted_cdf")
     return Ranks(value, prob, graph.method("monte carlo"), np.stack([drawn.mean(0, dtype=float), *ends]))
 
@@ -143,7 +143,7 @@ def _pooled_ranks(marginal: Univariate, sign: float, count: int, tails: np.ndarr
     wanted = chances if tails is None else np.concatenate([chances, tails])
     points = sign * _quantiles(marginal, wanted if sign > 0 else 1 - wanted)
     # A label's own points do not count against it.
-    [drawn], [ordered] = _mid_ranks(points[:count].reshape(1, -1))
+    [drawn], [ordered] = mid_ranks(points[:count].reshape(1, -1))
     found = (drawn.reshape(count, -1) - 0.5) / count - chances[:, None] + 1
     if tails is None:
         return found
@@ -154,7 +154,7 @@ def _pooled_ranks(marginal: Univariate, sign: float, count: int, tails: np.ndarr
 
 
 def _quantiles(marginal: Univariate, chances: np.ndarray) -> np.ndarray:
-    """Shaped (chance, label). Freed of its bounds, a quantile is nearly linear in the Normal's: five fix it."""
+    """Shaped (chance, label). On a scale without bounds, a quartic in the Normal score fits the quantiles."""
     if marginal.has_atoms or marginal.batch_shape[0] < _TRIED:
         return np.asarray(marginal.quantile(chances[:, None]))
     scores = special.ndtri(chances)
@@ -170,8 +170,8 @@ def _quantiles(marginal: Univariate, chances: np.ndarray) -> np.ndarray:
     return np.vander(scores, 5) @ np.linalg.solve(np.vander(knots, 5), free)
 
 
-def _mid_ranks(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Within each row, and the rows in order."""
+def mid_ranks(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ranks within each row, where ties share their mean rank, and the rows sorted."""
     order = (np.argsort(rows, axis=1) + rows.shape[1] * np.arange(len(rows))[:, None]).ravel()
     ordered, is_first = rows.take(order).reshape(rows.shape), np.ones(rows.shape, dtype=bool)
     is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]

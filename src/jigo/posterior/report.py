@@ -6,13 +6,14 @@ from abc import abstractmethod
 from functools import cached_property
 from typing import Any
 
-from jigo.display import Block, Grid
+from jigo.display import Grid
+from jigo.display.view import View
 from jigo.posterior.export import data_frame
 
 MOST_SHOWN = 24
 
 
-class Report(Block):
+class Report(View):
     @abstractmethod
     def to_dict(self) -> dict[str, list]:
         """Every row, by column."""
@@ -29,11 +30,8 @@ class Report(Block):
         """Every row, as a "pandas", "polars" or "pyarrow" table."""
         return data_frame(self.to_dict(), backend)
 
-    def __str__(self) -> str:
-        return str(self.grid)
-
-    def _html(self) -> str:
-        return self.grid._html()
+    def _shown(self) -> Grid:
+        return self.grid
 
 
 def left_out(count: int) -> list[str]:

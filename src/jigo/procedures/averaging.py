@@ -23,7 +23,7 @@ _REACH, _MOST_KINKS = -special.ndtri(NEGLECTED), 128
 _TOLERANCE = 1e-11
 
 
-class Average(NamedTuple):
+class MeanScore(NamedTuple):
     value: float
     error: float
     method: str
@@ -42,14 +42,14 @@ class Averager:
         self._most = max(simulations, experiment.SIMULATIONS)
         self._answers: dict[bytes, Any] = {}
 
-    def at(self, truth: float) -> Average:
+    def at(self, truth: float) -> MeanScore:
         try:
-            return Average(self._summed(truth), 0.0, "exact")
+            return MeanScore(self._summed(truth), 0.0, "exact")
         except _TooMany:
             # Every true value has the same stream, so the curve is smoother than its errors suggest.
             return self._simulated(self._experiment.repeated(truth, self._simulations, self._stream()))
 
-    def over_prior(self) -> Average:
+    def over_prior(self) -> MeanScore:
         try:
             return self._summed_over(self._experiment.prior())
         except _TooMany:
@@ -70,7 +70,7 @@ class Averager:
             self._answers[key] = self._procedure.answer(self._experiment.seen(outcome))
         return self._answers[key]
 
-    def _summed_over(self, prior: Univariate | None) -> Average:
+    def _summed_over(self, prior: Univariate | None) -> MeanScore:
         def summed(truth: float) -> float:
             if len(self._answers) > 2 * self._most:
                 raise _TooMany
@@ -78,12 +78,12 @@ class Averager:
 
         if prior is not None and (found := listed(prior, (), self._most)):
             truths, chances = found
-            return Average(float(weighted(chances, np.array([*map(summed, truths.tolist())])).sum()), 0.0, "exact")
+            return MeanScore(float(weighted(chances, np.array([*map(summed, truths.tolist())])).sum()), 0.0, "exact")
         if prior is None or prior.has_atoms:
             raise _TooMany
         return self._integrated(prior, np.vectorize(summed, otypes=[float]))
 
-    def _integrated(self, prior: Univariate, risks: Callable[[np.ndarray], np.ndarray]) -> Average:
+    def _integrated(self, prior: Univariate, risks: Callable[[np.ndarray], np.ndarray]) -> MeanScore:
         """In the prior's Normal score z, where its poles and tails are tame."""
 
         def integrand(z: np.ndarray, _: Any = None) -> np.ndarray:
@@ -95,32 +95,32 @@ class Averager:
             return risks(truths) * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
 
         edges = np.linspace(-_REACH, _REACH, 9)
-        heights = integrand(edges)
+        values = integrand(edges)
         # An integrand that has not begun to fall this far out has no finite integral.
-        ends, inner = heights[[0, -1]], heights[[1, -2]]
-        endless = ends[(np.abs(ends) >= np.abs(inner)) & (np.abs(ends) > _TOLERANCE * np.abs(heights).max())]
-        if len(signs := np.concatenate([heights[np.isinf(heights)], endless])):
-            return Average(math.copysign(math.inf, signs[0]), 0.0, "quadrature")
+        ends, inner = values[[0, -1]], values[[1, -2]]
+        endless = ends[(np.abs(ends) >= np.abs(inner)) & (np.abs(ends) > _TOLERANCE * np.abs(values).max())]
+        if len(signs := np.concatenate([values[np.isinf(values)], endless])):
+            return MeanScore(math.copysign(math.inf, signs[0]), 0.0, "quadrature")
         estimates = np.unique(list(self._answers.values()))
         if not self._procedure.is_smooth and len(estimates) <= _MOST_KINKS:
             # A loss may turn where the truth equals an estimate.
             edges = np.union1d(edges, np.clip(special.ndtri(prior.cdf(estimates)), -_REACH, _REACH))
         first = edges[:-1], np.diff(edges), np.zeros(len(edges) - 1, dtype=np.intp)
         value, _, error = panels.refine(panels.integral_rule, integrand, first, 1, _TOLERANCE, most_open=32)[:, 0]
-        return Average(float(value), float(error + np.abs(ends).sum()), "quadrature")
+        return MeanScore(float(value), float(error + np.abs(ends).sum()), "quadrature")
 
-    def _simulated(self, cases: Iterable[tuple[float, Any]]) -> Average:
+    def _simulated(self, cases: Iterable[tuple[float, Any]]) -> MeanScore:
         truths, answers = zip(*((truth, self._procedure.answer(data)) for truth, data in cases), strict=True)
         scores = self._procedure.scores(np.array(truths, dtype=float), answers)
         if np.isinf(scores).any():
-            return Average(float(scores.sum()), 0.0, "monte carlo")
+            return MeanScore(float(scores.sum()), 0.0, "monte carlo")
         if np.isin(scores, (0, 1)).all():
             # Two more of each (Agresti and Coull), lest a run with no misses claim to have no error.
             share = (scores.sum() + 2) / (len(scores) + 4)
-            return Average(float(scores.mean()), math.sqrt(share * (1 - share) / (len(scores) + 4)), "monte carlo")
-        law = Empirical(scores, lower=0 if scores.min() >= 0 else -np.inf)
+            return MeanScore(float(scores.mean()), math.sqrt(share * (1 - share) / (len(scores) + 4)), "monte carlo")
+        distribution = Empirical(scores, lower=0 if scores.min() >= 0 else -np.inf)
         try:
-            return Average(law.mean(), law.sd() / math.sqrt(len(scores)), "monte carlo")
+            return MeanScore(distribution.mean(), distribution.sd() / math.sqrt(len(scores)), "monte carlo")
         except JigoError:
             raise JigoError(
                 "The losses have tails too heavy for an average. Use a loss that grows less fast."

@@ -19,8 +19,10 @@ from jigo.distributions.arguments import checked_number
 from jigo.distributions.parameters import Domain
 from jigo.errors import JigoError, JigoWarning
 from jigo.model import Joint, Model, Variable
+from jigo.model.binding import require_model
 from jigo.posterior.arguments import seed_sequence
 from jigo.posterior.by_label import element_labels, element_text
+from jigo.procedures.models import require_observed
 from jigo.procedures.uniformity import Calibration, Refusal, ranks_among
 from jigo.queries.predict.simulation import Simulation, simulate
 
@@ -73,10 +75,8 @@ def calibrate(
 
 
 def _require_generative(model: Model) -> None:
-    if not isinstance(model, Model):
-        raise JigoError(f"The model is a {type(model).__name__}. Decorate its function with @jg.model.")
-    if not model.responses or any(each.kind == "factor" for each in model.statements):
-        raise JigoError(f"Data can be simulated only from jg.observe. Write all of {model.name}'s likelihood so.")
+    require_model(model)
+    require_observed(model)
     if not (priors := [each for each in model.statements if each.kind == "prior"]):
         raise JigoError(f"{model.name} has no unknowns to calibrate. Declare one with jg.prior.")
     for each in priors:

@@ -12,6 +12,7 @@ from jigo.distributions import Beta, Gamma, Normal, StudentT
 from jigo.distributions.arguments import LEVEL, checked
 from jigo.distributions.parameters import COUNT, POSITIVE, REAL, Domain, written
 from jigo.errors import JigoError, JigoWarning
+from jigo.posterior.arguments import require_choice
 
 Interval = tuple[Any, Any]  # floats for one set of data, and otherwise arrays
 
@@ -24,7 +25,7 @@ def proportion_interval(successes: Any, trials: Any, method: str = "wilson", pro
     Wilson's covers about `prob` of the time, and Clopper-Pearson's at least that. Wald's is
     given as its formula has it, with a JigoWarning where it leaves [0, 1] or has no width.
     """
-    _require_method(method, ["wilson", "clopper-pearson", "wald"])
+    require_choice("method", method, ["wilson", "clopper-pearson", "wald"])
     x, n, prob = _together(successes=(successes, COUNT), trials=(trials, _TRIALS), prob=(prob, LEVEL))
     if (over := x > n).any():
         raise JigoError(
@@ -52,7 +53,7 @@ def rate_interval(events: Any, exposure: Any = 1, method: str = "exact", prob: A
     The exact one (Garwood's) covers at least `prob` of the time. Wald's is given as its formula
     has it, with a JigoWarning where it goes below 0 or has no width.
     """
-    _require_method(method, ["exact", "wald"])
+    require_choice("method", method, ["exact", "wald"])
     x, exposure, prob = _together(events=(events, COUNT), exposure=(exposure, POSITIVE), prob=(prob, LEVEL))
     tail = (1 - prob) / 2
     if method == "exact":
@@ -93,11 +94,6 @@ def _wald(estimate: np.ndarray, margin: np.ndarray, most: float, leaves: str, ot
                 stacklevel=3,
             )
     return _ends(lower, upper)
-
-
-def _require_method(method: Any, methods: Sequence[str]) -> None:
-    if not isinstance(method, str) or method not in methods:
-        raise JigoError(f"method is {method!r}, but must be one of {', '.join(map(repr, methods))}.")
 
 
 def _together(**given: tuple[Any, Domain]) -> Sequence[np.ndarray]:

@@ -64,27 +64,27 @@ class DistributionExperiment(Experiment):
     def prior(self) -> Univariate | None:
         return self._prior
 
-    def _law(self, truth: float) -> Any:
+    def _distribution(self, truth: float) -> Any:
         try:
-            law = self._sampling(truth)
+            distribution = self._sampling(truth)
         except JigoError as error:
             raise JigoError(f"At the true value {truth:g}: {error}") from None
-        if not isinstance(law, Distribution):
+        if not isinstance(distribution, Distribution):
             raise JigoError(
-                f"The experiment gave {reprlib.repr(law)} at the true value {truth:g}. It must give the data's "
-                "distribution, as lambda p: jg.Binomial(20, p) does."
+                f"The experiment gave {reprlib.repr(distribution)} at the true value {truth:g}. It must give the "
+                "data's distribution, as lambda p: jg.Binomial(20, p) does."
             )
-        return law
+        return distribution
 
     def outcomes(self, truth: float, most: int) -> tuple[np.ndarray, np.ndarray] | None:
-        law = self._law(truth)
-        return listed(law, self._size + law.batch_shape, most)
+        distribution = self._distribution(truth)
+        return listed(distribution, self._size + distribution.batch_shape, most)
 
     def seen(self, outcome: Any) -> Any:
         return outcome.copy() if np.ndim(outcome) else np.asarray(outcome).item()
 
     def repeated(self, truth: float, count: int, rng: np.random.Generator) -> Cases:
-        law = self._law(truth)
-        for block in blocks(count, max(math.prod(self._size + law.batch_shape), 1)):
-            for outcome in law.sample((len(block), *self._size), seed=rng):
+        distribution = self._distribution(truth)
+        for block in blocks(count, max(math.prod(self._size + distribution.batch_shape), 1)):
+            for outcome in distribution.sample((len(block), *self._size), seed=rng):
                 yield truth, self.seen(outcome)

@@ -17,6 +17,11 @@ from jigo.procedures.outcomes import listed
 from jigo.queries.predict.simulation import Simulation, simulate
 
 
+def require_observed(model: Model) -> None:
+    if not model.responses or any(each.kind == "factor" for each in model.statements):
+        raise JigoError(f"Data can be simulated only from jg.observe. Write all of {model.name}'s likelihood so.")
+
+
 class ModelExperiment(Experiment):
     """The truth is the unknown `of`. The others are held at `values`, or else drawn afresh from their priors."""
 
@@ -27,8 +32,7 @@ class ModelExperiment(Experiment):
     ) -> None:
         if not isinstance(values, Mapping | None):
             raise JigoError('values must be a dict by name, such as {"sigma": 2}.')
-        if not model.responses or any(each.kind == "factor" for each in model.statements):
-            raise JigoError(f"Data can be simulated only from jg.observe. Write all of {model.name}'s likelihood so.")
+        require_observed(model)
         self._model, self._rows, self._data, self._values = model, rows, data, dict(values or {})
         free = [each for each in model.statements if each.kind == "prior" and each.name not in self._values]
         names = [each.name for each in free if not each.per and each.distribution and not each.distribution.rank]
@@ -58,7 +62,11 @@ class ModelExperiment(Experiment):
         response = simulation[self._model.responses[0]]
         # Labels would have to be listed by name.
         is_numbers = np.asarray(self._table[response.name]).dtype.kind == "i"
-        return listed(law, response.shape, most) if is_numbers and (law := response.distribution) else None
+        return (
+            listed(distribution, response.shape, most)
+            if is_numbers and (distribution := response.distribution)
+            else None
+        )
 
     def seen(self, outcome: np.ndarray) -> dict[str, Any]:
         return {**self._table, self._model.responses[0]: outcome.copy()}

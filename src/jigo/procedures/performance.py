@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from jigo.display import Block, Grid, format_number
+from jigo.display import Grid, format_number
+from jigo.display.view import View
 from jigo.errors import JigoError
 
 _MOST_ROWS = 40
 
 
-class Performance(Block):
+class Performance(View):
     """`value` and its `error` at each true value in `at`: arrays for a list of those, and otherwise floats.
 
     `method` is "exact", "quadrature" or "monte carlo", where the error is a standard error. A Bayes
@@ -34,13 +35,7 @@ class Performance(Block):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.value, dtype=dtype)
 
-    def __str__(self) -> str:
-        return str(self._grid())
-
-    def _html(self) -> str:
-        return self._grid()._html()
-
-    def _grid(self) -> Grid:
+    def _shown(self) -> Grid:
         is_simulated = self.method == "monte carlo"
         labels = ["over its prior"] if self.at is None else [f"{each:.10g}" for each in np.ravel(self.at)]
         rows = [

@@ -34,8 +34,8 @@ def ranks_among(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
     It is spread at random over its own place and those of its ties.
     """
-    below, level = (values < values[0]).sum(0), (values == values[0]).sum(0)
-    return (below + level * rng.random(below.shape)) / len(values)
+    below, ties = (values < values[0]).sum(0), (values == values[0]).sum(0)
+    return (below + ties * rng.random(below.shape)) / len(values)
 
 
 class Calibration(Report):

@@ -240,7 +240,7 @@ def _from_draws(losses: Sequence[Expr], names: Sequence[str], graph: DrawGraph) 
 def _drawn_mean(draws: np.ndarray, x: Expr, graph: DrawGraph) -> float:
     """Infinite or NaN where a tail is too heavy for a mean."""
     with np.errstate(all="ignore"):
-        return float(Empirical(draws, *graph.ends(x, ()))._mean())
+        return float(Empirical(draws, *graph.ends(x, ())).mean_formula())
 
 
 def _with_error(value: float, error: float) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,10 @@ from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, free_all
 from jigo.planner import Rewrite
+from jigo.posterior.draw_graph import expanded
 from jigo.posterior.model_fit import Fit
 
-UnknownValues = dict[Expr, np.ndarray]  # each unknown shaped (1, *its axes)
-
-DRAWS = 32
+DRAWS = 32  # of the posterior, among which the search picks its starts
 # Free coordinates on the way to an end. The last three are evenly spaced.
 LADDER = np.array([2.0, 4, 6, 9, 12, 16, 20])
 
@@ -37,7 +35,7 @@ def joint_mode(fit: Fit) -> dict[str, np.ndarray]:
     joint, rewrite, graph = fit.joint, fit.plan.rewrite, fit.graph
     settled = _normal_means(joint, rewrite) | _lone_modes(joint, rewrite)
     rest = [each for each in joint.unknowns if each.value not in settled]
-    point: UnknownValues = {}
+    point: dict[Expr, np.ndarray] = {}  # each unknown shaped (1, *its axes)
     if rest:
         for variable in (each for each in rest if each.distribution.discrete):
             raise JigoError(f"{variable.name} is discrete, so the joint MAP cannot be searched for. Use its mode().")
@@ -64,13 +62,8 @@ def _normal_means(joint: Joint, rewrite: Rewrite) -> dict[Expr, Expr]:
     means: dict[Expr, Expr] = {}
     pinned: set[Expr] = set()  # those on which some conditional's density at its mode depends
 
-    def resolved(x: Expr, formulas: Mapping[Expr, Expr]) -> Expr:
-        while not x.unknowns.isdisjoint(formulas):
-            [x] = ex.substitute([x], formulas)
-        return x
-
     for variable in reversed(rewrite.recovered):
-        family = variable.map(lambda x: resolved(ex.as_expr(x), rewrite.definitions)).distribution
+        family = variable.map(lambda x: expanded(ex.as_expr(x), rewrite.definitions)).distribution
         is_normal = isinstance(family, Normal | MultivariateNormal) and not variable.ordered
         if is_normal and variable.value not in pinned:
             means[variable.value] = ex.as_expr(family.given["mean"])
@@ -79,7 +72,7 @@ def _normal_means(joint: Joint, rewrite: Rewrite) -> dict[Expr, Expr]:
         pinned.update(*(each.unknowns for part in family.components() for each in part.given.values()))
     declared = {each.value for each in joint.unknowns}
     found = {
-        x: resolved(x, {**rewrite.definitions, **means}) for x in declared if x in means or x in rewrite.definitions
+        x: expanded(x, {**rewrite.definitions, **means}) for x in declared if x in means or x in rewrite.definitions
     }
     is_sound = all(formula.unknowns <= declared - found.keys() for formula in found.values())
     return found if is_sound else {}
@@ -106,7 +99,7 @@ def _lone_modes(joint: Joint, rewrite: Rewrite) -> dict[Expr, Expr]:
     return modes
 
 
-def _refuse_spike(variable: Variable, point: UnknownValues) -> None:
+def _refuse_spike(variable: Variable, point: ex.Values) -> None:
     """A conditional such as Beta(½, 20) is infinite at an end."""
     family = concrete(variable.distribution, point, variable.batch)
     with np.errstate(all="ignore"):
@@ -120,7 +113,7 @@ def _refuse_spike(variable: Variable, point: UnknownValues) -> None:
         raise Unbounded(f"{variable.name} goes to an end of its range")
 
 
-def _collapsed(joint: Joint, rewrite: Rewrite, point: UnknownValues) -> list[UnknownValues]:
+def _collapsed(joint: Joint, rewrite: Rewrite, point: dict[Expr, np.ndarray]) -> list[dict[Expr, np.ndarray]]:
     """Takes each parameter of a population to its ends, with the members at the population's centre.
 
     A search would stop at a local mode on the way there. So this raises if the density keeps rising, and
@@ -159,7 +152,7 @@ def _collapsed(joint: Joint, rewrite: Rewrite, point: UnknownValues) -> list[Unk
     return starts
 
 
-def _centre(variable: Variable, point: UnknownValues) -> np.ndarray | None:
+def _centre(variable: Variable, point: ex.Values) -> np.ndarray | None:
     family = concrete(variable.distribution, point, variable.batch)
     with np.errstate(all="ignore"):
         if isinstance(family, MultivariateNormal):
@@ -167,7 +160,7 @@ def _centre(variable: Variable, point: UnknownValues) -> np.ndarray | None:
         elif isinstance(family, Dirichlet):
             centre = family.given["alpha"] / family.given["alpha"].sum(-1, keepdims=True)
         elif isinstance(family, Beta | Gamma | InverseGamma):
-            centre = family._mean()
+            centre = family.mean_formula()
         elif isinstance(family, Univariate) and not family.discrete:
             centre = family.inverse_cdf(np.array(0.5), np.array(0.5))
         else:

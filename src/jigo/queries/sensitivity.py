@@ -23,6 +23,7 @@ from jigo.model.labelled import element_name
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.marginals.marginals import with_plenty
 from jigo.posterior.model_fit import Fit, require_passed
+from jigo.posterior.ranking import mid_ranks
 from jigo.posterior.report import Report
 
 # A prior matters if doubling its weight moves a posterior by this many sds, or narrows it by this share.
@@ -91,11 +92,9 @@ def _is_population(variable: Variable, joint: Joint) -> bool:
 
 def _normal_scores(draws: np.ndarray) -> np.ndarray:
     """Shaped (draw, element), with mean 0 and sd 1 unless constant. Equal values get equal scores."""
-    columns = np.ascontiguousarray(draws.reshape(len(draws), -1).T)
-    table, scores = ndtri(np.arange(1, 2 * len(draws)) / (2 * len(draws))), np.empty(columns.shape)
-    for column, score in zip(columns, scores, strict=True):
-        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
-        score[:] = table[2 * counts.cumsum() - counts - 1][codes]
+    ranks, _ = mid_ranks(np.ascontiguousarray(draws.reshape(len(draws), -1).T))
+    table = ndtri(np.arange(1, 2 * len(draws)) / (2 * len(draws)))  # for the ranks 1, 1½, 2, …
+    scores = table[(2 * ranks - 2).astype(np.intp)]
     scores -= scores.mean(1, keepdims=True)
     return (scores / scores.std(1, keepdims=True).clip(1e-9)).T
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from jigo.reasoning.formulas import Equation, Formula, P, Separation
+from jigo.reasoning.formulas import Equation, Expression, P, Separation
 
 
 @dataclass(frozen=True)
-class Step:
+class DerivationStep:
     """`rule` is "marginalise", "product", "Bayes", "merge", "fix", "drop" or "normalise".
 
     `equation` says what the derived probability now comes to, and a drop cites its `independences`.
@@ -26,7 +26,7 @@ class Step:
 @dataclass(frozen=True)
 class Derivation:
     target: P
-    steps: tuple[Step, ...]
+    steps: tuple[DerivationStep, ...]
 
     @property
     def result(self) -> Equation:
@@ -58,5 +58,5 @@ class Derivation:
         return self.latex()
 
 
-def _line(formula: Formula, proportional: bool) -> str:
+def _line(formula: Expression, proportional: bool) -> str:
     return (r"&\propto " if proportional else "&= ") + formula.latex()

@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from jigo.errors import JigoError
-from jigo.reasoning.derivation import Derivation, Step
-from jigo.reasoning.formulas import Equation, Formula, Marginal, P, Ratio, Separation, product, spelt
+from jigo.reasoning.derivation import Derivation, DerivationStep
+from jigo.reasoning.formulas import Equation, Expression, Marginalised, P, Ratio, Separation, product, spelt
 from jigo.reasoning.independence import relevant
 from jigo.reasoning.network import Names, Network
 
@@ -77,15 +77,15 @@ class _Work:
 
     def __init__(self, network: Network, target: P) -> None:
         self.network, self.target = network, target
-        self.formula: Formula = target
-        self.steps: list[Step] = []
+        self.formula: Expression = target
+        self.steps: list[DerivationStep] = []
         self._proportional = False
 
     def marginalise(self, term: P, hidden: Names) -> None:
         if hidden:
             summed = tuple(name for name in hidden if self.network.nodes[name].discrete)
             integrated = tuple(name for name in hidden if name not in summed)
-            marginal = Marginal(P(term.of + hidden, term.given), summed, integrated)
+            marginal = Marginalised(P(term.of + hidden, term.given), summed, integrated)
             self._step("marginalise", {term: marginal}, f"bring in {spelt(hidden)}")
 
     def invert(self, unknowns: Names, evidence: Names, held: Names) -> list[P]:
@@ -136,9 +136,11 @@ class _Work:
             reason = f"{product(constants)} is constant in {spelt(self.target.of)}"
             self._step("normalise", dict.fromkeys(constants, product([])), reason)
 
-    def _step(self, rule: str, changes: Mapping[P, Formula], reason: str, cited: tuple[Separation, ...] = ()) -> None:
+    def _step(
+        self, rule: str, changes: Mapping[P, Expression], reason: str, cited: tuple[Separation, ...] = ()
+    ) -> None:
         self.formula = self.formula.map(lambda term: changes.get(term, term))
-        self.steps.append(Step(rule, Equation(self.target, self.formula, self._proportional), reason, cited))
+        self.steps.append(DerivationStep(rule, Equation(self.target, self.formula, self._proportional), reason, cited))
 
 
 def _holding(held: Names) -> str:

@@ -27,7 +27,7 @@ def _typeset(names: Iterable[str]) -> str:
     return ", ".join(map(latex_name, names))
 
 
-class Formula(ABC):
+class Expression(ABC):
     @abstractmethod
     def __str__(self) -> str: ...
 
@@ -37,13 +37,13 @@ class Formula(ABC):
 
     @property
     @abstractmethod
-    def parts(self) -> tuple[Formula, ...]: ...
+    def parts(self) -> tuple[Expression, ...]: ...
 
     @abstractmethod
-    def map(self, change: Callable[[P], Formula]) -> Formula:
+    def map(self, change: Callable[[P], Expression]) -> Expression:
         """With each probability changed, from left to right."""
 
-    def walk(self) -> Iterator[Formula]:
+    def walk(self) -> Iterator[Expression]:
         yield self
         for part in self.parts:
             yield from part.walk()
@@ -65,7 +65,7 @@ class Formula(ABC):
 
 
 @dataclass(frozen=True, repr=False)
-class P(Formula):
+class P(Expression):
     """p(of | given)."""
 
     of: Names
@@ -78,10 +78,10 @@ class P(Formula):
         return "p(" + _typeset(self.of) + r" \mid " * bool(self.given) + _typeset(self.given) + ")"
 
     @property
-    def parts(self) -> tuple[Formula, ...]:
+    def parts(self) -> tuple[Expression, ...]:
         return ()
 
-    def map(self, change: Callable[[P], Formula]) -> Formula:
+    def map(self, change: Callable[[P], Expression]) -> Expression:
         return change(self)
 
     @property
@@ -90,8 +90,8 @@ class P(Formula):
 
 
 @dataclass(frozen=True, repr=False)
-class Product(Formula):
-    factors: tuple[Formula, ...]
+class Product(Expression):
+    factors: tuple[Expression, ...]
 
     def __str__(self) -> str:
         return " ".join(str(each) if _is_closed(each) else f"({each})" for each in self.factors) or "1"
@@ -103,38 +103,42 @@ class Product(Formula):
         )
 
     @property
-    def parts(self) -> tuple[Formula, ...]:
+    def parts(self) -> tuple[Expression, ...]:
         return self.factors
 
-    def map(self, change: Callable[[P], Formula]) -> Formula:
+    def map(self, change: Callable[[P], Expression]) -> Expression:
         return product(each.map(change) for each in self.factors)
 
 
 @dataclass(frozen=True, repr=False)
-class Ratio(Formula):
-    top: Formula
-    bottom: Formula
+class Ratio(Expression):
+    numerator: Expression
+    denominator: Expression
 
     def __str__(self) -> str:
-        top = self.top if _is_closed(self.top) or isinstance(self.top, Product) else f"({self.top})"
-        return f"{top} / {self.bottom if _is_closed(self.bottom) else f'({self.bottom})'}"
+        numerator = (
+            self.numerator
+            if _is_closed(self.numerator) or isinstance(self.numerator, Product)
+            else f"({self.numerator})"
+        )
+        return f"{numerator} / {self.denominator if _is_closed(self.denominator) else f'({self.denominator})'}"
 
     def latex(self) -> str:
-        return rf"\frac{{{self.top.latex()}}}{{{self.bottom.latex()}}}"
+        return rf"\frac{{{self.numerator.latex()}}}{{{self.denominator.latex()}}}"
 
     @property
-    def parts(self) -> tuple[Formula, ...]:
-        return self.top, self.bottom
+    def parts(self) -> tuple[Expression, ...]:
+        return self.numerator, self.denominator
 
-    def map(self, change: Callable[[P], Formula]) -> Formula:
-        return Ratio(self.top.map(change), self.bottom.map(change))
+    def map(self, change: Callable[[P], Expression]) -> Expression:
+        return Ratio(self.numerator.map(change), self.denominator.map(change))
 
 
 @dataclass(frozen=True, repr=False)
-class Marginal(Formula):
+class Marginalised(Expression):
     """The body, summed over some variables and integrated over others."""
 
-    body: Formula
+    body: Expression
     summed: Names = ()
     integrated: Names = ()
 
@@ -153,10 +157,10 @@ class Marginal(Formula):
         return sums + r"\int " * bool(ends) + self.body.latex() + ends
 
     @property
-    def parts(self) -> tuple[Formula, ...]:
+    def parts(self) -> tuple[Expression, ...]:
         return (self.body,)
 
-    def map(self, change: Callable[[P], Formula]) -> Formula:
+    def map(self, change: Callable[[P], Expression]) -> Expression:
         return replace(self, body=self.body.map(change))
 
     @property
@@ -168,8 +172,8 @@ class Marginal(Formula):
 class Equation:
     """If `proportional`, the sides differ by a factor that is constant in what the left is a probability of."""
 
-    left: Formula
-    right: Formula
+    left: Expression
+    right: Expression
     proportional: bool = False
 
     @property
@@ -180,7 +184,7 @@ class Equation:
     def terms(self) -> list[P]:
         return self.left.terms + self.right.terms
 
-    def map(self, change: Callable[[P], Formula]) -> Equation:
+    def map(self, change: Callable[[P], Expression]) -> Equation:
         return Equation(self.left.map(change), self.right.map(change), self.proportional)
 
     def __repr__(self) -> str:
@@ -210,11 +214,11 @@ class Separation(NamedTuple):
         )
 
 
-def product(factors: Iterable[Formula]) -> Formula:
+def product(factors: Iterable[Expression]) -> Expression:
     flat = [part for each in factors for part in (each.factors if isinstance(each, Product) else [each])]
     return flat[0] if len(flat) == 1 else Product(tuple(flat))
 
 
-def _is_closed(formula: Formula) -> bool:
+def _is_closed(formula: Expression) -> bool:
     """Whether its end is clear without brackets."""
-    return isinstance(formula, P) or (isinstance(formula, Marginal) and not formula.summed)
+    return isinstance(formula, P) or (isinstance(formula, Marginalised) and not formula.summed)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jigo import expr as ex
 from jigo.model import ROWS, Model, Statement, Symbol, family_tree
-from jigo.reasoning.network import ANY, SAME, Link, Names, Network, Node, Pick
+from jigo.reasoning.network import ANY, SAME, Link, Names, Network, NetworkNode, Pick
 
 ROW = ROWS.name
 
@@ -16,7 +16,9 @@ def network_of(model: Model) -> Network:
     reader = _Reader(model)
     nodes = [reader.node(statement) for statement in model.statements]
     read = dict.fromkeys(parent for node in nodes for parent in node.parents)
-    inputs = [Node(name, (), "input", reader.plates[name], observed=True) for name in read if name in reader.inputs]
+    inputs = [
+        NetworkNode(name, (), "input", reader.plates[name], observed=True) for name in read if name in reader.inputs
+    ]
     labels = {name: plate.labels for name, plate in model.plates.items() if plate.labels is not None}
     return Network([*inputs, *nodes], labels)
 
@@ -36,17 +38,17 @@ class _Reader:
         self._matrices = {plate.matrix: name for name, plate in model.plates.items() if plate.matrix}
         self._readings: dict[Symbol, _Reading] = {}
 
-    def node(self, statement: Statement) -> Node:
+    def node(self, statement: Statement) -> NetworkNode:
         name, formula, distribution = statement.name, statement.formula, statement.distribution
         if formula is not None:
             plates, links = self._read(formula)
             self.plates[name] = plates
             if statement.kind == "factor":
-                return Node(name, links, "factor", plates, observed=True)
+                return NetworkNode(name, links, "factor", plates, observed=True)
             # Later statements that use this formula get the derived quantity as their parent.
             if formula.args:
                 self._readings[formula] = self._whole(name)
-            return Node(name, links, "deterministic", plates)
+            return NetworkNode(name, links, "deterministic", plates)
         assert distribution is not None
         is_prior = statement.kind == "prior"
         plates = self.plates[name] = tuple(plate.name for plate in statement.per) if is_prior else (ROW,)
@@ -55,7 +57,7 @@ class _Reader:
         parameters = [value for each in family_tree(distribution) for value in each.given.values()]
         reading = _joined(map(self._read, parameters))
         links = self._across(reading.links, [plate for plate in reading.plates if plate not in plates or plate == tied])
-        return Node(name, links, "random", plates, not is_prior, distribution.discrete, tied)
+        return NetworkNode(name, links, "random", plates, not is_prior, distribution.discrete, tied)
 
     def _read(self, root: Symbol) -> _Reading:
         for x in ex.walk([root], lambda x: () if x in self._readings else x.args):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from jigo.errors import JigoError
 from jigo.model import ROWS, Model
-from jigo.reasoning.network import ANY, SAME, Link, Names, Network, Node
+from jigo.reasoning.network import ANY, SAME, Link, Names, Network, NetworkNode
 
 
 def with_future(network: Network, model: Model, new: Names) -> tuple[Network, dict[str, str]]:
@@ -18,7 +18,7 @@ def with_future(network: Network, model: Model, new: Names) -> tuple[Network, di
         if plate not in model.plates:
             raise JigoError(f"The model has no plate {plate!r}. Its plates are {', '.join(map(repr, model.plates))}.")
     future = _Future(network, model, _with_inner(network, {ROWS.name, *new}))
-    copies: dict[str, Node] = {}
+    copies: dict[str, NetworkNode] = {}
     waiting = list(model.responses)
     while waiting:
         if (name := waiting.pop()) not in copies:
@@ -43,7 +43,7 @@ class _Future:
             suffix += "_"
         self.names = {name: name + suffix for name in network.nodes}
 
-    def copy(self, node: Node) -> Node:
+    def copy(self, node: NetworkNode) -> NetworkNode:
         if node.tied in self._new or node.name in self._improper:
             plate = next(plate for plate in reversed(node.plates) if plate in self._new)
             raise JigoError(

@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING
 from jigo.display.diagram import Diagram, Vertex
 from jigo.errors import JigoError
 from jigo.model import Model
+from jigo.model.binding import require_model
 from jigo.reasoning.derivation import Derivation
 from jigo.reasoning.deriving import derive
-from jigo.reasoning.formulas import Equation, Formula, P, Separation, product, spelt
+from jigo.reasoning.formulas import Equation, Expression, P, Separation, product, spelt
 from jigo.reasoning.from_model import network_of
 from jigo.reasoning.future import with_future
-from jigo.reasoning.independence import Independence
+from jigo.reasoning.independence import IndependenceVerdict
 from jigo.reasoning.members import unrolled
-from jigo.reasoning.network import ANY, SAME, Link, Names, Network, Node, as_names, check_size, repeated
+from jigo.reasoning.network import ANY, SAME, Link, Names, Network, NetworkNode, as_names, check_size, repeated
 
 if TYPE_CHECKING:
-    from jigo.reasoning.claims import Verdict
+    from jigo.reasoning.claims import ClaimVerdict
 
 Variables = str | Iterable[str]
 
@@ -60,7 +61,9 @@ class Graph:
             check_size(len(parents), edges := edges + len(names))
             links = tuple(Link(each, tuple(SAME if p in own else ANY for p in within.get(each, ()))) for each in names)
             is_observed, is_function, is_discrete = (name in each for each in marked.values())
-            nodes.append(Node(name, links, "deterministic" if is_function else "random", own, is_observed, is_discrete))
+            nodes.append(
+                NetworkNode(name, links, "deterministic" if is_function else "random", own, is_observed, is_discrete)
+            )
         self._network = Network(nodes)
         for name in sorted(set(within).union(*marked.values()).difference(parents)):
             raise self._network.unknown(name)
@@ -71,13 +74,12 @@ class Graph:
 
         `new` names the plates, such as "county", of which that row is a new member.
         """
-        if not isinstance(model, Model):
-            raise JigoError(f"The model is a {type(model).__name__}. Decorate its function with @jg.model.")
+        require_model(model)
         network, plates = network_of(model), as_names(new, "new=")
-        return cls._on(with_future(network, model, plates)[0] if future or plates else network)
+        return cls.of_network(with_future(network, model, plates)[0] if future or plates else network)
 
     @classmethod
-    def _on(cls, network: Network) -> Graph:
+    def of_network(cls, network: Network) -> Graph:
         graph = cls.__new__(cls)
         graph._network = network
         return graph
@@ -106,12 +108,12 @@ class Graph:
         return list(self._full_conditional(node)[0].given)
 
     def full_conditional(self, node: Variables) -> Equation:
-        """Its law given everything else, up to a constant: the factors that mention it."""
+        """Its distribution given everything else, up to a constant: the factors that mention it."""
         conditional, network, owners = self._full_conditional(node)
-        network.refuse_lawless(conditional.of)
+        network.refuse_predictors(conditional.of)
         return Equation(conditional, _factors(network, owners), proportional=True)
 
-    def independent(self, left: Variables, right: Variables, given: Variables = ()) -> Independence:
+    def independent(self, left: Variables, right: Variables, given: Variables = ()) -> IndependenceVerdict:
         """Whether the graph implies left ⊥ right | given. The answer is truthy or falsy, and prints its reason.
 
         A model's factors and predictors are always given, unless the question is about them.
@@ -122,7 +124,7 @@ class Graph:
             raise JigoError("The model says nothing of how its predictors are related. Keep them on one side.")
         named = {*a, *b, *conditions}
         always = tuple(name for name in network.of_kind("input") + network.of_kind("factor") if name not in named)
-        return Independence(network, Separation(a, b, conditions), always)
+        return IndependenceVerdict(network, Separation(a, b, conditions), always)
 
     def derive(self, target: Variables, given: Variables = (), after: Variables = ()) -> Derivation:
         """Derive p(target | given), down to the graph's factors and, for a prediction, a posterior.
@@ -132,11 +134,11 @@ class Graph:
         earlier = as_names(after, "after=")
         later = [name for name in as_names(given, "given=") if name not in earlier]
         network, (names, new, old) = self._ask({"the target": target, "given=": later, "after=": earlier})
-        network.refuse_lawless(names)
+        network.refuse_predictors(names)
         network = network.substituted(keep={*names, *old, *new})
         return derive(network, names, network.with_always(names, old + new), old)
 
-    def check(self, claim: str) -> Verdict:
+    def check(self, claim: str) -> ClaimVerdict:
         """Whether the graph implies an identity, such as "p(y | D) = int p(y | theta) p(theta | D) d theta"."""
         from jigo.reasoning.claims import check
 
@@ -183,7 +185,9 @@ class Graph:
         network, [target] = self._ask({"the node": node})
         for name in target:
             if network.nodes[name].kind == "deterministic":
-                raise JigoError(f"{name!r} is a function of its parents, with no law of its own. Ask about those.")
+                raise JigoError(
+                    f"{name!r} is a function of its parents, with no distribution of its own. Ask about those."
+                )
         network = network.substituted(keep=())
         owners = {*target, *(child for name in target for child in network.dag[name])}
         blanket = owners.union(*(network.parents[name] for name in owners)).difference(target)
@@ -203,7 +207,7 @@ class Graph:
         return network, list(found.values())
 
 
-def _factors(network: Network, names: Iterable[str]) -> Formula:
+def _factors(network: Network, names: Iterable[str]) -> Expression:
     return product(P((name,), network.parents[name]) for name in reversed(network.in_order(names)))
 
 
@@ -214,4 +218,4 @@ def derive_prediction(model: Model, response: Variables = (), new: Variables = (
     for name in names:
         if name not in model.responses:
             raise JigoError(f"{name!r} is not a response. The model observes {', '.join(model.responses)}.")
-    return Graph._on(network).derive([copies[name] for name in names], given=model.responses)
+    return Graph.of_network(network).derive([copies[name] for name in names], given=model.responses)

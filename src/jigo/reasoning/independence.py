@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from jigo.display import Block, Document, Formula, Paragraph
+from jigo.display.view import View
 from jigo.reasoning.formulas import Separation, spelt
 from jigo.reasoning.network import Names, Network
 
@@ -17,7 +18,7 @@ _Visit = tuple[str, str]
 _START = ("", "start")
 
 
-class Independence(Block):
+class IndependenceVerdict(View):
     """True if the graph implies the independence. If it does not, `path` is an open path between the two sides."""
 
     def __init__(self, network: Network, statement: Separation, always: Names = ()) -> None:
@@ -31,13 +32,7 @@ class Independence(Block):
     def __bool__(self) -> bool:
         return self.path is None
 
-    def __str__(self) -> str:
-        return str(self._document())
-
-    def _html(self) -> str:
-        return self._document()._html()
-
-    def _document(self) -> Document:
+    def _shown(self) -> Document:
         if self.path is None:
             return Document([Paragraph(f"{self.statement} holds."), *self._why_blocked()])
         reasons = [reason for at in range(len(self.path)) if (reason := self._why_open(self.path, at))]
@@ -129,7 +124,7 @@ def _open_walks(
 ) -> Iterator[tuple[_Visit, _Visit]]:
     """Each visit that an open path from `left` makes, nearest first, with the visit before it.
 
-    This is the Bayes ball. networkx has it too, but gives only the verdict, with no path.
+    This is the Bayes ball (Shachter, 1998). networkx has it too, but gives only the verdict, with no path.
     """
     # An open path never leaves the ancestors of its ends and of the conditions.
     opened = network.above(known)

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from jigo.errors import JigoError
 from jigo.model import ROWS
-from jigo.reasoning.network import Link, Names, Network, Node, check_size
+from jigo.reasoning.network import Link, Names, Network, NetworkNode, check_size
 
 _MEMBER = re.compile(r"(.+?)\[(.+)\]", re.DOTALL)
 
@@ -124,7 +124,7 @@ class _Unrolling:
         missing = next(label for label in named if label in wanted)
         raise JigoError(f"The plate {plate!r} has no label {missing!r}. Its labels start with {shown}.")
 
-    def _splits_of(self, node: Node) -> list[Split]:
+    def _splits_of(self, node: NetworkNode) -> list[Split]:
         by_key = {split.plate for name, chosen in self._asked.values() if name == node.name for split in chosen}
         own = [Split(plate, plate) for plate in node.plates if plate in self._values]
         plates = [

@@ -38,8 +38,8 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Node:
-    """An "input" is a column that a model reads and gives no law; a "factor" is a term of the likelihood.
+class NetworkNode:
+    """An "input" is a column that a model reads and gives no distribution; a "factor" is a term of the likelihood.
 
     `tied` is the plate whose members are drawn together: in order, or as one vector.
     """
@@ -60,7 +60,7 @@ class Node:
 class Network:
     """`labels` holds the labels of those plates that have fixed ones."""
 
-    def __init__(self, nodes: Sequence[Node], labels: Mapping[str, Collection] | None = None) -> None:
+    def __init__(self, nodes: Sequence[NetworkNode], labels: Mapping[str, Collection] | None = None) -> None:
         check_size(len(nodes), sum(len(node.links) for node in nodes))
 
         import networkx as nx
@@ -133,10 +133,12 @@ class Network:
         above = self.above(target + given) - named
         return given + tuple(name for name in self.of_kind("input") if name in above)
 
-    def refuse_lawless(self, names: Iterable[str]) -> None:
+    def refuse_predictors(self, names: Iterable[str]) -> None:
         for name in names:
             if self.nodes[name].kind == "input":
-                raise JigoError(f"{name!r} is a predictor, to which the model gives no law. Use it as a condition.")
+                raise JigoError(
+                    f"{name!r} is a predictor, to which the model gives no distribution. Use it as a condition."
+                )
 
     def substituted(self, keep: Collection[str]) -> Network:
         """With each deterministic node outside `keep` replaced by its parents."""

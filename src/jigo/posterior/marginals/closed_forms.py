@@ -16,11 +16,10 @@ from jigo.distributions import (
     Normal,
 )
 from jigo.expr import Axis, Expr, Term
+from jigo.limits import MOST_ELEMENTS
 from jigo.model import Variable, parameters_of
 from jigo.planner.conjugacy import conjugate_parameter, predictive
 from jigo.posterior.draw_graph import DrawGraph
-
-MOST_ELEMENTS = 5 * 10**7
 
 
 def closed_form(x: Expr, graph: DrawGraph) -> Distribution | None:

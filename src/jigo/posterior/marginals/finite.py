@@ -12,6 +12,7 @@ from jigo import expr as ex
 from jigo.distributions import Bernoulli, Categorical, Tallied, Univariate
 from jigo.distributions.numerical.compound import Compound
 from jigo.expr import Axes, Axis, Expr
+from jigo.limits import MEMORY_BLOCK
 from jigo.model import Variable, parameters_of
 from jigo.planner.enumeration import Outcomes
 from jigo.posterior.draw_graph import DrawGraph
@@ -19,7 +20,7 @@ from jigo.posterior.marginals.mixing import plain
 from jigo.records import record
 
 # Numbers in one table, and in all the tables over which one average is taken.
-MOST_ELEMENTS, MOST_AVERAGED, BLOCK = 10**7, 10**9, 1 << 20
+MOST_IN_TABLE, MOST_AVERAGED = 10**7, 10**9
 
 
 @record
@@ -42,7 +43,7 @@ def tallied(x: Expr, axes: Axes, graph: DrawGraph, by_draws: bool = False) -> tu
     values = ex.array(ex.at_outcomes([x], table.values)[0], (table.axis, *axes))
     with np.errstate(invalid="ignore"):
         outcomes = Outcomes.between(values.min(), values.max()) if (values % 1 == 0).all() else None
-    if outcomes is None or outcomes.count * values[0].size > MOST_ELEMENTS:
+    if outcomes is None or outcomes.count * values[0].size > MOST_IN_TABLE:
         return None
     if (averaged := _averaged(table, axes, graph, by_draws)) is None:
         return None
@@ -83,7 +84,7 @@ def _table(roots: Sequence[Expr], axes: Axes, graph: DrawGraph, by_draws: bool) 
     asked = [x for x in finite if x in wanted]
     counts = [finite[x][1].count for x in asked]
     size = max([math.prod(ex.shape_of(axes)), *(y.size for y in ex.walk(roots, _below) if y.unknowns)])
-    if not 0 < math.prod(counts) * size <= MOST_ELEMENTS or (places := _places(roots, finite)) is None:
+    if not 0 < math.prod(counts) * size <= MOST_IN_TABLE or (places := _places(roots, finite)) is None:
         return None
 
     own = {x: Axis("outcome", outcomes.count) for x, (_, outcomes) in finite.items()}
@@ -91,7 +92,7 @@ def _table(roots: Sequence[Expr], axes: Axes, graph: DrawGraph, by_draws: bool) 
     factors = []
     for x, (variable, outcomes) in finite.items():
         beside = outcomes.count * math.prod(own[parent].size for parent in variable.parents if parent in own)
-        if beside * variable.value.size > 10 * MOST_ELEMENTS:
+        if beside * variable.value.size > 10 * MOST_IN_TABLE:
             return None
         [chance] = ex.at_outcomes([_chance(variable, own[x], outcomes)], values)
         for axis, place in zip(x.axes, places[x], strict=True):
@@ -169,11 +170,11 @@ def _eliminated(factors: list[Expr], axes: list[Axis]) -> Expr | None:
     while axes:
         axis = min(axes, key=lambda axis: size([each for each in factors if axis in each.axes]))
         axes.remove(axis)
-        if size(parts := [each for each in factors if axis in each.axes]) > MOST_ELEMENTS:
+        if size(parts := [each for each in factors if axis in each.axes]) > MOST_IN_TABLE:
             return None
         factors = [each for each in factors if axis not in each.axes]
         factors.append(ex.total(reduce(ex.multiply, parts, ex.ONE), axis))
-    return reduce(ex.multiply, factors) if size(factors) <= MOST_ELEMENTS else None
+    return reduce(ex.multiply, factors) if size(factors) <= MOST_IN_TABLE else None
 
 
 def _averaged(table: _OutcomeTable, axes: Axes, graph: DrawGraph, by_draws: bool) -> tuple[np.ndarray, str] | None:
@@ -194,7 +195,7 @@ def _averaged(table: _OutcomeTable, axes: Axes, graph: DrawGraph, by_draws: bool
     size = math.prod(ex.shape_of(over))
     if len(weights) * size > MOST_AVERAGED and not by_draws:
         return None
-    found, step = np.zeros(ex.shape_of(over)), max(BLOCK // size, 1)
+    found, step = np.zeros(ex.shape_of(over)), max(MEMORY_BLOCK // size, 1)
     for start in range(0, len(weights), step):
         some = ex.evaluate(chances, {x: each[start : start + step] for x, each in values.items()}, over)
         weight = weights[start : start + step]

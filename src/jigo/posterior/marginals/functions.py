@@ -11,7 +11,7 @@ from jigo.distributions import Univariate
 from jigo.distributions.numerical.transformed import Transformed
 from jigo.expr import Axes, Expr, Op
 
-# Where bounds cannot show that a slope keeps its sign, it is probed, on a plate of up to this many labels.
+# Where bounds cannot show that a derivative keeps its sign, it is probed, on a plate of up to this many labels.
 MOST_PROBED = 64
 
 _NOT_SMOOTH = {ex.where, ex.weigh, ex.floor, ex.maximum, ex.minimum, ex.absolute, *ex.CONDITIONS}
@@ -71,25 +71,25 @@ class FunctionOfPart:
 
     def marginal(self, base: Univariate, is_whole: bool) -> Transformed | None:
         """Of a smooth function of `base`, if every member's rises or falls throughout."""
-        [slope] = ex.gradient(ex.total(self.formula, *self.axes), [self.argument])
-        rises = self._direction(slope, base)
-        return None if rises is None else Transformed(base, self, self._on_arrays(slope), rises, discrete=is_whole)
+        [derivative] = ex.gradient(ex.total(self.formula, *self.axes), [self.argument])
+        rises = self._direction(derivative, base)
+        return None if rises is None else Transformed(base, self, self._on_arrays(derivative), rises, discrete=is_whole)
 
-    def _direction(self, slope: Expr, base: Univariate) -> np.ndarray | None:
+    def _direction(self, derivative: Expr, base: Univariate) -> np.ndarray | None:
         lower, upper = base.support()
         span = {self.argument: ex.Range(np.min(lower), np.max(upper), True)}
         if _has_pole(self.formula, span):
             return None
-        least, most, _ = ex.value_range(slope, span)
+        least, most, _ = ex.value_range(derivative, span)
         is_defined = not np.isnan(ex.value_range(self.formula, span)[:2]).any()
         if is_defined and np.all(((least >= 0) & (most > 0)) | ((most <= 0) & (least < 0))):
-            return np.broadcast_to(ex.align(most > 0, slope.axes, self.axes), ex.shape_of(self.axes))
+            return np.broadcast_to(ex.align(most > 0, derivative.axes, self.axes), ex.shape_of(self.axes))
         if self.argument.size > MOST_PROBED:
             return None
         tails = np.geomspace(1e-12, 0.5, 60).reshape(-1, *(1 for _ in self.axes))
         points = np.concatenate([base.quantile(tails), base.isf(tails[::-1])])
-        slopes = self._on_arrays(slope)(points)
-        rises, falls = (slopes > 0).all(0), (slopes < 0).all(0)
+        derivatives = self._on_arrays(derivative)(points)
+        rises, falls = (derivatives > 0).all(0), (derivatives < 0).all(0)
         return np.asarray(rises) if np.all(rises | falls) and np.isfinite(self(points)).all() else None
 
 

@@ -38,7 +38,7 @@ def exact_moment(x: Expr, axes: Axes, graph: DrawGraph, order: int) -> np.ndarra
 def average(marginal: Univariate, function: Callable[[np.ndarray], np.ndarray], breaks: list[np.ndarray]) -> np.ndarray:
     """E function(X) for each member. The function takes arrays shaped (n, *batch), and may turn at `breaks`."""
     flat, shape = marginal.flattened(), marginal.batch_shape
-    usual = np.broadcast_to(flat._some_point(), flat.batch_shape).astype(float).reshape(shape)
+    usual = np.broadcast_to(flat.some_point(), flat.batch_shape).astype(float).reshape(shape)
     each, averaged = Memberwise(function, shape, usual), average_of(flat)
     cuts = np.reshape(breaks, (len(breaks), -1)) if breaks else None
 
@@ -68,7 +68,7 @@ def _divides_by_zero(root: Expr, graph: DrawGraph) -> bool:
 
 def _of_one_source(x: Expr, graph: DrawGraph, order: int) -> Expr | None:
     if marginal := marginal_of(x, x.axes, graph):
-        values = marginal.distribution._mean() if order == 1 else marginal.distribution._variance()
+        values = marginal.distribution.mean_formula() if order == 1 else marginal.distribution.variance_formula()
     elif found := one_source([x], x.axes, graph):
         function, base = FunctionOfPart(x, found[0], x.axes), found[1].distribution
         values = mean = average(base, function, function.breaks())

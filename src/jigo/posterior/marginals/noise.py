@@ -152,4 +152,4 @@ def _is_above(x: Expr, bound: float, graph: DrawGraph) -> bool:
 
 def _moment(family: Univariate, order: int) -> Value:
     with np.errstate(all="ignore"):
-        return family._mean() if order == 1 else family._variance()
+        return family.mean_formula() if order == 1 else family.variance_formula()

@@ -44,7 +44,7 @@ class MarginalForm:
 
 
 def marginal_of(x: Expr, axes: Axes, graph: DrawGraph) -> MarginalForm | None:
-    """None where only draws can tell."""
+    """By the first route that serves, or None where only draws can tell."""
     x = graph.resolved(x)
     if not x.unknowns:
         return MarginalForm(Empirical(values := ex.array(x, axes)[None], values[0], values[0]), "exact")
@@ -156,8 +156,8 @@ def _of_tidier(x: Expr, axes: Axes, graph: DrawGraph) -> MarginalForm | None:
         (offset, terms, _), divisor = _affine(by_power[1]), by_power[-1]
         if divisor in terms and len(terms) == 2 and ex.decided(offset) is False:
             shift = terms.pop(divisor)
-            [(other, slope)] = terms.items()
-            return marginal_of(powers.coefficient * (slope * (other / divisor) + shift), axes, graph)
+            [(other, coefficient)] = terms.items()
+            return marginal_of(powers.coefficient * (coefficient * (other / divisor) + shift), axes, graph)
     offset, terms, count = _affine(x)
     if len(terms) == 2 and count > 2:
         (a, first), (b, second) = terms.items()

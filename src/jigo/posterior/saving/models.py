@@ -53,7 +53,7 @@ def plain_model(model: Model) -> dict[str, Any]:
             "family": each.family,
             "parameters": {name: symbols[x] for name, x in each.given.items()},
             "components": list(map(family, each.components())),
-        } | ({"size": each._size} if isinstance(each, LKJ) else {})
+        } | ({"size": each.given_size} if isinstance(each, LKJ) else {})
 
     return {
         "name": model.name,

@@ -1,6 +1,7 @@
-"""Whether the same responses go with the same predictors, where a fit kept only statistics.
+"""Whether two fits met the same responses beside the same predictors, where one or both kept only statistics.
 
-Statistics are totals such as Σ y and Σ x·y in each cell. Each that the other fit also has, or can work out, must agree.
+Statistics are totals, such as Σ y and Σ x·y for each combination of labels. Wherever the other fit has the same total,
+or can work it out from its rows, the two must agree.
 """
 
 from __future__ import annotations

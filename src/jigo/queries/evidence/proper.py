@@ -11,7 +11,7 @@ from jigo.planner import listed
 from jigo.queries.evidence.integral import drawn
 
 # Draws of the prior with which to look for invalid values, and the most numbers that they may take.
-PROBES, LEAST_PROBES, MOST_NUMBERS = 20_000, 100, 10**7
+PROBES, LEAST_PROBES, MOST_PROBED = 20_000, 100, 10**7
 
 
 def require_proper(joint: Joint) -> None:
@@ -24,7 +24,7 @@ def require_proper(joint: Joint) -> None:
     for guard in (each for each in joint.factors if each.guards_a_parameter):
         ancestors = _ancestors(joint, guard)
         size = sum(x.size for x in ex.walk([guard.log_density]) if x.unknowns) + sum(v.value.size for v in ancestors)
-        count = min(max(MOST_NUMBERS // size, LEAST_PROBES), PROBES)
+        count = min(max(MOST_PROBED // size, LEAST_PROBES), PROBES)
         is_invalid = np.isnan(ex.evaluate(guard.log_density, drawn(ancestors, {}, count))).reshape(count, -1).any(1)
         if is_invalid.any():
             names = listed(each.name for each in ancestors if each.value in guard.parents)

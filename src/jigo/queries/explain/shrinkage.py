@@ -113,7 +113,7 @@ def shrinkage(fit: Fit, name: str) -> Shrinkage:
             return np.tensordot(weights, ex.evaluate(x, part.nodes.values(points), axes), 1)
         marginal = marginal_of(x, axes, graph) if x.unknowns else None
         with np.errstate(all="ignore"):
-            mean = marginal.distribution._mean() if marginal else np.nan
+            mean = marginal.distribution.mean_formula() if marginal else np.nan
         if np.isfinite(mean).all():
             return np.broadcast_to(mean, ex.shape_of(axes))
         step = max(graph.count // DRAWS, 1)

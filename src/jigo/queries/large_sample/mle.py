@@ -53,7 +53,7 @@ class LikelihoodMode:
         with np.errstate(all="ignore"):
             self.errors = np.linalg.norm(self.loadings, axis=0)
             self.is_regular = (np.abs(self.loadings[~self.normal.is_smooth]) <= 1e-6 * self.errors).all(0)
-        # An element that has reached its bound no longer moves, and has no smooth peak either.
+        # An element that has reached its bound no longer moves, and has no smooth mode either.
         self.is_regular &= np.isfinite(self.errors) & ((self.errors > 0) | self.normal.is_smooth.all())
 
     def _elements(self, positions: np.ndarray) -> np.ndarray:
@@ -72,7 +72,7 @@ class LikelihoodMode:
         }
 
     def fault(self) -> str | None:
-        """A clause that says why there is no smooth peak, if there is none."""
+        """A clause that says why there is no smooth mode, if there is none."""
         if self.normal.is_smooth.all():
             return None
         columns = elements(self.unknowns)

@@ -1,11 +1,12 @@
 """A unit's likelihood at each draw of the shared unknowns, with the unit's own effects integrated out.
 
-This is integrated importance sampling (Li, Qiu, Zhang and Feng, 2016). A unit is the row or group that is left out.
+A unit is the row or the group that is left out. The posterior's draws of its own effects, such as its intercept, were
+fitted to its rows, and no reweighting can undo that. So those effects are drawn afresh, from their prior and from a
+Student's t that follows their posterior, and the likelihood is averaged with importance weights. This is integrated
+importance sampling (Li, Qiu, Zhang and Feng, 2016).
 
-Draws of an effect have seen the unit's rows, and no reweighting of them can undo that. So the effects are drawn
-afresh, from their prior and from a Student's t that follows their posterior, and the likelihood is averaged with
-importance weights. The posterior's own draw takes the place of one fresh draw. That makes the reciprocal of the
-average, which is what leaving out needs, unbiased however few draws it has.
+Leaving out needs the reciprocal of that average. The posterior's own draw takes the place of one fresh draw, which
+makes the reciprocal unbiased however few draws there are.
 """
 
 from __future__ import annotations
@@ -28,13 +29,14 @@ from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.drawing import BLOCK
 from jigo.queries.loo.ownership import SHARED
 
-# Fresh draws for each posterior draw, at each try. One in so many is from the prior.
+# Fresh draws for each posterior draw, on the first try and on later ones. Every fourth is from the prior.
 TRIES, PRIOR_EVERY = (8, 32, 128), 4
-# The posterior's own draw may hold this share of the weight. Past the second, more tries are no use.
+# A try succeeds if the posterior's own draw holds at most MOST_SHARE of the weight. Past HOPELESS, none follows.
 MOST_SHARE, HOPELESS = 0.25, 0.9
-# Where it holds all but this, the fresh draws missed. The rates of that, over all units, bound the total's bias.
+# The fresh draws have missed where they hold under MISSED of the weight. The rates of misses, summed over the
+# units, bound the bias of the total.
 MISSED, MOST_BIAS = 0.01, 0.02
-DEGREES = 6
+DEGREES = 6  # of freedom, of the t
 # The t's centre is a regression on the shared unknowns, which needs so many draws for each predictor.
 DRAWS_PER_PREDICTOR, MOST_PREDICTORS = 25, 100
 

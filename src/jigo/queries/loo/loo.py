@@ -34,13 +34,13 @@ from jigo.tables import Keys
 
 # Refits that are made unasked: where each runs a sampler, and where none does.
 MOST_REFITS, MOST_CHEAP_REFITS = 10, 200
-# Numbers that a closed form may hold for each row.
+# About how many numbers a closed form holds for each row, which sets the length of a block of rows.
 WIDTH = 64
 # Operations that may go on closed forms which leave some unknowns, and so only steady the importance sampling.
 WORK_ON_STEADYING = 5e8
 SMOOTHING = 300  # operations for each row and draw, which cost about as much as the smoothing that they spare
-# Past this the weights have no variance. An effect that a prior ties to other groups' gives such weights, and their
-# k is often underestimated.
+# Past this Pareto k, the weights have no finite variance. A group whose effect is tied to other groups' by its prior
+# gives such weights, and their k is often underestimated.
 MOST_K_FOR_GROUPS = 0.5
 EXACT, IMPORTANCE, REFIT = "exact", "importance sampling", "refit"
 

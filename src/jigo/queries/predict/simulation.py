@@ -14,6 +14,7 @@ from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
 from jigo.expr import Axis
 from jigo.model import ROWS, Frame, Labelled, Layout, Model, Statement, Symbol
+from jigo.model.binding import require_model
 from jigo.model.formulas import Formulas
 from jigo.model.labelled import first_place, labels_of
 from jigo.posterior.arguments import require_count, seed_sequence
@@ -40,8 +41,7 @@ def simulate(
     The unknowns in `values` are set: each to a number, a dict by label or an array in label order.
     The others are drawn from their priors. `rows` repeats data that holds only scalars, or nothing.
     """
-    if not isinstance(model, Model):
-        raise JigoError(f"The model is a {type(model).__name__}. Decorate its function with @jg.model.")
+    require_model(model)
     require_count("draws", draws, 1, MOST_NUMBERS)
     require_count("rows", 1 if rows is None else rows, 1, MOST_NUMBERS)
     if not isinstance(values, Mapping | None):

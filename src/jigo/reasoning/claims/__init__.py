@@ -1,3 +1,3 @@
 """Checking an identity that is given as text: parse it, prove it, or find a counterexample."""
 
-from jigo.reasoning.claims.verdict import Verdict, check
+from jigo.reasoning.claims.verdict import ClaimVerdict, check

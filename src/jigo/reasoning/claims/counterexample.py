@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jigo.display import Block, Document, Grid, Paragraph, format_number
+from jigo.display import Document, Grid, Paragraph, format_number
+from jigo.display.view import View
 from jigo.errors import JigoError
-from jigo.reasoning.formulas import Equation, Formula, Marginal, P, Ratio, spelt
+from jigo.reasoning.formulas import Equation, Expression, Marginalised, P, Ratio, spelt
 from jigo.reasoning.network import Names, Network
 
 MOST_VARIABLES_AT_ONCE = 20
@@ -22,7 +23,7 @@ _REAL, _PLAIN = 1e-9, 0.05
 
 
 @dataclass(frozen=True, repr=False)
-class Counterexample(Block):
+class Counterexample(View):
     """`tables[name]` is indexed by the values of `parents[name]`, then by its own. The sides differ at `point`.
 
     For a claim of proportion, each side has been scaled to sum to one.
@@ -35,13 +36,7 @@ class Counterexample(Block):
     right: float
     scaled: bool
 
-    def __str__(self) -> str:
-        return str(self._document())
-
-    def _html(self) -> str:
-        return self._document()._html()
-
-    def _document(self) -> Document:
+    def _shown(self) -> Document:
         states = next(iter(self.tables.values())).shape[-1]
         left, right = (
             _UNDEFINED if np.isnan(x) else format_number(x, 10 * abs(self.left - self.right))
@@ -72,7 +67,7 @@ def search(network: Network, claim: Equation) -> tuple[Counterexample | None, in
     for states, style in [(2, "tenths")] * 12 + [(2, "or"), (2, "xor")] * 4 + [(3, "tenths")] * 10:
         try:
             tables = {name: _random_table(network, name, states, style, noise, rng) for name in names}
-            gap, found = _compare(_Evaluator(network, tables, states), claim)
+            gap, found = _compare(_TableArithmetic(network, tables, states), claim)
         except _TooLarge:
             if states > 2:
                 break
@@ -92,7 +87,7 @@ class _TooLarge(Exception):
     pass
 
 
-class _Table(NamedTuple):
+class _Potential(NamedTuple):
     names: Names
     values: np.ndarray
 
@@ -104,47 +99,47 @@ class _Table(NamedTuple):
         )
 
 
-class _Evaluator:
+class _TableArithmetic:
     """A probability given an impossible event is NaN, and counts for nothing where its weight is zero."""
 
     def __init__(self, network: Network, tables: dict[str, np.ndarray], states: int) -> None:
         self.network, self.tables, self.states = network, tables, states
 
-    def value(self, formula: Formula) -> _Table:
+    def value(self, formula: Expression) -> _Potential:
         if isinstance(formula, P):
             return self._divided(self.joint(formula.free), self.joint(formula.given))
         if isinstance(formula, Ratio):
-            return self._divided(self.value(formula.top), self.value(formula.bottom))
-        if isinstance(formula, Marginal):
-            factors = [formula.body] if isinstance(formula.body, P | Ratio | Marginal) else formula.body.parts
+            return self._divided(self.value(formula.numerator), self.value(formula.denominator))
+        if isinstance(formula, Marginalised):
+            factors = [formula.body] if isinstance(formula.body, P | Ratio | Marginalised) else formula.body.parts
             return self._eliminated(list(map(self.value, factors)), set(formula.over))
         return self._multiplied(list(map(self.value, formula.parts)))
 
-    def sides(self, claim: Equation) -> list[_Table]:
+    def sides(self, claim: Equation) -> list[_Potential]:
         """A function that one side alone is given, such as f in p(y | a) = p(y | f), takes its value at a."""
         left, right, parents = set(claim.left.free), set(claim.right.free), self.network.parents
         conditions = (left ^ right).difference(*(term.of for term in claim.terms))
         functions = {
-            name: _Table((*parents[name], name), self.tables[name])
+            name: _Potential((*parents[name], name), self.tables[name])
             for name in self.network.of_kind("deterministic")
             if name in conditions and (left | right).issuperset(parents[name])
         }
         sides = (self.value(claim.left), self.value(claim.right))
         return [self._eliminated([side, *functions.values()], set(functions)) for side in sides]
 
-    def names(self, tables: Iterable[_Table]) -> Names:
+    def names(self, tables: Iterable[_Potential]) -> Names:
         names = tuple(dict.fromkeys(name for table in tables for name in table.names))
         _check_size(self.states, len(names))
         return names
 
-    def joint(self, names: Names) -> _Table:
+    def joint(self, names: Names) -> _Potential:
         above = self.network.above(names)
         tables = [
-            _Table((*self.network.parents[name], name), self.tables[name]) for name in self.network.in_order(above)
+            _Potential((*self.network.parents[name], name), self.tables[name]) for name in self.network.in_order(above)
         ]
         return self._eliminated(tables, above.difference(names))
 
-    def _eliminated(self, tables: list[_Table], over: set[str]) -> _Table:
+    def _eliminated(self, tables: list[_Potential], over: set[str]) -> _Potential:
         """Sum the variables out one at a time, each time the one that makes the smallest table."""
         around: dict[str, set[str]] = {name: set() for name in self.network.in_order(over)}
         for table in tables:
@@ -154,23 +149,28 @@ class _Evaluator:
             name = min(around, key=lambda name: len(around[name]))
             names, values = self._multiplied([table for table in tables if name in table.names])
             rest = tuple(each for each in names if each != name)
-            tables = [*(each for each in tables if name not in each.names), _Table(rest, values.sum(names.index(name)))]
+            tables = [
+                *(each for each in tables if name not in each.names),
+                _Potential(rest, values.sum(names.index(name))),
+            ]
             del around[name]
             for each in around.keys() & rest:
                 around[each] = around[each].union(rest) - {name}
         return self._multiplied(tables)
 
-    def _multiplied(self, tables: list[_Table]) -> _Table:
+    def _multiplied(self, tables: list[_Potential]) -> _Potential:
         names = self.names(tables)
         values = (table.on(names) for table in tables)
-        return _Table(names, reduce(lambda a, b: np.where((a == 0) | (b == 0), 0, a * b), values, np.array(1.0)))
+        return _Potential(names, reduce(lambda a, b: np.where((a == 0) | (b == 0), 0, a * b), values, np.array(1.0)))
 
-    def _divided(self, top: _Table, bottom: _Table) -> _Table:
-        names = self.names([top, bottom])
-        return _Table(names, top.on(names) / np.where(bottom.on(names) == 0, np.nan, bottom.on(names)))
+    def _divided(self, numerator: _Potential, denominator: _Potential) -> _Potential:
+        names = self.names([numerator, denominator])
+        return _Potential(
+            names, numerator.on(names) / np.where(denominator.on(names) == 0, np.nan, denominator.on(names))
+        )
 
 
-def _compare(evaluator: _Evaluator, claim: Equation) -> tuple[float, Counterexample]:
+def _compare(evaluator: _TableArithmetic, claim: Equation) -> tuple[float, Counterexample]:
     sides = evaluator.sides(claim)
     names = evaluator.names(sides)
     left, right = np.broadcast_arrays(*(side.on(names) for side in sides))
@@ -187,7 +187,7 @@ def _compare(evaluator: _Evaluator, claim: Equation) -> tuple[float, Counterexam
 
 
 def _at_largest(
-    gaps: np.ndarray, evaluator: _Evaluator, names: Names, left: np.ndarray, right: np.ndarray, scaled: bool
+    gaps: np.ndarray, evaluator: _TableArithmetic, names: Names, left: np.ndarray, right: np.ndarray, scaled: bool
 ) -> Counterexample:
     at = np.unravel_index(np.argmax(gaps), np.shape(gaps))
     parents = {name: evaluator.network.parents[name] for name in evaluator.tables}

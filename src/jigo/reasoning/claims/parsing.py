@@ -10,7 +10,7 @@ from lark import Lark, Token, Transformer_NonRecursive, UnexpectedInput, v_args
 
 from jigo.display.text import visible, width
 from jigo.errors import JigoError
-from jigo.reasoning.formulas import BARE_NAME, Equation, Formula, Marginal, P, Ratio, product
+from jigo.reasoning.formulas import BARE_NAME, Equation, Expression, Marginalised, P, Ratio, product
 from jigo.reasoning.network import Names
 
 MOST_CHARACTERS = 20_000
@@ -60,7 +60,7 @@ def parse(text: str) -> Equation:
         depths[id(branch)] = 1 + max((depths.get(id(child), 0) for child in branch.children), default=0)
     if depths[id(tree)] > 2 * MOST_DEPTH:
         raise JigoError(f"A claim may nest about {MOST_DEPTH} brackets, sums and integrals. Check it in parts.")
-    return _Builder().transform(tree)
+    return _ClaimBuilder().transform(tree)
 
 
 @cache
@@ -81,24 +81,24 @@ def _unreadable(text: str, at: int) -> JigoError:
 
 
 @v_args(inline=True)
-class _Builder(Transformer_NonRecursive):
-    def start(self, left: Formula, relation: Token, right: Formula) -> Equation:
+class _ClaimBuilder(Transformer_NonRecursive):
+    def start(self, left: Expression, relation: Token, right: Expression) -> Equation:
         return Equation(left, right, proportional=relation != "=")
 
-    def ratio(self, top: Formula, bottom: Formula) -> Formula:
-        return Ratio(top, bottom)
+    def ratio(self, numerator: Expression, denominator: Expression) -> Expression:
+        return Ratio(numerator, denominator)
 
-    def product(self, *factors: Formula) -> Formula:
+    def product(self, *factors: Expression) -> Expression:
         return product(factors)
 
-    def probability(self, of: Names, given: Names | None) -> Formula:
+    def probability(self, of: Names, given: Names | None) -> Expression:
         return P(of, given or ())
 
-    def integral(self, body: Formula, over: Names) -> Formula:
-        return Marginal(body, integrated=over)
+    def integral(self, body: Expression, over: Names) -> Expression:
+        return Marginalised(body, integrated=over)
 
-    def sum(self, over: Names, body: Formula) -> Formula:
-        return Marginal(body, summed=over)
+    def sum(self, over: Names, body: Expression) -> Expression:
+        return Marginalised(body, summed=over)
 
     def differentials(self, *groups: Names) -> Names:
         return tuple(name for group in groups for name in group)

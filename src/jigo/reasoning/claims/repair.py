@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, combinations, count, islice, product
 
 from jigo.reasoning.claims.proof import Prover
-from jigo.reasoning.formulas import Equation, Formula, Marginal, P, Separation
+from jigo.reasoning.formulas import Equation, Expression, Marginalised, P, Separation
 from jigo.reasoning.network import Names
 
 # Candidates times the claim's number of terms, which is about what each costs.
@@ -33,11 +33,11 @@ def missing_independences(prover: Prover, claim: Equation) -> list[Separation]:
     return []
 
 
-def _scopes(formula: Formula, scope: Names) -> Iterator[tuple[P, Names]]:
+def _scopes(formula: Expression, scope: Names) -> Iterator[tuple[P, Names]]:
     """Each probability, with the variables that have a value where it stands."""
     if isinstance(formula, P):
         yield formula, scope
-    elif isinstance(formula, Marginal):
+    elif isinstance(formula, Marginalised):
         scope = tuple(dict.fromkeys(scope + formula.over))
     for part in formula.parts:
         yield from _scopes(part, scope)
