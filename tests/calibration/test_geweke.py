@@ -95,21 +95,21 @@ def place(chains, values):
             noise = noise_at(pairs.proposal, positions)
             for end, sign in enumerate([1, -1]):
                 points, log_q = pairs.proposal.place(sign * noise)
-                heights = chains.compiled.heights(points)
+                heights = chains.compiled.log_densities(points)
                 pairs._pairs[:, end] = np.column_stack([points, heights, heights - log_q])
         elif isinstance(chains._sampler, Nuts):
-            for chain, position in zip(chains._sampler._chains, positions, strict=True):
+            for chain, position in zip(chains._sampler.chains, positions, strict=True):
                 assert np.isfinite(chain.move_to(position))
         else:
-            heights = chains.compiled.heights(positions)
-            for walker, position, height in zip(chains._sampler._walkers, positions, heights, strict=True):
+            heights = chains.compiled.log_densities(positions)
+            for walker, position, height in zip(chains._sampler.walkers, positions, heights, strict=True):
                 walker.position, walker.log_density = position.copy(), height
         return
     is_mixed, density = isinstance(chains, AlternatingChains), chains._density
     free = density.split(positions_of(density, chains._centring if is_mixed else {}, values)) if density.free else {}
     known = values | free | density.values_at(values | free)
     states = np.hstack([known[x].reshape(CHAINS, -1) for x in chains._assembly.state])
-    for chain, state in zip(chains._nuts._chains if is_mixed else chains._sweeps._chains, states, strict=True):
+    for chain, state in zip(chains._nuts.chains if is_mixed else chains._sweeps.chains, states, strict=True):
         (chain.sweeper if is_mixed else chain).state[:] = state
         if is_mixed:
             assert np.isfinite(chain.move_to(state[: chain.size]))

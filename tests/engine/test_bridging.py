@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import jigo as jg
-from jigo.engine import bridging
+from jigo.engine import bridging, sampled_in
 
 
 @jg.model
@@ -61,18 +61,15 @@ def test_about_95_percent_lie_within_two_errors(case, size, method):
     assert abs(z.mean()) < 3.5 / math.sqrt(len(z)) and abs(math.log(z.std())) < 3.5 / math.sqrt(2 * len(z))
 
 
-def test_it_draws_more_and_then_refuses(monkeypatch):
+def test_it_draws_more_and_then_refuses():
     model, data, truth = skewed(5)
-    post, again, hopeless = (jg.fit(model, data, seed=1, method="nuts") for _ in range(3))
-    first = post.log_evidence().error
-    monkeypatch.setattr(bridging, "WANTED_ERROR", first / 2)
-    evidence = again.log_evidence()
-    assert evidence.error < first / 2 and abs(float(evidence) - truth) < 4 * evidence.error
+    post, again = (jg.fit(model, data, seed=1, method="nuts") for _ in range(2))
+    first, sampled, seed = post.log_evidence().error, sampled_in(again.fit.parts), np.random.SeedSequence(1)
+    evidence = bridging.bridged(sampled, seed, wanted_error=first / 2)
+    assert evidence.error < first / 2 and abs(evidence.value - truth) < 4 * evidence.error
     assert np.array_equal(again["rate"].draws, post["rate"].draws)
-    monkeypatch.setattr(bridging, "WANTED_ERROR", first / 100)
-    monkeypatch.setattr(bridging, "WORST_ERROR", first / 100)
     with pytest.raises(jg.JigoError, match="cannot be estimated"):
-        hopeless.log_evidence()
+        bridging.bridged(sampled, seed, wanted_error=first / 100, worst_error=first / 100)
 
 
 def test_a_half_that_missed_the_tail_does_not_look_precise():
@@ -82,8 +79,8 @@ def test_a_half_that_missed_the_tail_does_not_look_precise():
         shares = 0.01 + 0.99 * rng.random((4, 1000))
         shares[:2, 100:110] = 0.01 * rng.random((2, 1))
         points = np.log(stats.gamma.ppf(shares, 2))[..., None]
-        target = bridging._Target(points, lambda x: (2 * x - np.exp(x))[:, 0], lambda x: 2 - np.exp(x))
-        value, error = bridging._once(target, rng)
+        target = bridging.BridgeTarget(points, lambda x: (2 * x - np.exp(x))[:, 0], lambda x: 2 - np.exp(x))
+        value, error = bridging.bridge_once(target, rng)
         z.append((value - math.lgamma(2)) / error)
     # The second halves alone put a typical estimate four errors out.
     assert np.median(np.abs(z)) < 2

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 import jigo as jg
 from jigo.diagnostics import mcse_mean
+from jigo.engine import sampled_in
 
 X = np.linspace(-1, 1, 30)
 SQUARES = {"x": X, "y": 4 + X + 0.05 * np.cos(np.arange(30) * 2.0), "caught": 14}
@@ -23,13 +24,14 @@ def test_a_minor_mode_gets_its_weight_beside_a_count():
     is_negative = (post["a"].draws < 0).astype(float)
     # The likelihood is even in a, so the odds of a = −2 against 2 are the prior's.
     assert abs(is_negative.mean() - expit(-16 / 4.5)) < 4.5 * mcse_mean(is_negative)
-    assert "jump" in str(post.explain())
+    assert "mode_jumps" in post.explain().codes
 
 
 @pytest.mark.parametrize("options", [{"method": "gibbs"}, {"chains": 1}])
 def test_chains_that_cannot_reach_a_mode_are_refused(options):
-    with pytest.raises(jg.ConvergenceError, match="mode"):
+    with pytest.raises(jg.ConvergenceError, match="mode") as refusal:
         jg.fit(squares, SQUARES, seed=1, **options)
+    assert refusal.value.code == ("missed_mode" if "chains" in options else "high_rhat")
 
 
 @jg.model
@@ -42,14 +44,15 @@ def sizes(y):
 
 @pytest.mark.parametrize("chains", [1, 4])
 def test_label_switching_is_named_with_row_labels(chains):
-    with pytest.raises(jg.ConvergenceError, match=r"label switching in mu.*ordered=True"):
+    with pytest.raises(jg.ConvergenceError, match=r"in mu\b.*ordered=True") as refusal:
         jg.fit(sizes, {"y": np.r_[X - 5, X + 5]}, seed=1, method="gibbs", chains=chains)
+    assert refusal.value.code == "label_switching"
 
 
 def test_the_search_ends_once_labels_are_seen_to_switch():
     with pytest.raises(jg.ConvergenceError) as error:
         jg.fit(sizes, {"y": np.r_[X - 5, X + 5]}, seed=1)
-    assert "from 32 dispersed starts" in str(error.value.posterior.explain())
+    assert sampled_in(error.value.posterior.fit.parts).survey.search.starts == 32
 
 
 @pytest.mark.parametrize("method", ["auto", "gibbs"])

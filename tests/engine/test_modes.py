@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import jigo as jg
+from jigo.engine import sampled_in
 from jigo.engine.modes.weighing import mode_of
 
 FORCED = ["nuts", "metropolis"]
@@ -47,9 +48,10 @@ def test_modes_of_unequal_mass_and_width_are_weighted(chains):
     assert_share(x < -4, 0.15)
     assert_share(x > 4, 0.25)
     assert x[np.abs(x) < 4].std() == pytest.approx(0.5, rel=0.15)
-    assert "3 modes" in str(post.explain())
+    assert {"several_modes", "warp_u"} <= set(post.explain().codes)
 
-    sampled = post._solution.sampled
+    sampled = sampled_in(post.fit.parts)
+    assert len(sampled.survey.modes) == 3
     assert_share(mode_of(sampled.survey.modes, sampled.survey.compiled.positions(sampled.values)) == 0, 0.6)
 
 
@@ -67,7 +69,7 @@ def test_more_modes_than_chains():
 def test_hard_edged_islands_in_three_dimensions():
     post = jg.fit(islands, {}, seed=1)
     x = post["x"].draws
-    assert post._solution.sampled
+    assert sampled_in(post.fit.parts)
     assert_share(x[..., 0] < 0, 0.3)
     assert_share((x > 0).all(-1), 0.7**3)
     assert_share(x[..., 1] > 2.5, 0.7 / 4)
@@ -88,6 +90,7 @@ def test_a_mode_far_out_on_the_priors_own_scale_is_found():
 def test_a_forced_method_refuses_modes_that_it_cannot_cross(method, chains):
     with pytest.raises(jg.ConvergenceError, match=r'x\d.*method="auto"') as refusal:
         jg.fit(blobs([0.5, 0.5], [-10, 10], [1, 1]), {}, method=method, seed=1, chains=chains)
+    assert refusal.value.code == ("missed_mode" if chains == 1 else "high_rhat")
     assert refusal.value.posterior["x0"].draws.shape[1] <= 16_000  # of a budget of 128,000
 
 
@@ -100,9 +103,9 @@ def test_a_peak_of_negligible_mass_traps_no_chain(method, weight):
 
 def test_chains_that_find_modes_by_themselves_are_regrouped(monkeypatch):
     monkeypatch.setattr("jigo.engine.survey.is_log_concave", lambda density: True)
-    monkeypatch.setattr("jigo.engine.planned_chains.MOST_DIMENSIONS", 0)  # independence steps would trust the proof
+    monkeypatch.setattr("jigo.engine.planned_chains.matched", lambda *_: None)  # its proposal would trust that proof
     post = jg.fit(blobs([0.3, 0.7], [-5, 5], [0.5, 0.5]), {}, seed=1, chains=16)
-    assert "modes that the chains had found" in str(post.explain())
+    assert "new_modes" in post.explain().codes
     assert_share(post["x0"].draws < 0, 0.3)
 
 
@@ -112,8 +115,9 @@ def test_too_many_modes_are_refused():
         b = jg.prior("b", jg.Normal(0, jg.prior("s", jg.HalfNormal(2))), per=jg.rows)
         jg.observe(y, jg.Normal(b * b, 0.1))
 
-    with pytest.raises(jg.ConvergenceError, match="too many to weigh"):
+    with pytest.raises(jg.ConvergenceError) as refusal:
         jg.fit(m, {"y": np.full(10, 4.0)}, seed=1)
+    assert refusal.value.code == "too_many_modes"
 
 
 def two_clusters():
@@ -135,8 +139,9 @@ def mixture(ordered, known_rest):
 @pytest.mark.parametrize("known_rest", [False, True])  # True leaves two dimensions, for quadrature to try first
 @pytest.mark.parametrize("method", ["auto", *FORCED])
 def test_label_switching_is_named(method, known_rest):
-    with pytest.raises(jg.ConvergenceError, match=r"label switching in mu.*ordered=True"):
+    with pytest.raises(jg.ConvergenceError, match=r"in mu\b.*ordered=True") as refusal:
         jg.fit(mixture(False, known_rest), two_clusters(), method=method, seed=1)
+    assert refusal.value.code == "label_switching"
     mu = jg.fit(mixture(True, known_rest), two_clusters(), method=method, seed=1)["mu"]
     assert mu.mean() == pytest.approx([-2, 3], abs=0.5)
 
@@ -147,5 +152,6 @@ def test_label_switching_between_scalars_is_named():
         sd = jg.prior("sd", jg.HalfNormal(2))
         jg.observe(y, jg.Mixture([0.5, 0.5], [jg.Normal(jg.prior(name, jg.Normal(0, 5)), sd) for name in "ab"]))
 
-    with pytest.raises(jg.ConvergenceError, match="label switching in a and b"):
+    with pytest.raises(jg.ConvergenceError, match="in a and b") as refusal:
         jg.fit(m, two_clusters(), seed=1, chains=1)
+    assert refusal.value.code == "label_switching"

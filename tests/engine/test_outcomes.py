@@ -84,20 +84,17 @@ def assert_is_right(post, form, X=X, chance=CHANCE):
 def test_each_outcome_gets_its_weight(form, seed):
     post = jg.fit(regression(form), DATA, seed=seed)
     assert_is_right(post, form)
-    assert "under each outcome" in str(post.explain())
+    assert "mode_per_outcome" in post.explain().codes
 
 
 @pytest.mark.parametrize("method", ["nuts", "gibbs", "metropolis"])
 @pytest.mark.parametrize("form", [flags, mixture_prior])
 def test_a_forced_method_that_keeps_to_one_outcome_is_refused(form, method):
-    # One chain has no other to disagree with.
+    # One chain has no other to disagree with. It crosses too seldom to pass, or else never, and misses an outcome.
     for seed in range(3):
-        try:
-            post = jg.fit(regression(form), DATA, method=method, chains=1, draws=3000, seed=seed)
-        except jg.ConvergenceError as error:
-            assert "label switching" not in str(error)
-        else:
-            assert_is_right(post, form)
+        with pytest.raises(jg.ConvergenceError) as refusal:
+            jg.fit(regression(form), DATA, method=method, chains=1, draws=3000, seed=seed)
+        assert refusal.value.code in {"high_rhat", "low_ess", "missed_mode"}
 
 
 def test_outcomes_of_one_shape_are_sampled_as_one_mode():
@@ -106,7 +103,7 @@ def test_outcomes_of_one_shape_are_sampled_as_one_mode():
         a, b, c = (jg.prior(name, jg.Normal(0, 3)) for name in "abc")
         jg.observe(y, jg.StudentT(4, a + b * x0 + c * x2, jg.where(jg.prior("noisy", jg.Bernoulli(0.5)), 1, 0.8)))
 
-    assert "under each outcome" not in str(jg.fit(shifted, DATA, seed=1).explain())
+    assert "mode_per_outcome" not in jg.fit(shifted, DATA, seed=1).explain().codes
 
 
 def test_many_flagged_effects_are_not_taken_for_switched_labels():
@@ -198,12 +195,12 @@ def test_a_flag_that_cannot_switch_is_not_taken_as_certain(scale, is_stuck):
 
     if is_stuck:
         assert chances[1] < 0.3
-        complaints = []
+        refusals = []
         for seed in range(3):  # another check may speak first
             with pytest.raises(jg.ConvergenceError) as refusal:
                 jg.fit(many, {"X": columns * scale, "y": y}, seed=seed)
-            complaints.append(str(refusal.value))
-        assert any("on for X.columns 1 is stuck at 1" in each for each in complaints)
+            refusals.append(refusal.value)
+        assert any(each.code == "stuck_flag" and "on for X.columns 1 is stuck at 1" in str(each) for each in refusals)
     else:
         assert_chance(jg.fit(many, {"X": columns * scale, "y": y}, seed=0)["on"][2], chances[2])
 

@@ -1,12 +1,14 @@
 """Whole fits by independence steps: right answers, and NUTS wherever those steps cannot vouch for them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special
 
 import jigo as jg
 from jigo.diagnostics import mcse_mean
-from jigo.engine import evaluations
+from jigo.engine import evaluations, sampled_in
 from jigo.samplers import threads
 from jigo.samplers.independence import sampler as independence
 
@@ -52,12 +54,12 @@ def assert_right(post, grid):
 
 
 def sampler_of(post):
-    return post._solution.sampled.chains.name
+    return sampled_in(post.fit.parts).chains.name
 
 
 def test_a_regression_is_right_and_says_how(grid, tmp_path):
     post = jg.fit(logistic, DATA, seed=1)
-    assert sampler_of(post) == "Independence steps" and "close to Normal" in str(post.explain())
+    assert sampler_of(post) == "Independence steps" and "independence_steps" in post.explain().codes
     assert_right(post, grid)
     evidence = post.log_evidence()
     assert abs(float(evidence) - grid[0]) < 4 * evidence.error + 1e-4
@@ -71,7 +73,13 @@ def test_few_rows_and_a_forced_method_get_nuts():
 
 
 def test_nuts_takes_over_from_a_run_that_is_in_doubt(grid, monkeypatch):
-    monkeypatch.setattr(independence, "MOST_MEAN_WEIGHT", 0)
+    sample = independence.IndependenceSampler.sample
+
+    def doubtful(sampler, draws):
+        run, sampler.is_reliable = sample(sampler, draws), False
+        return replace(run, position=run.position + 1)  # these draws must be dropped
+
+    monkeypatch.setattr(independence.IndependenceSampler, "sample", doubtful)
     post = jg.fit(logistic, DATA, seed=1)
     assert sampler_of(post) == "NUTS"
     assert_right(post, grid)

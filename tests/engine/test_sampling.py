@@ -46,16 +46,19 @@ def test_a_fit_draws_more_until_it_passes_its_checks():
     assert post["a"].draws.shape[1] > 20
     assert min(figures["ess_bulk"] + figures["ess_tail"]) >= 400
     assert max(figures["rhat"]) < 1.01
+    assert "more_draws" in post.explain().codes
 
     unchecked = jg.fit(line, data, method="nuts", draws=20, seed=1, check=False)
     assert unchecked["a"].draws.shape == (4, 20)
-    assert "FAILED ITS CHECKS" in str(unchecked.summary())
+    assert "FAILED ITS CHECKS" in str(unchecked.summary()) and "failed_checks" in unchecked.explain().codes
 
 
 def test_a_funnel_as_written_is_refused_and_the_planner_samples_it():
     data = {"y": np.zeros(10)}
     with pytest.raises(jg.ConvergenceError, match="tau") as refusal:
         jg.fit(funnel, data, method="nuts", seed=1)
+    assert refusal.value.code in {"divergences", "stuck_chain", "high_rhat"}
+    assert "smaller_step" in refusal.value.posterior.explain().codes
     assert refusal.value.posterior["tau"].draws.shape[0] == 4
 
     # The data say next to nothing below tau = 1, so the odds of two stretches there are the prior's.

@@ -101,6 +101,6 @@ def test_a_chain_trapped_deep_in_a_funnel_is_rescued(targets, fit):
     sampler, run = fit(targets.regression("poisson", y, u, group, centred=True), 1)
     neck = run.position[0, 0].copy()
     neck[3], neck[4:] = -15, neck[0] + np.exp(-15) * np.random.default_rng(0).normal(size=200)
-    sampler._chains[0].move_to(neck)
+    sampler.chains[0].move_to(neck)
     sampler.retune(0.8)
     assert np.abs(sampler.sample(20).position[:, :, 3] - np.log(0.7)).max() < 1

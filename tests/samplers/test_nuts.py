@@ -77,7 +77,7 @@ def test_a_wall_is_reported_and_never_crossed(targets, fit, beyond, ending, draw
 
 def test_a_cliff_is_a_divergence(targets, start):
     sampler = start(targets.independent("wall", 1, -1e6), seed=1)
-    for chain in sampler._chains:
+    for chain in sampler.chains:
         chain.move_to(np.array([1.5]))
     assert Ending.DIVERGED in sampler.sample(50).ending
 
@@ -135,7 +135,7 @@ def test_modes_of_equal_mass_and_unlike_widths_keep_their_chains(targets, start)
         return -0.5 * ((x[0] - mean) / sd) ** 2 - np.log(sd)
 
     sampler = start(targets.of(spike_and_slab, 1, 0))
-    for chain, x in zip(sampler._chains, [-20.0, 20, -20, 20], strict=True):
+    for chain, x in zip(sampler.chains, [-20.0, 20, -20, 20], strict=True):
         chain.move_to(np.array([x]))
     sampler.warm_up()
     x = sampler.sample(1000).position

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import warnings
 from functools import partial
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jigo.engine import Earlier, sampled_in
+from jigo.engine import Earlier
 from jigo.errors import ConvergenceError, JigoError, JigoWarning
 from jigo.model import BoundModel, Labelled, Model
 from jigo.posterior.arguments import seed_sequence
@@ -249,10 +248,6 @@ class Posterior(Results):
     @property
     def _record(self) -> Record:  # until the analyses and the command read `fit.record`
         return self.fit.record
-
-    @property
-    def _solution(self) -> Any:  # until the engine's tests call `sampled_in`
-        return SimpleNamespace(sampled=sampled_in(self.fit.parts))
 
 
 class ChainPosterior(Posterior):

@@ -103,17 +103,6 @@ class Univariate(Distribution):
     def mode_formula(self) -> Value:
         raise NotImplementedError
 
-    # Former names, until the queries have switched.
-
-    def _mean(self) -> Value:
-        return self.mean_formula()
-
-    def _variance(self) -> Value:
-        return self.variance_formula()
-
-    def _some_point(self) -> Value:
-        return self.some_point()
-
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         """The least x with P(X ≤ x) ≥ p, where q = 1 − p. The smaller of the two holds the digits."""
         start = self.quantile_guess(p, q)

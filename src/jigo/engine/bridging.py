@@ -34,7 +34,7 @@ FEW_DRAWS, FEW_PER_DIMENSION, FEW_IN_A_CHAIN, AMPLY_PRECISE = 800, 20, 40, 0.001
 
 
 @record
-class _Target:
+class BridgeTarget:
     """Draws shaped (chain, draw, coordinate), and their density on those real coordinates."""
 
     points: np.ndarray
@@ -43,7 +43,9 @@ class _Target:
 
 
 @np.errstate(all="ignore")
-def bridged(sampled: Sampled, seed: np.random.SeedSequence) -> Estimate:
+def bridged(
+    sampled: Sampled, seed: np.random.SeedSequence, wanted_error: float = WANTED_ERROR, worst_error: float = WORST_ERROR
+) -> Estimate:
     """The log of the integral. The fit's own draws stay as they are."""
     # More draws may change the sampler, which must not change the fit's own account of it.
     rng, chains, transitions = np.random.default_rng(seed), copy.copy(sampled.chains), sampled.transitions
@@ -58,27 +60,27 @@ def bridged(sampled: Sampled, seed: np.random.SeedSequence) -> Estimate:
         if isinstance(chains, KernelChains):
             value, error = _as_sampled(chains, transitions.position, rng)
         else:
-            value, error = _once(_freed(chains, transitions, rng), rng)
-        if error < WANTED_ERROR or held >= most:
+            value, error = bridge_once(_freed(chains, transitions, rng), rng)
+        if error < wanted_error or held >= most:
             break
-        wanted = min(math.ceil(held * min(max(1.3 * (error / WANTED_ERROR) ** 2, 1.5), 4)), most)
+        wanted = min(math.ceil(held * min(max(1.3 * (error / wanted_error) ** 2, 1.5), 4)), most)
         transitions, held = Transitions.concatenate([transitions, chains.sample(wanted - held)]), wanted
-    if not error < WORST_ERROR:
+    if not error < worst_error:
         raise JigoError(
             f"The evidence cannot be estimated: after {count * held:,} draws the error of its log is still above "
-            f"{WORST_ERROR}. The posterior of the {width:,} sampled unknowns is too far from Normal for bridge "
+            f"{worst_error}. The posterior of the {width:,} sampled unknowns is too far from Normal for bridge "
             "sampling. Compare the models by their predictions instead, with post.loo()."
         )
     return Estimate.within(value, error, "bridge sampling")
 
 
-def _once(target: _Target, rng: np.random.Generator) -> tuple[float, float]:
+def bridge_once(target: BridgeTarget, rng: np.random.Generator) -> tuple[float, float]:
     """The first half of each chain fits the proposal, and the second half gives the estimate."""
     count, held, width = target.points.shape
     fitting, draws = (each.reshape(-1, width) for each in np.split(target.points, [held // 2], axis=1))
     found = bridge(target.log_density, target.gradients, fitting, draws, rng)
-    # The error is mostly that of rare stays in a tail. A half that has too few of them is off, and looks the
-    # more precise for it. So the other half has its say too, unless the proposal has enough covariances to overfit it.
+    # Most of the error comes from rare visits to a tail. A half with too few of them is biased, yet looks precise.
+    # So the error is also estimated from the fitting half, unless the proposal has enough covariances to overfit it.
     halves = [found.influence, found.rehearsal] if width**2 / 2 <= len(fitting) else [found.influence]
     from_draws = np.fmax.reduce([_error_of_mean(each, count) for each in halves])
     return found.log_integral, math.hypot(from_draws, found.proposal_error)
@@ -95,10 +97,10 @@ def _as_sampled(chains: KernelChains, points: np.ndarray, rng: np.random.Generat
     each, has_walls = Evaluations(chains.compiled, lambda *_: None), any(x.is_guard for x in chains.joint.factors)
     gradients = None if has_walls else lambda x: each.with_gradients(x)[:, :-1]
     with each.phase("evidence", 0):
-        return _once(_Target(points, lambda x: each.log_densities(x)[:, -1], gradients), rng)
+        return bridge_once(BridgeTarget(points, lambda x: each.log_densities(x)[:, -1], gradients), rng)
 
 
-def _freed(chains: Chains, transitions: Transitions, rng: np.random.Generator) -> _Target:
+def _freed(chains: Chains, transitions: Transitions, rng: np.random.Generator) -> BridgeTarget:
     """Free coordinates for a sweep's continuous unknowns, and then a real one for each discrete unknown."""
     values, (count, held, _) = chains.unknowns(transitions), transitions.position.shape
     is_fitting = np.tile(np.arange(held) < held // 2, count)
@@ -118,4 +120,4 @@ def _freed(chains: Chains, transitions: Transitions, rng: np.random.Generator) -
         numbers, log_jacobian = spread.numbers(np.nan_to_num(points[:, density.dimension :]))
         return kernel.each(np.hstack([points[:, : density.dimension], numbers]))[:, -1] + log_jacobian
 
-    return _Target(np.hstack([free, spread.coordinates(whole, rng)]).reshape(count, held, -1), log_density)
+    return BridgeTarget(np.hstack([free, spread.coordinates(whole, rng)]).reshape(count, held, -1), log_density)

@@ -39,7 +39,7 @@ class Checked:
 
     values: Draws
     statistics: Draws
-    repairs: Sequence[str]
+    repairs: Sequence[Repair]
     unjudged: Sequence[str]
     complaint: str
     remedy: str = ""
@@ -88,8 +88,9 @@ class ModellessChains:
         run, verdict = sampled.transitions, sampled.verdict
         statistics = {} if self._by_conditionals else {"lp": run.log_density, "acceptance_rate": run.acceptance}
         values = {each.name: draws for each, draws in self._split(run).items()}
-        repairs = [each.text for each in sampled.repairs]
-        return Checked(values, statistics, repairs, self._unjudged, verdict.complaint, verdict.remedy, verdict.fault)
+        return Checked(
+            values, statistics, sampled.repairs, self._unjudged, verdict.complaint, verdict.remedy, verdict.fault
+        )
 
     def sample(self, draws: int) -> Transitions:
         values, statistics = self._sample(draws)

@@ -105,6 +105,3 @@ def _on_bounds(
         return found
     ends = density.unknowns_at((best + 800 * away)[None])
     return {x: np.where(np.isfinite(ends[x]), ends[x], found[x]) for x in found}
-
-
-heights_of = differentiable

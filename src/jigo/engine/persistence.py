@@ -23,13 +23,12 @@ if TYPE_CHECKING:
 Progress = Callable[[str, int, int], None]
 Judge = Callable[[dict[Expr, np.ndarray], Transitions], Verdict]
 
-# A fit may draw this many times what was asked, and go on up to the larger multiple while its
-# arithmetic, counted in operations, is still small.
+# A fit may draw this many times what was asked, or the larger multiple while its work is under QUICK_WORK.
 BUDGET, CHEAP_BUDGET = 16, 128
 USUAL_DRAWS = 1000
 # Smaller steps make draws dearer, so the work too is limited, to this many times that of the first draws.
 WORK_BUDGET = 64
-# More draws have stalled if they leave this much of the shortfall, and it is still this large.
+# More draws have stopped helping if they leave this fraction of the verdict's shortfall, and it is still this large.
 STALLED, FAR_SHORT = 0.7, 4.0
 
 
@@ -49,7 +48,7 @@ class Chains(Protocol):
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         """The joint's unknowns at each position, shaped (chain × draw, …)."""
 
-    def repair(self, verdict: Verdict) -> Repair | str | None:
+    def repair(self, verdict: Verdict) -> Repair | None:
         """Change whatever may cure a fault that more draws would not, and say what. None if nothing is left to try.
 
         It is asked when the verdict needs repair, and also when more draws have stopped helping.
@@ -61,7 +60,7 @@ class Chains(Protocol):
 
 @record
 class Sampled:
-    """`values` holds each unknown's draws, shaped (chain × draw, …). `remedies` says what was tried.
+    """`values` holds each unknown's draws, shaped (chain × draw, …). `repairs` says what was tried.
 
     Where there are several modes, `survey.modes` describes them.
     """
@@ -70,9 +69,8 @@ class Sampled:
     transitions: Transitions
     values: dict[Expr, np.ndarray]
     verdict: Verdict
-    remedies: Sequence[str]
+    repairs: Sequence[Repair]
     survey: Survey | None = None
-    repairs: Sequence[Repair] = ()
 
 
 def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge) -> Sampled:
@@ -88,7 +86,7 @@ def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge) -> Sa
         held = transitions.position.shape[1]
         stalled = before is not None and held > USUAL_DRAWS and verdict.shortfall >= max(STALLED * before, FAR_SHORT)
         if (verdict.needs_repair or stalled) and (change := chains.repair(verdict)) is not None:
-            repairs.append(Repair(getattr(change, "code", ""), f"{verdict.complaint}, so it began again with {change}"))
+            repairs.append(Repair(change.code, f"{verdict.complaint}, so it began again with {change}"))
             more, before = draws, None
             transitions = chains.sample(more)
         elif verdict.needs_repair or (stalled and verdict.shortfall * held > held + left):
@@ -98,4 +96,4 @@ def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge) -> Sa
             repairs.append(Repair("more_draws", f"{verdict.complaint}, so it drew {more:,} more in each chain"))
             transitions = Transitions.concatenate([transitions, chains.sample(more)])
         spent += more
-    return Sampled(chains, transitions, values, verdict, [each.text for each in repairs], repairs=repairs)
+    return Sampled(chains, transitions, values, verdict, repairs)

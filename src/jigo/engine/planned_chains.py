@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from jigo.engine.evaluations import Evaluations
@@ -10,6 +13,7 @@ from jigo.engine.hamiltonian import NutsChains
 from jigo.engine.persistence import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
+from jigo.planner import Note
 from jigo.samplers import Nuts, Transitions
 from jigo.samplers.independence.proposal import has_a_shoulder, matched
 from jigo.samplers.independence.sampler import IndependenceSampler
@@ -58,6 +62,10 @@ class PlannedChains(NutsChains):
             return super().repair(verdict)
         self._hand_over()
         return Repair("switched_to_nuts", self.name)
+
+    def notes(self) -> Sequence[Note]:
+        *others, last = super().notes()
+        return [*others, replace(last, code="independence_steps") if self._steps else last]
 
     def _how(self) -> str:
         if not self._steps:

@@ -103,4 +103,4 @@ def restored(
     verdict = Verdict(diagnostics, divergent, facts["invalid"], facts["complaint"], facts["remedy"], fault)
     repairs = list(map(Repair, facts.get("repair_codes", repeat("")), facts["repairs"]))
     own = {each.value: values[each.value] for each in chains.joint.unknowns}
-    return SampledPart(Sampled(chains, run, own, verdict, remedies=(), repairs=repairs))
+    return SampledPart(Sampled(chains, run, own, verdict, repairs))

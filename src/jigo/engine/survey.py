@@ -50,7 +50,7 @@ class Survey:
         self.by_outcome: ByOutcome | None = None
         self.earlier: Values | None = None  # an earlier fit's draws
         self.fault: Finding | None = None
-        self._search: ModeSearch | None = None
+        self.search: ModeSearch | None = None
         self._surrogate: ContinuousSurrogate | None = None
         self._surveyed = joint
         if any(each.distribution.discrete for each in joint.unknowns):
@@ -62,12 +62,12 @@ class Survey:
             refuse_infinite_mass(self.compiled, self._random)
         if is_log_concave(self.compiled.density):
             return
-        self._search = ModeSearch(self.compiled, self._random, lambda candidates: bool(self._switching(candidates)))
-        if len(candidates := self._search.candidates) > 1:
+        self.search = ModeSearch(self.compiled, self._random, lambda candidates: bool(self._switching(candidates)))
+        if len(candidates := self.search.candidates) > 1:
             self.fault = self._switching(candidates) or self._too_many(candidates)
         if self.fault:
             return
-        self.by_outcome = by_outcome(self.compiled, self._search, self._random)
+        self.by_outcome = by_outcome(self.compiled, self.search, self._random)
         if self.by_outcome:
             self.modes = self.by_outcome.modes[:MOST_MODES]
         elif len(candidates) > 1:
@@ -84,19 +84,19 @@ class Survey:
     @property
     def holds_spreads(self) -> bool:
         """Whether the search held some group's spread still, and so says nothing of modes that differ in it."""
-        return self._search is not None and bool(self._search.held.any())
+        return self.search is not None and bool(self.search.held.any())
 
     def approaches(self, compiled: Compiled) -> np.ndarray | None:
         """In its coordinates, where the climbs to the highest mode slowed down. None if the density is log-concave."""
-        if self._search is None:
+        if self.search is None:
             return None
-        points = np.array([self._search.candidates[0].position, *self._search.candidates[0].approaches])
+        points = np.array([self.search.candidates[0].position, *self.search.candidates[0].approaches])
         return points if compiled is self.compiled else compiled.positions(self.compiled.unknowns(points))
 
     def rough_mode(self) -> tuple[np.ndarray, np.ndarray]:
         """A position near the only mode, and rough sds there."""
-        if self._search:
-            return self._search.candidates[0].position, self._search.scale
+        if self.search:
+            return self.search.candidates[0].position, self.search.scale
         compiled, random = self.compiled, self._random
         [start], anything = nearby(compiled, 1, random), np.full(compiled.density.dimension, 1e30)
         [mode], _ = Climber(compiled).ascend(
@@ -114,7 +114,7 @@ class Survey:
     def starts(self, count: int) -> dict[Expr, np.ndarray]:
         """The unknowns' values at which chains should start: in each mode in turn, if there are several."""
         surrogate = self._surrogate
-        if surrogate and not (len(self.modes) > 1 or self.fault or (self._search and surrogate.shows_every_mode)):
+        if surrogate and not (len(self.modes) > 1 or self.fault or (self.search and surrogate.shows_every_mode)):
             return likely_draws(self.joint, count, self._random)
         positions = self.positions(count)
         values = self.compiled.unknowns(nearby(self.compiled, count, self._random) if positions is None else positions)
@@ -122,16 +122,16 @@ class Survey:
 
     def positions(self, count: int) -> np.ndarray | None:
         """The starts in `compiled`'s coordinates, or None if any will do."""
-        if self._search is None:
+        if self.search is None:
             return None
         if modes := [each for each in self.modes if each.share * each.doubt > MATTERS]:
             return np.array([modes[i % len(modes)].start(self._random) for i in range(count)])
-        if len(candidates := self._search.candidates) > 1:
+        if len(candidates := self.search.candidates) > 1:
             return np.array([candidates[i % len(candidates)].position for i in range(count)])
         # The search held the spreads still, so it is for the chains to try a range of them.
         points = np.array(candidates[0].approaches or [candidates[0].position])
-        order = np.argsort(points[:, self._search.held].sum(1), kind="stable")
-        if not self.planned and self._search.held.any():  # as written, the narrowest are in a funnel's neck
+        order = np.argsort(points[:, self.search.held].sum(1), kind="stable")
+        if not self.planned and self.search.held.any():  # as written, the narrowest are in a funnel's neck
             order = order[len(order) // 2 :]
         return points[order[(len(order) * (np.arange(count) + 0.5) / count).astype(int)]]
 
@@ -181,20 +181,18 @@ class Survey:
         if self._surrogate and not self._surveyed.unknowns:
             text = "Discrete unknowns cannot be climbed, so chains start from draws of the priors."
             return [Note("Search", text, code="prior_starts")]
-        if self._search is None:
+        if self.search is None:
             text = "The density is log-concave, so it has one mode, and no other was looked for."
             return [Note("Search", text + unseen, code="log_concave")]
         if self.by_outcome:
             text = "The rest has a different shape under each outcome of the discrete unknowns, so each is a mode."
             return [Note("Search", text + unseen, code="mode_per_outcome")]
-        kept = len(self.modes) or len(self._search.candidates)
-        text = (
-            f"Climbs from {self._search.starts} dispersed starts found {'one mode' if kept == 1 else f'{kept} modes'}"
-        )
+        kept = len(self.modes) or len(self.search.candidates)
+        text = f"Climbs from {self.search.starts} dispersed starts found {'one mode' if kept == 1 else f'{kept} modes'}"
         if len(self.modes) > 1:
             shares = ", ".join(f"{mode.share:.0%}" for mode in self.modes[:8]) + ", …" * (len(self.modes) > 8)
             text += f", which hold roughly {shares} of the mass"
-        if others := self._search.found - kept:
+        if others := self.search.found - kept:
             text += (
                 f", and {others} other peak{'s' * (others > 1)} of no weight of {'their' if others > 1 else 'its'} own"
             )

@@ -47,7 +47,7 @@ class ChainFit(Part):
         return self.checked.statistics
 
     def notes(self) -> Sequence[Note]:
-        repairs = (Note("Repair", f"At first {each}.", code="repair") for each in self.checked.repairs)
+        repairs = (Note("Repair", f"At first {each}.", code=each.code) for each in self.checked.repairs)
         return [*(Note("", text, code="user_step") for text in self.steps), *repairs]
 
     def accuracy(self) -> Sequence[Note]:

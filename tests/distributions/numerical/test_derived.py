@@ -126,7 +126,7 @@ def test_a_large_compound_agrees_with_the_plain_sum():
     a, b, weights = a[:, None] + x, b[:, None] + n - x, rng.dirichlet(np.ones(150))
     distribution = Compound(jd.Beta(a, b), weights)
     assert_allclose(weights @ special.betainc(a, b, distribution.quantile(0.025)), 0.025, rtol=2e-5)
-    assert len(distribution._thin[0]) < 30
+    assert len(distribution.thinned[0]) < 30
     ends = np.array(distribution.hpd())[::10, 0].T[:, None]
     a, b = a[:, ::10], b[:, ::10]
     assert_allclose(np.diff(weights @ special.betainc(a, b, ends), axis=0), 0.95, rtol=1e-6)

@@ -44,7 +44,8 @@ class Compound(Numerical):
         # Each member's position in the conditional's batch.
         self._places = np.arange(self.size)
         self._factors = np.ones(len(self._nodes))
-        self._thin: tuple[np.ndarray, np.ndarray] | None = None
+        # For a large batch, the few nodes and their factors that stand in for all of them, once they have been found.
+        self.thinned: tuple[np.ndarray, np.ndarray] | None = None
         self._known: dict[str, np.ndarray] = {}
 
     def take(self, positions: np.ndarray) -> Self:
@@ -149,8 +150,8 @@ class Compound(Numerical):
         fit = thinned(np.hstack([*features, weights]), tolerance=1e-6, most=min(len(self._nodes) // 2, 64))
         self._known["is_thin"] = np.zeros((1, self.size), dtype=bool)
         if fit is not None:
-            self._thin = self._nodes[fit[0]], fit[1]
-            kept = self._with_nodes(*self._thin)._moments()
+            self.thinned = self._nodes[fit[0]], fit[1]
+            kept = self._with_nodes(*self.thinned)._moments()
             self._known["is_thin"] = (np.abs(kept - moments)[:2] <= 4e-6 * np.stack([variance**0.5, variance])).all(0)[
                 None
             ]
@@ -159,9 +160,9 @@ class Compound(Numerical):
         """Σ wₖ formula(fₖ, x)."""
         self._thin_out()
         groups = [(self, np.arange(len(x)))]
-        if self._thin and self._is_large:
+        if self.thinned and self._is_large:
             is_thin = self._known["is_thin"][0, which]
-            groups = [(self, np.flatnonzero(~is_thin)), (self._with_nodes(*self._thin), np.flatnonzero(is_thin))]
+            groups = [(self, np.flatnonzero(~is_thin)), (self._with_nodes(*self.thinned), np.flatnonzero(is_thin))]
         found = np.empty(len(x))
         for distribution, places in groups:
             for block in distribution._blocks(len(places)):

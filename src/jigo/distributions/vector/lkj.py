@@ -33,7 +33,7 @@ class LKJ(Multivariate):
         self._require("LKJ(eta) or LKJ(eta, size=...)", [eta], extra=extra)
         if size is not None and not (isinstance(size, Integral) and size > 0):
             raise JigoError(f"LKJ's size is {size!r}, but must be a whole number, 1 or more.")
-        self.given_size = self._size = size
+        self.given_size = size
         super().__init__(eta=eta)
 
     def _sizes(self) -> set[int]:

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from numbers import Real
 from typing import Any
 
+from jigo.engine.faults import Repair
 from jigo.errors import JigoError
 from jigo.posterior.chain_fit import ChainFit
 from jigo.posterior.history import bind_record, condensed
@@ -51,7 +52,7 @@ def contents_of(fit: Fit | ChainFit, condense: bool = False) -> dict[str, Any]:
             "draws": dict(checked.values),
             "statistics": dict(checked.statistics),
             "fault": {"complaint": checked.complaint} if checked.complaint else None,
-            "repairs": list(checked.repairs),
+            "repairs": [each.text for each in checked.repairs],
             "unjudged": list(checked.unjudged),
             "steps": list(fit.steps),
             "one_start": fit.one_start,
@@ -73,7 +74,8 @@ def restore(plain: dict[str, Any]) -> Fit | ChainFit:
         from jigo.engine.modelless import Checked
 
         complaint = plain["fault"]["complaint"] if plain["fault"] else ""
-        checked = Checked(plain["draws"], plain["statistics"], plain["repairs"], plain["unjudged"], complaint)
+        repairs = [Repair("", text) for text in plain["repairs"]]
+        checked = Checked(plain["draws"], plain["statistics"], repairs, plain["unjudged"], complaint)
         return ChainFit(plain["method"], checked, plain["steps"], plain["one_start"], seed_from(plain["seed"]))
     record = record_from(plain["data"])
     bound = bind_record(model_from(plain["model"]), record)

@@ -37,7 +37,7 @@ class Metropolis:
         scouts = [Chain(target, child) for child in for_chains]
         self._covariance = first_guess(place_all(scouts, centre, starts, for_starts))
         self._scouting = sum(scout.gradients for scout in scouts)
-        self._walkers = [
+        self.walkers = [
             KernelWalker(target, scout.position, scout.log_density, child)
             for scout, child in zip(scouts, for_chains, strict=True)
         ]
@@ -54,12 +54,12 @@ class Metropolis:
     @property
     def gradients(self) -> int:
         """Evaluations of the kernel so far, by all chains."""
-        return self._scouting + sum(walker.steps for walker in self._walkers)
+        return self._scouting + sum(walker.steps for walker in self.walkers)
 
     @property
     def warm_up_draws(self) -> int:
         """Draws of each chain that went to warming up and retuning."""
-        return self._walkers[0].steps // self._size - self._sampled
+        return self.walkers[0].steps // self._size - self._sampled
 
     def warm_up(self) -> None:
         self._learn(best_acceptance(self._size), effort=1)
@@ -72,7 +72,7 @@ class Metropolis:
         self._learn(best_acceptance(self._size) * (target_acceptance / 0.8) ** 2, effort=4)
 
     def sample(self, draws: int) -> Transitions:
-        with group_of(self._walkers, self._progress, "sampling", draws * self._size) as group:
+        with group_of(self.walkers, self._progress, "sampling", draws * self._size) as group:
             walk = group.advance(self._covariance.moves, draws, self._size)
         self._sampled += draws
         shape = walk.log_density.shape
@@ -87,5 +87,5 @@ class Metropolis:
         )
 
     def _learn(self, acceptance: float, effort: int) -> None:
-        with group_of(self._walkers, self._progress, "warm-up", effort * USUAL_WARM_UP * self._size) as group:
+        with group_of(self.walkers, self._progress, "warm-up", effort * USUAL_WARM_UP * self._size) as group:
             self._covariance = learn_covariance(group, self._covariance, acceptance, effort)

@@ -43,57 +43,57 @@ class Nuts:
         self._sampled = 0
         self.departure = np.inf  # of the target from a Gaussian, as the warm-up saw it
         for_starts, *for_chains = seeds(seed, 1 + chains)
-        self._chains = [Chain(target, child) for child in for_chains]
-        metric = Metric.diagonal(place_all(self._chains, centre, starts, for_starts))
-        for chain in self._chains:
+        self.chains = [Chain(target, child) for child in for_chains]
+        metric = Metric.diagonal(place_all(self.chains, centre, starts, for_starts))
+        for chain in self.chains:
             chain.metric = metric
-        self._chains[0].compile()
+        self.chains[0].compile()
 
     @property
     def step_size(self) -> float:
-        return median(chain.step for chain in self._chains)
+        return median(chain.step for chain in self.chains)
 
     @property
     def metric(self) -> str:
         """One of "diagonal", "dense" and "low-rank"."""
-        return self._chains[0].metric.name
+        return self.chains[0].metric.name
 
     @property
     def root(self) -> np.ndarray:
         """A square root of the covariance that the metric expects."""
-        return self._chains[0].metric.factor
+        return self.chains[0].metric.factor
 
     @property
     def positions(self) -> np.ndarray:
         """Where the chains stand."""
-        return np.array([chain.position for chain in self._chains])
+        return np.array([chain.position for chain in self.chains])
 
     @property
     def gradients(self) -> int:
         """Evaluations of the kernel so far, by all chains."""
-        return sum(chain.gradients for chain in self._chains)
+        return sum(chain.gradients for chain in self.chains)
 
     @property
     def warm_up_draws(self) -> int:
         """Draws of each chain that went to warming up and retuning."""
-        return self._chains[0].draws - self._sampled
+        return self.chains[0].draws - self._sampled
 
     def warm_up(self) -> None:
         with self._phase("warm-up", 10 * FIRST_WINDOW) as ensemble:
             if ensemble.size <= NO_DEEP_FUNNEL:
-                ensemble.climb(self._chains)
+                ensemble.climb(self.chains)
             for _ in range(ATTEMPTS):
                 self.departure = learn_metric(ensemble, ACCEPTANCE, FIRST_WINDOW, FIRST_DEPTH)
-                before = [chain.log_density for chain in self._chains]
+                before = [chain.log_density for chain in self.chains]
                 choose_step(ensemble, self.departure)
-                moved = np.subtract([chain.log_density for chain in self._chains], before)
+                moved = np.subtract([chain.log_density for chain in self.chains], before)
                 if np.abs(moved).max() < far(ensemble.size):
                     break
 
     def resume(self, positions: np.ndarray, gradients: np.ndarray) -> None:
         """In place of `warm_up`: the metric from draws of a density near this one, with this one's gradients there."""
-        metric = estimate(positions[None], gradients[None], self._chains[0].metric)
-        for chain in self._chains:
+        metric = estimate(positions[None], gradients[None], self.chains[0].metric)
+        for chain in self.chains:
             chain.metric, chain.step = metric, chain.size**-0.25
         with self._phase("warm-up", 3 * FIRST_WINDOW) as ensemble:
             window = ensemble.advance(FIRST_WINDOW, Tuning(MAX_DEPTH, ACCEPTANCE, 0.5), keep_gradients=True)
@@ -115,15 +115,15 @@ class Nuts:
 
     @contextmanager
     def _phase(self, name: str, draws: int) -> Iterator[Ensemble]:
-        before, expected = sum(chain.draws for chain in self._chains), draws * len(self._chains)
+        before, expected = sum(chain.draws for chain in self.chains), draws * len(self.chains)
 
         def done() -> int:
-            return sum(chain.draws for chain in self._chains) - before
+            return sum(chain.draws for chain in self.chains) - before
 
         def report() -> None:
             count = done()
             self._progress(name, count, expected if count <= expected else count + count // 8)
 
         with Threads(report) as threads:
-            yield Ensemble(self._chains, threads)
+            yield Ensemble(self.chains, threads)
         self._progress(name, done(), done())

@@ -96,7 +96,7 @@ class Alternating(Nuts):
         outer = Target(_given_the_rest.address, self._data.ctypes.data, size, program.memory + target.scratch)
         for_starts, *for_chains = seeds(seed, 1 + len(starts))
         self._own = [_Chain(outer, program, start, child) for start, child in zip(starts, for_chains, strict=True)]
-        self._chains = list(self._own)
+        self.chains = list(self._own)
         widths = [
             place_all([chain], start[:size], start[None, :size], for_starts)
             for chain, start in zip(self._own, starts, strict=True)

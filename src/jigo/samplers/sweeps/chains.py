@@ -57,7 +57,7 @@ class Sweeps:
         progress: Callable[[str, int, int], None],
     ) -> None:
         self._program, self._progress = program, progress
-        self._chains = [
+        self.chains = [
             Sweeper(program, aligned_zeros(1, program.memory)[0], start, child)
             for start, child in zip(starts, seeds(seed, len(starts)), strict=True)
         ]
@@ -65,16 +65,16 @@ class Sweeps:
     @property
     def sweeps(self) -> int:
         """So far, by all chains."""
-        return sum(int(chain.tally[SWEEPS]) for chain in self._chains)
+        return sum(int(chain.tally[SWEEPS]) for chain in self.chains)
 
     @property
     def evaluations(self) -> np.ndarray:
         """Of each instruction's local kernel so far, by all chains."""
-        return np.sum([chain.evaluations for chain in self._chains], axis=0)
+        return np.sum([chain.evaluations for chain in self.chains], axis=0)
 
     def hold(self, instructions: Sequence[int]) -> None:
         """Skip these from now on, and no others."""
-        for chain in self._chains:
+        for chain in self.chains:
             chain.hold(instructions)
 
     def warm_up(self) -> None:
@@ -89,7 +89,7 @@ class Sweeps:
                 ]
                 window = np.concatenate(pieces, axis=1)
                 # Chains that hold different values have no cause to agree.
-                if all(map(_have_arrived, window[:, None] if self._chains[0].rows["held"].any() else [window])):
+                if all(map(_have_arrived, window[:, None] if self.chains[0].rows["held"].any() else [window])):
                     break
                 draws *= 2
 
@@ -101,16 +101,16 @@ class Sweeps:
         return Transitions(position, unknown, energy=unknown, steps=zero, depth=zero, acceptance=unknown, ending=zero)
 
     def _advance(self, threads: Threads, draws: int, gain: float) -> np.ndarray:
-        positions = np.empty((len(self._chains), draws, self._program.dimension))
+        positions = np.empty((len(self.chains), draws, self._program.dimension))
         jobs = [
-            partial(chain.advance, threads.stop, gain, out) for chain, out in zip(self._chains, positions, strict=True)
+            partial(chain.advance, threads.stop, gain, out) for chain, out in zip(self.chains, positions, strict=True)
         ]
-        threads.run(jobs, draws * sum(chain.seconds_per_sweep for chain in self._chains))
+        threads.run(jobs, draws * sum(chain.seconds_per_sweep for chain in self.chains))
         return positions
 
     @contextmanager
     def _phase(self, name: str, draws: int) -> Iterator[Threads]:
-        before, expected = self.sweeps, draws * len(self._chains)
+        before, expected = self.sweeps, draws * len(self.chains)
 
         def report() -> None:
             count = self.sweeps - before
