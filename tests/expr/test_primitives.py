@@ -71,6 +71,15 @@ def test_every_element_that_it_reads_is_reported(op):
     assert ((readers.first.ravel()[element] <= reader) & (reader <= readers.last.ravel()[element])).all()
 
 
+@each_primitive
+def test_it_says_whether_it_is_linear(op):
+    x = EXAMPLES[op][0]
+    a, b = np.random.default_rng(2).uniform(size=(2, *ex.shape_of(x.args[0].axes)))
+    a, b = (each + 9 * np.eye(3) if op is ex.WHITEN else each for each in (a, b))
+    first, second, both = (op.evaluate(x, [each, *(arg.detail for arg in x.args[1:])]) for each in (a, b, a + 2 * b))
+    assert np.allclose(both, first + 2 * second) == op.is_linear
+
+
 def test_an_op_outside_the_table_is_an_error():
     with pytest.raises(TypeError, match="not a primitive"):
         ex.Expr("cumsum", (U,), U.axes, SITE)

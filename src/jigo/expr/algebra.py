@@ -58,6 +58,8 @@ def matvec(matrix: Expr, vector: Value, axis: Axis) -> Expr:
 
 
 class _Whiten(AxisOp):
+    is_smooth = True
+
     def evaluate(self, x: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
         matrix = self.reads(x).across
         square = (*(axis for axis in x.axes if axis not in matrix), *matrix)

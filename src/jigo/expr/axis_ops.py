@@ -25,6 +25,8 @@ def dimension_of(x: Expr) -> int:
 
 
 class _Sum(AxisReduction):
+    is_smooth = is_linear = True
+
     def evaluate(self, x: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
         return inputs[0].sum(dimension_of(x))
 
@@ -71,7 +73,7 @@ class _Largest(AxisReduction):
         return []
 
 
-LARGEST = _Largest("peak")
+LARGEST = _Largest("largest")
 
 
 def largest(x: Expr, axis: Axis) -> Expr:
@@ -80,7 +82,7 @@ def largest(x: Expr, axis: Axis) -> Expr:
 
 
 class _Take(AxisOp):
-    commutes_with_take = True
+    is_smooth = is_linear = commutes_with_take = True
 
     def evaluate(self, x: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
         axes, index = x.args[0].axes, np.asarray(inputs[1])
@@ -140,6 +142,8 @@ def along(x: Expr, axis: Axis) -> Sequence[Expr]:
 
 
 class _Scatter(AxisOp):
+    is_smooth = is_linear = True
+
     def evaluate(self, x: Expr, inputs: Sequence[np.ndarray]) -> np.ndarray:
         (values, index), axes = map(np.asarray, inputs), x.args[0].axes
         if axes == x.args[1].axes and len(x.axes) == 1 and values.ndim == len(axes) == 1:

@@ -16,7 +16,7 @@ from math import inf, nan
 import numpy as np
 from scipy import special
 
-from jigo.expr.operand import Op, Value
+from jigo.expr.operand import Op, SmoothOp, Value
 from jigo.expr.ops import equal, exp, expm1, log, log1mexp, log1p, logical_or, minimum, sqrt, where
 from jigo.expr.series import Dual, Loop, array_loop, continued_fraction, quietly
 from jigo.expr.special import LOG_SQRT_2PI, log1pmx, stirling, stirling_slope
@@ -189,22 +189,22 @@ def _beta_partials(_: Value, a: Value, b: Value, x: Value, y: Value) -> Sequence
 
 
 def _derivatives(name: str, formula: Callable[..., Sequence[Value]], **places: int) -> list[Op]:
-    return [Op(f"{name}_by_{arg}", _on_arrays(formula, place)) for arg, place in places.items()]
+    return [SmoothOp(f"{name}_by_{arg}", _on_arrays(formula, place)) for arg, place in places.items()]
 
 
 # The logs of the regularised incomplete gamma functions P(a, x) and Q(a, x).
-log_gamma_lower: Op = Op(
+log_gamma_lower: Op = SmoothOp(
     "log_gamma_lower",
     _scipy_first(_scipy_gamma, _on_arrays(gamma_tails, 0)),
     lambda y, a, x: [op(a, x) for op in GAMMA_OPS[1:3]],
 )
-log_gamma_upper: Op = Op(
+log_gamma_upper: Op = SmoothOp(
     "log_gamma_upper",
     _scipy_first(lambda a, x: _scipy_gamma(a, x)[::-1], _on_arrays(gamma_tails, 3)),
     lambda y, a, x: [op(a, x) for op in GAMMA_OPS[4:]],
 )
 # log Iₓ(a, b), given x and y = 1 − x, each to full precision. The upper tail is (b, a, y, x).
-log_beta_lower: Op = Op("log_beta_lower", _scipy_first(_scipy_beta, _on_arrays(beta_tail, 0)), _beta_partials)
+log_beta_lower: Op = SmoothOp("log_beta_lower", _scipy_first(_scipy_beta, _on_arrays(beta_tail, 0)), _beta_partials)
 
 # An op for each result of `gamma_tails` and of `beta_tail`, in order.
 GAMMA_OPS: list[Op] = [

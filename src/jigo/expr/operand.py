@@ -56,6 +56,14 @@ class Op(Primitive):
         return _SAME_PLACE
 
 
+class SmoothOp(Op):
+    is_smooth = True
+
+
+class LinearOp(SmoothOp):
+    is_linear = True
+
+
 def _operator(name: str, swapped: bool = False) -> Callable[..., Value]:
     if swapped:
         return lambda self, other: self.apply(Op.named[name], (other, self))

@@ -3,28 +3,30 @@
 import numpy as np
 from scipy import special
 
-from jigo.expr.operand import Op, Value
+from jigo.expr.operand import LinearOp, Op, SmoothOp, Value
 
-add = Op("add", np.add, lambda y, a, b: (1, 1))
-subtract = Op("subtract", np.subtract, lambda y, a, b: (1, -1))
-multiply = Op("multiply", np.multiply, lambda y, a, b: (b, a))
-divide = Op("divide", np.divide, lambda y, a, b: (1 / b, -y / b))
-negative = Op("negative", np.negative, lambda y, a: (-1,))
+add = LinearOp("add", np.add, lambda y, a, b: (1, 1))
+subtract = LinearOp("subtract", np.subtract, lambda y, a, b: (1, -1))
+multiply = SmoothOp("multiply", np.multiply, lambda y, a, b: (b, a))
+divide = SmoothOp("divide", np.divide, lambda y, a, b: (1 / b, -y / b))
+negative = LinearOp("negative", np.negative, lambda y, a: (-1,))
 # Derivatives at a base of 0 are taken as 0. A base that is there stays there, as dose/k does for a dose of 0.
-power: Op = Op("power", np.float_power, lambda y, a, b: (where(equal(a, 0), 0, weigh(b, y / a)), weigh(y, log(a))))
-sqrt = Op("sqrt", np.sqrt, lambda y, a: (where(equal(a, 0), 0, 0.5 / y),))
+power: Op = SmoothOp(
+    "power", np.float_power, lambda y, a, b: (where(equal(a, 0), 0, weigh(b, y / a)), weigh(y, log(a)))
+)
+sqrt = SmoothOp("sqrt", np.sqrt, lambda y, a: (where(equal(a, 0), 0, 0.5 / y),))
 absolute = Op("absolute", np.abs, lambda y, a: (where(a < 0, -1, 1),))
 floor = Op("floor", np.floor)
 maximum = Op("maximum", np.maximum, lambda y, a, b: (b <= a, a < b))
 minimum = Op("minimum", np.minimum, lambda y, a, b: (a <= b, b < a))
 
-exp = Op("exp", np.exp, lambda y, a: (y,))
-expm1 = Op("expm1", np.expm1, lambda y, a: (exp(a),))
-log: Op = Op("log", np.log, lambda y, a: (1 / a,))
-log1p = Op("log1p", np.log1p, lambda y, a: (1 / (1 + a),))
-logistic: Op = Op("logistic", special.expit, lambda y, a: (y * logistic(-a),))
-softplus = Op("softplus", lambda a: np.maximum(a, 0) + np.log1p(np.exp(-np.abs(a))), lambda y, a: (logistic(a),))
-logaddexp = Op("logaddexp", np.logaddexp, lambda y, a, b: (logistic(a - b), logistic(-(a - b))))
+exp = SmoothOp("exp", np.exp, lambda y, a: (y,))
+expm1 = SmoothOp("expm1", np.expm1, lambda y, a: (exp(a),))
+log: Op = SmoothOp("log", np.log, lambda y, a: (1 / a,))
+log1p = SmoothOp("log1p", np.log1p, lambda y, a: (1 / (1 + a),))
+logistic: Op = SmoothOp("logistic", special.expit, lambda y, a: (y * logistic(-a),))
+softplus = SmoothOp("softplus", lambda a: np.maximum(a, 0) + np.log1p(np.exp(-np.abs(a))), lambda y, a: (logistic(a),))
+logaddexp = SmoothOp("logaddexp", np.logaddexp, lambda y, a, b: (logistic(a - b), logistic(-(a - b))))
 
 less = Op("less", np.less)
 less_equal = Op("less_equal", np.less_equal)
@@ -37,7 +39,7 @@ where: Op = Op("where", np.where, lambda y, c, a, b: (0, where(c, 1, 0), where(c
 # w·v, and 0 where w is 0 whatever v is: 0·log 0 in a density, and the untaken branch in a gradient.
 weigh: Op = Op("weigh", lambda w, v: np.where(w == 0, 0.0, np.multiply(w, v)), lambda y, w, v: (v, w))
 # Its argument, which gradients treat as a constant: for where the derivatives through it are known to cancel.
-held = Op("held", np.positive, lambda y, a: (0,))
+held = SmoothOp("held", np.positive, lambda y, a: (0,))
 
 CONDITIONS = frozenset({less, less_equal, equal, logical_and, logical_or, logical_not})
 

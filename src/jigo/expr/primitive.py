@@ -35,6 +35,9 @@ class Primitive:
     """Its name stands for it in the keys of cached kernels, so no two may share one."""
 
     table: ClassVar[dict[str, Primitive]] = {}
+    # What an analysis may rely on. Each is false unless a primitive says so.
+    is_smooth = False  # it has no jump or kink inside its domain
+    is_linear = False  # in all its arguments together, apart from an index
     # Whether taking some places of a node is the same as applying it to those places of its arguments.
     commutes_with_take = False
 

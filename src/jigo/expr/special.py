@@ -3,12 +3,13 @@
 Each table of coefficients is `mpmath.chebyfit` of the function, on the interval, that its comment gives.
 """
 
+from collections.abc import Callable
 from math import inf
 
 import numpy as np
 from scipy import special
 
-from jigo.expr.operand import Op, Value
+from jigo.expr.operand import Op, SmoothOp, Value
 from jigo.expr.ops import equal, log, log1p, where
 from jigo.expr.series import atanh_excess, polynomial, quietly
 
@@ -55,23 +56,23 @@ def _log1pmx(a: Value) -> Value:
     return where((a > -0.5) & (a < 1), s * (atanh_excess(s) - a), where(equal(a, inf), -inf, log1p(a) - a))
 
 
-digamma = Op("digamma", special.digamma)
-lgamma = Op("lgamma", special.gammaln, lambda y, a: (digamma(a),))
+digamma = SmoothOp("digamma", special.digamma)
+lgamma = SmoothOp("lgamma", special.gammaln, lambda y, a: (digamma(a),))
 
 # Stirling's remainder, lgamma(a) − (a − ½) log a + a − ½ log 2π, and its derivative.
-stirling_slope = Op("stirling_slope", quietly(_stirling_slope))
-stirling = Op("stirling", quietly(_stirling), lambda y, a: (stirling_slope(a),))
+stirling_slope = SmoothOp("stirling_slope", quietly(_stirling_slope))
+stirling = SmoothOp("stirling", quietly(_stirling), lambda y, a: (stirling_slope(a),))
 
 # log(1 + a) − a, which cancels near 0.
-log1pmx = Op("log1pmx", quietly(_log1pmx), lambda y, a: (-a / (1 + a),))
+log1pmx = SmoothOp("log1pmx", quietly(_log1pmx), lambda y, a: (-a / (1 + a),))
 
 # The ops that are written in other ops, so that the compiler needs no code of its own for them.
-FORMULAS = {stirling: _stirling, stirling_slope: _stirling_slope, log1pmx: _log1pmx}
+FORMULAS: dict[Op, Callable[..., Value]] = {stirling: _stirling, stirling_slope: _stirling_slope, log1pmx: _log1pmx}
 
 # log Φ(a), for the standard Normal cdf Φ, and its derivative φ(a)/Φ(a).
-log_ndtr_slope = Op(
+log_ndtr_slope = SmoothOp(
     "log_ndtr_slope",
     quietly(lambda a: np.sqrt(2 / np.pi) / special.erfcx(-np.sqrt(0.5) * a)),
     lambda y, a: (-y * (a + y),),
 )
-log_ndtr = Op("log_ndtr", special.log_ndtr, lambda y, a: (log_ndtr_slope(a),))
+log_ndtr = SmoothOp("log_ndtr", special.log_ndtr, lambda y, a: (log_ndtr_slope(a),))

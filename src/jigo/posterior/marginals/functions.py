@@ -14,8 +14,6 @@ from jigo.expr import Axes, Expr, Op
 # Where bounds cannot show that a derivative keeps its sign, it is probed, on a plate of up to this many labels.
 MOST_PROBED = 64
 
-_NOT_SMOOTH = {ex.where, ex.weigh, ex.floor, ex.maximum, ex.minimum, ex.absolute, *ex.CONDITIONS}
-
 
 def bottlenecks(roots: Sequence[Expr]) -> list[Expr]:
     """The parts through which all of their randomness comes, element by element. The innermost is first."""
@@ -57,7 +55,7 @@ class FunctionOfPart:
 
     @property
     def is_smooth(self) -> bool:
-        return not any(each.op in _NOT_SMOOTH and each.unknowns for each in ex.walk([self.formula]))
+        return all(each.op.is_smooth for each in ex.walk([self.formula]) if each.args)
 
     def breaks(self) -> list[np.ndarray]:
         """Each member's points where the function turns or jumps, as far as they are plain to see."""

@@ -12,7 +12,6 @@ from jigo.expr import Expr
 from jigo.model import family_tree, parameters_of
 from jigo.posterior.draw_graph import DrawGraph
 
-_POLYNOMIAL = (ex.add, ex.subtract, ex.negative, ex.multiply, ex.weigh, ex.TOTAL)
 # The first are light wherever their location and scale are, and the second at fixed parameters.
 _SHIFTED = (families.Normal, families.HalfNormal, families.Laplace, families.Logistic, families.Mixture)
 _FIXED = (families.LogNormal, families.Gamma, families.Exponential, families.Weibull)
@@ -39,7 +38,7 @@ def has_all_moments(root: Expr, graph: DrawGraph) -> bool:
 
     def is_light(x: Expr) -> bool:
         if x not in declared:
-            return not x.unknowns or x.op in (*_POLYNOMIAL, *ex.CONDITIONS, ex.where, ex.TAKE, ex.SCATTER)
+            return not x.unknowns or x.op.is_linear or x.op in (ex.multiply, ex.weigh, ex.where, *ex.CONDITIONS)
         return all(
             isinstance(each, _BOUNDED)
             or (isinstance(each, _SHIFTED) and "precision" not in each.given)

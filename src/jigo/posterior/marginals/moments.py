@@ -21,8 +21,6 @@ from jigo.posterior.marginals.independence import are_independent, shared_along
 from jigo.posterior.marginals.noise import expected, moment_formula, noise_variance
 from jigo.posterior.marginals.routes import is_long, marginal_of, one_source
 
-_SUMS = (ex.add, ex.subtract, ex.negative, ex.TAKE, ex.TOTAL, ex.SCATTER)
-
 
 def exact_moment(x: Expr, axes: Axes, graph: DrawGraph, order: int) -> np.ndarray | None:
     """The mean (order 1) or the variance (order 2) of each element, or None where only draws can tell."""
@@ -53,8 +51,8 @@ def average(marginal: Univariate, function: Callable[[np.ndarray], np.ndarray], 
 
 def _divides_by_zero(root: Expr, graph: DrawGraph) -> bool:
     """Whether a term is divided by something that can be 0, however rarely: then no mean exists."""
-    for x in ex.walk([root], lambda x: x.args if x.op in _SUMS else ()):
-        exponents = ex.powers_of(x).exponents if x.op not in _SUMS else {}
+    for x in ex.walk([root], lambda x: x.args if x.op.is_linear else ()):
+        exponents = ex.powers_of(x).exponents if not x.op.is_linear else {}
         for base in (base for base, k in exponents.items() if k <= -1):
             if len(exponents) > 1 and one_source([*exponents], x.axes, graph):
                 continue  # the others may vanish with it, as in (exp(v) − 1) / v
@@ -92,7 +90,7 @@ def _factors(x: Expr, graph: DrawGraph) -> tuple[Expr, Expr] | None:
 def _mean(x: Expr, graph: DrawGraph) -> Expr | None:
     if not x.unknowns:
         return x
-    is_linear = x.op in _SUMS or (x.op is ex.where and not x.args[0].unknowns)
+    is_linear = x.op.is_linear or (x.op is ex.where and not x.args[0].unknowns)
     if x.op is not ex.negative and (found := _of_one_source(x, graph, 1)) is not None:  # −x needs no integral
         return found
     if x.op is ex.UNKNOWN:  # the mean of its mean, given its parents

@@ -92,8 +92,7 @@ def _is_linear(root: Expr, y: Expr) -> bool:
         places = [at for at, arg in enumerate(x.args) if y in arg.unknowns]
         is_scaled = (x.op is ex.multiply and len(places) == 1) or (x.op is ex.divide and places == [0])
         is_chosen = x.op is ex.where and 0 not in places
-        is_added = x.op in (ex.add, ex.subtract, ex.negative, ex.TAKE, ex.TOTAL, ex.SCATTER)
-        if places and not (is_scaled or is_chosen or is_added):
+        if places and not (is_scaled or is_chosen or x.op.is_linear):
             return False
     return True
 
