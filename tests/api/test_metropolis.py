@@ -119,20 +119,20 @@ def test_burn_in_and_thinning_pick_from_one_chain():
 def test_draws_is_a_minimum():
     post = jg.metropolis(normal, 0, jg.RandomWalk(0.3), draws=100, seed=6)
     assert min(post.summary().to_dict()["ess_bulk"]) >= 400
-    assert "more in each chain" in str(post.explain())
+    assert "more_draws" in post.explain().codes
 
 
 def test_an_approach_from_far_away_is_left_out():
     post = jg.metropolis(normal, 300, jg.RandomWalk(2.4), draws=20_000, burn_in=0, seed=7)
     assert post["x"].draws.max() < 6
     assert post["x"].draws.shape[1] >= 20_000
-    assert "to the burn-in" in str(post.explain())
+    assert "longer_burn_in" in post.explain().codes
 
 
 def test_two_islands():
     with pytest.raises(jg.ConvergenceError, match="disagree about x") as error:
         jg.metropolis(islands, starts=[-2.5, -2.5, 2.5, 2.5], proposal=jg.UniformWindow(1), seed=8)
-    assert "FAILED ITS CHECKS" in str(error.value.posterior.summary())
+    assert error.value.code == "high_rhat" and "FAILED ITS CHECKS" in str(error.value.posterior.summary())
     one = jg.metropolis(islands, -2.5, jg.UniformWindow(1), seed=8)
     assert "other regions were not ruled out" in str(one.summary())
     both = jg.metropolis(islands, starts=[-2.5, 2.5], proposal=jg.UniformWindow(6), seed=8)

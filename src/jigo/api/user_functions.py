@@ -57,7 +57,7 @@ def metropolis(
     if proposal.shape not in ((), points.shape[1:]):
         raise JigoError(f"{proposal} moves points of shape {proposal.shape}, but the start is {written(points[0])}.")
 
-    from jigo.engine.classic import run_metropolis  # with it comes numba
+    from jigo.engine.user_functions.running import run_metropolis  # with it comes numba
 
     for_chains, for_graph = seed_sequence(seed).spawn(2)
     found = run_metropolis(log_density, points, proposal, for_chains, draws, burn_in, thin, check)
@@ -93,7 +93,7 @@ def gibbs(
     points = [np.concatenate(each) for each in flat]
     _require_counts(draws, burn_in, thin, sum(map(len, points)))
 
-    from jigo.engine.classic import run_gibbs  # with it comes numba
+    from jigo.engine.user_functions.running import run_gibbs  # with it comes numba
 
     for_chains, for_graph = seed_sequence(seed).spawn(2)
     found = run_gibbs(conditionals, states, for_chains, draws, burn_in, thin, check)

@@ -27,7 +27,9 @@ def distribution_kinds(whole: Distribution) -> plots.Kinds:
         if distribution.has_labels:
             return [plots.chances(title, {label: distribution.pdf(label) for label in vector.labels})]
         return [
-            plots.law_panel(title, distribution, {"density": plots.shape_of(distribution, plots.window(distribution))})
+            plots.density_panel(
+                title, distribution, {"density": plots.shape_of(distribution, plots.window(distribution))}
+            )
         ]
 
     def intervals() -> list[plots.Panel]:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from jigo import expr as ex
-from jigo.distributions.composite.parts import Part, Slice
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import numbers, written
+from jigo.distributions.parts import Part, Slice
 from jigo.errors import JigoError
 from jigo.expr import Value
 from jigo.numerics.roots import find_roots, first_whole

@@ -10,8 +10,8 @@ import numpy as np
 
 from jigo.distributions import Mixture, Univariate
 from jigo.distributions.numerical.tabulated import Tabulated
-from jigo.engine.integration import Integrated
 from jigo.engine.part import Part, WeightedNodes
+from jigo.engine.quadrature import Integrated
 from jigo.expr import Expr
 from jigo.model import Joint
 from jigo.numerics.estimate import Estimate
@@ -19,7 +19,7 @@ from jigo.numerics.quadrature import Unreliable
 from jigo.planner import Note, listed, quadrature_notes
 
 if TYPE_CHECKING:
-    from jigo.engine.laplace import Approximation
+    from jigo.engine.laplace_approximation import Approximation
     from jigo.engine.persistence import Sampled
 
 

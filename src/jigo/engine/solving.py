@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jigo.engine.faults import Repair
-from jigo.engine.integration import integrated
 from jigo.engine.modes.switching import may_have_switched
 from jigo.engine.part import Part
 from jigo.engine.parts import LaplacePart, QuadraturePart, SampledPart, laplace_note
+from jigo.engine.quadrature import integrated
 from jigo.model import Joint, Variable
 from jigo.numerics.quadrature import Unreliable
 from jigo.planner import Density, Note, Plan, group_effects, listed, quadrature_notes, sampling_notes
@@ -53,7 +53,7 @@ def solve(
                 rest.unknowns + joint.unknowns, rest.observations + joint.observations, rest.factors + joint.factors
             )
     if plan.method == "laplace" and rest.unknowns:
-        from jigo.engine.laplace import laplace
+        from jigo.engine.laplace_approximation import laplace
 
         parts.append(LaplacePart(plan.rewrite.joint, laplace(plan.rewrite.joint)))
     elif part := saved(rest):
@@ -93,7 +93,7 @@ def _sampled(
     check: bool,
     earlier: Earlier | None,
 ) -> tuple[Part, list[Note]]:
-    from jigo.engine.first_use import sampling_progress
+    from jigo.engine.compile_progress import sampling_progress
     from jigo.engine.persistence import until_it_passes
     from jigo.engine.survey import Survey
     from jigo.planner.standardised import Unstandardised, unstandardised

@@ -10,15 +10,15 @@ import numpy as np
 
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
+from jigo.engine.discrete.continuous_surrogate import ContinuousSurrogate
+from jigo.engine.discrete.stuck_flags import stuck_flag
 from jigo.engine.faults import Fault, Finding
 from jigo.engine.gibbs.starts import flags_of, likely_draws
 from jigo.engine.impropriety import refuse_infinite_mass
-from jigo.engine.modes.continuous_surrogate import ContinuousSurrogate
 from jigo.engine.modes.dispersal import nearby
 from jigo.engine.modes.line_probes import AT_THE_MODE, Climber, balanced_scale
 from jigo.engine.modes.outcomes import ByOutcome, by_outcome
 from jigo.engine.modes.search import Candidate, ModeSearch
-from jigo.engine.modes.stuck_flags import stuck_flag
 from jigo.engine.modes.switching import switching
 from jigo.engine.modes.weighing import MOST_MODES, Mode, mode_of, modes_at
 from jigo.engine.verdict import LEAST_ESS, Verdict, judge

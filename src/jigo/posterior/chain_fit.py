@@ -15,7 +15,7 @@ from jigo.planner import Note
 from jigo.posterior.draw_graph import DrawGraph
 
 if TYPE_CHECKING:
-    from jigo.engine.modelless import Checked
+    from jigo.engine.user_functions.chains import Checked
 
 
 class ChainFit(Part):
@@ -27,7 +27,7 @@ class ChainFit(Part):
     def __init__(
         self, method: str, checked: Checked, steps: Sequence[str], one_start: bool, seed: np.random.SeedSequence
     ) -> None:
-        from jigo.engine.modelless import as_seen, flat, variables_of
+        from jigo.engine.user_functions.chains import as_seen, flat, variables_of
 
         self.method, self.checked, self.steps, self.one_start = method, checked, steps, one_start
         variables = variables_of({name: draws.shape[2:] for name, draws in checked.values.items()})

@@ -88,7 +88,7 @@ def density_panel(quantity: Marginals, title: str = "", is_share: bool = False) 
         return plots.chances(title, quantity.probabilities())
     marginal, prior, is_drawn = quantity.best.distribution, _prior(quantity), quantity.exact is None
     if prior is None:
-        return plots.law_panel(title, marginal, {"posterior": shape_of(quantity)}, is_share=is_share)
+        return plots.density_panel(title, marginal, {"posterior": shape_of(quantity)}, is_share=is_share)
     span = plots.window(marginal, 0.7)
     x, after, is_discrete = posterior = shape_of(quantity, span)
     before = plots.shape_of(prior, span).y
@@ -101,7 +101,7 @@ def density_panel(quantity: Marginals, title: str = "", is_share: bool = False) 
     shapes = {"posterior": posterior, "prior": Shape(x, before, is_discrete)}
     if np.nansum(ratio) > 0:
         shapes["likelihood"] = Shape(x, ratio * after.max() / np.nanmax(ratio), is_discrete)
-    return plots.law_panel(title, marginal, shapes, "The likelihood is rescaled.", is_share=is_share)
+    return plots.density_panel(title, marginal, shapes, "The likelihood is rescaled.", is_share=is_share)
 
 
 def _prior(quantity: Marginals) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.distributions import Beta, Dirichlet, Gamma, InverseGamma, MultivariateNormal, Normal, Univariate
 from jigo.engine import concrete
-from jigo.engine.peak import Unbounded, peak
+from jigo.engine.joint_mode import Unbounded, peak
 from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, free_all

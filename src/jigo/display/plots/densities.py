@@ -46,7 +46,7 @@ def _blurred(heights: np.ndarray, sd: float) -> np.ndarray:
     return np.convolve(np.pad(heights, reach, "symmetric"), kernel / kernel.sum(), "valid")
 
 
-def law_panel(
+def density_panel(
     title: str,
     distribution: Any,
     shapes: dict[str, Shape],

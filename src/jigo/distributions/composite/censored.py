@@ -6,8 +6,8 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions.composite.composite import Bounded
-from jigo.distributions.composite.parts import Atom, Part, Window, greater, is_always, lesser, log_mass, within
 from jigo.distributions.composite.truncated import Truncated
+from jigo.distributions.parts import Atom, Part, Window, greater, is_always, lesser, log_mass, within
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 

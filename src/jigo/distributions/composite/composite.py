@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from jigo.distributions.composite import modes, moments, quantiles
-from jigo.distributions.composite.parts import Slice, Window, log_mass, within
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import BOUND, Parameter, unwrapped
+from jigo.distributions.parts import Slice, Window, log_mass, within
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.along_axis import AlongAxis
 from jigo.errors import JigoError

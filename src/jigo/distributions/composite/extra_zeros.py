@@ -4,9 +4,9 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions.composite.composite import Modified
-from jigo.distributions.composite.parts import Atom, Part, is_always, scaled
 from jigo.distributions.composite.truncated import Truncated
 from jigo.distributions.parameters import PROBABILITY, Given, Parameter
+from jigo.distributions.parts import Atom, Part, is_always, scaled
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 

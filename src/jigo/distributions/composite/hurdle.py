@@ -6,9 +6,9 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions.composite.extra_zeros import ExtraZeros
-from jigo.distributions.composite.parts import Window, log_mass, within
 from jigo.distributions.composite.truncated import Truncated
 from jigo.distributions.parameters import deferring_checks
+from jigo.distributions.parts import Window, log_mass, within
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 

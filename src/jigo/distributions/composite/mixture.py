@@ -7,9 +7,9 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions.composite.composite import Composite
-from jigo.distributions.composite.parts import Part, is_always, log_atom, log_sum, scaled
 from jigo.distributions.composite.truncated import Truncated
 from jigo.distributions.parameters import PROBABILITY, Given, Parameter, written
+from jigo.distributions.parts import Part, is_always, log_atom, log_sum, scaled
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.along_axis import AlongAxis
 from jigo.distributions.vector.categorical import Categorical

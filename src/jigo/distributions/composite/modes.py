@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from jigo.distributions.composite.parts import Atom, Part, Slice, log_atom, log_sum
 from jigo.distributions.formulas import LOG_2
+from jigo.distributions.parts import Atom, Part, Slice, log_atom, log_sum
 from jigo.distributions.vector.categories import Categories
 from jigo.expr import Value
 

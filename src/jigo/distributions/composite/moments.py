@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from jigo.distributions.composite import modes
-from jigo.distributions.composite.parts import Atom, Part, Slice, log_probability
+from jigo.distributions.parts import Atom, Part, Slice, log_probability
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.categories import Categories
 from jigo.numerics.power_moments import power_integrals, power_sums

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jigo.distributions.composite.parts import Atom, Part, Window, log_mass, within
+from jigo.distributions.parts import Atom, Part, Window, log_mass, within
 from jigo.distributions.univariate import tie_slack
 from jigo.expr import Value
 

@@ -7,8 +7,8 @@ import numpy as np
 from jigo import expr as ex
 from jigo.distributions.composite import quantiles
 from jigo.distributions.composite.composite import Bounded
-from jigo.distributions.composite.parts import Part, Slice, Window, is_always, log_mass, scaled, within
 from jigo.distributions.continuous.uniform import Uniform
+from jigo.distributions.parts import Part, Slice, Window, is_always, log_mass, scaled, within
 from jigo.distributions.summaries.shortcuts import is_unimodal
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Expr, Operand, Value

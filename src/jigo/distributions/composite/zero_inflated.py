@@ -2,7 +2,7 @@
 
 from jigo import expr as ex
 from jigo.distributions.composite.extra_zeros import ExtraZeros
-from jigo.distributions.composite.parts import log_atom
+from jigo.distributions.parts import log_atom
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jigo.distributions.composite.parts import Atom, Slice
 from jigo.distributions.parameters import deferring_checks
+from jigo.distributions.parts import Atom, Slice
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.integrals import Integrals, Interpolated
 from jigo.distributions.summaries.shortcuts import rough_quantiles

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from jigo.distributions.composite.parts import Atom, Slice
+from jigo.distributions.parts import Atom, Slice
 from jigo.distributions.summaries.averages import FEW
 from jigo.distributions.summaries.expectation import blocks, kept_by
 from jigo.distributions.summaries.integrals import last_gap

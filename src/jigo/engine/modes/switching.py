@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Mixture
 from jigo.engine.faults import Fault, Finding
-from jigo.engine.integration import Integrated
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree, parameters_of
 from jigo.planner import listed
 from jigo.planner.enumeration.summed import unsummed
+
+if TYPE_CHECKING:
+    from jigo.engine.quadrature import Integrated
 
 # Sorting brings mirror images this much closer together, or more.
 MIRRORED = 0.15

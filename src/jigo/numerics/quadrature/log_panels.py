@@ -10,7 +10,7 @@ from jigo.limits import EPSILON, NEGLIGIBLE_LOG_MASS
 from jigo.numerics import lobatto
 from jigo.numerics.panels import Panels
 from jigo.numerics.quadrature.density import Lines
-from jigo.numerics.quadrature.scan import HIDDEN_RISE, Scan, both_ways, ladder
+from jigo.numerics.quadrature.scan import HIDDEN_RISE, LineScan, both_ways, ladder
 
 ROUGH = 1e-2  # the misfit above which a polynomial says nothing
 _EDGES = both_ways(np.concatenate([[1.2, 2.8, 5.5, 12], ladder((30, 1e20, 3))]))
@@ -28,7 +28,7 @@ class LogPanels(Panels):
     def __init__(
         self,
         lines: Lines,
-        scan: Scan,
+        scan: LineScan,
         members: np.ndarray,
         left: np.ndarray,
         right: np.ndarray,
@@ -60,7 +60,7 @@ class LogPanels(Panels):
         self.is_final = (grain > 0.1) | (self.slack < 8 * EPSILON * np.abs(base + self.top))
 
     @classmethod
-    def across(cls, lines: Lines, scan: Scan, depth: float) -> LogPanels:
+    def across(cls, lines: Lines, scan: LineScan, depth: float) -> LogPanels:
         """Panels that widen away from each mode, as far as the mass above e^−depth, with edges at other peaks."""
         low, high = scan.reach(depth)
         scale = scan.modes.scale
@@ -147,7 +147,7 @@ class LogPanels(Panels):
         return values - self.log_total[self.members, None]
 
 
-def settled(lines: Lines, scan: Scan, tolerance: float, rounds: int = _ROUNDS) -> LogPanels:
+def settled(lines: Lines, scan: LineScan, tolerance: float, rounds: int = _ROUNDS) -> LogPanels:
     """Panels of which none adds more than `tolerance` to the relative error."""
     return LogPanels.across(lines, scan, NEGLIGIBLE_LOG_MASS).settle(lambda panels: panels.error > tolerance, rounds)
 

@@ -10,7 +10,7 @@ from jigo.numerics import lobatto
 from jigo.numerics.quadrature.density import Lines, by_member, places
 from jigo.numerics.quadrature.line_draws import LineDraws
 from jigo.numerics.quadrature.log_panels import ROUGH, LogPanels
-from jigo.numerics.quadrature.scan import Scan
+from jigo.numerics.quadrature.scan import LineScan
 from jigo.numerics.quadrature.tails import Tail
 
 _SMALLEST_TAIL = 1e-13
@@ -24,7 +24,9 @@ class MarginalTable:
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, lines: Lines, scan: Scan, shape: tuple[int, ...], tolerance: float, depth: float = 200) -> None:
+    def __init__(
+        self, lines: Lines, scan: LineScan, shape: tuple[int, ...], tolerance: float, depth: float = 200
+    ) -> None:
         def is_wanting(panels: LogPanels) -> np.ndarray:
             scale = scan.modes.scale[panels.members]
             log_density = panels.top + np.log(scale) - panels.log_total[panels.members]

@@ -8,7 +8,7 @@ from jigo.numerics.quadrature.integral import TOO_ROUGH, Unreliable
 from jigo.numerics.quadrature.log_panels import settled
 from jigo.numerics.quadrature.marginal import MarginalTable
 from jigo.numerics.quadrature.rows import RowIntegrals, SinhAxis
-from jigo.numerics.quadrature.scan import LineModes, Scan, both_ways, ladder, scan
+from jigo.numerics.quadrature.scan import LineModes, LineScan, both_ways, ladder, scan
 
 _DEPTH = 45.0
 _MOST_POINTS = 4_000_000
@@ -40,7 +40,7 @@ def plane_marginal(grid: PlaneGrid, axis: int) -> MarginalTable:
             is_next = (has_mass | (near < 0)) & (np.abs(_STEPS) > near) & (np.abs(_STEPS) <= far)
             if is_next.any():
                 log_densities[is_next] = slices(_STEPS, mode + scale * _STEPS[is_next])
-        found = Scan(modes, _STEPS, log_densities[None], np.empty(0, dtype=int), np.empty((0, 3)))
+        found = LineScan(modes, _STEPS, log_densities[None], np.empty(0, dtype=int), np.empty((0, 3)))
         marginal = MarginalTable(slices, found, (), tolerance := max(grid.error / 10, 1e-7), _DEPTH)
         # A tail that is still changing its shape says little of which moments exist, so it is followed farther.
         if any(0 < tail.power[0] < 1 for tail in marginal.tails):

@@ -83,7 +83,7 @@ def peaks(f: np.ndarray, floor: np.ndarray | float, rise: float = HIDDEN_RISE) -
 
 
 @dataclass
-class Scan:
+class LineScan:
     """What scans of every scale show. Places are offsets from the mode."""
 
     modes: LineModes
@@ -123,7 +123,7 @@ class Scan:
         return total
 
 
-def scan(lines: Lines, centre: np.ndarray, unit: np.ndarray | float = 1.0, has_islands: bool = False) -> Scan:
+def scan(lines: Lines, centre: np.ndarray, unit: np.ndarray | float = 1.0, has_islands: bool = False) -> LineScan:
     """Scans about each centre, finds a mode, and scans about that."""
     members = np.arange(len(centre))
     for first in (FIRST, _FINE)[has_islands:]:
@@ -144,4 +144,4 @@ def scan(lines: Lines, centre: np.ndarray, unit: np.ndarray | float = 1.0, has_i
         is_other &= (offsets[:, 0] * offsets[:, 2] > 0) | (values[rows, columns] > modes.top[rows])
         owners.append(rows[is_other])
         found.append(offsets[is_other])
-    return Scan(modes, steps, log_densities, np.concatenate(owners), np.concatenate(found))
+    return LineScan(modes, steps, log_densities, np.concatenate(owners), np.concatenate(found))

@@ -71,7 +71,7 @@ def contents_of(fit: Fit | ChainFit, condense: bool = False) -> dict[str, Any]:
 
 def restore(plain: dict[str, Any]) -> Fit | ChainFit:
     if plain["kind"] == "chains":
-        from jigo.engine.modelless import Checked
+        from jigo.engine.user_functions.chains import Checked
 
         complaint = plain["fault"]["complaint"] if plain["fault"] else ""
         repairs = [Repair("", text) for text in plain["repairs"]]

@@ -10,8 +10,8 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.display import Grid, format_number
+from jigo.engine.joint_mode import STARTS
 from jigo.engine.laplace_fit import LaplaceFit, differences, differentiable, laplace_fit, require_few
-from jigo.engine.peak import STARTS
 from jigo.errors import JigoError
 from jigo.model import Joint, Variable
 from jigo.planner import Density, listed

@@ -13,7 +13,7 @@ from jigo import expr as ex
 from jigo.display import Grid, format_number
 from jigo.distributions import Univariate
 from jigo.distributions.vector.multivariate import Multivariate
-from jigo.engine.integration import integrated
+from jigo.engine.quadrature import integrated
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Joint, Variable, parameters_of

@@ -87,7 +87,7 @@ class Prediction(Results):
         span = plots.window(distribution := pair["prediction"].best.distribution)
         shapes = {key: shape_of(each, span) for key, each in pair.items()}
         note = "The plug-in takes each unknown to be its mean."
-        return plots.law_panel(f"Predicted {name}", distribution, shapes, note)
+        return plots.density_panel(f"Predicted {name}", distribution, shapes, note)
 
     def _marginals(self, name: str) -> Marginals:
         if name in self._failures:

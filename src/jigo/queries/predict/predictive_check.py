@@ -68,7 +68,7 @@ class Check(Report):
         draws = self.replicated
         spread = Empirical(draws, draws.min(), draws.max(), discrete=bool((draws == draws.round()).all()))
         shapes = {"replicated": plots.shape_of(spread, plots.window(spread), is_drawn=True)}
-        return plots.law_panel(self._title, spread, shapes, self.grid.notes[0], float(self.observed))
+        return plots.density_panel(self._title, spread, shapes, self.grid.notes[0], float(self.observed))
 
     def _grid(self) -> Grid:
         count = len(self.replicated)

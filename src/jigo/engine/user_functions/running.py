@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from jigo.display import format_number
-from jigo.engine.first_use import sampling_progress
-from jigo.engine.modelless import Checked, Draws, ModellessChains, Remedies
+from jigo.engine.compile_progress import sampling_progress
+from jigo.engine.user_functions.chains import Checked, Draws, Remedies, UserChains
 from jigo.samplers.metropolis.user_density import FunctionChains
 from jigo.samplers.sweeps.user_conditionals import ConditionalChains
 
@@ -52,7 +52,7 @@ def run_metropolis(
         chains.burn_in(burn_in)
         burnt = chains.walkers[0].steps
         work = STEP_WORK * starts.size * thin
-        checked = ModellessChains(sample, {"x": starts.shape[1:]}, work, METROPOLIS_REMEDIES).run(draws, check)
+        checked = UserChains(sample, {"x": starts.shape[1:]}, work, METROPOLIS_REMEDIES).run(draws, check)
 
     learnt = ""
     if chains.learnt is not None:
@@ -79,7 +79,7 @@ def run_gibbs(
         chains = ConditionalChains(conditionals, starts, seed, report)
         chains.sample(1, burn_in, "burn-in")
         work = STEP_WORK * len(starts) * thin * sum(UPDATE_WORK + math.prod(each) for each in chains.shapes.values())
-        checked = ModellessChains(
+        checked = UserChains(
             lambda count: (chains.sample(count, thin), {}), chains.shapes, work, GIBBS_REMEDIES, by_conditionals=True
         ).run(draws, check)
     return checked, [

@@ -1,4 +1,4 @@
-"""Chains on a user's own functions, dressed as chains on a model so that they take the same checks and budget."""
+"""Chains on a user's own functions, behind the `Chains` protocol, so that they get a model's checks and budget."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def as_seen(variable: Variable, draws: np.ndarray) -> Variable:
     return variable
 
 
-class ModellessChains:
+class UserChains:
     """`sample` carries the chains on, and gives values and statistics. `work` is that of one draw of every chain.
 
     Only a draw from its conditional shows that a value is certain. A proposal may just have failed to move it.
