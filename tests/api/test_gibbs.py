@@ -67,15 +67,17 @@ def test_labels_stay_whole_and_a_certain_one_is_no_fault():
     assert errors(post["z"].draws[..., :2], p[:2]) < 4
     assert errors((post["y"] - post["z"]).draws, 0) < 4
     assert (post["z"][2].mean(), post["z"][1].mode()) == (1, 0)
-    assert "Some of z hardly moved" in str(post.explain())
+    [unjudged] = [note.text for note in post.explain().notes if note.code == "unjudged" and " z " in note.text]
+    assert unjudged in str(post)
     assert post.to_arviz()["posterior"]["z"].shape == post["z"].draws.shape
 
 
 @pytest.mark.parametrize("starts", [[0, 0], [0, 1]])
 def test_unknowns_that_lock_each_other_are_refused(starts):
     locked = {"a": lambda s: float(s["b"]), "b": lambda s: float(s["a"])}
-    with pytest.raises(jg.ConvergenceError, match="never moved"):
+    with pytest.raises(jg.ConvergenceError) as error:
         jg.gibbs(locked, starts=[{"a": k, "b": k} for k in starts])
+    assert error.value.code == "stuck_chain"
 
 
 def test_a_sweep_that_crawls_is_refused():

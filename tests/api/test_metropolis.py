@@ -130,12 +130,14 @@ def test_an_approach_from_far_away_is_left_out():
 
 
 def test_two_islands():
-    with pytest.raises(jg.ConvergenceError, match="disagree about x") as error:
+    with pytest.raises(jg.ConvergenceError, match="about x") as error:
         jg.metropolis(islands, starts=[-2.5, -2.5, 2.5, 2.5], proposal=jg.UniformWindow(1), seed=8)
     assert error.value.code == "high_rhat" and "FAILED ITS CHECKS" in str(error.value.posterior.summary())
     one = jg.metropolis(islands, -2.5, jg.UniformWindow(1), seed=8)
-    assert "other regions were not ruled out" in str(one.summary())
+    [caveat] = [note for note in one.explain().notes if note.code == "one_start"]
+    assert caveat.text in str(one.summary())
     both = jg.metropolis(islands, starts=[-2.5, 2.5], proposal=jg.UniformWindow(6), seed=8)
+    assert "one_start" not in both.explain().codes
     assert errors((both["x"] > 0).draws, 0.5) < 4
 
 
@@ -149,7 +151,7 @@ def test_hopeless_chains_are_refused_unless_asked_for(density, proposal, complai
         jg.metropolis(density, 0, proposal, chains=2, seed=9)
     post = jg.metropolis(density, 0, proposal, draws=50, seed=9, check=False)
     assert post["x"].draws.shape == (4, 50)
-    assert "FAILED ITS CHECKS" in str(post.explain())
+    assert "failed_checks" in post.explain().codes
 
 
 def test_a_coordinate_that_the_proposal_cannot_move_is_a_fault():

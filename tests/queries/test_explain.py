@@ -1,4 +1,4 @@
-"""explain(), plan() and shrinkage(), read as a user reads them."""
+"""explain(), plan() and shrinkage(). Steps are tested by their codes, and worked examples by their arithmetic."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ import jigo as jg
 
 
 def explained(function, data, **options):
-    return str(jg.fit(jg.model(function), data, seed=1, **options).explain())
+    return jg.fit(jg.model(function), data, seed=1, **options).explain()
 
 
 def page(visitors, buyers):
@@ -16,40 +16,52 @@ def page(visitors, buyers):
 
 
 def test_a_beta_update():
-    text = explained(page, {"visitors": 20, "buyers": 3})
-    for words in ("p ~ Beta(2, 18)", "p | data ~ Beta(5, 35)", "prior is worth 20 visitors", "Exact"):
-        assert words in text
-    assert "0.125 = 0.5 × 0.1 + 0.5 × 0.15" in text
-    assert "Declined" not in text
+    steps = explained(page, {"visitors": 20, "buyers": 3})
+    assert steps.codes == ["conjugate_update", "nothing_left", "exact"] and not steps.declined
+    for figures in ("p ~ Beta(2, 18)", "p | data ~ Beta(5, 35)", "20 visitors", "0.125 = 0.5 × 0.1 + 0.5 × 0.15"):
+        assert figures in str(steps)
 
 
 def test_a_gamma_update():
     def demand(days, orders):
         jg.observe(orders, jg.Poisson(jg.prior("rate", jg.Gamma(4, rate=2)) * days))
 
-    text = explained(demand, {"days": [2, 3], "orders": [7, 8]})
-    assert "prior is worth 2 days" in text
+    text = str(explained(demand, {"days": [2, 3], "orders": [7, 8]}))
+    assert " 2 days" in text
     assert "19/7 = 2/7 × 2 + 5/7 × 3" in text
 
 
 @pytest.mark.parametrize(
     ("prior", "likelihood", "phrases"),
     [
-        (jg.Normal(0, 0.5), lambda v: jg.Normal(v, 1), ["precisions add", "5 = 4 + 1", "0.4 = 0.8 × 0 + 0.2 × 2"]),
-        (jg.Flat(), lambda v: jg.Normal(v, 1), ["flat prior is worth no data"]),
+        (jg.Normal(0, 0.5), lambda v: jg.Normal(v, 1), ["5 = 4 + 1", "0.4 = 0.8 × 0 + 0.2 × 2"]),
+        (jg.Flat(), lambda v: jg.Normal(v, 1), ["worth no data"]),
         (jg.Gamma(3, rate=2), lambda v: jg.Normal(0, precision=v), ["shape + n/2", "0.875 = 0.5 × 1.5 + 0.5 × 0.25"]),
         (jg.Gamma(3, rate=2), lambda v: jg.Exponential(rate=v), ["rate + Σ y", "1 = 0.5 × 1.5 + 0.5 × 0.5"]),
         (jg.InverseGamma(3, 2), lambda v: jg.Normal(0, variance=v), ["4 degrees of", "1.6 = 0.8 × 1 + 0.2 × 4"]),
         (jg.HalfNormal(1), lambda v: jg.Normal(v, 1), ["exactly truncated Normal"]),
         (jg.Mixture([0.5, 0.5], [jg.Beta(1, 9), jg.Beta(1, 1)]), lambda v: jg.Binomial(5, v), ["exactly Beta-mixture"]),
-        (jg.Beta(2, 2), lambda v: jg.Binomial(5, v / 2), ["Declined", "the chance in y is not the unknown itself"]),
-        (jg.Gamma(3, rate=2), lambda v: jg.Censored(jg.Poisson(v), upper=2), ["Declined", "y is Censored"]),
-        (jg.Normal(0, 1), lambda v: jg.Poisson(log_rate=v), ["y is Poisson, not Normal", "estimated relative error"]),
     ],
 )
-def test_other_updates_and_refusals(prior, likelihood, phrases):
-    text = explained(lambda y: jg.observe(y, likelihood(jg.prior("v", prior))), {"y": 2})
-    assert [each for each in phrases if each not in text] == []
+def test_other_updates(prior, likelihood, phrases):
+    steps = explained(lambda y: jg.observe(y, likelihood(jg.prior("v", prior))), {"y": 2})
+    assert steps.codes[-1] == "exact"
+    assert [each for each in phrases if each not in str(steps)] == []
+
+
+@pytest.mark.parametrize(
+    ("prior", "likelihood", "code", "culprit"),
+    [
+        (jg.Beta(2, 2), lambda v: jg.Binomial(5, v / 2), "transformed_chance", " y "),
+        (jg.Gamma(3, rate=2), lambda v: jg.Censored(jg.Poisson(v), upper=2), "other_likelihood", "Censored"),
+        (jg.Normal(0, 1), lambda v: jg.Poisson(log_rate=v), "not_normal", "Poisson"),
+    ],
+)
+def test_a_declined_update_says_why(prior, likelihood, code, culprit):
+    steps = explained(lambda y: jg.observe(y, likelihood(jg.prior("v", prior))), {"y": 2})
+    assert steps.declined == [code] and steps.codes == ["quadrature", "quadrature_error"]
+    [reason] = [note.text.partition(": ")[2] for note in steps.notes if not note.taken]
+    assert culprit in reason and reason in str(steps)
 
 
 def test_an_update_by_label():
@@ -65,9 +77,9 @@ def test_an_update_by_label():
 
 
 def test_a_forced_sampler_says_so_and_gives_its_accuracy():
-    text = explained(page, {"visitors": 20, "buyers": 3}, method="nuts")
-    for words in ("sampled as it is written", "R-hat at most", "effective draws"):
-        assert words in text
+    steps = explained(page, {"visitors": 20, "buyers": 3}, method="nuts")
+    assert {"method_asked", "sample", "diagnostics"} <= set(steps.codes) and "exact" not in steps.codes
+    assert all(note.code and note.text in str(steps) for note in steps.notes)
 
 
 def test_a_plan_runs_nothing(monkeypatch):
@@ -77,10 +89,10 @@ def test_a_plan_runs_nothing(monkeypatch):
         jg.observe(y, jg.Bernoulli(logit=a + b * h + u[g]))
 
     monkeypatch.delattr("jigo.posterior.model_fit.solve")
-    text = str(jg.plan(jg.model(model), {"g": [0, 1, 2], "h": [0, 1, 1], "y": [0, 1, 1]}))
-    for words in ("Centring. The spread of u", "NUTS", "for each of a, b and u: y is Bernoulli, not Normal"):
-        assert words in text
-    assert "Accuracy" not in text
+    steps = jg.plan(jg.model(model), {"g": [0, 1, 2], "h": [0, 1, 1], "y": [0, 1, 1]})
+    assert steps.codes == ["partial_centring", "sample"]
+    assert steps.declined.count("not_normal") == 3
+    assert "a, b and u" in str(steps) and str(steps).count("y is Bernoulli") == 1  # a shared reason is given once
 
 
 def test_shrinkage_in_a_normal_hierarchy():

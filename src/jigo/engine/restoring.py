@@ -72,13 +72,21 @@ def facts_of(sampled: Sampled) -> dict[str, Any]:
     return {
         "name": sampled.chains.name,
         "statistics": statistics,
-        "repairs": [each.text for each in sampled.repairs],
-        "repair_codes": [each.code for each in sampled.repairs],
+        **plain_repairs(sampled.repairs),
         "fault": verdict.fault and verdict.fault.value,
         "invalid": verdict.invalid,
         "complaint": verdict.complaint,
         "remedy": verdict.remedy,
     }
+
+
+def plain_repairs(repairs: Sequence[Repair]) -> dict[str, list[str]]:
+    return {"repairs": [each.text for each in repairs], "repair_codes": [each.code for each in repairs]}
+
+
+def repairs_from(facts: Mapping[str, Any]) -> list[Repair]:
+    """A file need not have codes."""
+    return list(map(Repair, facts.get("repair_codes", repeat("")), facts["repairs"]))
 
 
 def no_facts(shape: tuple[int, int]) -> dict[str, Any]:
@@ -99,8 +107,7 @@ def restored(
         **{name: statistics[name] for name in _STATISTICS},
     )
     diagnostics = {x: diagnose(values[x].reshape(*shape, *ex.shape_of(x.axes))) for x in judged}
-    fault = Fault(facts["fault"]) if facts.get("fault") else None  # the first files had no codes
+    fault = Fault(facts["fault"]) if facts.get("fault") else None
     verdict = Verdict(diagnostics, divergent, facts["invalid"], facts["complaint"], facts["remedy"], fault)
-    repairs = list(map(Repair, facts.get("repair_codes", repeat("")), facts["repairs"]))
     own = {each.value: values[each.value] for each in chains.joint.unknowns}
-    return SampledPart(Sampled(chains, run, own, verdict, repairs))
+    return SampledPart(Sampled(chains, run, own, verdict, repairs_from(facts)))

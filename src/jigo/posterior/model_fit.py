@@ -17,7 +17,7 @@ from jigo.planner import Note, Plan, make_plan
 from jigo.posterior.arguments import MOST_CHAINS, require_count, seed_sequence
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.drawing import MOST_NUMBERS
-from jigo.posterior.history import Record
+from jigo.posterior.history.record import Record
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.records import record
 

@@ -162,7 +162,7 @@ def test_mixture_labels_by_quadrature():
     assert list(z.mode()) == list(np.where(expected > 0.5, "B", "A"))
     assert (z.draws == "B").mean((0, 1)) == approx(expected, abs=5 * 0.5 / 4000**0.5)
     assert "z[3] == 'B'" in str(post.summary())
-    assert "summed over exactly, for each row" in str(post.explain())
+    assert "sum_out" in post.explain().codes and "sample" not in post.explain().codes
     assert post.predict({"y": [0.0]})["z"][0].probabilities() == approx({"B": 0.4, "A": 0.6})
 
 

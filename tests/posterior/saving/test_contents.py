@@ -149,9 +149,10 @@ def test_evidence_may_draw_more():
 
 
 def test_chains_on_a_function(tmp_path):
-    post = jg.metropolis(lambda x: -x * x / 2, 0.0, seed=1)
+    post = jg.metropolis(lambda x: -x * x / 2, 0.0, draws=100, seed=1)
     post.save(tmp_path / "fit")
     back = jg.load(tmp_path / "fit")
+    assert "more_draws" in back.explain().codes and back.explain().codes == post.explain().codes
     assert str(back) == str(post) and str(back.explain()) == str(post.explain())
     assert np.array_equal(back["x"].draws, post["x"].draws)
 

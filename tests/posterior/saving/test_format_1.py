@@ -30,7 +30,7 @@ K = np.array([3, 1, 4, 1, 5, 2, 2, 6, 5, 3, 5, 0])
 
 def load(name):
     post = jg.load(Path(__file__).parent / "format-1" / f"{name}.jigo")
-    assert "Steps" in str(post.explain())
+    assert post.explain().notes and str(post.explain())
     return post
 
 

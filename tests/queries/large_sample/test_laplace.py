@@ -50,6 +50,7 @@ def test_it_is_labelled_wherever_it_shows():
     factor = post.bayes_factor(post["rate"] > 2)
     for shown in (post, post.explain(), new, post.log_evidence(), factor, jg.plan(counts, DATA, "laplace")):
         assert "approximat" in str(shown).lower() and "Exact" not in str(shown)
+    assert post.explain().codes == ["method_asked", "laplace", "approximate"]
     assert jg.decide(loss={"stay": 2, "go": post["rate"]}).method == "laplace"
     for ask in (post.loo, post.normality):
         with pytest.raises(jg.JigoError, match="laplace"):

@@ -6,7 +6,6 @@ from pytest import approx
 from scipy import special, stats
 
 import jigo as jg
-from jigo.queries.loo import loo as loo_module
 from jigo.queries.loo.psis import smoothed
 
 RNG = np.random.default_rng(0)
@@ -122,12 +121,12 @@ def test_smoothing_agrees_with_arviz():
     assert values == approx(expected[0]) and shapes == approx(expected[1])
 
 
-def test_importance_sampling_in_small_chunks_matches_refits(monkeypatch):
-    y, groups = np.random.default_rng(2).normal(size=60), np.arange(60) % 12
-    post, grid = jg.fit(robust, {"y": y}, seed=0), np.linspace(-2, 2, 2001)[:, None]
+def test_importance_sampling_in_several_chunks_matches_refits():
+    """There are too many rows for one chunk, and the first chunk ends inside a group."""
+    y, groups = np.random.default_rng(2).normal(size=600), np.arange(600) % 120
+    post, grid = jg.fit(robust, {"y": y}, seed=0), np.linspace(-0.5, 0.5, 501)[:, None]
     logs, prior = stats.norm.logpdf(y, grid), stats.cauchy.logpdf(grid[:, 0], 0, 2)
-    monkeypatch.setattr(loo_module, "BLOCK", 4000 * 3)
-    for by, keys in ((None, np.arange(60)), (groups, groups)):
+    for by, keys in ((None, np.arange(600)), (groups, groups)):
         loo = post.loo(by)
         others = [special.logsumexp(prior + logs[:, keys != key].sum(1)) for key in loo.labels]
         assert set(loo.methods) == {"importance sampling"}

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from numbers import Real
 from typing import Any
 
-from jigo.engine.faults import Repair
 from jigo.errors import JigoError
 from jigo.posterior.chain_fit import ChainFit
 from jigo.posterior.history import bind_record, condensed
@@ -45,6 +44,8 @@ def load(path: str | os.PathLike, limit: int, opened: Callable[[Fit | ChainFit, 
 def contents_of(fit: Fit | ChainFit, condense: bool = False) -> dict[str, Any]:
     """With `condense`, a fit that needed no sampler keeps statistics in place of its rows, where it has any."""
     if isinstance(fit, ChainFit):
+        from jigo.engine.restoring import plain_repairs
+
         checked = fit.checked
         return {
             "kind": "chains",
@@ -52,7 +53,7 @@ def contents_of(fit: Fit | ChainFit, condense: bool = False) -> dict[str, Any]:
             "draws": dict(checked.values),
             "statistics": dict(checked.statistics),
             "fault": {"complaint": checked.complaint} if checked.complaint else None,
-            "repairs": [each.text for each in checked.repairs],
+            **plain_repairs(checked.repairs),
             "unjudged": list(checked.unjudged),
             "steps": list(fit.steps),
             "one_start": fit.one_start,
@@ -71,11 +72,11 @@ def contents_of(fit: Fit | ChainFit, condense: bool = False) -> dict[str, Any]:
 
 def restore(plain: dict[str, Any]) -> Fit | ChainFit:
     if plain["kind"] == "chains":
+        from jigo.engine.restoring import repairs_from
         from jigo.engine.user_functions.chains import Checked
 
         complaint = plain["fault"]["complaint"] if plain["fault"] else ""
-        repairs = [Repair("", text) for text in plain["repairs"]]
-        checked = Checked(plain["draws"], plain["statistics"], repairs, plain["unjudged"], complaint)
+        checked = Checked(plain["draws"], plain["statistics"], repairs_from(plain), plain["unjudged"], complaint)
         return ChainFit(plain["method"], checked, plain["steps"], plain["one_start"], seed_from(plain["seed"]))
     record = record_from(plain["data"])
     bound = bind_record(model_from(plain["model"]), record)
