@@ -73,8 +73,6 @@ class Compiled:
     def gradients(self, positions: np.ndarray) -> np.ndarray:
         return self._results(positions)[..., :-1]
 
-    heights, slopes = log_densities, gradients
-
     def _results(self, positions: np.ndarray) -> np.ndarray:
         size = self.density.dimension
         with Threads(lambda: None) as threads:

@@ -60,8 +60,6 @@ class Evaluations:
         filled = np.concatenate([positions, positions[:1].repeat(-count % (kernel.dimension // size), axis=0)])
         return self._each(kernel, filled.reshape(-1, kernel.dimension)).reshape(-1, 1)[:count]
 
-    heights = log_densities
-
     @cached_property
     def _kernel_without_gradient(self) -> Kernel:
         """The log density at each of several positions, whose loops the compiler fuses."""

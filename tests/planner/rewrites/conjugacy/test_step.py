@@ -11,7 +11,7 @@ from jigo.planner.conjugacy import eliminate_pairs
 from jigo.planner.conjugacy.forms import CHANCE, INVERSE_RATE, MEAN, PRIORS, RATE, SHARES
 from jigo.planner.conjugacy.likelihoods import LIKELIHOODS
 from jigo.planner.prune import prune
-from jigo.planner.rewrite import Squares
+from jigo.statistics.factors import Squares
 
 _rng = np.random.default_rng(0)
 ROWS = {
