@@ -1,6 +1,6 @@
 """The highest point of a joint density, on the scale on which its unknowns were declared.
 
-The search runs in free coordinates, with no Jacobian, so a mode on a bound lies at infinity in them.
+The search runs in free coordinates, with no Jacobian, so a maximum on a bound lies at infinity in them.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ class Unbounded(JigoError):
         )
 
 
-def peak(joint: Joint, draws: Values, others: Sequence[Values], may_compile: bool) -> dict[Expr, np.ndarray]:
+def joint_maximum(joint: Joint, draws: Values, others: Sequence[Values], may_compile: bool) -> dict[Expr, np.ndarray]:
     """Each unknown, shaped (1, *its axes). The search starts from some `draws`, and from `others`."""
     density = Density(joint)
     log_density = merged_sum(density.terms[: len(list(joint))]).total  # the Jacobians come after these
@@ -50,9 +50,8 @@ def peak(joint: Joint, draws: Values, others: Sequence[Values], may_compile: boo
     ends = np.stack([climbed(at, start, scale, middle - reach, middle + reach) for start in starts])
     best = ends[at(ends)[0].argmax()]
     if len(best) <= MOST_IN_NEWTON:
-        # A coordinate that is on its way to a bound has no mode to refine, and nor has a ridge that leads far off.
-        [near], _, _ = refined(at, best, np.diag(scale)[:, ~(is_bounded & (np.abs(best - middle) > FAR))])
-        best = near if np.all(np.abs(near - best) < FAR * scale) else best
+        # A coordinate that is on its way to a bound has no mode to refine.
+        best = _refined(at, best, scale, moving=~(is_bounded & (np.abs(best - middle) > FAR)))
 
     [highest], [gradient] = at(best[None])
     steepest = int(np.argmax(np.abs(gradient * scale)))
@@ -60,12 +59,18 @@ def peak(joint: Joint, draws: Values, others: Sequence[Values], may_compile: boo
     if highest == np.inf or (abs(gradient[steepest]) > 0.01 and abs(best - middle)[steepest] > 0.8 * reach[steepest]):
         raise Unbounded(f"{name} goes to an end of its range")
     # A kink or a wall may hold a mode though the gradient there is not 0. Then no small step gains anything.
-    steps = (
-        np.array([1e-1, 1e-2, 1e-3])[:, None] * scale * gradient * scale / max(np.linalg.norm(gradient * scale), 1e-300)
-    )
+    uphill = scale * gradient * scale / max(np.linalg.norm(gradient * scale), 1e-300)
+    steps = np.outer([1e-1, 1e-2, 1e-3], uphill)
     if not np.isfinite(highest) or at(best + steps)[0].max() > highest + 1e-5 + 1e-12 * abs(highest):
         raise JigoError(f"The search for the joint MAP did not settle in {name}. Use the mean or the median.")
     return _on_bounds(density, at, best, middle, is_bounded)
+
+
+def _refined(at: Differentiable, position: np.ndarray, scale: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    """Where Newton's steps lead, if the gradient is smaller there. At a kink it is not, and a ridge leads far off."""
+    [near], _, _ = refined(at, position, root := np.diag(scale)[:, moving])
+    before, after = np.linalg.norm(at(np.stack([position, near]))[1] @ root, axis=1)
+    return near if after < before / 10 and np.all(np.abs(near - position) < FAR * scale) else position
 
 
 def _is_bounded(variable: Variable) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.distributions import Beta, Dirichlet, Gamma, InverseGamma, MultivariateNormal, Normal, Univariate
 from jigo.engine import concrete
-from jigo.engine.joint_mode import Unbounded, peak
+from jigo.engine.joint_mode import Unbounded, joint_maximum
 from jigo.errors import JigoError
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, free_all
@@ -44,7 +44,7 @@ def joint_mode(fit: Fit) -> dict[str, np.ndarray]:
         typical = {x: each[:1] for x, each in draws.items()}
         narrow = _collapsed(joint, rewrite, typical | {x: ex.evaluate(y, typical, x.axes) for x, y in settled.items()})
         terms = tuple(each.term() for each in joint.unknowns if each.value in settled)
-        point = peak(
+        point = joint_maximum(
             Joint(tuple(rest), joint.observations, joint.factors + terms).substitute(settled),
             draws,
             narrow,
