@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -24,8 +24,10 @@ from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.marginals.events import is_event
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.marginals.noise import expected, noise_variance
-from jigo.posterior.ranking import Ranks, chance_best, ranks
 from jigo.posterior.summary import Summary
+
+if TYPE_CHECKING:
+    from jigo.posterior.ranking import Ranks
 
 
 class VarianceSplit(NamedTuple):
@@ -147,10 +149,14 @@ class Quantity(Operand):
 
     def chance_best(self, best: str = "highest") -> np.ndarray:
         """For each label, the probability that it is the "highest", or the "lowest". Ties are shared."""
+        from jigo.posterior.ranking import chance_best
+
         return chance_best(self.marginals, best)
 
     def ranks(self, best: str = "highest", prob: float = 0.95) -> Ranks:
         """Each label's expected rank, where the best is 1, with an equal-tailed interval."""
+        from jigo.posterior.ranking import ranks
+
         return ranks(self.marginals, best, prob)
 
     def expected(self) -> Quantity:

@@ -22,9 +22,10 @@ from jigo.posterior.marginals.routes import marginal_of
 from jigo.posterior.probability_best import MOST_RIVALS, Competition
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
 
-# In the pooled cdf, each label is at least this many equally likely points.
+# To rank a long plate without draws, each label is represented by at least this many of its quantiles.
 FEWEST_POINTS = 32
-# A population is held at its mean if that moves no expected rank by this share of the plate. Else it is drawn.
+# A population's parameters are held at their mean if that moves no expected rank by more than MOST_SHIFT of the
+# labels. Otherwise the ranks are averaged over this many draws of them.
 MOST_SHIFT, POPULATIONS = 0.005, 16
 _TRIED = 200  # labels on which that is judged
 

@@ -1,4 +1,7 @@
-"""Closed forms for all groups in one pass: the model with each unknown once for each group, and nothing shared."""
+"""Closed forms for all groups in one pass.
+
+The stacked model is the user's own, with each unknown declared once for each group, and nothing shared between groups.
+"""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ from jigo.posterior.saving.results import plain_results
 WORTH_PROCESSES = 4.0
 # A task holds at most this many groups, and fewer if there would be less than this many tasks.
 MOST_IN_A_TASK, FEWEST_TASKS = 16, 64
-# Past this many groups, the draws of one that took less than this many seconds of CPU are made again later.
+# With over MANY_GROUPS, a group that took under WORTH_KEEPING seconds of CPU keeps no draws, and is refitted on demand.
 MANY_GROUPS, WORTH_KEEPING = 200, 0.25
 
 

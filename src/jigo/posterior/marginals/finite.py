@@ -1,4 +1,4 @@
-"""The distribution of a formula of finite unknowns, from their exact conditionals by variable elimination."""
+"""The distribution of a formula of unknowns that have few outcomes, by variable elimination (Zhang and Poole, 1994)."""
 
 from __future__ import annotations
 

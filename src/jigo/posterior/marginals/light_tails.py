@@ -21,7 +21,8 @@ _BOUNDED = (families.Bernoulli, families.Beta, families.Dirichlet, families.Cate
 def has_all_moments(root: Expr, graph: DrawGraph) -> bool:
     """Whether it is a polynomial in unknowns with light priors, which a bounded likelihood cannot make heavy.
 
-    That is granted only where something switches. Elsewhere a tail that looks heavy is too heavy for the draws.
+    This is claimed only for a model with a discrete unknown or a Mixture prior. In any other, a tail that looks heavy
+    is too heavy for the draws to give a reliable moment, even if one exists.
     """
     declared = graph.declared
     priors = (each.distribution for x, each in declared.items() if x not in graph.responses)

@@ -20,14 +20,15 @@ from jigo.posterior.marginals.nodes import at_nodes
 
 _Cubature = tuple[np.ndarray, np.ndarray]  # points and weights
 
-# A plate of more labels than this gets the shortest rule that serves.
+# A plate of more labels than this is mixed over the fewest nodes that are accurate enough.
 MOST_LABELS_ON_ALL_NODES = 64
-# Nodes times members. Past this, the members are taken a block at a time.
+# The most nodes × members in one mixture. A longer plate is taken a block of members at a time.
 MOST_CELLS = 1 << 23
 # Nodes times the operations behind one member, such as a sum over many rows. Past this, draws are quicker,
 # unless they would outnumber the nodes.
 WORK_PER_MEMBER, USUAL_DRAWS = 2e8, 4000
-# In a probability, from the full rule: for the short rule, and for a rule of a few nodes.
+# How far a probability may lie from its value on all the nodes. If the coarse nodes are further off than the first,
+# the mixture is lumpy. A handful of nodes will do if they are within the second.
 MOST_DISAGREEMENT, MOST_ERROR = 2e-3, 1e-4
 
 # A mean, an interval and a shrinkage all ask about one family, so a quadrature keeps its latest choices.
@@ -76,7 +77,7 @@ def _rule_for(family: Univariate, axes: Axes, nodes: WeightedNodes, places: np.n
     is_long = size > MOST_LABELS_ON_ALL_NODES
     few = _few_nodes(*full) if is_long and places is None else []
     errors = np.zeros(len(few) + 1)
-    for number in _telling(family, axes, nodes, few[-1][0] if few else None):
+    for number in _members_to_try(family, axes, nodes, few[-1][0] if few else None):
         rough = member(short, number)
         points = np.asarray(rough.sample(12, seed=0), dtype=float)
         exact = member(full, number).cdf(points)
@@ -99,14 +100,14 @@ def _at(family: Univariate, axis: ex.Axis, place: int) -> Univariate:
 
 
 def _few_nodes(points: np.ndarray, weights: np.ndarray) -> list[_Cubature]:
-    """The mean alone, and 2d nodes with the covariance too. Many labels leave their population little room."""
+    """The mean alone, and 2d sigma points. They suit many labels, which pin their population down."""
     mean, count = weights @ points, points.shape[1]
     spreads, directions = np.linalg.eigh((points - mean).T * weights @ (points - mean))
     steps = (directions * np.sqrt(count * spreads.clip(0))).T
     return [(mean[None], np.ones(1)), (np.concatenate([mean + steps, mean - steps]), np.full(2 * count, 0.5 / count))]
 
 
-def _telling(family: Univariate, axes: Axes, nodes: WeightedNodes, points: np.ndarray | None) -> list[int]:
+def _members_to_try(family: Univariate, axes: Axes, nodes: WeightedNodes, points: np.ndarray | None) -> list[int]:
     """The members on which to try a rule: the first, middle and last, and those with extreme parameters."""
     size = math.prod(ex.shape_of(axes))
     numbers = {0, size // 2, size - 1} if size else set()

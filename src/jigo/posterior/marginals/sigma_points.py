@@ -33,14 +33,19 @@ _SCALES: dict[tuple[float, float], tuple[Callable, Callable]] = {
     (0, 1): (lambda p: ex.log(p) - ex.log1p(-p), ex.logistic),
 }
 LEVELS = np.array([[0.025], [0.5], [0.975]])
-# Nodes err by the third and fourth moments of how far the draws move a row, in its own widths. While the fourth is
-# under this many times 1/√draws, they err by less than half the standard error of counting drawn values.
+# The nodes match two moments of the draws, so their error comes from the third and fourth. A row's roughness is the
+# fourth moment of how far the draws move it, in its own sds. While that is under MOST_ROUGHNESS/√draws, the error is
+# under half the standard error of drawing the noise. The roughest ROWS_TRIED rows are checked against the full mixture.
 MOST_ROUGHNESS, ROWS_TRIED = 3, 4
-FAR_TAIL = 4e-4
+FAR_TAIL = 4e-4  # a quantile further out than this is drawn
 
 
 class ResponseMarginals(Marginals):
-    """Those of a response on new rows."""
+    """Those of a response on new rows. `is_of_many` marks a few rows that were picked from a long prediction."""
+
+    def __init__(self, value: Labelled, graph: DrawGraph, is_of_many: bool = False) -> None:
+        super().__init__(value, graph)
+        self._is_of_many = is_of_many
 
     def quantile(self, q: Any) -> Any:
         levels = np.reshape(q, (*np.shape(q), 1))
@@ -67,9 +72,8 @@ class ResponseMarginals(Marginals):
             return picked
         some = restricted(variable, picked.value.expr.args[1])
         graph = self.graph.supposing(some, is_response=True)
-        few = ResponseMarginals(replace(picked.value, expr=some.value), graph)
-        few._long_variable = some  # so that they are printed with the intervals that all the rows have
-        return few
+        # They are printed with the intervals that all the rows have.
+        return ResponseMarginals(replace(picked.value, expr=some.value), graph, is_of_many=True)
 
     def judged(self) -> Marginals:
         found = expected(self.value.expr, self.graph) if self.by_nodes else None
@@ -85,10 +89,12 @@ class ResponseMarginals(Marginals):
     @cached_property
     def _long_variable(self) -> Variable | None:
         """Its conditional, where the noise of all its rows would be slow to draw."""
+        if self._is_of_many:
+            return self.graph.responses[self.value.expr]
         is_long = len(self.shape) == 1 and self.shape[0] * self.graph.count > BLOCK
         if not is_long or self.outcomes is not None or self.method != "monte carlo":
             return None
-        return self.graph.responses.get(self.value.expr)  # a block of its rows is none
+        return self.graph.responses.get(self.value.expr)  # None for a formula of the response
 
     def _ask_nodes(self, ask: Callable[[Univariate], np.ndarray]) -> np.ndarray:
         """The rows that nodes do not serve are drawn."""
@@ -122,7 +128,7 @@ def _mixed_over_nodes(variable: Variable, graph: DrawGraph) -> tuple[Univariate,
         free = [there(x) for x, (there, _) in scales.items()]
         parts = [_nodes_of(free, rows, index, graph) for _, index in runs(rows, graph.count)]
         nodes, kurtosis = (np.concatenate(each, -1) for each in zip(*parts, strict=True))
-        conditional, points = at(nodes), _telling_points(at(nodes.mean(1, keepdims=True)))
+        conditional, points = at(nodes), _test_points(at(nodes.mean(1, keepdims=True)))
         # How far the draws move a row is the sd, over its nodes, of a point's Normal score.
         movements = [special.ndtri(_cdf(conditional, x).clip(1e-13, 1 - 1e-13)).std(0) for x in points]
         roughness = np.max(movements, 0) ** 4 * kurtosis
@@ -177,7 +183,7 @@ def _nodes_of(free: Sequence[Expr], rows: Axis, index: Expr, graph: DrawGraph) -
     return nodes, (fourth / sd**4).max(1)
 
 
-def _telling_points(centre: Univariate) -> np.ndarray:
+def _test_points(centre: Univariate) -> np.ndarray:
     """Points in both tails and the middle of each row, and on both sides of any atom there."""
     points = np.broadcast_to(centre.inverse_cdf(LEVELS, 1 - LEVELS), (len(LEVELS), centre.batch_shape[-1]))
     return np.concatenate([points, np.nextafter(points, -np.inf)]) if centre.has_atoms else points

@@ -1,4 +1,4 @@
-"""The Bayesian information criterion: the terms of −2 log evidence that grow with the sample."""
+"""The Bayesian information criterion (Schwarz, 1978): the terms of −2 log evidence that grow with the sample."""
 
 from __future__ import annotations
 

@@ -27,9 +27,9 @@ from jigo.queries.predict.log_predictive import likelihood_by_row
 MOST_DISTANCE, PLACES = 0.05, np.linspace(-3, 3, 25)
 # Standard errors between an estimate and the end of its range.
 LEAST_ROOM = 3
-# Observations in all, and the effective number of rows behind one sandwich.
+# A sample is small with fewer observations than the first, or fewer effective rows behind a sandwich sd (White, 1982).
 FEWEST, FEWEST_EFFECTIVE = 30, 5
-# The ratio of the two sds that matters, and the chance that noise alone flags some element.
+# The largest ratio of sandwich sd to posterior sd that passes, and the chance that noise alone fails some element.
 MOST_RATIO, FALSE_ALARM = 1.1, 0.003
 
 

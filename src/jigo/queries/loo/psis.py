@@ -27,7 +27,7 @@ def smoothed(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     # A tail whose weights are all the same, as a discrete unknown gives, is bounded.
     length = int(min(count / 5, 3 * math.sqrt(count)))
     has_tail = (log_weights.min(1) < -NARROW) & ((log_weights == 0).sum(1) < length)
-    # One of a few low steps has no shape to fit either.
+    # Nor is there a shape to fit in a tail of a few distinct weights, so long as each is a small share of the total.
     tails = np.sort(np.partition(log_weights[has_tail], count - length - 1)[:, -length - 1 :])
     stepped = np.flatnonzero(has_tail)[np.count_nonzero(np.diff(tails), axis=1) < length / 2]
     has_tail[stepped] = np.exp(log_weights[stepped]).sum(1) < 1 / HIGHEST_STEP
@@ -39,8 +39,8 @@ def smoothed(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         is_sound &= ~has_tail | (shapes <= min(1 - 1 / math.log10(count), 0.7))
         is_sound &= ~np.isnan(log_weights).any(1)
     weights, products = np.exp(log_weights), log_weights + logs
-    top = products.max(1)
-    products = np.exp(products - top[:, None])
+    largest = products.max(1)
+    products = np.exp(products - largest[:, None])
     above, below = products.mean(1), weights.mean(1)
     errors = (1 / above[is_sound]) @ products[is_sound] - (1 / below[is_sound]) @ weights[is_sound]
-    return np.where(is_sound, top + np.log(above / below), np.nan), shapes, errors
+    return np.where(is_sound, largest + np.log(above / below), np.nan), shapes, errors

@@ -171,8 +171,8 @@ def _by_evidence(joints: Sequence[Joint], graph: DrawGraph) -> float | None:
 
 def _log_mean(logs: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
-        gaps = logs - (top := np.nan_to_num(logs.max(0), posinf=0, neginf=0))
-        return top + np.log(np.exp(gaps, out=gaps).mean(0))
+        gaps = logs - (largest := np.nan_to_num(logs.max(0), posinf=0, neginf=0))
+        return largest + np.log(np.exp(gaps, out=gaps).mean(0))
 
 
 def _error(logs: np.ndarray, graph: DrawGraph) -> float:
