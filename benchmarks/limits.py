@@ -11,6 +11,7 @@ from pathlib import Path
 import jigo as jg
 from jigo.compiler import machine, with_products
 from jigo.compiler.layout import aligned_zeros
+from jigo.engine import sampled_in
 
 sys.path.insert(0, str(Path(__file__).parent / "race"))
 import models
@@ -62,11 +63,11 @@ def loop(reads):
 def floating_point_steps(density, with_gradient):
     """Vector arithmetic instructions for each row, counted in the longest block of the kernel's IR."""
     from jigo import expr as ex
-    from jigo.compiler.layout import Layout
+    from jigo.compiler.layout import KernelLayout
     from jigo.compiler.loops import generate
 
     slopes = ex.gradient(density.log_density, density.free) if with_gradient else []
-    layout = Layout([with_products(density.log_density), *slopes], density.free, 4)
+    layout = KernelLayout([with_products(density.log_density), *slopes], density.free, 4)
     rows, loops = layout.axes[0], generate(layout).split("\nhead")
     vector = f"<{layout.lanes(rows)} x double>"
     wide = max(([line for line in each.splitlines() if vector in line] for each in loops), key=len)
@@ -80,7 +81,7 @@ def floating_point_steps(density, with_gradient):
 
 def row(name, method):
     post = jg.fit(getattr(models, name), columns(name, *sys.argv[1:]), seed=1, method=method)
-    sampled = post._solution.sampled
+    sampled = sampled_in(post.fit.parts)
     chains, density = sampled.chains, sampled.chains.density
     evaluations = getattr(chains, "_steps", None) and chains._steps[1]
     kernel = evaluations._heights_kernel if evaluations else chains.compiled.kernel

@@ -1,6 +1,6 @@
 import pytest
 
-from jigo.display import Document, Formula, Grid, Heading, Paragraph
+from jigo.display import Document, Grid, Heading, Maths, Paragraph
 
 
 def test_a_grid_aligns_wide_and_combining_characters():
@@ -26,7 +26,7 @@ def test_a_grid_is_never_cropped():
     [
         Heading,
         Paragraph,
-        Formula,
+        Maths,
         lambda text: Grid([text, text], [[text, text]], text, [text]),
         lambda text: Document([Paragraph(text)]),
     ],
@@ -40,7 +40,7 @@ def test_text_stays_text(block):
 
 
 def test_a_document():
-    document = Document([Heading("Plan"), Paragraph("Exact."), Formula("a"), Formula("b"), Grid("x", ["1"])])
+    document = Document([Heading("Plan"), Paragraph("Exact."), Maths("a"), Maths("b"), Grid("x", ["1"])])
     assert str(document) == "Plan\n----\nExact.\n\n    a\n    b\n\nx\n-\n1"
     assert "<h4>Plan</h4><p>Exact.</p><pre" in document._repr_html_()
     assert ">1</td></tr></tbody></table>" in document._repr_html_()

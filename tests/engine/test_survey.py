@@ -8,7 +8,7 @@ from jigo import expr as ex
 from jigo.engine.compiled import Compiled
 from jigo.model import bind
 from jigo.planner import Density, group_effects
-from jigo.planner.concavity import is_log_concave
+from jigo.planner.checks.concavity import is_log_concave
 
 DATA = {"x": [-1.0, 0.5, 2.0], "y": [1, 0, 1]}
 

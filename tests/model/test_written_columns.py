@@ -10,7 +10,7 @@ from pytest import approx
 
 import jigo as jg
 from jigo.cli import main
-from jigo.posterior.history import adding
+from jigo.storage.updating import adding
 from jigo.tables import files, scans
 
 

@@ -38,8 +38,8 @@ def test_linear_regression_matches_least_squares(targets, fit, predictor, respon
     centre, spread = PREDICTORS[predictor]
     run = fit(targets.regression("linear", y * response, centre + spread * u, prior=1e25), 500)[1]
     # Under flat priors the slope is Student's t on n - 2 degrees, about its least-squares value.
-    (slope, _), covariance = np.polyfit(u, y, 1, cov=True)
-    t = (run.position[:, :, 1] * spread / response - slope) / np.sqrt(covariance[0, 0])
+    (gradient, _), covariance = np.polyfit(u, y, 1, cov=True)
+    t = (run.position[:, :, 1] * spread / response - gradient) / np.sqrt(covariance[0, 0])
     for values, expected in ((t, 0), (t**2, 98 / 96)):
         mean, error = mean_and_error(values)
         assert abs(mean - expected) < 4.5 * error
@@ -101,6 +101,6 @@ def test_a_chain_trapped_deep_in_a_funnel_is_rescued(targets, fit):
     sampler, run = fit(targets.regression("poisson", y, u, group, centred=True), 1)
     neck = run.position[0, 0].copy()
     neck[3], neck[4:] = -15, neck[0] + np.exp(-15) * np.random.default_rng(0).normal(size=200)
-    sampler._chains[0].move_to(neck)
+    sampler.chains[0].move_to(neck)
     sampler.retune(0.8)
     assert np.abs(sampler.sample(20).position[:, :, 3] - np.log(0.7)).max() < 1

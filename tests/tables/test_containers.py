@@ -13,7 +13,7 @@ import pyarrow
 import pytest
 
 import jigo as jg
-from jigo.posterior.history import adding
+from jigo.storage.updating import adding
 from jigo.tables import files, scans
 
 ROWS = 240

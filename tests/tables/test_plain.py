@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jigo as jg
-from jigo.posterior.history import adding
+from jigo.storage.updating import adding
 from jigo.tables import files, plain, read_table
 
 ROWS = "".join(f"u{at},store {at % 7},{at % 5},{at / 8}\n" for at in range(150))

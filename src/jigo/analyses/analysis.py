@@ -13,16 +13,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from jigo.analyses.code import model_code
-from jigo.display import Block, Document, Formula, Grid, Heading, Paragraph
+from jigo.api import Posterior
+from jigo.api.posterior import posterior_of
+from jigo.display import Block, Document, Grid, Heading, Maths, Paragraph
 from jigo.distributions import Distribution
 from jigo.errors import JigoError
-from jigo.posterior import Posterior, Quantity, saving
 from jigo.posterior.export import data_frame
-from jigo.posterior.history import Batch
-from jigo.posterior.saving.archive import MOST_BYTES
+from jigo.posterior.quantity import Quantity
+from jigo.storage.saving.archive import MOST_BYTES
+from jigo.storage.updating import Batch
 
 if TYPE_CHECKING:
-    from jigo.posterior import Prediction
+    from jigo.queries.predict.prediction import Prediction
 
 
 class Analysis(Block):
@@ -144,7 +146,9 @@ class Analysis(Block):
 
     def save(self, path: str | os.PathLike) -> None:
         """Write one file, from which `jg.load` gives the analysis back."""
-        saving.save(self.posterior, path, {"kind": self.kind, "options": self.options, "state": self._state})
+        from jigo.storage.saving import contents
+
+        contents.save(self.posterior.result, path, {"kind": self.kind, "options": self.options, "state": self._state})
 
     def __reduce__(self) -> tuple:
         return type(self), (self.posterior, self.options, self._state)
@@ -156,28 +160,33 @@ class Analysis(Block):
 
     @property
     def _document(self) -> Document:
-        priors = [Formula(f"{name} ~ {each}") for name, each in self.priors.items()]
+        priors = [Maths(f"{name} ~ {each}") for name, each in self.priors.items()]
         notes = map(Paragraph, [*self._hints, *self.notes])
         return Document([Paragraph(self.reading), *self.tables, *notes, Heading("Priors"), *priors])
 
     def __str__(self) -> str:
         return str(self._document)
 
-    def _html(self) -> str:
-        return self._document._html()
+    def html(self) -> str:
+        return self._document.html()
 
 
 def load(path: str | os.PathLike, limit: int = MOST_BYTES) -> Any:
     """The posterior or the analysis that `save` wrote. A file that unpacks to more than `limit` bytes is refused."""
 
-    def analysis(posterior: Posterior, saved: dict[str, Any]) -> Analysis:
+    def opened(fit: Any, saved: dict[str, Any] | None) -> Posterior | Analysis:
+        posterior = posterior_of(fit)
+        if saved is None:
+            return posterior
         from jigo.analyses import estimates, experiments, regression  # noqa: F401  (each adds its kinds)
 
         if saved["kind"] not in Analysis._kinds:
             raise JigoError(f"{path} holds a {saved['kind']!r}, from a newer jigo. Run: pip install --upgrade jigo")
         return Analysis._kinds[saved["kind"]].restored(posterior, saved["options"], saved["state"])
 
-    return saving.load(path, limit, analysis)
+    from jigo.storage.saving import contents
+
+    return contents.load(path, limit, opened)
 
 
 def plain(value: Any) -> Any:

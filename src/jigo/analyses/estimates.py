@@ -10,21 +10,21 @@ import numpy as np
 import jigo as jg
 from jigo.analyses.measures import CountByRow, EffectiveChance, Mean, Measure, Measured, Priors
 from jigo.analyses.priors import as_prior
-from jigo.analyses.tallied import Tallied, centre
+from jigo.analyses.tallied import TalliedAnalysis, centre
 from jigo.analyses.wording import amount, chance
 from jigo.display import Grid, format_number
 from jigo.distributions.arguments import checked_number
 from jigo.distributions.parameters import POSITIVE, Domain
 from jigo.errors import JigoError
 from jigo.model import Symbol
-from jigo.posterior import Quantity
+from jigo.posterior.quantity import Quantity
 from jigo.posterior.report import MOST_SHOWN
 from jigo.tables.columns import Coded
 
 _ROWS = Domain("a whole number, 1 or more", 0, whole=True)
 
 
-class Estimates(Tallied):
+class Estimates(TalliedAnalysis):
     key_option = "by"
 
     @classmethod

@@ -14,7 +14,7 @@ from jigo.analyses.measures import Chance, Count, Lift, Mean, Measure, Measured,
 from jigo.analyses.measures.revenue import measure_of_values
 from jigo.analyses.priors import as_prior
 from jigo.analyses.recommendation import EVIDENCE, Advice, advice
-from jigo.analyses.tallied import Tallied, centre
+from jigo.analyses.tallied import TalliedAnalysis, centre
 from jigo.analyses.tally import Tally
 from jigo.analyses.wording import amount, chance, percent
 from jigo.display import Grid
@@ -24,7 +24,8 @@ from jigo.distributions.parameters import POSITIVE, Domain
 from jigo.errors import JigoError
 from jigo.model import Symbol
 from jigo.planner import listed
-from jigo.posterior import Decision, Quantity
+from jigo.posterior.quantity import Quantity
+from jigo.queries.decide import Decision
 from jigo.tables import read_table
 from jigo.tables.labels import suggestion
 
@@ -36,7 +37,7 @@ NEAR_ZERO = 0.01
 SURE = 1e-6
 
 
-class ABTest(Tallied):
+class ABTest(TalliedAnalysis):
     kind, key_option = "abtest", "arm"
 
     def _fit(self, seed: Any) -> None:

@@ -13,16 +13,17 @@ from jigo.analyses.regression import Regression
 from jigo.analyses.wording import chance
 from jigo.display import plots
 from jigo.display.plots import LEVELS, Kinds, Panel
-from jigo.posterior import pictures
+from jigo.posterior import plots as of_quantity
+from jigo.queries import plots as of_fit
 
 
 def analysis_kinds(analysis: Analysis, name: str | None = None) -> Kinds:
     """With a `name`, they are those of that variable."""
-    general = pictures.fit_kinds(analysis.posterior, name)
+    general = of_fit.fit_kinds(analysis.posterior, analysis.posterior.result, name)
     if isinstance(analysis, Estimates | ABTest):
         del general["bands"]  # their only columns are a result and its size
         general["updates"] = lambda earlier, label=(): [
-            pictures.updates_panel([*earlier, analysis], name or analysis.estimate.name, label)
+            of_fit.updates_panel([*earlier, analysis], name or analysis.estimate.name, label)
         ]
     own = {} if name else own_kinds(analysis)
     return own | {kind: make for kind, make in general.items() if kind not in own}
@@ -40,10 +41,10 @@ def own_kinds(analysis: Analysis) -> Kinds:
 def _estimates(analysis: Estimates | ABTest) -> Panel:
     title, estimate = analysis._subject[0].upper() + analysis._subject[1:], analysis.estimate
     if not estimate.shape:
-        return pictures.density_panel(estimate, title, analysis._is_share)
+        return of_quantity.density_panel(estimate.marginals, title, analysis._is_share)
     line = analysis.options.get("threshold") if isinstance(analysis, Estimates) else None
     title = f"{title}, by {analysis._key}"
-    return pictures.interval_panel(estimate, title, line=line, is_share=analysis._is_share)
+    return of_quantity.interval_panel(estimate.marginals, title, line=line, is_share=analysis._is_share)
 
 
 def _shrinkage(analysis: Estimates) -> Panel:
@@ -65,7 +66,7 @@ def _lifts(test: ABTest) -> Panel:
         f"Each arm's lift over {test.control}",
         note + f"In the {test._subject}. " * (test.estimate.name != "lift"),
         arms,
-        [pictures.shape_of(test.lifts[arm])[:2] for arm in arms],
+        [of_quantity.shape_of(test.lifts[arm].marginals)[:2] for arm in arms],
         np.column_stack([test.lifts[arm].quantile(LEVELS) for arm in arms]),
         [f"beats control: {beats[arm]}\nis best: {best[arm]}" for arm in arms],
         test.options["best"] == "highest",
@@ -82,8 +83,8 @@ def _regression_kinds(fit: Regression) -> Kinds:
 
     def bands(x: str | None = None, at: Any = None, over: Any = None, points: bool = True) -> list[Panel]:
         x = x or next(iter(spans), None)
-        rows = fit.posterior._record if points and len(typical) == 1 else None
-        return [pictures.band_panel(predict, fit.response, typical, spans, x, at, over, rows, x in fit._dates)]
+        rows = fit.posterior.fit.record if points and len(typical) == 1 else None
+        return [of_fit.band_panel(predict, fit.response, typical, spans, x, at, over, rows, x in fit._dates)]
 
     def coefficients() -> list[Panel]:
         names = fit._state["coefficients"]

@@ -19,14 +19,15 @@ from jigo.analyses.priors import as_prior
 from jigo.analyses.rows import Rows, usable_rows
 from jigo.analyses.tally import Tally
 from jigo.analyses.wording import percent
+from jigo.api import Posterior
 from jigo.display import format_number
 from jigo.distributions import Univariate
 from jigo.distributions.arguments import LEVEL, checked_number
 from jigo.errors import JigoError
 from jigo.model import Symbol
-from jigo.posterior import Posterior, Quantity
-from jigo.posterior.history import Batch
-from jigo.posterior.history.updating import batch_id
+from jigo.posterior.quantity import Quantity
+from jigo.storage.updating import Batch
+from jigo.storage.updating.updating import batch_id
 from jigo.tables import Keys, Kind, Labels, Reading, Table, read_table
 from jigo.tables.columns import Coded
 from jigo.tables.stored import appended
@@ -49,7 +50,7 @@ RESERVED = {
 CONFLICT = 0.01
 
 
-class Tallied(Analysis):
+class TalliedAnalysis(Analysis):
     """`state` has the `labels` and their `spelling`, their `tally`, any `rows` that the `measure` keeps, the results'
     `currency`, how many rows were `left_out`, and the `batches`.
     """

@@ -7,12 +7,12 @@ from typing import Any
 
 from jigo import analyses
 from jigo.analyses import Analysis, load
+from jigo.api.fitting import fit
+from jigo.api.posterior import Posterior
 from jigo.cli import inputs
 from jigo.cli.arguments import READING
 from jigo.cli.outputs import print_json, summarised, write_csv
 from jigo.errors import JigoError, JigoWarning
-from jigo.posterior.fitting import fit
-from jigo.posterior.posterior import Posterior
 
 Options = dict[str, Any]
 
@@ -105,9 +105,9 @@ def _updated(saved: Any, data: os.PathLike, accept_improbable: bool = False, **o
 
 def _new_rows(posterior: Posterior, data: os.PathLike) -> Any:
     """Those of the model's columns that the file has."""
-    from jigo.posterior.history.scanning import scan_of
+    from jigo.storage.updating.scanning import scan_of
 
-    return scan_of(posterior.model, data, posterior._record, optional=posterior.model.columns).table()
+    return scan_of(posterior.model, data, posterior.fit.record, optional=posterior.model.columns).table()
 
 
 def _derive(graph: str, target: list[str], json: bool = False, latex: bool = False, **conditions: list[str]) -> None:

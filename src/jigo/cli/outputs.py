@@ -11,7 +11,7 @@ from jigo.files import replacing
 
 def summarised(results: Any, prob: float) -> dict[str, Any]:
     """A posterior or a prediction, in the layout of an analysis's `to_dict`."""
-    (reading, notes), columns = results._about(), results.summary(prob=prob).to_dict()
+    (reading, notes), columns = results.about, results.summary(prob=prob).to_dict()
     table = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return plain({"reading": reading, "table": table, "notes": notes, "options": {"prob": prob}})
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from jigo.analyses import Analysis
+from jigo.api import Posterior
 from jigo.display import format_number
 from jigo.distributions import Univariate
-from jigo.posterior import Posterior
-from jigo.posterior.history.scanning import scan_of
+from jigo.storage.updating.scanning import scan_of
 from jigo.tables import Table
 from jigo.tables.stored import appended, as_data, taken
 
@@ -34,7 +34,7 @@ def surprise(fit: Posterior | Analysis, data: os.PathLike) -> str | None:
     )
     model = posterior.model
     table = Table(rows, (), model.columns)
-    none = taken({name: x for name, x in posterior._record.columns.items() if name in table}, np.arange(0))
+    none = taken({name: x for name, x in posterior.fit.record.columns.items() if name in table}, np.arange(0))
     if not table.rows or not none:
         return None
     columns = taken(appended(none, table), np.linspace(0, table.rows, min(table.rows, MOST_ROWS), False, dtype=np.intp))
@@ -50,7 +50,7 @@ def surprise(fit: Posterior | Analysis, data: os.PathLike) -> str | None:
 
 def _start(posterior: Posterior, data: os.PathLike) -> Any:
     """All of a short file, and the first rows of one that may not fit in memory."""
-    scan = scan_of(posterior.model, data, posterior._record)
+    scan = scan_of(posterior.model, data, posterior.fit.record)
     first = None if scan.held else next(iter(scan.pieces(grouped=False, labelled=False)()), None)
     return first.data if first else scan.table()
 

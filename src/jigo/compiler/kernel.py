@@ -9,7 +9,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.compiler import cache, machine
-from jigo.compiler.layout import Layout, aligned_zeros
+from jigo.compiler.layout import KernelLayout, aligned_zeros
 from jigo.compiler.loops import NAME, generate
 from jigo.compiler.products import with_products
 from jigo.errors import JigoError
@@ -30,7 +30,7 @@ class Kernel:
     """
 
     def __init__(self, value: Expr, arrays: Sequence[Expr], unknowns: Sequence[Expr], width: int | None = None) -> None:
-        layout = Layout([value, *arrays], unknowns, width or _default_width())
+        layout = KernelLayout([value, *arrays], unknowns, width or _default_width())
         self._code = _code_for(layout)
         self._arena, self.scratch = layout.pack()
         self.address, self.data = self._code.address(NAME), self._arena.ctypes.data
@@ -53,14 +53,11 @@ class Kernel:
 
 def compile_kernel(value: Expr, unknowns: Sequence[Expr], width: int | None = None) -> Kernel:
     """Machine code for a log density and its gradient, by default on the host's full vector width."""
-    gradients = [
-        slope if slope.axes == x.axes else slope + ex.known(np.zeros(ex.shape_of(x.axes)), x.axes)
-        for x, slope in zip(unknowns, ex.gradient(value, unknowns), strict=True)
-    ]
+    gradients = [ex.broadcast(each, x.axes) for x, each in zip(unknowns, ex.gradient(value, unknowns), strict=True)]
     return Kernel(with_products(value), gradients, unknowns, width)
 
 
-def _code_for(layout: Layout) -> machine.Loaded:
+def _code_for(layout: KernelLayout) -> machine.Loaded:
     signature = layout.signature()
     with _loading:
         code = _loaded.pop(signature, None)

@@ -16,13 +16,13 @@ class Block(ABC):
     def __str__(self) -> str: ...
 
     @abstractmethod
-    def _html(self) -> str: ...
+    def html(self) -> str: ...
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return f'<div class="{_NOT_MATHS}">{self._html()}</div>'
+        return f'<div class="{_NOT_MATHS}">{self.html()}</div>'
 
 
 class Paragraph(Block):
@@ -34,7 +34,7 @@ class Paragraph(Block):
     def __str__(self) -> str:
         return visible(self.text)
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return f"<p>{escaped(self.text)}</p>"
 
 
@@ -45,17 +45,17 @@ class Heading(Paragraph):
         text = visible(self.text)
         return f"{text}\n{'-' * width(text)}"
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return f"<h4>{escaped(self.text)}</h4>"
 
 
-class Formula(Paragraph):
+class Maths(Paragraph):
     """One indented line in a fixed-width font."""
 
     def __str__(self) -> str:
         return f"    {visible(self.text)}"
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return f'<pre style="margin:0 0 0 2em">{escaped(self.text)}</pre>'
 
 
@@ -77,7 +77,7 @@ class Grid(Block):
         title = [visible(self.title)] if self.title else []
         return "\n".join([*title, *(_aligned(row, widths) for row in cells), *map(visible, self.notes)])
 
-    def _html(self) -> str:
+    def html(self) -> str:
         title = f"<p><strong>{escaped(self.title)}</strong></p>" if self.title else ""
         body = "".join(_html_row(row, "td") for row in self.rows)
         notes = "".join(f"<p>{escaped(note)}</p>" for note in self.notes)
@@ -95,13 +95,13 @@ class Document(Block):
         parts = []
         for before, block in zip((None, *self.blocks), self.blocks, strict=False):
             if before is not None:
-                both_formulas = isinstance(before, Formula) and isinstance(block, Formula)
+                both_formulas = isinstance(before, Maths) and isinstance(block, Maths)
                 parts.append("\n" if both_formulas or isinstance(before, Heading) else "\n\n")
             parts.append(str(block))
         return "".join(parts)
 
-    def _html(self) -> str:
-        return "".join(block._html() for block in self.blocks)
+    def html(self) -> str:
+        return "".join(block.html() for block in self.blocks)
 
 
 def _aligned(row: list[str], widths: list[int]) -> str:

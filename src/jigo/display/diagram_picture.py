@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,10 +14,12 @@ from matplotlib.patches import Ellipse, FancyArrowPatch, FancyBboxPatch, Patch, 
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
-from jigo.display.diagram import SHADE, Diagram, Vertex
-from jigo.display.diagram_layout import NODE_HEIGHT, Layout, Point
+from jigo.display.diagram_layout import NODE_HEIGHT, DiagramLayout, Point
 from jigo.display.fonts import plot_text
 from jigo.display.text import visible
+
+if TYPE_CHECKING:
+    from jigo.display.diagram import Diagram, Vertex
 
 _INK, _PLATE_INK = "#212529", "#6c757d"
 _NAME_SIZE, _PLATE_SIZE = 11, 9
@@ -28,7 +31,7 @@ _MOST_PIXELS = 30e6
 def picture(diagram: Diagram, format: str) -> bytes:
     with plot_text():
         widths = {vertex.name: _node_width(vertex) for vertex in diagram.vertices}
-        layout = Layout(diagram, widths, lambda plate: _width(plate, _PLATE_SIZE))
+        layout = DiagramLayout(diagram, widths, lambda plate: _width(plate, _PLATE_SIZE))
         figure, axes = _canvas(layout, widths)
         for box in layout.boxes:
             corner, size = (box.left, box.top), (box.right - box.left, box.bottom - box.top)
@@ -52,7 +55,7 @@ def picture(diagram: Diagram, format: str) -> bytes:
     return file.getvalue()
 
 
-def _canvas(layout: Layout, widths: dict[str, float]) -> tuple[Figure, Axes]:
+def _canvas(layout: DiagramLayout, widths: dict[str, float]) -> tuple[Figure, Axes]:
     """A figure whose data units are points."""
     xs = [x + side * widths[name] / 2 for name, (x, _) in layout.centres.items() for side in (-1, 1)]
     xs += [x for route in layout.routes.values() for x, _ in route] + [
@@ -78,7 +81,7 @@ def _draw_node(axes: Axes, vertex: Vertex, centre: Point, width: float) -> Path:
     elif vertex.kind == "factor":
         shapes = [Polygon([(x - width / 2, y), (x, y - height / 2), (x + width / 2, y), (x, y + height / 2)])]
     for shape in shapes:
-        shape.set(facecolor=SHADE if vertex.shaded else "white", edgecolor=_INK, linewidth=1, zorder=2)
+        shape.set(facecolor=vertex.SHADE if vertex.shaded else "white", edgecolor=_INK, linewidth=1, zorder=2)
         axes.add_artist(shape)
     axes.text(x, y, _shown(vertex.name), size=_NAME_SIZE, color=_INK, ha="center", va="center_baseline")
     return shapes[0].get_path().transformed(shapes[0].get_patch_transform())

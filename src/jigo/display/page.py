@@ -41,9 +41,9 @@ def write_page(
     path: str | os.PathLike, title: str, lead: Sequence[Block], sections: Mapping[str, Sequence[Block | Panel]]
 ) -> None:
     """`lead` stands out under the title. A section with nothing in it is left out, and "" has no heading."""
-    body = f'<div class="lead">{"".join(map(_html, lead))}</div>' if lead else ""
+    body = f'<div class="lead">{"".join(map(html, lead))}</div>' if lead else ""
     for name, parts in sections.items():
-        body += f"\n<h2>{escaped(name)}</h2>" * bool(name and parts) + "\n".join(map(_html, parts))
+        body += f"\n<h2>{escaped(name)}</h2>" * bool(name and parts) + "\n".join(map(html, parts))
     page = (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
@@ -55,9 +55,9 @@ def write_page(
         file.write(page.encode())
 
 
-def _html(part: Block | Panel) -> str:
+def html(part: Block | Panel) -> str:
     if isinstance(part, Block):
-        return part._html()
+        return part.html()
     source = "data:image/svg+xml;base64," + base64.b64encode(plot(part, width=_WIDTH, titled=False).svg()).decode()
     title = escaped(part.title)
     return (

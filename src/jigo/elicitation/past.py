@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from jigo.api import fit
 from jigo.distributions import (
     Beta,
     Binomial,
@@ -29,7 +30,6 @@ from jigo.elicitation.ranges import prior_from_range
 from jigo.errors import JigoError
 from jigo.expr import exp
 from jigo.model import ROWS, Model, Symbol, model, observe, prior
-from jigo.posterior import fit
 from jigo.tables import Table, read_table
 
 # The family shares this central interval with the population. Moments would follow its far tails.

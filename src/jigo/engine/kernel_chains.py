@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from jigo.engine.compiled import Compiled, target_of
-from jigo.engine.modes.overlay import Overlay
-from jigo.engine.modes.regions import Mode, mode_of, weighed
-from jigo.engine.persistence import Progress
+from jigo.engine.faults import Fault, Repair
+from jigo.engine.modes.warp_u import WarpU
+from jigo.engine.modes.weighing import mode_of, weighed
+from jigo.engine.retry import Progress
 from jigo.engine.survey import Survey
 from jigo.engine.verdict import Verdict
 from jigo.errors import JigoError
@@ -44,7 +45,7 @@ class KernelChains:
         self._count, self._seed, self._progress = chains, seed, progress
         self._random = np.random.default_rng(seed.spawn(1)[0])
         self._acceptances, self._regroupings = list(CAUTIOUS_ACCEPTANCES), REGROUPINGS
-        self._overlay: Overlay | None = None
+        self._warp: WarpU | None = None
         self._latest, self._earlier_work, self._work_per_gradient = np.empty(0), 0.0, 0
         self._start_in_modes()
 
@@ -58,32 +59,32 @@ class KernelChains:
 
     def sample(self, draws: int) -> Transitions:
         run = self._sampler.sample(draws)
-        if self._overlay:
-            positions = self._overlay.positions(run.position, self._random)
-            run = replace(run, position=positions, log_density=self.compiled.heights(positions))
+        if self._warp:
+            positions = self._warp.positions(run.position, self._random)
+            run = replace(run, position=positions, log_density=self.compiled.log_densities(positions))
         self._latest = run.position
         return run
 
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         return self.compiled.unknowns(transitions.position.reshape(-1, self.density.dimension))
 
-    def repair(self, verdict: Verdict) -> str | None:
+    def repair(self, verdict: Verdict) -> Repair | None:
         if not verdict.needs_repair:
-            return self._regrouped() if verdict.disagrees else None
+            return self._regrouped() if verdict.fault is Fault.HIGH_RHAT else None
         is_near = 0 < verdict.divergent.mean() <= NEARLY_CURED
         if len(self._acceptances) <= (0 if is_near else 1):
             return None
         self._sampler.retune(acceptance := self._acceptances.pop(0))
-        return f"a smaller step (acceptance {acceptance:g})" if self.sampler is Nuts else "a smaller step"
+        return Repair("smaller_step", "a smaller step" + f" (acceptance {acceptance:g})" * (self.sampler is Nuts))
 
     def notes(self) -> Sequence[Note]:
         notes = sampling_notes(self.density, self._how(), self.compiled.centring)
-        if self._overlay:
+        if self._warp:
             text = (
-                f"The {len(self._overlay.modes)} modes are shifted and scaled to lie on top of each other, and "
+                f"The {len(self._warp.modes)} modes are shifted and scaled to lie on top of each other, and "
                 "their sum is sampled. Each draw then picks its mode by the exact odds, so chains cross freely."
             )
-            notes.insert(-1, Note("Modes", text))
+            notes.insert(-1, Note("Modes", text, code="warp_u"))
         return notes
 
     def _how(self) -> str:
@@ -92,17 +93,17 @@ class KernelChains:
     def _start_in_modes(self) -> None:
         survey = self.survey
         if survey.planned and (found := survey.by_outcome):
-            self._overlay = Overlay(found.outcomes.density, found.modes, found.outcomes.values)
+            self._warp = WarpU(found.outcomes.density, found.modes, found.outcomes.values)
         else:
-            self._overlay = Overlay(self.density, survey.modes) if survey.planned and len(survey.modes) > 1 else None
-        if self._overlay and self._overlay.has_edges(self.compiled, self._random):
+            self._warp = WarpU(self.density, survey.modes) if survey.planned and len(survey.modes) > 1 else None
+        if self._warp and self._warp.has_edges(self.compiled, self._random):
             self.name, self.sampler, self.tuning = MetropolisChains.name, Metropolis, MetropolisChains.tuning
-        self._start(self._overlay.starts(self._count, self._random) if self._overlay else survey.positions(self._count))
+        self._start(self._warp.starts(self._count, self._random) if self._warp else survey.positions(self._count))
 
     def _start(self, starts: np.ndarray | None) -> None:
-        target = target_of(self._overlay.kernel) if self._overlay else self.compiled.target
+        target = target_of(self._warp.kernel) if self._warp else self.compiled.target
         self._earlier_work = self.work if self._work_per_gradient else 0.0
-        self._work_per_gradient = (self._overlay or self.density).work
+        self._work_per_gradient = (self._warp or self.density).work
         seed, centre = self._seed.spawn(1)[0], self.density.centre
         try:
             self._sampler = self.sampler(target, self._count, seed, centre, self._progress, starts)
@@ -114,9 +115,9 @@ class KernelChains:
         """Carry the chains over to other coordinates."""
         starts = compiled.positions(self.compiled.unknowns(self._latest[:, -1]))
         self.compiled = compiled
-        self._start(starts if np.isfinite(compiled.heights(starts)).all() else None)
+        self._start(starts if np.isfinite(compiled.log_densities(starts)).all() else None)
 
-    def _regrouped(self) -> str | None:
+    def _regrouped(self) -> Repair | None:
         """Chains that disagree have found modes that the search did not, or a trap that holds no mass."""
         survey = self.survey
         if not self._regroupings or (len(survey.modes) > 1 and not survey.planned):
@@ -124,8 +125,8 @@ class KernelChains:
         self._regroupings -= 1
         # A chain that crossed once has most of its pieces in one mode or the other.
         pieces = [piece for chain in self._latest[:16] for piece in np.array_split(chain, 4)]
-        if self._overlay:
-            pieces = [mode.draws for mode in survey.modes if isinstance(mode, Mode)] + self._by_mode(pieces)
+        if self._warp:
+            pieces = [mode.draws for mode in survey.modes if len(mode.draws)] + self._by_mode(pieces)
         modes = weighed(self.compiled, pieces, self._random)
         kept = sum(len(mode.draws) for mode in modes) / sum(map(len, pieces))
         if not modes or (len(modes) == 1 and kept == 1) or (len(modes) > 1 and not survey.planned):
@@ -133,8 +134,9 @@ class KernelChains:
         survey.compiled, survey.modes, survey.by_outcome = self.compiled, modes, None
         self._start_in_modes()
         if len(modes) == 1:
-            return "every chain where the mass is, since some were trapped where there is next to none"
-        return f"the {len(modes)} regions that the chains had found, laid on top of each other"
+            text = "every chain where the mass is, since some were trapped where there is next to none"
+            return Repair("freed_chains", text)
+        return Repair("new_modes", f"the {len(modes)} modes that the chains had found, laid on top of each other")
 
     def _by_mode(self, pieces: Sequence[np.ndarray]) -> list[np.ndarray]:
         labelled = ((piece, mode_of(self.survey.modes, piece)) for piece in pieces)

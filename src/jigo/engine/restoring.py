@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.diagnostics import diagnose
-from jigo.engine.persistence import Sampled
+from jigo.engine.faults import Fault, Repair
+from jigo.engine.parts import SampledPart, sampled_in
+from jigo.engine.retry import Sampled
 from jigo.engine.solving import solve
 from jigo.engine.verdict import Verdict
 from jigo.errors import JigoError
@@ -37,7 +40,7 @@ class EarlierChains:
     def sample(self, draws: int) -> Transitions:
         """From new chains, for whatever needs more draws than there are."""
         plan = Plan(self.method, Rewrite(self.joint), (), self.joint, ())
-        more = solve(plan, self.count, draws, self.seed.spawn(1)[0], True).sampled
+        more = sampled_in(solve(plan, self.count, draws, self.seed.spawn(1)[0], True)[0])
         assert more is not None
         if not more.verdict.passes:
             raise JigoError(f"This needs more draws, which failed their checks: {more.verdict.complaint}.")
@@ -49,9 +52,11 @@ class EarlierChains:
         return np.concatenate([np.empty((*shape, 0)), *parts], axis=2)
 
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
-        xs, (count, held, width) = [each.value for each in self.joint.unknowns], transitions.position.shape
-        parts = np.split(transitions.position.reshape(count * held, width), np.cumsum([x.size for x in xs]), axis=1)
-        return {x: part.reshape(count * held, *ex.shape_of(x.axes)) for x, part in zip(xs, parts, strict=False)}
+        count, held, width = transitions.position.shape
+        unknowns = [each.value for each in self.joint.unknowns]
+        return dict(
+            zip(unknowns, ex.unflattened(transitions.position.reshape(count * held, width), unknowns), strict=True)
+        )
 
     def repair(self, verdict: Verdict) -> None:
         return None
@@ -67,11 +72,21 @@ def facts_of(sampled: Sampled) -> dict[str, Any]:
     return {
         "name": sampled.chains.name,
         "statistics": statistics,
-        "repairs": list(sampled.remedies),
+        **plain_repairs(sampled.repairs),
+        "fault": verdict.fault and verdict.fault.value,
         "invalid": verdict.invalid,
         "complaint": verdict.complaint,
         "remedy": verdict.remedy,
     }
+
+
+def plain_repairs(repairs: Sequence[Repair]) -> dict[str, list[str]]:
+    return {"repairs": [each.text for each in repairs], "repair_codes": [each.code for each in repairs]}
+
+
+def repairs_from(facts: Mapping[str, Any]) -> list[Repair]:
+    """A file need not have codes."""
+    return list(map(Repair, facts.get("repair_codes", repeat("")), facts["repairs"]))
 
 
 def no_facts(shape: tuple[int, int]) -> dict[str, Any]:
@@ -82,7 +97,7 @@ def no_facts(shape: tuple[int, int]) -> dict[str, Any]:
 
 def restored(
     chains: EarlierChains, values: Mapping[Expr, np.ndarray], judged: Sequence[Expr], facts: Mapping[str, Any]
-) -> Sampled:
+) -> SampledPart:
     """`values` covers the chains' unknowns, and the `judged` ones, to which the verdict's figures refer."""
     statistics = facts["statistics"]
     divergent, shape = statistics["diverging"], statistics["diverging"].shape
@@ -92,7 +107,7 @@ def restored(
         **{name: statistics[name] for name in _STATISTICS},
     )
     diagnostics = {x: diagnose(values[x].reshape(*shape, *ex.shape_of(x.axes))) for x in judged}
-    verdict = Verdict(diagnostics, divergent, facts["invalid"], facts["complaint"], facts["remedy"])
-    return Sampled(
-        chains, run, {each.value: values[each.value] for each in chains.joint.unknowns}, verdict, facts["repairs"]
-    )
+    fault = Fault(facts["fault"]) if facts.get("fault") else None
+    verdict = Verdict(diagnostics, divergent, facts["invalid"], facts["complaint"], facts["remedy"], fault)
+    own = {each.value: values[each.value] for each in chains.joint.unknowns}
+    return SampledPart(Sampled(chains, run, own, verdict, repairs_from(facts)))

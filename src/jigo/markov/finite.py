@@ -131,8 +131,8 @@ class MarkovChain(Block):
     def __str__(self) -> str:
         return str(self._grid())
 
-    def _html(self) -> str:
-        return self._grid()._html()
+    def html(self) -> str:
+        return self._grid().html()
 
     def _grid(self) -> Grid:
         names, count = list(map(str, self.states[:MOST_SHOWN])), len(self._closed)

@@ -1,7 +1,6 @@
 """The model language: tracing a function, and binding it to a table."""
 
 import copyreg
-from importlib import import_module
 
 from jigo.model.binding import Binder, BoundModel, bind
 from jigo.model.bound import Factor, Joint, Variable, parameters_of
@@ -26,9 +25,10 @@ from jigo.model.tracing import (
 
 
 def _as_saved(declared: Model) -> tuple:
-    """A model pickles as the plain values that are saved. Their module lies above this one, so it goes by name."""
-    saving = import_module("jigo.posterior.saving.models")
-    return saving.model_from, (saving.plain_model(declared),)
+    """A model pickles as the plain values that are saved."""
+    from jigo.model.plain import model_from, plain_model
+
+    return model_from, (plain_model(declared),)
 
 
 copyreg.pickle(Model, _as_saved)

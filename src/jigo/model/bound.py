@@ -79,7 +79,7 @@ class Factor:
 
     @property
     def guards_a_parameter(self) -> bool:
-        return self.is_guard and any(x.op == "constant" and math.isnan(x.detail) for x in ex.walk([self.log_density]))
+        return self.is_guard and any(x.op is ex.CONSTANT and math.isnan(x.detail) for x in ex.walk([self.log_density]))
 
     def term(self) -> Factor:
         return self

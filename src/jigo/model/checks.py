@@ -181,7 +181,7 @@ def conjuncts(condition: Expr) -> Iterator[Expr]:
 
 
 def _is_finiteness(x: Expr) -> bool:
-    return x.op is ex.less and x.args[1].op == "constant" and x.args[1].detail == np.inf
+    return x.op is ex.less and x.args[1].op is ex.CONSTANT and x.args[1].detail == np.inf
 
 
 def _leaves_domain(subject: str, domain: Domain, place: str, lower: float, upper: float, value: Expr) -> JigoError:
@@ -228,7 +228,9 @@ def _without_slope(joint: Joint, point: Mapping[Expr, np.ndarray]) -> tuple[str,
     slopes = ex.gradient(joint.log_density(), [each.value for each in smooth])
     found = zip(smooth, ex.evaluate_all(slopes, point), strict=True)
     names = [each.name for each, slope in found if not np.isfinite(slope).all()]
-    summed = [x.args[0] for x in ex.walk(slopes) if x.op in ("total", "scatter") and any(map(is_rows, x.args[0].axes))]
+    summed = [
+        x.args[0] for x in ex.walk(slopes) if x.op in (ex.TOTAL, ex.SCATTER) and any(map(is_rows, x.args[0].axes))
+    ]
     bad = ((x, ~np.isfinite(ex.evaluate(x, point)[0])) for x in summed)
     place = next((first_place(flags, x.axes)[1] for x, flags in bad if flags.any()), "")
     return ", ".join(names or [each.name for each in joint.unknowns]), place

@@ -314,7 +314,7 @@ def _summarised(x: Symbol, name: str, value: Labelled, over: Axes) -> ex.Expr:
             raise JigoError(f"{x} works only on data. For two unknowns, use np.{name}imum(a, b).")
         result = value.expr * (sign := 1 if name == "max" else -1)
         for axis in over:
-            result = ex.peak(result, axis)
+            result = ex.largest(result, axis)
         return sign * result
     mean = ex.total(value.expr, *over) / ex.known(count)
     return mean if name == "mean" else ex.sqrt(ex.total((value.expr - mean) ** 2, *over) / ex.known(count))

@@ -18,8 +18,8 @@ from jigo import expr as ex
 from jigo.expr import Axis, Expr
 from jigo.expr.sizes import is_any_size
 from jigo.model import Factor, Variable
-from jigo.planner.cells import Cells, cells_of, leaves_along
 from jigo.records import record
+from jigo.statistics.cells import Cells, cells_of, leaves_along
 
 # Shorter axes cost less to run through than to search.
 FEWEST_ROWS = 48
@@ -77,7 +77,7 @@ def merged_sum(factors: Iterable[Factor]) -> Merged:
                 parts.append(term.outer * ex.weigh(ex.total(term.weight, axis), core))
             elif not core.unknowns:
                 parts.append(term.outer * ex.total(ex.weigh(term.weight, core), axis))
-            elif core.op == "take" and core.args[0].axes == (core.detail,) != (axis,) and core.args[1].axes == (axis,):
+            elif core.op is ex.TAKE and core.args[0].axes == (core.detail,) != (axis,) and core.args[1].axes == (axis,):
                 # A term that sees the row only through its key becomes one term for each label.
                 weight = ex.scatter(term.weight, core.detail, core.args[1], [core.detail])
                 pending[core.detail] += _terms(core.args[0], core.detail, term.outer, weight)
@@ -109,7 +109,7 @@ def log_likelihood(children: Iterable[Variable | Factor]) -> Expr:
 
 
 def _sides(x: Expr, axis: Axis, is_alone: bool) -> list[tuple[Expr, np.ndarray]]:
-    """Each side of a choice that the data make, with its rows, lest every row pay for both formulas."""
+    """Each side of a choice that the data make, with its rows, so that no row computes both formulas."""
     fewest, share = (LONG, 1.0) if is_alone else (VERY_LONG, RARE)
     if x.op is not ex.where or axis.size < fewest or x.args[0].unknowns or x.args[0].axes != (axis,):
         return []
@@ -155,7 +155,7 @@ def _collected(terms: Iterable[_Term]) -> list[_Term]:
 def _main_key(roots: Sequence[Expr], axis: Axis) -> Expr | None:
     """The index by which rows are best sorted: the one that is used most."""
     nodes = ex.walk(roots, lambda x: ex.along(x, axis))
-    uses = Counter(x.args[1] for x in nodes if x.op == "take" and x.args[1].axes == (axis,))
+    uses = Counter(x.args[1] for x in nodes if x.op is ex.TAKE and x.args[1].axes == (axis,))
     return max(uses, key=lambda key: (uses[key], key.detail.max()), default=None)
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import field
 
-from jigo import expr as ex
 from jigo.display import Block
-from jigo.expr import Axes, Expr
+from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.records import record
 
@@ -16,7 +15,8 @@ from jigo.records import record
 class Note:
     """A step that was taken or declined, in words. `detail` writes more, when someone asks.
 
-    `about` is the one unknown that it concerns, if there is just one.
+    `about` is the one unknown that it concerns, if there is just one. `code` names what happened, as in
+    "not_linear", and stays the same when the words change.
     """
 
     step: str
@@ -24,6 +24,18 @@ class Note:
     taken: bool = True
     detail: Callable[[], Sequence[Block]] = tuple
     about: Expr | None = None
+    code: str = ""
+
+
+class Declined(Exception):
+    """Why a step does not apply to an unknown: a stable code, and a clause."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+    def note(self, step: str, unknown: Expr) -> Note:
+        return Note(step, f"{unknown.detail}: {self}.", taken=False, about=unknown, code=self.code)
 
 
 @record
@@ -61,21 +73,15 @@ class Rewrite:
         )
 
 
-@record
-class Squares(Factor):
-    """What `count` Normal residuals, whose squares add up to `squares`, say of their `precision`."""
+Step = Callable[[Joint], Rewrite]
 
-    count: Expr = ex.ZERO
-    squares: Expr = ex.ZERO
-    precision: Expr = ex.ONE
 
-    @staticmethod
-    def of(name: str, count: Expr, squares: Expr, precision: Expr, axes: Axes = ()) -> Squares:
-        log_density = count * (0.5 * ex.log(precision) - ex.LOG_SQRT_2PI) - 0.5 * precision * squares
-        return Squares(name, log_density, axes, count=count, squares=squares, precision=precision)
-
-    def map(self, change: Callable[[Expr], Expr]) -> Squares:
-        return Squares.of(self.name, self.count, change(self.squares), change(self.precision), self.axes)
+def in_turn(joint: Joint, steps: Iterable[Step]) -> Rewrite:
+    """Each step, applied to what the one before it leaves."""
+    rewrite = Rewrite(joint)
+    for step in steps:
+        rewrite = rewrite.then(step(rewrite.joint))
+    return rewrite
 
 
 def listed(names: Iterable[str]) -> str:
@@ -91,3 +97,7 @@ def kind_of(child: Variable | Factor) -> str:
     if child.is_guard:
         return f"it decides whether {child.name} is possible, which is a constraint"
     return f"the term for {child.name} is a free factor"
+
+
+def has_unsolved_child(child: Variable | Factor) -> Declined:
+    return Declined("unsolved_child", f"{child.name} depends on it, and stays in the model")

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any
 
-from jigo.display import Block, Grid
+from jigo.display import Grid
+from jigo.display.view import View
 from jigo.posterior.export import data_frame
 
 MOST_SHOWN = 24
 
 
-class Report(Block):
+class Report(View):
     @abstractmethod
     def to_dict(self) -> dict[str, list]:
         """Every row, by column."""
@@ -19,15 +21,17 @@ class Report(Block):
     @abstractmethod
     def _grid(self) -> Grid: ...
 
+    @cached_property
+    def grid(self) -> Grid:
+        """The table as it is shown, which is cut short if it is long."""
+        return self._grid()
+
     def to_frame(self, backend: str = "pandas") -> Any:
         """Every row, as a "pandas", "polars" or "pyarrow" table."""
         return data_frame(self.to_dict(), backend)
 
-    def __str__(self) -> str:
-        return str(self._grid())
-
-    def _html(self) -> str:
-        return self._grid()._html()
+    def _shown(self) -> Grid:
+        return self.grid
 
 
 def left_out(count: int) -> list[str]:

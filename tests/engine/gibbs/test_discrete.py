@@ -20,8 +20,10 @@ def test_an_unknown_population_size(method, prior, assert_mean):
 
     seen = np.array([95, 88, 101])  # far in the Poisson's tail
     n, odds = np.meshgrid(np.arange(101, 900), np.linspace(-2.5, 2.5, 401))
-    heights = stats.norm.logpdf(odds, 0, 0.3) + sum(stats.binom.logpmf(each, n, special.expit(odds)) for each in seen)
-    weights = special.softmax(heights + stats.poisson.logpmf(n, 60) * isinstance(prior, jg.Poisson))
+    log_densities = stats.norm.logpdf(odds, 0, 0.3) + sum(
+        stats.binom.logpmf(each, n, special.expit(odds)) for each in seen
+    )
+    weights = special.softmax(log_densities + stats.poisson.logpmf(n, 60) * isinstance(prior, jg.Poisson))
     post = jg.fit(m, {"seen": seen}, method=method, seed=1)
     assert_mean(post["n"].draws, np.sum(weights * n))
     assert_mean(post["odds"].draws ** 2, np.sum(weights * odds**2))
@@ -81,7 +83,7 @@ def test_a_hidden_chain(method, assert_mean):
     post = jg.fit(m, {"now": range(1, steps + 1), "before": range(steps), "y": y}, method=method, seed=1, draws=2000)
     assert_mean(post["z"].draws, weights[..., 1].sum(1))
     assert_mean(post["gap"].draws, weights[0].sum(1) @ gap)
-    assert method == "auto" or "in 2 sets that share no term" in str(post.explain())
+    assert method == "auto" or "chromatic_enumerated_draw" in post.explain().codes
 
 
 @pytest.mark.parametrize("method", ["auto", "nuts", "gibbs"])
@@ -95,9 +97,9 @@ def test_inclusion_flags(method, assert_mean):
     X = rng.normal(size=(30, 6))
     y = rng.normal(X @ [3, 0.5, 0.4, 0, 0, 0])  # the first is certain
     flags = np.array(list(itertools.product([0, 1], repeat=6)))
-    heights = [stats.multivariate_normal.logpdf(y, cov=np.eye(30) + X * each @ X.T) for each in flags]
+    log_densities = [stats.multivariate_normal.logpdf(y, cov=np.eye(30) + X * each @ X.T) for each in flags]
     post = jg.fit(m, {"X": X, "y": y}, method=method, seed=1, draws=2000)
-    assert_mean(post["used"].draws, special.softmax(heights + flags.sum(1) * np.log(3 / 7)) @ flags)
+    assert_mean(post["used"].draws, special.softmax(log_densities + flags.sum(1) * np.log(3 / 7)) @ flags)
 
 
 def test_unknown_labels_count_towards_their_shares(assert_mean):
@@ -112,7 +114,7 @@ def test_unknown_labels_count_towards_their_shares(assert_mean):
     weights = special.softmax(special.gammaln(after).sum(1) + stats.norm.logpdf(y, labels).sum(1))
     post = jg.fit(m, {"y": y}, method="gibbs", seed=1, draws=4000)
     assert_mean(post["w"].draws, weights @ after / 8.5)
-    assert "w | rest ~ Dirichlet(" in str(post.explain())
+    assert post.explain().codes.count("conjugate_draw") == 1
 
 
 def test_each_side_of_a_change_point_is_conjugate(assert_mean):
@@ -128,7 +130,7 @@ def test_each_side_of_a_change_point_is_conjugate(assert_mean):
     post = jg.fit(m, {"t": t[:-1], "y": y}, method="gibbs", seed=1)
     assert_mean(post["change"].draws, weights @ t)
     assert_mean(post["change"].draws * post["early"].draws, weights @ (t * shapes[0] / rates[0]))
-    assert "early | rest ~ Gamma(" in str(post.explain())
+    assert post.explain().codes.count("conjugate_draw") == 2
 
 
 def test_group_effects_are_centred_beside_a_discrete_unknown(assert_mean):
@@ -160,4 +162,4 @@ def test_the_labels_of_a_normal_mixture_move_at_once():
         jg.observe(y, jg.Normal(mu[z], 1))
 
     post = jg.fit(sizes, {"y": np.linspace(-1, 5, 40)}, method="gibbs", seed=1, draws=10, check=False)
-    assert "2 outcomes, all labels at once" in str(post.explain())
+    assert "parallel_enumerated_draw" in post.explain().codes

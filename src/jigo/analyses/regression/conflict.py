@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from jigo.distributions import Distribution, Univariate
 from jigo.model import Symbol
-from jigo.posterior import Quantity
+from jigo.posterior.quantity import Quantity
 
 # Passed by chance for about 3 in 1,000 priors that are right.
 CONFLICT = 3

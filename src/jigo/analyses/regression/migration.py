@@ -17,9 +17,9 @@ from jigo.analyses.regression.design import INTERCEPT, Design
 from jigo.analyses.regression.formula import Formula
 from jigo.analyses.regression.regression import FAMILIES, Regression
 from jigo.analyses.regression.rows import Rows, numbering_rows
+from jigo.api import Posterior
 from jigo.errors import JigoError
-from jigo.posterior import Posterior
-from jigo.posterior.history import Batch
+from jigo.storage.updating import Batch
 from jigo.tables import Keys, Kind, Reading, Table
 from jigo.tables.columns import Coded
 from jigo.tables.stored import taken
@@ -34,7 +34,7 @@ _FROZEN = (
 
 def migrated(posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> dict[str, Any]:
     """Where the file has only statistics, the rows are its examples of each cell, and `is_whole` is false."""
-    kinds, record = state["kinds"], posterior._record
+    kinds, record = state["kinds"], posterior.fit.record
     formula, columns = Formula(options["formula"], options["trials"], kinds, True), dict[str, Any](record.columns)
     for group in (x for x in formula.terms.groups if len(x.keys) > 1):
         columns = _split(columns.pop(group.name), {key.value: kinds[key.value][0] for key in group.keys}) | columns
@@ -59,7 +59,7 @@ def migrated(posterior: Posterior, options: Mapping[str, Any], state: Mapping[st
             "given": given or [],
             "batches": [[each.id, each.rows] for each in posterior.history],
             "count": sum(each.rows for each in posterior.history) - posterior.missing[formula.name],
-            "draws": posterior._settings.draws,
+            "draws": posterior.fit.settings.draws,
         }
     )
 

@@ -12,13 +12,13 @@ import numpy as np
 
 from jigo.analyses.analysis import Analysis
 from jigo.analyses.priors import as_prior
+from jigo.api import Posterior
+from jigo.api.fitting import fit
 from jigo.display import Grid, format_number
 from jigo.distributions import Distribution
 from jigo.errors import JigoError
-from jigo.posterior import Posterior
-from jigo.posterior.fitting import fit
-from jigo.posterior.history import Batch
-from jigo.posterior.history.updating import batch_id
+from jigo.storage.updating import Batch
+from jigo.storage.updating.updating import batch_id
 from jigo.tables import Keys, Kind, Labels
 from jigo.tables.labels import suggestion
 from jigo.tables.stored import taken

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from jigo.distributions.composite import modes, moments, quantiles
-from jigo.distributions.composite.parts import Part, Slice, Window, log_mass, within
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import BOUND, Parameter, unwrapped
+from jigo.distributions.parts import Slice, Window, log_mass, within
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.along_axis import AlongAxis
 from jigo.errors import JigoError
@@ -68,26 +68,22 @@ class Composite(Univariate):
     def has_atoms(self) -> bool:
         return any(each.has_atoms for each in self._components)
 
-    def parts(self) -> list[Part]:
-        """Slices and atoms whose probabilities add up to this distribution."""
-        raise NotImplementedError
-
     def log_cdf(self, x: Value) -> Value:
         return log_mass(within(self.parts(), Window(upper=x)))
 
     def log_sf(self, x: Value) -> Value:
         return log_mass(within(self.parts(), Window(lower=x, strict=True)))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return moments.of_parts(self.parts(), self.batch_shape)[0]
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return moments.of_parts(self.parts(), self.batch_shape)[1]
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return modes.of_parts(self.parts(), self.batch_shape, self.discrete)
 
-    def _quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
+    def quantile_guess(self, p: np.ndarray, q: np.ndarray) -> Value:
         slices = (part for part in self.parts() if isinstance(part, Slice))
         return np.clip(next(slices).family.inverse_cdf(p, q), *self.support())
 
@@ -145,7 +141,3 @@ class Bounded(Modified):
     @property
     def upper(self) -> Value:
         return unwrapped(self.given.get("upper", np.inf))
-
-
-def parts_of(distribution: Univariate) -> list[Part]:
-    return distribution.parts() if isinstance(distribution, Composite) else [Slice(0.0, distribution)]

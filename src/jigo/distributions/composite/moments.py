@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from jigo.distributions.composite import modes
-from jigo.distributions.composite.parts import Atom, Part, Slice, log_probability
+from jigo.distributions.parts import Atom, Part, Slice, log_probability
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.categories import Categories
-from jigo.numerics.integration import power_integrals, power_sums
+from jigo.numerics.power_moments import power_integrals, power_sums
 
 # Members that are integrated together.
 _CHUNK = 512
@@ -38,7 +38,9 @@ def _of_part(part: Part, shape: tuple[int, ...]) -> np.ndarray:
         return np.stack([np.broadcast_to(part.at, shape), np.zeros(shape)])
     family, flat = part.family, shape or (1,)
     (least, most), (lower, upper) = family.support(), (np.broadcast_to(end, flat) for end in part.ends())
-    own = np.stack([np.broadcast_to(moment, flat) for moment in (family._mean(), family._variance())]).astype(float)
+    own = np.stack(
+        [np.broadcast_to(moment, flat) for moment in (family.mean_formula(), family.variance_formula())]
+    ).astype(float)
     is_cut = ((least < lower) | (upper < most)) & (part.log_mass() > -np.inf)
 
     found = own.copy()

@@ -6,6 +6,7 @@ from scipy import special
 from jigo import expr as ex
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.distributions.parameters import POSITIVE, REAL, Parameter, unwrapped
+from jigo.distributions.summaries.shortcuts import tail
 from jigo.expr import Value
 
 
@@ -40,7 +41,7 @@ class Normal(Symmetric):
 
     @property
     def precision(self) -> Value:
-        return unwrapped(self.given["precision"]) if "precision" in self.given else 1 / self._variance()
+        return unwrapped(self.given["precision"]) if "precision" in self.given else 1 / self.variance_formula()
 
     def standard_log_density(self, z: Value) -> Value:
         return -0.5 * (z * z) - ex.LOG_SQRT_2PI
@@ -51,13 +52,18 @@ class Normal(Symmetric):
     def standard_isf(self, tail: np.ndarray) -> Value:
         return -special.ndtri(tail)
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         if "sd" in self.given:
             return self.scale * self.scale
         return self.given["variance"] if "variance" in self.given else 1 / self.given["precision"]
 
-    def _sd(self) -> Value:
+    def sd_formula(self) -> Value:
         return self.scale
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return self.loc + self.scale * rng.standard_normal(shape)
+
+
+@tail.register(Normal)
+def _tail(distribution: Normal, x: np.ndarray, is_upper: bool = False, least: float = 0.0) -> Value:
+    return special.ndtr((distribution.loc - x if is_upper else x - distribution.loc) / distribution.scale)

@@ -11,6 +11,7 @@ from jigo.expr import Value
 class Symmetric(Univariate):
     """A family writes its formulas for Z."""
 
+    UNIMODAL = True
     loc: Value = Given()
     scale: Value = Given()
 
@@ -36,8 +37,8 @@ class Symmetric(Univariate):
     def inverse_cdf(self, p: np.ndarray, q: np.ndarray) -> Value:
         return self.loc + self.scale * np.sign(p - q) * self.standard_isf(np.minimum(p, q))
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.loc
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return self.loc

@@ -15,6 +15,8 @@ _LOG_RATE = Domain("a finite number, or −inf for a rate of 0", closed_below=Tr
 class Poisson(Univariate):
     """A count of independent events. Give its mean as `rate`, or the log of that as `log_rate=`."""
 
+    UNIMODAL = True
+    HAS_EXACT_ZERO = True
     PARAMETERS = (Parameter("rate", NON_NEGATIVE), Parameter("log_rate", _LOG_RATE))
     KEYWORDS = ("log_rate",)
     CANONICAL = ("rate",)
@@ -51,13 +53,13 @@ class Poisson(Univariate):
             self.rate > 1e-300, lambda: ex.log_gamma_lower(x + 1, self.rate), lambda: self.log_density(x + 1)
         )
 
-    def _mean(self) -> Value:
+    def mean_formula(self) -> Value:
         return self.rate
 
-    def _variance(self) -> Value:
+    def variance_formula(self) -> Value:
         return self.rate
 
-    def _mode(self) -> Value:
+    def mode_formula(self) -> Value:
         return np.floor(self.rate)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

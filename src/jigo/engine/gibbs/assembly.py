@@ -13,20 +13,20 @@ from jigo.compiler import Kernel
 from jigo.distributions import Beta, Dirichlet, Gamma, Normal
 from jigo.engine.batches import unflattened, values_of
 from jigo.engine.compiled import target_of
+from jigo.engine.discrete.colouring import by_element
 from jigo.engine.gibbs.hoisting import hoisted, moving_parts
-from jigo.engine.gibbs.locality import by_element
 from jigo.expr import Expr, Range
 from jigo.model import Factor
-from jigo.planner.conditionals import Block, Pair, Search, Step
+from jigo.planner.conditionals import ConjugateStep, DensityStep, GaussianStep, GibbsStep
 from jigo.planner.merging import merged_sum
 from jigo.samplers import Target
-from jigo.samplers.sweeps import Action, Instruction, Program
+from jigo.samplers.gibbs import Action, Instruction, Program
 
 # Every outcome is tried if there are few, or if that takes few operations in all.
 FEW_OUTCOMES, FEW_OPERATIONS = 32, 200_000
-# A plate's slowest label would keep the rest waiting, so it gives up sooner.
+# A slice step's most proposals. A plate's slowest label would keep the rest waiting, so a plate gives up sooner.
 PROPOSALS, PROPOSALS_IN_A_PLATE = 100, 5
-LEAST_WHOLE_WIDTH = 4.0
+LEAST_WHOLE_WIDTH = 4.0  # of a slice step's first interval, for a count
 
 
 class Assembly:
@@ -37,7 +37,7 @@ class Assembly:
 
     def __init__(
         self,
-        steps: Sequence[Step],
+        steps: Sequence[GibbsStep],
         state: Sequence[Expr],
         slots: Mapping[Expr, Expr],
         values: Mapping[Expr, Expr],
@@ -51,7 +51,7 @@ class Assembly:
         # Operations in each sweep, and in each evaluation of each step's local kernel.
         self.work, self.local_work = 0, np.zeros(len(steps))
         self.instructions = [
-            self._search(step, number) if isinstance(step, Search) else self._exact(step)
+            self._by_density(step, number) if isinstance(step, DensityStep) else self._exact(step)
             for number, step in enumerate(steps)
         ]
         self.program = Program(self.instructions, sum(x.size for x in state))
@@ -60,7 +60,7 @@ class Assembly:
         """Their values at states shaped (chain, draw, dimension)."""
         flat = positions.reshape(-1, self.program.dimension)
         state = dict(zip(self.state, unflattened(flat, self.state), strict=True))
-        roots = [spread(self._values.get(x, x), x) for x in wanted]
+        roots = [ex.broadcast(self._values.get(x, x), x.axes) for x in wanted]
         return dict(zip(wanted, values_of(roots, state, len(flat)), strict=True))
 
     def _compiled(self, value: Expr, arrays: Sequence[Expr], unknowns: Sequence[Expr]) -> Target:
@@ -68,13 +68,13 @@ class Assembly:
         return target_of(kernel)
 
     def _first(self, arrays: Sequence[Expr], noises: Sequence[Expr] = ()) -> Target:
-        self.work += _work(arrays)
+        self.work += ex.work(arrays)
         return self._compiled(ex.ZERO, arrays, [*self.state, *noises])
 
-    def _exact(self, step: Pair | Block) -> Instruction:
+    def _exact(self, step: ConjugateStep | GaussianStep) -> Instruction:
         own = [each.value for each in step.unknowns]
         x, noises, count, stride = own[0], list[Expr](), 0, 1
-        if isinstance(step, Block):
+        if isinstance(step, GaussianStep):
             action, arrays, noises = Action.AFFINE, [step.values[each] for each in own], list(step.noises)
         elif isinstance(family := step.found.variable.distribution, Normal):
             noises = [ex.unknown("noise", x.axes)]
@@ -89,21 +89,23 @@ class Assembly:
             action = Action.GAMMA if isinstance(family, Gamma) else Action.INVERSE_GAMMA
             arrays = [gamma.shape, gamma.rate if action is Action.GAMMA else gamma.scale]
         arrays = ex.substitute(list(map(ex.as_expr, arrays)), self._values)
-        arrays = [spread(each, like) for each, like in zip(arrays, own * 2, strict=False)]
+        arrays = [ex.broadcast(each, like.axes) for each, like in zip(arrays, own * 2, strict=False)]
         size = sum(each.size for each in own)
         self.work += 20 * size
         return Instruction(action, self._places[x], size, self._first(arrays, noises), count=count, stride=stride)
 
-    def _search(self, step: Search, number: int) -> Instruction:
+    def _by_density(self, step: DensityStep, number: int) -> Instruction:
         own = [self._slots[each.value] for each in step.unknowns]
         densities = ex.substitute([term.log_density for term in step.terms], self._values)
         terms = [Factor(term.name, x, term.axes) for term, x in zip(step.terms, densities, strict=True)]
         terms = list(moving_parts(terms, set(own)))
-        heights, colours = (len(own) == 1 and by_element(terms, own[0])) or (merged_sum(terms).total, None)
-        heights, fixed = hoisted(heights, set(own))
+        log_densities, colours = (len(own) == 1 and by_element(terms, own[0])) or (merged_sum(terms).total, None)
+        log_densities, fixed = hoisted(log_densities, set(own))
         first = self._first(list(fixed.values())) if fixed else None
-        local = self._compiled(*((heights, []) if colours is None else (ex.ZERO, [heights])), [*own, *fixed])
-        self.local_work[number] = work = _work([heights])
+        local = self._compiled(
+            *((log_densities, []) if colours is None else (ex.ZERO, [log_densities])), [*own, *fixed]
+        )
+        self.local_work[number] = work = ex.work([log_densities])
 
         variable, size = step.unknowns[0], sum(x.size for x in own)
         common = (self._places[own[0]], size, first, local, colours)
@@ -118,12 +120,3 @@ class Assembly:
         spans = count == PROPOSALS and outcomes < 1e9
         width = 2 * outcomes if spans else LEAST_WHOLE_WIDTH
         return Instruction(Action.SLICE, *common, count=count, whole=True, least_width=width)
-
-
-def spread(x: Expr, like: Expr) -> Expr:
-    """x along all the axes of `like`."""
-    return x if x.axes == like.axes else x + ex.known(np.zeros(ex.shape_of(like.axes)), like.axes)
-
-
-def _work(roots: Sequence[Expr]) -> int:
-    return sum(x.size for x in ex.walk(roots) if x.args)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Mixture
-from jigo.engine.integration import Integrated
+from jigo.engine.faults import Fault, Finding
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree, parameters_of
 from jigo.planner import listed
-from jigo.planner.enumeration.summed import unsummed
+from jigo.planner.rewrites.enumeration.summed import unsummed
+
+if TYPE_CHECKING:
+    from jigo.engine.quadrature import Integrated
 
 # Sorting brings mirror images this much closer together, or more.
 MIRRORED = 0.15
@@ -21,8 +25,8 @@ MIRRORED = 0.15
 BALANCED = 0.1
 
 
-def switching(joint: Joint, points: Mapping[Expr, np.ndarray]) -> tuple[str, str] | None:
-    """A complaint and its remedy, if two of these points, each from a mode of its own, are mirror images."""
+def switching(joint: Joint, points: Mapping[Expr, np.ndarray]) -> Finding | None:
+    """The fault, if two of these points, each from a mode of its own, are mirror images."""
     for group in _exchangeable(joint):
         for a, b in combinations(_rows(group, points), 2):
             if np.linalg.norm(np.sort(a) - np.sort(b)) < MIRRORED * np.linalg.norm(a - b):
@@ -45,8 +49,9 @@ def _rows(group: list[Variable], points: Mapping[Expr, np.ndarray]) -> np.ndarra
     return np.concatenate([points[each.value].reshape(-1, each.value.size) for each in group], axis=1)
 
 
-def _fault(names: str) -> tuple[str, str]:
-    return (
+def _fault(names: str) -> Finding:
+    return Finding(
+        Fault.LABEL_SWITCHING,
         f"there is label switching in {names}: the mixture fits as well with its components swapped",
         "No component has a meaning of its own until they are told apart. Declare their locations as one "
         'unknown with ordered=True, as in jg.prior("mu", ..., per=component, ordered=True).',
@@ -75,4 +80,6 @@ def _in_components(joint: Joint) -> Iterator[frozenset[Expr]]:
             mixtures = (each for each in family_tree(term.distribution) if isinstance(each, Mixture))
             yield from (x.unknowns for each in mixtures for part in each.components() for x in parameters_of(part))
         else:
-            yield from (x.unknowns for x in ex.walk([term.log_density]) if x.op in (ex.logaddexp, "peak") and x.axes)
+            yield from (
+                x.unknowns for x in ex.walk([term.log_density]) if x.op in (ex.logaddexp, ex.LARGEST) and x.axes
+            )

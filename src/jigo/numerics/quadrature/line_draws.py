@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jigo.numerics.quadrature import lobatto
-from jigo.numerics.quadrature.panels import Panels
+from jigo.numerics import lobatto
+from jigo.numerics.quadrature.log_panels import LogPanels
 
 _CELLS = lobatto.SIZE - 1
 _BATCH = 2**16
@@ -42,10 +42,10 @@ class Picker:
 class LineDraws:
     """Each gap between nodes is a cell, in which the log density is within a margin of its chord."""
 
-    def __init__(self, panels: Panels) -> None:
+    def __init__(self, panels: LogPanels) -> None:
         keep = panels.share > 1e-14
         values, members = panels.smoothed()[keep], panels.members[keep]
-        self._modes = panels.survey.summit.mode
+        self._modes = panels.scan.modes.mode
         self._left, self._width = panels.left[keep], (panels.right - panels.left)[keep]
         self._coefficients = values @ lobatto.TO_COEFFICIENTS
         self._margin = 2 * np.maximum(*(np.abs(values @ each) for each in _TO_BULGES)).ravel()

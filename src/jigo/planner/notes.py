@@ -1,0 +1,58 @@
+"""In words, what is left for each solver and what is done to it first."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from jigo.expr import Expr
+from jigo.model import Joint
+from jigo.planner.coordinates.density import Density
+from jigo.planner.coordinates.guiding import Guide
+from jigo.planner.rewrite import Note, listed
+
+
+def quadrature_notes(density: Density) -> list[Note]:
+    is_plate = density.dimension > 2
+    why = "The labels are independent, so each one's" if is_plate else "With so few, the"
+    text = f"{_left(density.joint)}. {why} posterior is integrated numerically, with no sampling."
+    return [*([] if is_plate else _merges(density)), Note("Quadrature", text, code="quadrature")]
+
+
+def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr | Guide | None]) -> list[Note]:
+    """A weight of None in `centring` is yet to be chosen."""
+    notes = _merges(density)
+    if guided := [x.detail for x, how in centring.items() if isinstance(how, Guide)]:
+        text = (
+            f"{listed(guided)} can make up for each other, and their unknown spreads make funnels. So each is measured "
+            "from its conditional mean, in conditional sds, under a Normal approximation of the likelihood. That only "
+            "changes the coordinates, not the posterior."
+        )
+        notes.append(Note("Centring", text, code="guided_centring"))
+    if weights := {x: how for x, how in centring.items() if not isinstance(how, Guide)}:
+        text = (
+            f"The spread of {listed(x.detail for x in weights)} is unknown, which makes a funnel that is hard to "
+            "sample. So each element gets coordinates between non-centred (0), which suits little data, and "
+            "centred (1), which suits much."
+        )
+        chosen = [f"{np.mean(w.detail):.2f} for {x.detail}" for x, w in weights.items() if w is not None]
+        notes.append(
+            Note("Centring", text + f" The average is {listed(chosen)}." * bool(chosen), code="partial_centring")
+        )
+    return [*notes, Note("Sample", f"{_left(density.joint)}, to be drawn by {sampler}.", code="sample")]
+
+
+def _left(joint: Joint) -> str:
+    count = sum(each.dimension for each in joint.unknowns)
+    return f"What remains is {listed(each.name for each in joint.unknowns)} ({count:,} number{'s' * (count != 1)})"
+
+
+def _merges(density: Density) -> list[Note]:
+    return [
+        Note(
+            "Merge",
+            f"The {axis.size:,} terms per {axis.name} have only {length:,} distinct inputs, "
+            "so each is computed once, with a weight.",
+            code="merge",
+        )
+        for axis, length in density.merged.lengths.items()
+    ]

@@ -1,1 +1,0 @@
-from .contents import load as load, save as save

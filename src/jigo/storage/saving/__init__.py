@@ -1,0 +1,1 @@
+"""A posterior in one file, whose format docs/saving.md describes. Pickling goes through the same plain values."""
