@@ -13,7 +13,7 @@ BORROWED = 10
 LEAST_EFFECT = 1.05
 # A sample from a long tail understates its variance. So that grows by this share of the mean's skewness, less a part
 # that is too small to matter. Both were set by simulation, for 95% coverage.
-SKEW_ALLOWANCE, SLIGHT_SKEW = 0.5, 0.05
+SKEW_ALLOWANCE, SLIGHT_SKEW = 0.42, 0.05
 
 
 def design_effects(tally: Tally, unit: np.ndarray, level: float) -> np.ndarray:
