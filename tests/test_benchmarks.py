@@ -32,7 +32,8 @@ def test_every_public_function_and_family_is_measured():
 @pytest.mark.parametrize("result", [*RESULTS, jg.Graph, jg.MarkovChain])
 def test_every_method_of_a_result_is_measured(result):
     methods = {name for name, each in vars(result).items() if inspect.isfunction(each) and name[0] != "_"}
-    assert methods - {"apply"} - set(re.findall(r"\.(\w+)\(", TEXT)) == set()  # apply serves the operators
+    hooks = {"apply", "html"}  # called by the operators, and by a notebook
+    assert methods - hooks - set(re.findall(r"\.(\w+)\(", TEXT)) == set()
 
 
 def test_every_command_is_measured():
