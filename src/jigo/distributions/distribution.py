@@ -10,9 +10,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from jigo.distributions.gaussian_form import GaussianForm
 from jigo.distributions.parameters import Parameter, checks_are_deferred, numbers, written
 from jigo.errors import JigoError
-from jigo.expr import Axis, Operand, Value
+from jigo.expr import Axes, Axis, Expr, Operand, Value
 
 
 class Distribution:
@@ -93,6 +94,10 @@ class Distribution:
     def log_density(self, x: Value) -> Value:
         """The normalised log density, for valid parameters and x inside the support."""
         raise NotImplementedError
+
+    def gaussian_form(self, x: Expr, batch: Axes) -> GaussianForm | None:
+        """In a bound model, its density at x as a sum of squares, if it is one."""
+        return None
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         """Independent draws of a plain value, shaped `shape`, to which its batch broadcasts, and then like one draw."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from jigo.distributions.gaussian_form import GaussianForm
 from jigo.distributions.univariate import Univariate
-from jigo.expr import Value
+from jigo.expr import Axes, Expr, Value
 
 
 class Flat(Univariate):
@@ -17,6 +18,9 @@ class Flat(Univariate):
 
     def log_density(self, x: Value) -> Value:
         return 0.0
+
+    def gaussian_form(self, x: Expr, batch: Axes) -> GaussianForm:
+        return GaussianForm.independent()
 
     def log_cdf(self, x: Value) -> Value:
         raise self._improper("cdf")

@@ -5,9 +5,10 @@ from scipy import special
 
 from jigo import expr as ex
 from jigo.distributions.continuous.symmetric import Symmetric
+from jigo.distributions.gaussian_form import GaussianForm, Residual
 from jigo.distributions.parameters import POSITIVE, REAL, Parameter, unwrapped
 from jigo.distributions.summaries.shortcuts import tail
-from jigo.expr import Value
+from jigo.expr import Axes, Expr, Value
 
 
 class Normal(Symmetric):
@@ -45,6 +46,9 @@ class Normal(Symmetric):
 
     def standard_log_density(self, z: Value) -> Value:
         return -0.5 * (z * z) - ex.LOG_SQRT_2PI
+
+    def gaussian_form(self, x: Expr, batch: Axes) -> GaussianForm:
+        return GaussianForm.independent(Residual(x - self.loc, ex.as_expr(self.precision)))
 
     def standard_log_sf(self, z: Value) -> Value:
         return ex.log_ndtr(-z)

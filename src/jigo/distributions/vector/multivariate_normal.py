@@ -6,12 +6,13 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions.continuous.normal import Normal
+from jigo.distributions.gaussian_form import GaussianForm, Residual
 from jigo.distributions.parameters import POSITIVE, REAL, Parameter
 from jigo.distributions.vector.along_axis import on_axes
 from jigo.distributions.vector.matrices import is_correlation, is_covariance, log_determinant
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
-from jigo.expr import Value
+from jigo.expr import Axes, Expr, Value
 
 _CORRELATION = "corr must be symmetric and positive definite, with ones on its diagonal"
 
@@ -83,6 +84,12 @@ class MultivariateNormal(Multivariate):
         z = ex.matvec(ex.whiten(self._matrix, axis), (x - self.location) / scale, axis)
         log_volume = 0.5 * log_determinant(self._matrix, axis) + ex.total(ex.log(scale) + ex.LOG_SQRT_2PI, axis)
         return -0.5 * ex.total(z * z, axis) - log_volume
+
+    def gaussian_form(self, x: Expr, batch: Axes) -> GaussianForm:
+        axis, scale = self.along, ex.as_expr(self._scale)
+        z = ex.matvec(ex.whiten(self._matrix, axis) / ex.rename(scale, axis, axis.twin), x - self.location, axis)
+        log_volume = 0.5 * log_determinant(self._matrix, axis) + ex.total(ex.log(scale) + ex.LOG_SQRT_2PI, axis)
+        return GaussianForm((Residual(z, ex.ONE, (axis,)),), -log_volume)
 
     def _marginal(self) -> Normal:
         sd = self._scale * np.sqrt(np.diagonal(self._matrix, axis1=-2, axis2=-1))
