@@ -77,9 +77,9 @@ def _users(random, kind, size):
     ],
 )
 def test_a_a_tests(kind, size):
-    """The share of 2,000 tests has a standard error of 0.5%."""
+    """The share of 2,000 tests has a standard error of 0.5%. Long tails have narrower bounds, so they get 4,000."""
     random, lifts, arms = np.random.default_rng(0), [], []
-    for _ in range(2000):
+    for _ in range(4000 if "long" in kind else 2000):
         rows, names = _users(random, kind, size)
         test = jg.abtest(rows, arm="arm", control=0, **names, seed=0)
         lifts.append(0.025 < jg.prob(test.differences[1] > 0) < 0.975)  # just when the lift's interval holds 0
