@@ -92,6 +92,7 @@ from .model import (
     prior as prior,
     rows as rows,
     table as table,
+    timeline as timeline,
 )
 from .posterior.quantity import Quantity as Quantity, prob as prob
 from .procedures import (

@@ -21,6 +21,7 @@ from jigo.model.tracing import (
     plate,
     prior,
     table,
+    timeline,
 )
 
 

@@ -13,6 +13,7 @@ from jigo.errors import JigoError
 from jigo.expr import Axis
 from jigo.model.labelled import Labelled, first_place, labels_of, locate, plate_name
 from jigo.model.symbols import ROWS, Plate, Symbol
+from jigo.model.timelines import Step, Timeline, extended, timeline_of
 from jigo.model.tracing import Model
 from jigo.tables import Keys, Labels, Table
 from jigo.tables.stored import Columns, Matrix
@@ -69,6 +70,8 @@ class Frame:
         self.table = Table(data, () if earlier else model.columns, model.columns, counts=model.counts)
         self._read: dict[tuple, Any] = {}
         self.columns: Columns = {}
+        # The steps that a first fit gave its timelines, where these are its rows and more.
+        self.steps: dict[str, Step] = {}
         is_bare = earlier and not any(name in self.table for name in model.columns)
         self.rows = self.layout.axes[ROWS.name] = Axis(ROWS.name, 1 if is_bare else self.table.rows)
         if earlier:
@@ -76,6 +79,7 @@ class Frame:
 
     def axis(self, plate: Plate) -> Axis:
         if plate.name not in self.layout.axes:
+            plate = self.model.plates.get(plate.name, plate) if plate.columns else plate
             before = self.earlier.axes.get(plate.name) if self.earlier else None
             self.layout.axes[plate.name] = self._extended(plate, before) if before else self._first(plate)
         return self.layout.axes[plate.name]
@@ -95,6 +99,11 @@ class Frame:
         if plate.matrix:
             values, labels = self._matrix(plate.matrix)
             labels = labels or Labels(range(values.shape[1]))
+        elif plate.every is not None:
+            [column] = plate.columns
+            if (times := self.keys(column)).labels and isinstance(times.labels[0], str):
+                self.table.kind(column)  # may raise, with what keeps the text from being dates
+            labels = timeline_of(times, column, plate.every, self.steps.get(plate.name))
         elif labels is None:
             keys = [self.keys(column, missing=column in self.model.responses) for column in plate.columns]
             is_ordered = all(each.ordered and each.labels == keys[0].labels for each in keys)
@@ -124,7 +133,9 @@ class Frame:
     def _extended(self, plate: Plate, before: Axis) -> Axis:
         labels = before.labels
         for column in plate.columns:
-            if column in self.table and column not in self.model.responses:
+            if column in self.table and isinstance(labels, Timeline):
+                labels = extended(labels, self.keys(column), column)
+            elif column in self.table and column not in self.model.responses:
                 keys = self.keys(column)
                 # A categorical also lists labels that no row has.
                 found = keys.labels

@@ -60,6 +60,7 @@ def plain_model(model: Model) -> dict[str, Any]:
         "name": model.name,
         "plates": [
             {"name": each.name, "labels": plain_labels(each.labels), "columns": each.columns, "matrix": each.matrix}
+            | ({"every": each.every} if each.is_timeline else {})
             for each in model.plates.values()
         ],
         "symbols": [[str(x.op), [symbols[arg] for arg in x.args], detail(x)] for x in symbols],
@@ -78,7 +79,7 @@ def plain_model(model: Model) -> dict[str, Any]:
 
 
 def model_from(plain: dict[str, Any]) -> Model:
-    plates = [Plate(p["name"], labels_from(p["labels"]), tuple(p["columns"]), p["matrix"]) for p in plain["plates"]]
+    plates = list(map(_plate_from, plain["plates"]))
     symbols: list[Symbol] = []
 
     def plate(place: int | None) -> Any:
@@ -117,6 +118,11 @@ def model_from(plain: dict[str, Any]) -> Model:
             vars(statement)["unknown"] = priors[statement.name]
         statements.append(statement)
     return Model(plain["name"], tuple(statements))
+
+
+def _plate_from(plain: dict[str, Any]) -> Plate:
+    every = tuple(plain["every"]) if isinstance(plain.get("every"), list) else plain.get("every")
+    return Plate(plain["name"], labels_from(plain["labels"]), tuple(plain["columns"]), plain["matrix"], every)
 
 
 def plain_labels(labels: Labels | None) -> list | None:

@@ -16,17 +16,26 @@ from jigo.distributions import Distribution
 from jigo.distributions.parameters import written
 from jigo.errors import JigoError
 from jigo.expr import Op, Operand, Value
+from jigo.model.timelines import Every
 from jigo.tables import Labels
 
 
 @dataclass(frozen=True)
 class Plate:
-    """A set of labels: fixed ones, those found in key `columns`, a `matrix`'s columns, or the rows."""
+    """A set of labels: fixed ones, those found in key `columns`, a `matrix`'s columns, or the rows.
+
+    With `every` it is a timeline: all the steps between the values of its one column.
+    """
 
     name: str
     labels: Labels | None = None
     columns: tuple[str, ...] = ()
     matrix: str | None = None
+    every: Every | None = None
+
+    @property
+    def is_timeline(self) -> bool:
+        return self.every is not None
 
     def __iter__(self) -> Iterator[Any]:
         if self.labels is None:

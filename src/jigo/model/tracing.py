@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -14,6 +14,7 @@ from jigo.distributions import Distribution, deferring_checks
 from jigo.errors import JigoError
 from jigo.expr import Value
 from jigo.model.symbols import ROWS, Plate, Symbol, as_plate, as_symbol, walk
+from jigo.model.timelines import checked_every
 from jigo.records import record
 from jigo.tables import Labels
 
@@ -66,8 +67,12 @@ class Model:
             found += [plate] if isinstance(plate, Plate) else []
         plates: dict[str, Plate] = {}
         for plate in (ROWS, *found):
-            if plates.setdefault(plate.name, plate) != plate:
-                raise JigoError(f"Two different plates are named {plate.name!r}. Give each plate its own name.")
+            known = plates.setdefault(plate.name, plate)
+            if replace(plate, every=None) == known:  # a column that has a timeline stands for it
+                plates[plate.name] = plate
+            elif plate not in (known, replace(known, every=None)):
+                remedy = "Make one timeline, and use it throughout" if plate.is_timeline else "Give each its own name"
+                raise JigoError(f"Two different plates are named {plate.name!r}. {remedy}.")
         return plates
 
     @cached_property
@@ -187,6 +192,17 @@ def plate(name: str, *labels: int | Iterable[Any] | Symbol) -> Plate:
     raise JigoError(
         f"jg.plate({name!r}, …) takes a name, then a size from 1 to {MOST_LABELS:,}, a list of labels, or key columns."
     )
+
+
+def timeline(column: Symbol, every: Any = None) -> Plate:
+    """A plate of every step from a column's first value to its last, with or without rows.
+
+    `every` is a number, a timedelta, "hour", "day", "week", "month", "quarter" or "year". By default it is the longest
+    step that fits every value. It is frozen at the fit, and later values extend the timeline.
+    """
+    if not (isinstance(column, Symbol) and column.op == "column"):
+        raise JigoError(f"jg.timeline takes one of the model's arguments, not {column!r}.")
+    return replace(as_plate(column), every=checked_every(every))
 
 
 def table(values: Any) -> Symbol:

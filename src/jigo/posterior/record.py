@@ -36,11 +36,12 @@ class Statistics:
 class Record:
     """Without `counts`, the columns hold every row. With them, row i is one example of a cell of counts[i] rows.
 
-    `frozen` holds the summaries of the first fit, by their places in `splitting.summaries_of(model)`.
+    `frozen` holds the summaries of the first fit, by their places in `splitting.summaries_of(model)`, and each
+    timeline's step, by its name.
     """
 
     columns: Columns
-    frozen: dict[int, np.ndarray]
+    frozen: dict[int | str, np.ndarray]
     batches: tuple[Batch, ...] = ()
     counts: np.ndarray | None = None
     statistics: dict[str, Statistics] = field(default_factory=dict)

@@ -59,6 +59,8 @@ def need_for_rows(model: Model) -> str | None:
     for each in model.statements:
         if ROWS in each.per or (each.formula is not None and row_columns([each.formula])):
             return f"{each.name} has a value for each row"
+    if timelines := [plate.name for plate in model.plates.values() if plate.is_timeline]:
+        return f"its rows lie along the timeline of {timelines[0]}"
     over = (x for x in summaries_of(model) if runs_over_rows(x) and has_unknowns(x))
     return next((f"{x} runs over every row" for x in over), None)
 

@@ -103,6 +103,7 @@ class Prediction(Results):
             f"New to {plate}, and so drawn from its population: {', '.join(map(str, labels[:10]))}"
             + f" and {len(labels) - 10:,} more" * (len(labels) > 10)
             for plate, labels in self.new_labels.items()
+            if not self._fit.bound.model.plates[plate].is_timeline
         ]
         if self.graph.is_approximate:
             notes.append("APPROXIMATE: this rests on Laplace's approximation of the posterior.")

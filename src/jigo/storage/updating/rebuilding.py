@@ -14,6 +14,7 @@ from jigo.expr import Axis
 from jigo.model import ROWS, Binder, BoundModel, Factor, Frame, Joint, Labelled, Model, Symbol, Variable
 from jigo.model.binding import bind_with
 from jigo.model.formulas import Formulas
+from jigo.model.timelines import Step, Timeline
 from jigo.posterior.record import Batch, Record
 from jigo.statistics.splitting import summaries_of
 from jigo.statistics.statements import Rows, reductions_of
@@ -22,11 +23,14 @@ from jigo.tables.stored import as_data
 
 def record_of(bound: BoundModel, batch: str | None = None) -> Record:
     """The rows to which a model was bound."""
-    frozen = {
+    frozen: dict[int | str, np.ndarray] = {
         place: ex.array(value.expr, value.axes)
         for place, x in enumerate(summaries_of(bound.model))
         if (value := bound.layout.frozen.get(x)) and not value.expr.unknowns
     }
+    for name, axis in bound.layout.axes.items():
+        if isinstance(axis.labels, Timeline):
+            frozen[name] = np.array(axis.labels.step)
     return Record(bound.columns, frozen, (Batch(batch, bound.layout.axes[ROWS.name].size),))
 
 
@@ -53,9 +57,12 @@ def bind_record(model: Model, record: Record) -> BoundModel:
     return replace(bound, joint=joint, missing=missing, digests=digests)
 
 
-def binder_on(model: Model, data: Any, frozen: Mapping[int, np.ndarray]) -> Binder:
+def binder_on(model: Model, data: Any, frozen: Mapping[Any, np.ndarray]) -> Binder:
     binder, summaries = Binder(Frame(model, data)), summaries_of(model)
-    binder.formulas = _Frozen(binder, {summaries[place]: values for place, values in frozen.items()})
+    binder.formulas = _Frozen(
+        binder, {summaries[key]: values for key, values in frozen.items() if isinstance(key, int)}
+    )
+    binder.frame.steps = {key: Step.of(values) for key, values in frozen.items() if isinstance(key, str)}
     return binder
 
 
