@@ -47,6 +47,7 @@ SUBJECTS = {
         f"""post = fit(counts); {FIT}{PEAKS}; post.normality(); post.bayes_factor(a > 1).probability()
         post.bayes_factor(post["c"] == 0).curve("c", [0.5, 2])""",
     ),
+    "processes": (2000, "rows", "post = fit(steps)"),
     "predictions": (3000, "new rows", "post = fit(robust, table(500)); new.mean(); new.sd(); new.interval()"),
     "methods": (
         100,

@@ -34,6 +34,10 @@ def robust(x, y):
     jg.observe(y, jg.StudentT(4, a + b * x, jg.prior("sigma", jg.HalfNormal(1))))
 
 
+def steps(g, y):
+    jg.observe(y, jg.Normal(jg.prior("a", jg.Normal(0, 5), per=jg.timeline(g))[g], 1))
+
+
 def statements(arm, x, y):
     """Every way to say something in a model."""
     b = jg.prior("b", jg.Normal(0, 2), per=jg.plate("term", ["x", "z"]))
