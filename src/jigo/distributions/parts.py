@@ -79,22 +79,22 @@ class Slice:
         return self.log_weight + log_probability(self.family, self.lower, self.upper)
 
 
-Part = Atom | Slice
+SliceOrAtom = Atom | Slice
 
 
-def scaled(parts: Iterable[Part], log_factor: Value) -> list[Part]:
+def scaled(parts: Iterable[SliceOrAtom], log_factor: Value) -> list[SliceOrAtom]:
     return [replace(part, log_weight=part.log_weight + log_factor) for part in parts]
 
 
-def within(parts: Iterable[Part], window: Window) -> list[Part]:
+def within(parts: Iterable[SliceOrAtom], window: Window) -> list[SliceOrAtom]:
     return [part.within(window) for part in parts]
 
 
-def log_mass(parts: Iterable[Part]) -> Value:
+def log_mass(parts: Iterable[SliceOrAtom]) -> Value:
     return log_sum(part.log_mass() for part in parts)
 
 
-def log_atom(parts: Iterable[Part], x: Value) -> Value:
+def log_atom(parts: Iterable[SliceOrAtom], x: Value) -> Value:
     """The log of the probability that the atoms put on x."""
     return log_mass(within((part for part in parts if isinstance(part, Atom)), Window(x, x)))
 

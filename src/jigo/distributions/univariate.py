@@ -11,7 +11,7 @@ from scipy import special
 from jigo import expr as ex
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import numbers, written
-from jigo.distributions.parts import Part, Slice
+from jigo.distributions.parts import Slice, SliceOrAtom
 from jigo.errors import JigoError
 from jigo.expr import Value
 from jigo.numerics.roots import find_roots, first_whole
@@ -41,7 +41,7 @@ class Univariate(Distribution):
         """Whether any single value has a probability above 0."""
         return self.discrete
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[SliceOrAtom]:
         """Slices and atoms whose probabilities add up to this distribution."""
         return [Slice(0.0, self)]
 
@@ -130,14 +130,14 @@ class Univariate(Distribution):
         def is_reached(x: np.ndarray, which: np.ndarray) -> np.ndarray:
             return excess(self.members(start.shape, which), x, which)[0] >= -slack[which]
 
-        def excess_and_slope(x: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def excess_and_derivative(x: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             members = self.members(start.shape, which)
             value, reached = excess(members, x, which)
             return value, np.exp(members.guarded_log_density(x) - reached)
 
         if self.discrete:
             return first_whole(is_reached, lower, upper, start)
-        return find_roots(excess_and_slope, lower, upper, start)
+        return find_roots(excess_and_derivative, lower, upper, start)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         """Independent draws, as floats, in a `shape` to which the batch broadcasts."""

@@ -214,7 +214,7 @@ def no_finite_density(joint: Joint, point: Mapping[Expr, np.ndarray]) -> JigoErr
                 f"{problem}: the log density of {term.name} is {values[index]}{place}. Check that the model can "
                 "give that value: a rate or an exposure of 0 allows no events, and a negative number has no log."
             )
-    names, place = _without_slope(joint, point)
+    names, place = _without_gradient(joint, point)
     return JigoError(
         f"{problem}: the gradient in {names} is not finite{place}. Look for a column that is 0 "
         f"{'there, and stands ' * bool(place)}in a divisor or a log, and give such rows their own value, as in "
@@ -222,14 +222,14 @@ def no_finite_density(joint: Joint, point: Mapping[Expr, np.ndarray]) -> JigoErr
     )
 
 
-def _without_slope(joint: Joint, point: Mapping[Expr, np.ndarray]) -> tuple[str, str]:
+def _without_gradient(joint: Joint, point: Mapping[Expr, np.ndarray]) -> tuple[str, str]:
     """The unknowns whose gradient is not finite, and the row that first spoils one of its sums."""
     smooth = [each for each in joint.unknowns if not each.distribution.discrete]
-    slopes = ex.gradient(joint.log_density(), [each.value for each in smooth])
-    found = zip(smooth, ex.evaluate_all(slopes, point), strict=True)
-    names = [each.name for each, slope in found if not np.isfinite(slope).all()]
+    gradients = ex.gradient(joint.log_density(), [each.value for each in smooth])
+    found = zip(smooth, ex.evaluate_all(gradients, point), strict=True)
+    names = [each.name for each, gradient in found if not np.isfinite(gradient).all()]
     summed = [
-        x.args[0] for x in ex.walk(slopes) if x.op in (ex.TOTAL, ex.SCATTER) and any(map(is_rows, x.args[0].axes))
+        x.args[0] for x in ex.walk(gradients) if x.op in (ex.TOTAL, ex.SCATTER) and any(map(is_rows, x.args[0].axes))
     ]
     bad = ((x, ~np.isfinite(ex.evaluate(x, point)[0])) for x in summed)
     place = next((first_place(flags, x.axes)[1] for x, flags in bad if flags.any()), "")

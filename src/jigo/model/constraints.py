@@ -51,12 +51,12 @@ def _freed(variable: Variable, lower: Expr, upper: Expr) -> Freed:
         is_first = ex.equal(variable.axes[-1].positions, 0)
         real = ex.cumulative(ex.where(is_first, free, ex.exp(free)), variable.axes[-1])
         log_jacobian = ex.weigh(~is_first, free)
-    value, log_slope = _interval(real, lower, upper)
-    return Freed(free, value, log_jacobian + log_slope, variable.axes)
+    value, log_derivative = _interval(real, lower, upper)
+    return Freed(free, value, log_jacobian + log_derivative, variable.axes)
 
 
 def _interval(z: Expr, lower: Expr, upper: Expr) -> tuple[Expr, Expr]:
-    """An increasing map of z onto (lower, upper), and the log of its slope."""
+    """An increasing map of z onto (lower, upper), and the log of its derivative."""
     has_lower, has_upper = (ex.ONE if end.unknowns else abs(end) < np.inf for end in (lower, upper))
 
     def by_ends(both: Expr, below: Expr, above: Expr, neither: Expr) -> Expr:

@@ -90,9 +90,9 @@ class Model:
     @cached_property
     def counts(self) -> list[str]:
         """The columns of discrete responses, and of their numbers of trials."""
-        laws = {x.name: x.distribution for x in self.statements if x.kind == "observe" and x.distribution}
-        trials = [law.given["n"] for law in laws.values() if "n" in law.given]
-        return [name for name, law in laws.items() if law.discrete] + [x.detail for x in trials if x.op == "column"]
+        seen = {x.name: x.distribution for x in self.statements if x.kind == "observe" and x.distribution}
+        trials = [each.given["n"] for each in seen.values() if "n" in each.given]
+        return [name for name, each in seen.items() if each.discrete] + [x.detail for x in trials if x.op == "column"]
 
     def _symbols(self) -> Iterator[Symbol]:
         return (x for statement in self.statements for x in statement.symbols)

@@ -43,7 +43,7 @@ class Estimate:
 
 def log_sum(logs: list[Estimate]) -> Estimate:
     """The log of the sum of their exponentials."""
-    top = float(np.logaddexp.reduce([each.value for each in logs]))
-    shares = (each.times(math.exp(each.value - top)) for each in logs if each.value > -math.inf)
+    log_total = float(np.logaddexp.reduce([each.value for each in logs]))
+    shares = (each.times(math.exp(each.value - log_total)) for each in logs if each.value > -math.inf)
     weighted = sum(shares, Estimate(0.0))
-    return Estimate(top, weighted.method, weighted.errors)
+    return Estimate(log_total, weighted.method, weighted.errors)

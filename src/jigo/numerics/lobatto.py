@@ -25,7 +25,7 @@ def _chebyshev(t: np.ndarray) -> np.ndarray:
     return np.cos(np.arange(SIZE)[:, None] * np.arccos(2 * t - 1))
 
 
-def _slopes() -> np.ndarray:
+def _differentiation_matrix() -> np.ndarray:
     apart = NODES[:, None] - NODES + np.eye(SIZE)
     matrix = apart.prod(1)[:, None] / apart.prod(1) / apart
     return (matrix - np.diag(matrix.sum(1))).T
@@ -33,7 +33,7 @@ def _slopes() -> np.ndarray:
 
 # Each multiplies a row of values at the nodes.
 TO_COEFFICIENTS = np.linalg.inv(_chebyshev(NODES))
-TO_DERIVATIVES = _slopes()
+TO_DERIVATIVES = _differentiation_matrix()
 _TO_LAST = np.ascontiguousarray(TO_COEFFICIENTS[:, -3:])
 _TWICE = np.full(3, 2.0)
 

@@ -19,7 +19,7 @@ def find_roots(
     start: np.ndarray,
     tolerance: float = 1e-10,
 ) -> np.ndarray:
-    """Where each function, which gives its value and its slope, rises through 0 or jumps over it.
+    """Where each function, which gives its value and its derivative, rises through 0 or jumps over it.
 
     Newton's method, ending one step after a value within `tolerance` of 0. Where it stalls, the
     count of floats in the bracket is halved, so any root of any size takes under 100 steps. A
@@ -34,10 +34,10 @@ def find_roots(
         best = np.full(len(x), np.inf)
         steps = 0
         while len(unsolved):
-            value, slope = function(x, unsolved)
+            value, derivative = function(x, unsolved)
             past = np.where(np.isnan(value), x > start[unsolved], value >= 0)
             low, high = np.where(past, low, x), np.where(past, x, high)
-            newton, middle = x - value / slope, _middle(low, high)
+            newton, middle = x - value / derivative, _middle(low, high)
             close = np.abs(value) <= tolerance
             done = close | (middle <= low) | (high <= middle)
             polished = np.where((low < newton) & (newton <= high), newton, x)

@@ -15,7 +15,7 @@ from jigo.distributions import Beta, Categorical, Dirichlet, Gamma, InverseGamma
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.planner.rewrite import Declined
-from jigo.planner.rewrites.conjugacy import Conditional, conditional
+from jigo.planner.rewrites.conjugacy import ConjugateConditional, conditional
 from jigo.planner.rewrites.gaussian import eliminate_gaussians
 from jigo.planner.split import MOST_TIED, links
 from jigo.records import record
@@ -29,7 +29,7 @@ class ConjugateStep:
     """One unknown, all its labels at once, from a conjugate update."""
 
     unknowns: Sequence[Variable]
-    found: Conditional
+    found: ConjugateConditional
 
 
 @record
@@ -108,10 +108,10 @@ def children_of(joint: Joint, variable: Variable) -> list[Variable | Factor]:
     return list(map(counted, joint.children(variable)))
 
 
-def _conjugate(joint: Joint, variable: Variable) -> Conditional | None:
+def _conjugate(joint: Joint, variable: Variable) -> ConjugateConditional | None:
     if not (children := children_of(joint, variable)):
         is_drawn = type(variable.distribution) in DRAWN and not variable.ordered
-        return Conditional(variable, (), "", None) if is_drawn else None
+        return ConjugateConditional(variable, (), "", None) if is_drawn else None
     try:
         found = conditional(variable, children)
     except Declined:

@@ -22,7 +22,7 @@ from jigo.reasoning.network import Link, Names, Network, NetworkNode, check_size
 _MEMBER = re.compile(r"(.+?)\[(.+)\]", re.DOTALL)
 
 # One label for each way in which a node is split, or None for all the labels that were not named.
-Cell = tuple[str | None, ...]
+CellLabels = tuple[str | None, ...]
 
 
 class Split(NamedTuple):
@@ -59,7 +59,7 @@ class _Unrolling:
     def network(self) -> Network:
         nodes, edges = [], 0
         for name, node in self._network.nodes.items():
-            drawn_together: dict[Cell, list[Link]] = defaultdict(list)
+            drawn_together: dict[CellLabels, list[Link]] = defaultdict(list)
             for cell in self._cells(name, {}):
                 at = dict(zip(self._splits[name], cell, strict=True))
                 links = [Link(each) for link in node.links for each in self._read(link, at)]
@@ -132,7 +132,7 @@ class _Unrolling:
         ]
         return own + [split for split in self._keys if split.plate in plates and split.by in self._values]
 
-    def _cells(self, name: str, chosen: dict[Split, str | None]) -> Iterator[Cell]:
+    def _cells(self, name: str, chosen: dict[Split, str | None]) -> Iterator[CellLabels]:
         return product(*([chosen[each]] if each in chosen else self._values[each.by] for each in self._splits[name]))
 
     def _read(self, link: Link, at: dict[Split, str | None]) -> Iterator[str]:
@@ -150,7 +150,7 @@ class _Unrolling:
                 chosen[split] = pick.value if pick.value in self._named[split.by] else None
         return (self._name(link.parent, cell) for cell in self._cells(link.parent, chosen))
 
-    def _name(self, name: str, cell: Cell) -> str:
+    def _name(self, name: str, cell: CellLabels) -> str:
         """A label goes bare only where its place tells its plate, so that the name reads back."""
         plates, parts = self._network.nodes[name].plates, []
         for at, (split, label) in enumerate(zip(self._splits[name], cell, strict=True)):

@@ -15,7 +15,7 @@ from jigo.records import record
 from jigo.statistics.factors import Case
 
 Arrays = dict[str, np.ndarray]
-Terms = Sequence[Variable | Factor]
+DensityTerms = Sequence[Variable | Factor]
 
 
 class ImpossibleRow(Exception):
@@ -64,7 +64,7 @@ class Accumulator:
 
         return replace(self, arrays={name: cells if name == "cell" else totals(x) for name, x in self.arrays.items()})
 
-    def terms(self, example: Variable) -> Terms:
+    def terms(self, example: Variable) -> DensityTerms:
         """Once merged, terms that add up to the rows' log likelihood, constant included.
 
         `example` has one row for each cell, whose parameters are the cell's, with no known factor.
@@ -87,5 +87,5 @@ class Repeats(Accumulator):
     def of(cls, cell: np.ndarray, copies: np.ndarray) -> Self:
         return cls.of_arrays(cell, copies, 0.0, count=copies)
 
-    def terms(self, example: Variable) -> Terms:
+    def terms(self, example: Variable) -> DensityTerms:
         return [Case.of(example, self.column("count", example)), self.constant(example)]

@@ -11,7 +11,7 @@ from scipy.special import gammaln, xlogy
 from jigo import expr as ex
 from jigo.distributions import Binomial, Gamma, Multinomial, Poisson
 from jigo.model import Variable
-from jigo.statistics.accumulator import Accumulator, Terms
+from jigo.statistics.accumulator import Accumulator, DensityTerms
 
 
 class Successes(Accumulator):
@@ -21,7 +21,7 @@ class Successes(Accumulator):
     def of(cls, cell: np.ndarray, copies: np.ndarray, y: np.ndarray, n: np.ndarray) -> Self:
         return cls.of_arrays(cell, copies, _log_ways(n, y), successes=(copies * y.T).T, trials=copies * n)
 
-    def terms(self, example: Variable) -> Terms:
+    def terms(self, example: Variable) -> DensityTerms:
         before, n = example.distribution, self.column("trials", example)
         family = (Multinomial if before.rank else Binomial).unchecked(**before.given | {"n": n})
         family.axis = before.axis
@@ -42,7 +42,7 @@ class Events(Accumulator):
             cell, copies, _log_poisson_base(y, exposure), events=copies * y, exposure=copies * exposure
         )
 
-    def terms(self, example: Variable) -> Terms:
+    def terms(self, example: Variable) -> DensityTerms:
         [(name, x)], exposure = example.distribution.given.items(), self.column("exposure", example)
         family = Poisson.unchecked(**{name: exposure * x if name == "rate" else x + ex.log(exposure)})
         total = replace(example, value=self.column("events", example), distribution=family)
@@ -61,7 +61,7 @@ class Waits(Accumulator):
         constants = shape * np.log(c) + _log_gamma_base(shape, y)
         return cls.of_arrays(cell, copies, constants, shape=copies * shape, wait=copies * c * y)
 
-    def terms(self, example: Variable) -> Terms:
+    def terms(self, example: Variable) -> DensityTerms:
         family = Gamma.unchecked(**example.distribution.given | {"shape": self.column("shape", example)})
         waits = np.where(self.arrays["wait"] > 0, self.arrays["wait"], 1e-150)  # an Exponential can be 0, a Gamma not
         total = replace(example, value=ex.known(waits, example.axes), distribution=family)

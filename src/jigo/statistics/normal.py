@@ -16,7 +16,7 @@ from jigo import expr as ex
 from jigo.distributions import Normal
 from jigo.expr import Axis, Expr
 from jigo.model import Variable
-from jigo.statistics.accumulator import Accumulator, Arrays, Terms
+from jigo.statistics.accumulator import Accumulator, Arrays, DensityTerms
 from jigo.statistics.factors import Squares
 
 # A precision is each parameter to this power.
@@ -84,7 +84,7 @@ class Scatter(Accumulator):
             self, arrays={name: np.concatenate([x[~is_long], means[name], roots[name]]) for name, x in arrays.items()}
         )
 
-    def terms(self, example: Variable, coefficients: Sequence[Expr] = ()) -> Terms:
+    def terms(self, example: Variable, coefficients: Sequence[Expr] = ()) -> DensityTerms:
         """The example gives the spread, and `coefficients` β: each is a number for each cell, or a vector for all.
 
         The example's row k is cell k.

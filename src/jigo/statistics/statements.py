@@ -24,14 +24,14 @@ from jigo.distributions import (
 from jigo.expr import Axis, Expr
 from jigo.model import Binder, Checks, Model, Statement, Symbol, Variable, family_tree
 from jigo.records import record
-from jigo.statistics.accumulator import Accumulator, Repeats, Terms
+from jigo.statistics.accumulator import Accumulator, DensityTerms, Repeats
 from jigo.statistics.families import Events, Successes, Waits
 from jigo.statistics.normal import POWERS, Scatter
 from jigo.statistics.splitting import ONE, as_exponent, as_product, as_sum, is_data, is_design
 
 
 @record
-class Rows:
+class BoundRows:
     """An observation, on the rows in which it is not missing."""
 
     binder: Binder
@@ -81,10 +81,10 @@ class Reduction:
         self.shared = [x for each in family_tree(self.family) for x in each.given.values()]
         self.shared.append(Symbol("column", detail=statement.name))
 
-    def of_rows(self, rows: Rows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
+    def of_rows(self, rows: BoundRows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
         return Repeats.of(cell, copies)
 
-    def terms(self, examples: Rows, statistics: Any) -> Terms:
+    def terms(self, examples: BoundRows, statistics: Any) -> DensityTerms:
         """`examples` has one row for each cell."""
         return statistics.terms(examples.observation)
 
@@ -97,7 +97,7 @@ class _Trials(Reduction):
         self.n = self.family.given.get("n", ONE)
         self.shared = [x for name, x in self.family.given.items() if name != "n"]
 
-    def of_rows(self, rows: Rows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
+    def of_rows(self, rows: BoundRows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
         return Successes.of(cell, copies, rows.y, rows.array(self.n))
 
 
@@ -111,10 +111,10 @@ class _Events(Reduction):
         [(self.parameter, x)] = self.family.given.items()
         self.exposure, *self.shared = as_product(x) if self.parameter == "rate" else as_exponent(x)
 
-    def of_rows(self, rows: Rows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
+    def of_rows(self, rows: BoundRows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
         return Events.of(cell, copies, rows.y, rows.array(self.exposure))
 
-    def terms(self, examples: Rows, statistics: Events) -> Terms:
+    def terms(self, examples: BoundRows, statistics: Events) -> DensityTerms:
         total, constant = statistics.terms(examples.example(Poisson, self.parameter, ONE, self.shared[0]))
         assert isinstance(total, Variable)
         # An example with no exposure has no guard on its rate.
@@ -132,11 +132,11 @@ class _Waits(Reduction):
         self.shape, self.parameter = given.get("shape", ONE), "rate" if "rate" in given else "scale"
         self.coefficient, *self.shared = as_product(given[self.parameter])
 
-    def of_rows(self, rows: Rows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
+    def of_rows(self, rows: BoundRows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
         c = abs(rows.array(self.coefficient)) ** (1.0 if self.parameter == "rate" else -1.0)
         return Waits.of(cell, copies, rows.y, rows.array(self.shape), c)
 
-    def terms(self, examples: Rows, statistics: Waits) -> Terms:
+    def terms(self, examples: BoundRows, statistics: Waits) -> DensityTerms:
         return statistics.terms(examples.example(Gamma, self.parameter, self.coefficient, self.shared[0]))
 
 
@@ -156,7 +156,7 @@ class _Squares(Reduction):
         self.coefficient, self.core = as_product(spread)
         self.shared = [self.core, *(atom for _, atom in self.linear if not is_design(atom))]
 
-    def of_rows(self, rows: Rows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
+    def of_rows(self, rows: BoundRows, cell: np.ndarray, copies: np.ndarray) -> Accumulator:
         y = np.log(rows.y) if self.is_logged else rows.y
         columns = [
             rows.array(c)[:, None] * self._design(rows, atom) if is_design(atom) else rows.array(c)
@@ -166,7 +166,7 @@ class _Squares(Reduction):
         found = Scatter.of(cell, copies, z, abs(rows.array(self.coefficient)) ** self.power)
         return replace(found, log_constant=found.log_constant - float(copies @ y)) if self.is_logged else found
 
-    def terms(self, examples: Rows, statistics: Scatter) -> Terms:
+    def terms(self, examples: BoundRows, statistics: Scatter) -> DensityTerms:
         def coefficient(atom: Symbol) -> Expr:
             if not is_design(atom):
                 return examples.value(atom)
@@ -176,7 +176,7 @@ class _Squares(Reduction):
         example = examples.example(Normal, self.parameter, self.coefficient, self.core)
         return statistics.terms(example, [coefficient(atom) for _, atom in self.linear])
 
-    def _design(self, rows: Rows, atom: Symbol) -> np.ndarray:
+    def _design(self, rows: BoundRows, atom: Symbol) -> np.ndarray:
         (matrix, vector), frame, formulas = atom.args, rows.binder.frame, rows.binder.formulas
         [axis] = formulas.value(vector).axes
         value = frame.matrix(matrix.detail, axis) if matrix.op == "column" else formulas.value(matrix)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from jigo import distributions as families
-from jigo.analyses.regression.design import INTERCEPT, Column, Design
+from jigo.analyses.regression.design import INTERCEPT, Design, DesignColumn
 from jigo.analyses.regression.formula import Formula
 from jigo.analyses.regression.pilot import Response
 from jigo.analyses.regression.scales import WIDTH, Scales, spreads
@@ -128,7 +128,7 @@ class Builder:
             derived(INTERCEPT, reduce(operator.sub, shifts, parts[0]))
         return parts
 
-    def _group(self, group: Group, columns: list[Column], scales: np.ndarray) -> list[Any]:
+    def _group(self, group: Group, columns: list[DesignColumn], scales: np.ndarray) -> list[Any]:
         by, key = group.name, self._design.symbol(group.name)
         terms = ["1" if each.symbol is None else each.name for each in columns]
         names = [f"{term}|{by}" for term in terms]

@@ -15,7 +15,7 @@ from jigo.analyses.regression.dates import with_dates
 from jigo.analyses.regression.formula import Formula
 from jigo.analyses.regression.rows import Rows
 from jigo.analyses.regression.syntax import Node
-from jigo.analyses.regression.terms import MOST_COEFFICIENTS, TOO_MANY, Term
+from jigo.analyses.regression.terms import MOST_COEFFICIENTS, TOO_MANY, FormulaTerm
 from jigo.analyses.regression.transforms import CATEGORIES, computed, require_finite
 from jigo.errors import JigoError
 from jigo.model import Frame, Model, Statement, Symbol, table
@@ -25,7 +25,7 @@ from jigo.tables import Labels, Table
 INTERCEPT = "(Intercept)"
 
 
-class Column(NamedTuple):
+class DesignColumn(NamedTuple):
     """The intercept has no symbol. `full_name` sets a level apart from its column, as in q1[2]."""
 
     name: str
@@ -43,9 +43,9 @@ class Design:
         self.symbol = cache(lambda name: Symbol("column", detail=name))
         self.number, self._categories = cache(self._number), cache(self._coded)
 
-    def columns(self, terms: list[Term]) -> list[Column]:
+    def columns(self, terms: list[FormulaTerm]) -> list[DesignColumn]:
         """As in R, a category leaves out its reference level where an earlier term stands for that level."""
-        found: list[Column] = []
+        found: list[DesignColumn] = []
         for at, term in enumerate(terms):
             parts = []
             for node in term:
@@ -61,10 +61,10 @@ class Design:
     def is_category(self, node: Node) -> bool:
         return node.calls(*CATEGORIES) or (node.op == "column" and self.kept.is_category(node.value))
 
-    def _ones(self) -> Column:
-        return Column(INTERCEPT, None, np.ones(self.table.rows), INTERCEPT)
+    def _ones(self) -> DesignColumn:
+        return DesignColumn(INTERCEPT, None, np.ones(self.table.rows), INTERCEPT)
 
-    def _number(self, node: Node) -> Column:
+    def _number(self, node: Node) -> DesignColumn:
         if not node.columns():
             raise node.error("This needs a column in it.")
 
@@ -81,14 +81,14 @@ class Design:
         except JigoError as error:
             raise node.error(str(error)) from None
         require_finite(node, values := ex.array(value.expr, value.axes))
-        return Column(node.name, symbol, values, f"`{node.name}`" if _is_odd(node) else node.name)
+        return DesignColumn(node.name, symbol, values, f"`{node.name}`" if _is_odd(node) else node.name)
 
-    def _dummies(self, node: Node, has_reference: bool) -> list[Column]:
+    def _dummies(self, node: Node, has_reference: bool) -> list[DesignColumn]:
         name, levels, symbol, codes = self._categories(node)
         if has_reference:
             self.references[name] = levels[0]
         return [
-            Column(f"{name}{levels[at]}", symbol == at, codes == at, f"{name}[{levels[at]}]")
+            DesignColumn(f"{name}{levels[at]}", symbol == at, codes == at, f"{name}[{levels[at]}]")
             for at in range(has_reference, len(levels))
         ]
 
@@ -115,9 +115,9 @@ class Design:
         return name, levels, symbol, levels.positions(keys.labels)[keys.codes]
 
 
-def _product(a: Column, b: Column) -> Column:
+def _product(a: DesignColumn, b: DesignColumn) -> DesignColumn:
     assert a.symbol is not None
-    return Column(f"{a.name}:{b.name}", a.symbol * b.symbol, a.values * b.values, f"{a.full_name}:{b.full_name}")
+    return DesignColumn(f"{a.name}:{b.name}", a.symbol * b.symbol, a.values * b.values, f"{a.full_name}:{b.full_name}")
 
 
 def _is_odd(node: Node) -> bool:
@@ -125,9 +125,9 @@ def _is_odd(node: Node) -> bool:
     return node.op == "column" and bool(set(node.name) & set(":(|["))
 
 
-def _named_apart(columns: list[Column], response: str) -> list[Column]:
+def _named_apart(columns: list[DesignColumn], response: str) -> list[DesignColumn]:
     """R lets two coefficients share a name. Here those that would, or that would share the response's, go by more."""
-    uses, found = Counter([response, *(each.name for each in columns)]), dict[str, Column]()
+    uses, found = Counter([response, *(each.name for each in columns)]), dict[str, DesignColumn]()
     for each in columns:
         name = each.name if uses[each.name] == 1 else each.full_name
         while name in found or name == response or (name != each.name and uses[name]):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logsumexp
 
-from jigo.analyses.regression.design import Column
+from jigo.analyses.regression.design import DesignColumn
 from jigo.analyses.regression.pilot import Pilot, Response
 
 # A coefficient's prior sd, in units of the response for each spread of its column.
@@ -28,8 +28,8 @@ class Scales:
     def __init__(
         self,
         response: Response,
-        columns: Sequence[Column],
-        groups: Sequence[tuple[np.ndarray, Sequence[Column]]],
+        columns: Sequence[DesignColumn],
+        groups: Sequence[tuple[np.ndarray, Sequence[DesignColumn]]],
         has_level: bool,
     ) -> None:
         self._link, self._y, self._trials, self._offset = response
@@ -90,7 +90,7 @@ class Scales:
             self.fixed[:first] = np.fmax(self.fixed[:first], ROOM * abs(added * values.mean(axis=0)).max())
 
 
-def _matrix(columns: Sequence[Column], rows: int) -> np.ndarray:
+def _matrix(columns: Sequence[DesignColumn], rows: int) -> np.ndarray:
     return np.array([each.values for each in columns], float).reshape(len(columns), rows).T
 
 

@@ -14,15 +14,15 @@ _NO_TERM = "This is no term. Arithmetic and comparisons go inside I(), as in I(2
 _NO_KEY = "After | belongs a column of labels, or a:b or a/b of such columns."
 
 # A product of variables. The intercept is the empty one.
-Term = tuple[Node, ...]
+FormulaTerm = tuple[Node, ...]
 
 
 @dataclass
 class Group:
     """(terms | keys), where several keys stand for their combinations."""
 
-    terms: list[Term]
-    keys: Term
+    terms: list[FormulaTerm]
+    keys: FormulaTerm
     is_correlated: bool
 
     @property
@@ -32,7 +32,7 @@ class Group:
 
 @dataclass
 class Terms:
-    fixed: list[Term] = field(default_factory=list)
+    fixed: list[FormulaTerm] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)
     offsets: list[Node] = field(default_factory=list)
 
@@ -81,14 +81,14 @@ class _Expansion:
     def __init__(self, is_lenient: bool = False) -> None:
         self.has_intercept, self._is_lenient = True, is_lenient
 
-    def of_sum(self, parts: Iterable[tuple[bool, Node]], is_added: bool) -> list[Term]:
-        terms: list[Term] = []
+    def of_sum(self, parts: Iterable[tuple[bool, Node]], is_added: bool) -> list[FormulaTerm]:
+        terms: list[FormulaTerm] = []
         for is_plus, node in parts:
             more = self.of(node, is_added == is_plus)
             terms = _distinct(terms + more, node) if is_plus else _without(terms, more)
         return terms
 
-    def of(self, node: Node, is_added: bool) -> list[Term]:
+    def of(self, node: Node, is_added: bool) -> list[FormulaTerm]:
         if _is_special(node) and not (is_added or self._is_lenient):
             raise node.error("This cannot be taken away. Leave it out of the formula.")
         if node.op in ("column", "call", "|", "||"):
@@ -113,14 +113,14 @@ class _Expansion:
             return _distinct([*left, *(sum(left, ()) + b for b in right)], node)
         return _distinct((left + right) * (node.op == "*") + [a + b for a in left for b in right], node)
 
-    def _crossed(self, node: Node, is_added: bool) -> list[Term]:
+    def _crossed(self, node: Node, is_added: bool) -> list[FormulaTerm]:
         if (terms := self.of(node, is_added)) or self._is_lenient:
             return terms
         raise node.error(_NO_TERM if node.op == "value" else "This leaves no term to cross. Take it out.")
 
 
-def _distinct(terms: list[Term], node: Node) -> list[Term]:
-    found: dict[frozenset, Term] = {}
+def _distinct(terms: list[FormulaTerm], node: Node) -> list[FormulaTerm]:
+    found: dict[frozenset, FormulaTerm] = {}
     for term in terms:
         found.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
         if len(found) > MOST_COEFFICIENTS:
@@ -128,6 +128,6 @@ def _distinct(terms: list[Term], node: Node) -> list[Term]:
     return list(found.values())
 
 
-def _without(terms: list[Term], dropped: list[Term]) -> list[Term]:
+def _without(terms: list[FormulaTerm], dropped: list[FormulaTerm]) -> list[FormulaTerm]:
     unwanted = set(map(frozenset, dropped))
     return [term for term in terms if frozenset(term) not in unwanted]

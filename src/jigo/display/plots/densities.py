@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from jigo.display.digits import format_number
 from jigo.display.plots.curves import Shape, densities
@@ -34,16 +35,9 @@ def shape_of(distribution: Any, span: tuple[float, float], is_drawn: bool = Fals
     x, step = (edges[1:] + edges[:-1]) / 2, edges[1] - edges[0]
     if not (is_drawn or distribution.has_atoms):
         return Shape(x, distribution.pdf(x))
-    heights = np.diff(distribution.cdf(np.r_[np.nextafter(low, -np.inf), edges[1:]])) / step
+    values = np.diff(distribution.cdf(np.r_[np.nextafter(low, -np.inf), edges[1:]])) / step
     width = 0.15 * np.ptp(distribution.quantile([0.25, 0.75])) / step if is_drawn else 0
-    return Shape(x, _blurred(heights, min(width, _BINS)) if width > 0.1 else heights)
-
-
-def _blurred(heights: np.ndarray, sd: float) -> np.ndarray:
-    """By a Normal kernel, reflected at the ends."""
-    reach = round(4 * sd)
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sd) ** 2)
-    return np.convolve(np.pad(heights, reach, "symmetric"), kernel / kernel.sum(), "valid")
+    return Shape(x, gaussian_filter1d(values, min(width, _BINS)) if width > 0.1 else values)
 
 
 def density_panel(

@@ -22,7 +22,7 @@ from jigo.display.text import shortened
 from jigo.errors import JigoError
 
 INK, MUTED, FAINT = "#1f2933", "#66727f", "#e4e8ec"
-BLUE, ORANGE, GREEN, PURPLE = COLOURS = "#2563a8", "#d9730d", "#14866d", "#8a55b5"
+BLUE, ORANGE, GREEN, _ = COLOURS = "#2563a8", "#d9730d", "#14866d", "#8a55b5"
 WIDTH = 6.4
 _STYLE = {
     **dict.fromkeys(["text.color", "ytick.labelcolor"], INK),

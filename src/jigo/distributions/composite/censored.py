@@ -7,7 +7,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.distributions.composite.composite import Bounded
 from jigo.distributions.composite.truncated import Truncated
-from jigo.distributions.parts import Atom, Part, Window, greater, is_always, lesser, log_mass, within
+from jigo.distributions.parts import Atom, SliceOrAtom, Window, greater, is_always, lesser, log_mass, within
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 
@@ -54,7 +54,7 @@ class Censored(Bounded):
     def truncated(self, family: Univariate, lower: Value, upper: Value) -> Univariate:
         return Truncated(family, lower, upper)
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[SliceOrAtom]:
         parts = within(self.base.parts(), Window(self.lower, self.upper, strict=True))
         if "lower" in self.given:
             parts.append(Atom(self._log_below(), self.lower))

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jigo.distributions.composite import modes, moments, quantiles
+from jigo.distributions.composite import modes, quantiles
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import BOUND, Parameter, unwrapped
 from jigo.distributions.parts import Slice, Window, log_mass, within
@@ -75,10 +75,15 @@ class Composite(Univariate):
         return log_mass(within(self.parts(), Window(lower=x, strict=True)))
 
     def mean_formula(self) -> Value:
-        return moments.of_parts(self.parts(), self.batch_shape)[0]
+        return self._moments()[0]
 
     def variance_formula(self) -> Value:
-        return moments.of_parts(self.parts(), self.batch_shape)[1]
+        return self._moments()[1]
+
+    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        from jigo.distributions.composite import moments
+
+        return moments.of_parts(self.parts(), self.batch_shape)
 
     def mode_formula(self) -> Value:
         return modes.of_parts(self.parts(), self.batch_shape, self.discrete)

@@ -6,7 +6,7 @@ from jigo import expr as ex
 from jigo.distributions.composite.composite import Modified
 from jigo.distributions.composite.truncated import Truncated
 from jigo.distributions.parameters import PROBABILITY, Given, Parameter
-from jigo.distributions.parts import Atom, Part, is_always, scaled
+from jigo.distributions.parts import Atom, SliceOrAtom, is_always, scaled
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 
@@ -41,7 +41,7 @@ class ExtraZeros(Modified):
     def truncated(self, family: Univariate, lower: Value, upper: Value) -> Univariate:
         return Truncated(family, lower, upper)
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[SliceOrAtom]:
         return [Atom(ex.log(self.zero), 0.0), *scaled(self.rest.parts(), ex.log1p(-self.zero))]
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -9,7 +9,7 @@ from jigo import expr as ex
 from jigo.distributions.composite.composite import Composite
 from jigo.distributions.composite.truncated import Truncated
 from jigo.distributions.parameters import PROBABILITY, Given, Parameter, written
-from jigo.distributions.parts import Part, is_always, log_atom, log_sum, scaled
+from jigo.distributions.parts import SliceOrAtom, is_always, log_atom, log_sum, scaled
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.along_axis import AlongAxis
 from jigo.distributions.vector.categorical import Categorical
@@ -68,7 +68,7 @@ class Mixture(Composite, AlongAxis):
     def truncated(self, family: Univariate, lower: Value, upper: Value) -> Univariate:
         return Truncated(family, lower, upper)
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[SliceOrAtom]:
         return [part for log_weight, each in self.weighted() for part in scaled(each.parts(), log_weight)]
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from jigo.distributions.formulas import LOG_2
-from jigo.distributions.parts import Atom, Part, Slice, log_atom, log_sum
+from jigo.distributions.parts import Atom, Slice, SliceOrAtom, log_atom, log_sum
 from jigo.distributions.vector.categories import Categories
 from jigo.expr import Value
 
@@ -21,7 +21,7 @@ def of_slice(part: Slice, shape: tuple[int, ...]) -> np.ndarray:
     return _highest(points, part.family.guarded_log_density(points))
 
 
-def of_parts(parts: Sequence[Part], shape: tuple[int, ...], whole: bool) -> np.ndarray:
+def of_parts(parts: Sequence[SliceOrAtom], shape: tuple[int, ...], whole: bool) -> np.ndarray:
     """A probability and a density cannot be compared, so an atom among densities must hold a majority."""
     slices = [part for part in parts if isinstance(part, Slice)]
     atoms = [np.broadcast_to(part.at, shape) for part in parts if isinstance(part, Atom)]
@@ -32,13 +32,13 @@ def of_parts(parts: Sequence[Part], shape: tuple[int, ...], whole: bool) -> np.n
 
     points = np.concatenate([_candidates(part, shape) for part in slices])
     if len(slices) > 1:
-        peaks = np.sort([of_slice(part, shape) for part in slices], axis=0)
-        points = np.concatenate([points, _climbed(peaks, log_density, whole)])
+        modes = np.sort([of_slice(part, shape) for part in slices], axis=0)
+        points = np.concatenate([points, _climbed(modes, log_density, whole)])
     if whole:
         points = np.stack([*points, *atoms])
         return _sole_highest(points, log_density(points), resolution=1.0)
     log_densities = log_density(points)
-    # Two tops are one if next to no probability lies between them.
+    # Two modes are one if next to no probability lies between them.
     mode = _sole_highest(points, log_densities, resolution=1e-3 * np.exp(-log_densities.max(0)))
     if not atoms:
         return mode
@@ -53,18 +53,18 @@ def _log_density(part: Slice, x: np.ndarray) -> np.ndarray:
 
 
 def _candidates(part: Slice, shape: tuple[int, ...]) -> np.ndarray:
-    """A simple family has one peak, or is flat, or is highest at an end. Categories may be any shape."""
+    """A simple family has one mode, or is flat, or is highest at an end. Categories may be any shape."""
     lower, upper = (np.broadcast_to(end, shape) for end in part.ends())
     if isinstance(part.family, Categories):
         return np.stack([np.clip(k, lower, upper) for k in range(part.family.count)])
-    peak = np.minimum(np.fmax(part.family.mode_formula(), lower), upper)
-    return np.stack([np.where(np.isnan(part.family.mode_formula()), end, peak) for end in (lower, upper)])
+    mode = np.minimum(np.fmax(part.family.mode_formula(), lower), upper)
+    return np.stack([np.where(np.isnan(part.family.mode_formula()), end, mode) for end in (lower, upper)])
 
 
-def _climbed(peaks: np.ndarray, log_density: Callable[[np.ndarray], np.ndarray], whole: bool) -> np.ndarray:
-    """The modes reached from the components' peaks and from between them, by ever shorter steps."""
-    x = np.concatenate([peaks, (peaks[1:] + peaks[:-1]) / 2])
-    step = (peaks[-1] - peaks[0]) / 4
+def _climbed(modes: np.ndarray, log_density: Callable[[np.ndarray], np.ndarray], whole: bool) -> np.ndarray:
+    """The modes reached from the components' modes and from between them, by ever shorter steps."""
+    x = np.concatenate([modes, (modes[1:] + modes[:-1]) / 2])
+    step = (modes[-1] - modes[0]) / 4
     for _ in range(_HALVINGS):
         trials = np.stack([x + k * step for k in (0, -2, -1, 1, 2)])
         trials = np.round(trials) if whole else trials
@@ -79,8 +79,8 @@ def _highest(points: np.ndarray, log_densities: Value) -> np.ndarray:
 
 def _sole_highest(points: np.ndarray, log_densities: np.ndarray, resolution: Value) -> np.ndarray:
     """The highest point, unless another that is more than `resolution` away is as high."""
-    is_top = log_densities >= log_densities.max(0) - 1e-12
-    first, last = np.where(is_top, points, np.inf).min(0), np.where(is_top, points, -np.inf).max(0)
+    is_highest = log_densities >= log_densities.max(0) - 1e-12
+    first, last = np.where(is_highest, points, np.inf).min(0), np.where(is_highest, points, -np.inf).max(0)
     return np.where(
         last - first > resolution, np.nan, np.where(last - first == 1, last, _highest(points, log_densities))
     )

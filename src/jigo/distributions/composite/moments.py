@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from jigo.distributions.composite import modes
-from jigo.distributions.parts import Atom, Part, Slice, log_probability
+from jigo.distributions.parts import Atom, Slice, SliceOrAtom, log_probability
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.categories import Categories
 from jigo.numerics.power_moments import power_integrals, power_sums
@@ -18,7 +18,7 @@ from jigo.numerics.power_moments import power_integrals, power_sums
 _CHUNK = 512
 
 
-def of_parts(parts: Sequence[Part], shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+def of_parts(parts: Sequence[SliceOrAtom], shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the variance: ±inf where they diverge, and NaN where they are not defined."""
     log_masses = np.array([np.broadcast_to(part.log_mass(), shape) for part in parts])
     weights = np.exp(log_masses - np.logaddexp.reduce(log_masses))
@@ -32,7 +32,7 @@ def of_parts(parts: Sequence[Part], shape: tuple[int, ...]) -> tuple[np.ndarray,
     return mean, np.where(np.isinf(mean), np.inf, average(variances + (means - mean) ** 2))
 
 
-def _of_part(part: Part, shape: tuple[int, ...]) -> np.ndarray:
+def _of_part(part: SliceOrAtom, shape: tuple[int, ...]) -> np.ndarray:
     """The mean and the variance, along the first dimension."""
     if isinstance(part, Atom):
         return np.stack([np.broadcast_to(part.at, shape), np.zeros(shape)])
@@ -57,14 +57,14 @@ def _of_part(part: Part, shape: tuple[int, ...]) -> np.ndarray:
 
 def _by_integration(family: Univariate, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """The moments of a flat batch, each member between its own bounds."""
-    peak = modes.of_slice(Slice(0.0, family, lower, upper), lower.shape)
+    mode = modes.of_slice(Slice(0.0, family, lower, upper), lower.shape)
     log_kept = np.broadcast_to(log_probability(family, lower, upper), lower.shape)
 
     def log_density(side: int) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         def at_distance(distance: np.ndarray, which: np.ndarray) -> np.ndarray:
-            x = np.clip(peak[which] + side * distance, lower[which], upper[which])
+            x = np.clip(mode[which] + side * distance, lower[which], upper[which])
             value = family.members(lower.shape, which).log_density(x) - log_kept[which]
-            # A point that rounds on to a pole at the peak, or overflows the formula, adds nothing.
+            # A point that rounds on to a pole at the mode, or overflows the formula, adds nothing.
             return np.where(value < np.inf, value, -np.inf)
 
         return at_distance
@@ -75,6 +75,6 @@ def _by_integration(family: Univariate, lower: np.ndarray, upper: np.ndarray) ->
         terms = family.count if isinstance(family, Categories) else 128
         return power_sums(log_density(side), reach, (1, 2), terms)
 
-    left, right = one_side(-1, peak - lower), one_side(1, upper - peak)
+    left, right = one_side(-1, mode - lower), one_side(1, upper - mode)
     shift = right[0] - left[0]
-    return np.stack([peak + shift, right[1] + left[1] - shift**2])
+    return np.stack([mode + shift, right[1] + left[1] - shift**2])

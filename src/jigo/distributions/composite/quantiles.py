@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jigo.distributions.parts import Atom, Part, Window, log_mass, within
+from jigo.distributions.parts import Atom, SliceOrAtom, Window, log_mass, within
 from jigo.distributions.univariate import tie_slack
 from jigo.expr import Value
 
 
-def at_breaks(parts: Sequence[Part], p: np.ndarray, q: np.ndarray) -> Value:
+def at_breaks(parts: Sequence[SliceOrAtom], p: np.ndarray, q: np.ndarray) -> Value:
     """The quantiles that fall on an atom or at the start of a gap, and NaN for the others."""
     log_tail = np.log(np.minimum(p, q))
     slack = tie_slack(log_tail)
@@ -27,7 +27,7 @@ def at_breaks(parts: Sequence[Part], p: np.ndarray, q: np.ndarray) -> Value:
     return found
 
 
-def balance(parts: Sequence[Part], x: np.ndarray, log_tail: np.ndarray, is_upper: bool) -> tuple[Value, Value]:
+def balance(parts: Sequence[SliceOrAtom], x: np.ndarray, log_tail: np.ndarray, is_upper: bool) -> tuple[Value, Value]:
     """The logs of a surplus and a deficit, whose difference is the cdf at x less its target.
 
     A part counts as wholly on the side of x where most of it lies, and its smaller tail corrects that.

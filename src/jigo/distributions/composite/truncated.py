@@ -8,7 +8,7 @@ from jigo import expr as ex
 from jigo.distributions.composite import quantiles
 from jigo.distributions.composite.composite import Bounded
 from jigo.distributions.continuous.uniform import Uniform
-from jigo.distributions.parts import Part, Slice, Window, is_always, log_mass, scaled, within
+from jigo.distributions.parts import Slice, SliceOrAtom, Window, is_always, log_mass, scaled, within
 from jigo.distributions.summaries.shortcuts import is_unimodal
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Expr, Operand, Value
@@ -52,7 +52,7 @@ class Truncated(Bounded):
     def contains(self, x: Value) -> Value:
         return Window(self.lower, self.upper).holds(x) & self.base.contains(x)
 
-    def _kept(self) -> list[Part]:
+    def _kept(self) -> list[SliceOrAtom]:
         return within(self.base.parts(), Window(self.lower, self.upper))
 
     def log_kept(self) -> Value:
@@ -68,7 +68,7 @@ class Truncated(Bounded):
     def truncated(self, family: Univariate, lower: Value, upper: Value) -> Univariate:
         return Truncated(family, lower, upper)
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[SliceOrAtom]:
         if self.base.proper:
             return scaled(self._kept(), -self.log_kept())
         lower, upper = self.support()

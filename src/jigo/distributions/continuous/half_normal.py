@@ -9,7 +9,7 @@ from jigo.distributions.parameters import POSITIVE, Parameter, unwrapped
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
 
-_LOG_PEAK = LOG_2 - ex.LOG_SQRT_2PI
+_LOG_AT_ZERO = LOG_2 - ex.LOG_SQRT_2PI
 
 
 class HalfNormal(Univariate):
@@ -31,13 +31,13 @@ class HalfNormal(Univariate):
 
     def log_density(self, x: Value) -> Value:
         z = x / self.scale
-        return -0.5 * (z * z) - ex.log(self.scale) + _LOG_PEAK
+        return -0.5 * (z * z) - ex.log(self.scale) + _LOG_AT_ZERO
 
     def log_cdf(self, x: Value) -> Value:
         z = x / self.scale
         square = z * z
         # Near 0, the series of erf.
-        series = ex.log(z) + _LOG_PEAK + ex.log1p(square * (-1 / 6 + square * (1 / 40 - square / 336)))
+        series = ex.log(z) + _LOG_AT_ZERO + ex.log1p(square * (-1 / 6 + square * (1 / 40 - square / 336)))
         return ex.where(z < 0.03, series, ex.log1mexp(self.log_sf(x)))
 
     def log_sf(self, x: Value) -> Value:

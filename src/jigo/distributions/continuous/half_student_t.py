@@ -93,7 +93,7 @@ def t_draws(rng: np.random.Generator, df: Value, shape: tuple[int, ...]) -> np.n
 
 
 def _is_central(df: Value, z: Value) -> Value:
-    """Whether the density is flat up to z. There the incomplete beta's slope in z² is infinite."""
+    """Whether the density is flat up to z. There the incomplete beta's derivative in z² is infinite."""
     return z * z * (1 + 1 / df) < 1e-16
 
 

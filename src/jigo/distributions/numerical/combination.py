@@ -31,7 +31,7 @@ class Combination(Numerical):
 
     def __init__(self, a: Univariate, b: Univariate, op: str) -> None:
         if not self.supports(a, b, op):
-            raise JigoError(f"{a} {op} {b} has no exact law here. Combine their draws instead.")
+            raise JigoError(f"{a} {op} {b} has no exact distribution here. Combine their draws instead.")
         super().__init__(np.broadcast_shapes(a.batch_shape, b.batch_shape))
         self.op, self.discrete = op, a.discrete and b.discrete
         if op == "-" and isinstance(a, Beta) and isinstance(b, Beta):
@@ -168,8 +168,8 @@ class _Pair:
         def function(given: np.ndarray, which: np.ndarray) -> np.ndarray:
             distribution, needed = other.members((self.size,), members[which]), self._needed(side, given, z[which])
             if name == "density":
-                slope = 1.0 if self.op in "+-" else needed / z[which] if falls else _OPPOSITE[self.op](1.0, given)
-                return np.nan_to_num(np.exp(distribution.guarded_log_density(needed)) * slope, posinf=0)
+                jacobian = 1.0 if self.op in "+-" else needed / z[which] if falls else _OPPOSITE[self.op](1.0, given)
+                return np.nan_to_num(np.exp(distribution.guarded_log_density(needed)) * jacobian, posinf=0)
             # a − b ≤ z is b ≥ a − z, which for a count is b > a − z − 1.
             needed = needed - (falls and other.discrete)
             return tail(distribution, needed, (name == "sf") != falls)

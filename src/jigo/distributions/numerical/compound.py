@@ -87,8 +87,8 @@ class Compound(Numerical):
         for block in self._blocks(len(x)):
             conditional, weights = self._block(which[block])
             logs = np.where(weights > 0, getattr(conditional, formula)(x[block]), -np.inf)
-            top = np.nan_to_num(logs.max(0), posinf=0, neginf=0)
-            found[block] = top + np.log((weights * np.exp(logs - top)).sum(0))
+            largest = np.nan_to_num(logs.max(0), posinf=0, neginf=0)
+            found[block] = largest + np.log((weights * np.exp(logs - largest)).sum(0))
         return found
 
     def log_density(self, x: Value) -> Value:

@@ -19,11 +19,11 @@ def regions(ordered: np.ndarray, lower: np.ndarray, upper: np.ndarray, prob: flo
     scales = []
     if runs := [run for size in (0.5, 1.5, 4) if 5 <= (run := int(size * math.sqrt(count))) <= count // 5]:
         # Correlated draws are rougher than independent ones, whose log density has an sd of 1 / √run.
-        bends = np.abs(np.diff(_heights(ordered, runs[0])[1], 2))
+        bends = np.abs(np.diff(_run_densities(ordered, runs[0])[1], 2))
         # A chain that moves on a share m of its steps has at least 2 / m − 1 times the variance.
         sticking = np.sqrt(2 / (np.diff(ordered) > 0).mean(1) - 1)
         roughness = np.clip(np.maximum(np.median(bends, axis=1) / 0.6745 * math.sqrt(runs[0] / 6), sticking), 1, 4)
-        scales = [(*_heights(ordered, run), _DEPTH * math.sqrt(2 / run) * roughness[:, None]) for run in runs]
+        scales = [(*_run_densities(ordered, run), _DEPTH * math.sqrt(2 / run) * roughness[:, None]) for run in runs]
     for scale in scales:
         cuts[_valleys(ordered, *scale)] = True
     whole = Pieces(np.arange(len(ordered)), *shortest(ordered, needed))
@@ -47,7 +47,7 @@ def regions(ordered: np.ndarray, lower: np.ndarray, upper: np.ndarray, prob: flo
     return Pieces(member, first, np.where(upper[member] - last <= 2 * step[member], upper[member], last))
 
 
-def _heights(ordered: np.ndarray, run: int) -> tuple[np.ndarray, np.ndarray]:
+def _run_densities(ordered: np.ndarray, run: int) -> tuple[np.ndarray, np.ndarray]:
     """The places that cut the draws into runs, and each run's log density."""
     edges = np.linspace(0, ordered.shape[1] - 1, (ordered.shape[1] - 1) // run + 1).astype(np.intp)
     return edges, np.clip(np.nan_to_num(-np.log(np.diff(ordered[:, edges]) / np.diff(edges))), -800, 800)
@@ -70,17 +70,17 @@ def _valleys(
 
 
 def _one_for_each_valley(cuts: np.ndarray, scales: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Of two cuts with no clear peak between them at any scale, the one in the sparser place is kept."""
+    """Of two cuts with no clear mode between them at any scale, the one in the sparser place is kept."""
     kept = [cuts[0]]
     for cut in cuts[1:]:
-        has_peak, rise = False, 0.0
+        has_mode, rise = False, 0.0
         for edges, log_densities, depth in scales:
             left, right = np.searchsorted(edges, [kept[-1], cut]) - 1
-            has_peak |= (
+            has_mode |= (
                 log_densities[left : right + 1].max() - max(log_densities[left], log_densities[right]) > depth[0]
             )
             rise += (log_densities[right] - log_densities[left]) / depth[0] ** 2
-        if has_peak:
+        if has_mode:
             kept.append(cut)
         elif rise < 0:
             kept[-1] = cut

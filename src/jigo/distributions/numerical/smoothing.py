@@ -51,12 +51,12 @@ def density(ordered: np.ndarray, lower: np.ndarray, upper: np.ndarray, x: np.nda
     nearest = int(np.sqrt(ordered.shape[1]) / 2)
     width = np.maximum(width, np.partition(np.abs(ordered - x[:, None]), nearest)[:, nearest] / 4)[:, None]
     images = (x, 2 * lower - x, 2 * upper - x)
-    log_densities = sum(np.exp(-0.5 * ((ordered - image[:, None]) / width) ** 2) for image in images)
-    return np.where(width[:, 0] > 0, np.mean(log_densities / width, axis=1) / np.sqrt(2 * np.pi), np.inf)
+    densities = sum(np.exp(-0.5 * ((ordered - image[:, None]) / width) ** 2) for image in images)
+    return np.where(width[:, 0] > 0, np.mean(densities / width, axis=1) / np.sqrt(2 * np.pi), np.inf)
 
 
 def mode(ordered: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """The top of that estimate, which is sought on a grid around the densest quarter of the draws."""
+    """The mode of that estimate, which is sought on a grid around the densest quarter of the draws."""
     width, middle = _bandwidth(ordered)
     start, stop = np.maximum(middle - 16 * width, lower), np.minimum(middle + 16 * width, upper)
     step = (stop - start) / _BINS
@@ -67,9 +67,9 @@ def mode(ordered: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarra
     # A Fourier transform of the counts and their mirror image reflects the kernel at both ends.
     frequencies = np.pi * np.arange(_BINS + 1) / _BINS
     kernel = np.exp(-0.5 * (frequencies * (width / step)[:, None]) ** 2)
-    log_densities = np.fft.irfft(np.fft.rfft(np.hstack([counts, counts[:, ::-1]])) * kernel)[:, :_BINS]
-    top, rows = log_densities.argmax(1), np.arange(len(ordered))
-    before, at, after = (log_densities[rows, np.clip(top + k, 0, _BINS - 1)] for k in (-1, 0, 1))
-    peak = start + step * (top + 0.5 + np.nan_to_num((before - after) / (2 * (before - 2 * at + after))))
-    peak = np.select([(top == 0) & (start == lower), (top == _BINS - 1) & (stop == upper)], [lower, upper], peak)
-    return np.where(width > 0, peak, middle)
+    densities = np.fft.irfft(np.fft.rfft(np.hstack([counts, counts[:, ::-1]])) * kernel)[:, :_BINS]
+    best, rows = densities.argmax(1), np.arange(len(ordered))
+    before, at, after = (densities[rows, np.clip(best + k, 0, _BINS - 1)] for k in (-1, 0, 1))
+    vertex = start + step * (best + 0.5 + np.nan_to_num((before - after) / (2 * (before - 2 * at + after))))
+    vertex = np.select([(best == 0) & (start == lower), (best == _BINS - 1) & (stop == upper)], [lower, upper], vertex)
+    return np.where(width > 0, vertex, middle)

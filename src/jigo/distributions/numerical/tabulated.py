@@ -1,13 +1,18 @@
 """Tabulated(marginal): a posterior that quadrature found, as a plain value."""
 
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jigo.distributions.parameters import REAL, Parameter
 from jigo.distributions.univariate import Univariate
 from jigo.expr import Value
-from jigo.numerics.quadrature import MarginalTable
+
+if TYPE_CHECKING:
+    from jigo.numerics.quadrature import MarginalTable
 
 
 class Tabulated(Univariate):

@@ -47,7 +47,7 @@ def _by_level(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pieces:
         if len(profile.lower) > FEW and not len(profile.atoms) and not is_simple.all():
             is_simple[~is_simple] = profile.looks_single(members[~is_simple])
         if is_simple.any():
-            found.append(levels.around_one_peak(profile, members[is_simple], prob[members[is_simple]]))
+            found.append(levels.around_one_mode(profile, members[is_simple], prob[members[is_simple]]))
             members = np.setdiff1d(members, found[-1].member)
         if len(members):
             found.append(levels.above_a_level(profile, members, prob[members]))

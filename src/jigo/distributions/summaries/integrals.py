@@ -52,18 +52,18 @@ class Integrals(Outward):
         """x, and log dx/dt."""
         reach, sign, end = self.reach[half], self.sign[half], self.end[half]
         log_rise, fall = t + np.log(self.spread[half] / 2), np.expm1(-2 * t)
-        d, log_slope = -np.exp(log_rise) * fall, log_rise + np.log(2 + fall)
+        d, log_jacobian = -np.exp(log_rise) * fall, log_rise + np.log(2 + fall)
         if np.isinf(reach).all():
-            return self.centre[half] + sign * d, log_slope
+            return self.centre[half] + sign * d, log_jacobian
         u = d / reach
         near = self.centre[half] + sign * np.where(np.isinf(reach), d, -reach * np.expm1(-u))
         x = np.where(u < 1, near, end - sign * reach * np.exp(-u))
         # The gap is that of x as rounded, which cancels the rounding in a density with a pole.
-        return x, log_slope + np.where(u < 1, -u, np.log(np.abs(end - x) / reach))
+        return x, log_jacobian + np.where(u < 1, -u, np.log(np.abs(end - x) / reach))
 
     def place(self, t: np.ndarray, half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        x, log_slope = self._point(t, half)
-        return x, self.log_density(x, half) + log_slope
+        x, log_jacobian = self._point(t, half)
+        return x, self.log_density(x, half) + log_jacobian
 
     @functools.cached_property
     def _edge(self) -> np.ndarray:
@@ -155,11 +155,11 @@ class Integrals(Outward):
         """What lies past the limit, where the integrand is continued as a power, and the doubt about that."""
         x, log_length, log_density = self._rim[:, :, halves]
         values = task.function(x, np.arange(len(halves)) // 2)
-        log_densities = log_density + log_length + np.log(np.abs(values))
-        decay = np.diff(log_densities, axis=0) / np.abs(np.diff(log_length, axis=0))
-        near, far = np.exp(log_densities[0]) / decay[:2]
+        logs = log_density + log_length + np.log(np.abs(values))
+        decay = np.diff(logs, axis=0) / np.abs(np.diff(log_length, axis=0))
+        near, far = np.exp(logs[0]) / decay[:2]
         # A function that starts only in the last stretch shows no trend, and its weight is next to nothing.
-        counts = (log_densities[0] > -np.inf) & (log_densities[1] > -np.inf) & (self.limit[halves] > 0)
+        counts = (logs[0] > -np.inf) & (logs[1] > -np.inf) & (self.limit[halves] > 0)
         is_endless = (decay[0] < 1e-7) | np.isinf(values[0])
         beyond = np.sign(values[0]) * np.where(is_endless, np.inf, near)
         of_logs = _polynomial_tail(-np.abs(log_length - log_length[0]), log_density + log_length, values)
@@ -194,12 +194,12 @@ def _polynomial_tail(u: np.ndarray, log_weights: np.ndarray, values: np.ndarray)
 
     u is the log of a distance, so f is a log or its square. A tiny shape puts much of their mean past the floats.
     """
-    rates, slopes = (np.diff(each, axis=0) / np.diff(u, axis=0) for each in (-log_weights, values))
-    bends, rate = np.diff(slopes, axis=0) / (u[2:] - u[:-2]), rates[0]
-    mean = values[0] + (slopes[0] - bends[0] * u[1]) / rate + 2 * bends[0] / rate**2
+    rates, differences = (np.diff(each, axis=0) / np.diff(u, axis=0) for each in (-log_weights, values))
+    bends, rate = np.diff(differences, axis=0) / (u[2:] - u[:-2]), rates[0]
+    mean = values[0] + (differences[0] - bends[0] * u[1]) / rate + 2 * bends[0] / rate**2
     # A cubic term must be negligible among the points, and out where the weight lies.
     cubic = np.abs((bends[1] - bends[0]) / u[3])
-    fits = (cubic * u[3] ** 2 < 1e-6 * np.abs(slopes[0])) & (cubic < 1e-3 * np.abs(mean) * rate**3)
+    fits = (cubic * u[3] ** 2 < 1e-6 * np.abs(differences[0])) & (cubic < 1e-3 * np.abs(mean) * rate**3)
     return np.where(fits & (np.ptp(rates, axis=0) < 1e-3 * rate), np.exp(log_weights[0]) * mean / rate, np.nan)
 
 

@@ -10,7 +10,7 @@ from jigo.numerics.roots import find_roots
 _FLAT = 1e-8
 
 
-def around_one_peak(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pieces:
+def around_one_mode(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pieces:
     """One piece for each member, by Newton's method on both ends. Members that do not settle are left out."""
     ends = profile.quantiles(which, np.stack([1 - prob, 1 + prob]) / 2).astype(float)
     bounds = np.stack([profile.lower[which], profile.upper[which]])
@@ -41,11 +41,11 @@ def around_one_peak(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Pi
         room, width = np.abs(bounds[:, open_] - x), x[1] - x[0]
         scale = np.minimum(room, width)
         here, near = profile.log_density(members, x), x - 1e-6 * outward * scale
-        slopes = (profile.log_density(members, near) - here) / (near - x)
+        derivatives = (profile.log_density(members, near) - here) / (near - x)
         density = np.exp(here + profile.log_stretch(members, x))
         short = prob[open_] - np.diff(profile.cdf(members, x), axis=0)[0]
-        determinant = density[1] * slopes[0] - density[0] * slopes[1]
-        steps = (short * slopes[::-1] + (here[1] - here[0]) * density[::-1]) / determinant
+        determinant = density[1] * derivatives[0] - density[0] * derivatives[1]
+        steps = (short * derivatives[::-1] + (here[1] - here[0]) * density[::-1]) / determinant
         moves = np.clip(steps * outward, -0.3 * width, width)
         bent = np.where(np.isinf(room), moves, -room * np.expm1(-np.clip(moves / room, -3, 20)))
         ends[:, open_] = x + outward * bent
@@ -68,8 +68,10 @@ def above_a_level(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Piec
         inner = (cell > 0) & (cell < len(x))
         sides = (cell[inner] - np.c_[[1, 0]], columns[place[inner]])
         crossed = level[place[inner]]
-        ends[inner], slopes = _crossings(profile, members[inner], x[sides], log_densities[sides] - crossed, crossed)
-        rates[inner] = np.nan_to_num(np.exp(crossed + profile.log_stretch(members[inner], ends[inner])) / slopes)
+        ends[inner], derivatives = _crossings(
+            profile, members[inner], x[sides], log_densities[sides] - crossed, crossed
+        )
+        rates[inner] = np.nan_to_num(np.exp(crossed + profile.log_stretch(members[inner], ends[inner])) / derivatives)
         below = profile.cdf(members, ends) if len(ends) else ends
         held = np.bincount(place[::2], below[1::2] - below[::2], len(columns))
         return Pieces(place[::2], ends[::2], ends[1::2]), held, np.bincount(place, rates, len(columns))
@@ -84,8 +86,10 @@ def above_a_level(profile: Profile, which: np.ndarray, prob: np.ndarray) -> Piec
     order = np.argsort(-lows, axis=0)
     needed = (np.cumsum(np.take_along_axis(cells, order, 0), axis=0) < prob).sum(0)
     start = lows[order[np.minimum(needed, len(order) - 1), everyone], everyone]
-    top = np.minimum(log_densities.max(0), 1e4)
-    level = find_roots(shortfall, top - 2e4, top + 1, np.where(np.isfinite(start), start, top - 3), tolerance=1e-9)
+    maximum = np.minimum(log_densities.max(0), 1e4)
+    level = find_roots(
+        shortfall, maximum - 2e4, maximum + 1, np.where(np.isfinite(start), start, maximum - 3), tolerance=1e-9
+    )
 
     pieces, held, _ = above(level, everyone)
     is_off = np.abs(held - prob) > 1e-7 * small

@@ -1,4 +1,4 @@
-"""A flat batch's density as a landscape: its log densities on a grid that holds every peak and valley."""
+"""A flat batch's log density on a grid that holds its every local maximum and minimum."""
 
 from __future__ import annotations
 
@@ -111,7 +111,7 @@ def landmarks(distribution: Univariate, levels: np.ndarray, with_edges: bool = F
 
 
 def _filled(log_densities: np.ndarray) -> np.ndarray:
-    """A log density that could not be worked out, as where a slope underflows, takes that of its neighbour."""
+    """A log density that could not be worked out, as where a derivative underflows, takes that of its neighbour."""
     for _ in range(2):
         last_known = np.maximum.accumulate(np.arange(len(log_densities))[:, None] * ~np.isnan(log_densities), axis=0)
         log_densities = np.take_along_axis(log_densities, last_known, 0)[::-1]
@@ -168,7 +168,7 @@ def profile_of(distribution: Univariate) -> Profile:
 def mode_of(distribution: Univariate) -> np.ndarray:
     """Each member's most probable value, for a flat batch. NaN marks a tie between separate values."""
     profile = profile_of(distribution)
-    modes = np.concatenate([_top(profile, which) for which in blocks(len(profile.lower), 64)])
+    modes = np.concatenate([_modes(profile, which) for which in blocks(len(profile.lower), 64)])
     if len(profile.atoms):
         # A probability and a density cannot be compared, so an atom among densities must hold a majority.
         heaviest, most = np.take_along_axis(profile.atoms, profile.masses.argmax(0)[None], 0)[0], profile.masses.max(0)
@@ -176,18 +176,18 @@ def mode_of(distribution: Univariate) -> np.ndarray:
     return np.where(np.isnan(modes), np.nan, profile.value(np.arange(len(modes)), modes))
 
 
-def _top(profile: Profile, which: np.ndarray) -> np.ndarray:
+def _modes(profile: Profile, which: np.ndarray) -> np.ndarray:
     x, log_densities = profile.landscape(which)
-    top = log_densities.max(0)
-    is_top = log_densities >= top - (1e-11 if profile.distribution.discrete else 1e-9)
-    first, last = np.where(is_top, x, np.inf).min(0), np.where(is_top, x, -np.inf).max(0)
-    peak = np.take_along_axis(x, log_densities.argmax(0)[None], 0)[0]
+    maximum = log_densities.max(0)
+    is_highest = log_densities >= maximum - (1e-11 if profile.distribution.discrete else 1e-9)
+    first, last = np.where(is_highest, x, np.inf).min(0), np.where(is_highest, x, -np.inf).max(0)
+    mode = np.take_along_axis(x, log_densities.argmax(0)[None], 0)[0]
     if profile.distribution.discrete:
-        below, above = (profile.log_density(which, np.round(peak) + k) for k in (0, 1))
-        return np.where(last - first > 2, np.nan, np.round(peak) + (above >= below - 1e-12) + 0.0)
-    peak = np.select([is_top[0], is_top[-1]], [profile.lower[which], profile.upper[which]], peak)
-    # Two tops are one if next to no probability lies between them, and two poles are a tie.
+        below, above = (profile.log_density(which, np.round(mode) + k) for k in (0, 1))
+        return np.where(last - first > 2, np.nan, np.round(mode) + (above >= below - 1e-12) + 0.0)
+    mode = np.select([is_highest[0], is_highest[-1]], [profile.lower[which], profile.upper[which]], mode)
+    # Two modes are one if next to no probability lies between them, and two poles are a tie.
     between = np.zeros(len(which))
     if len(apart := np.flatnonzero(first < last)):
         between[apart] = np.diff(profile.cdf(which[apart], np.stack([first[apart], last[apart]])), axis=0)[0]
-    return np.where(between > 1e-3, np.nan, peak)
+    return np.where(between > 1e-3, np.nan, mode)

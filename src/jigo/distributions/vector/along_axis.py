@@ -22,7 +22,7 @@ from jigo.expr import Axis, Expr, Operand, Value
 TOLERANCE = 1e-8
 
 
-class Vector:
+class GivenVector:
     """An attribute that reads the parameter of the same name, with a dict put in the labels' order."""
 
     def __set_name__(self, owner: type, name: str) -> None:

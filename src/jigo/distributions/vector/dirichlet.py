@@ -11,7 +11,7 @@ from jigo.distributions.continuous.gamma import Gamma
 from jigo.distributions.draws import log_gamma_draws
 from jigo.distributions.formulas import LARGE, usually
 from jigo.distributions.parameters import POSITIVE, PROBABILITY, Parameter
-from jigo.distributions.vector.along_axis import Vector, on_axes
+from jigo.distributions.vector.along_axis import GivenVector, on_axes
 from jigo.distributions.vector.multivariate import Multivariate, sum_of_others
 from jigo.expr import Value
 
@@ -20,7 +20,7 @@ class Dirichlet(Multivariate):
     """Shares with mean alpha / Σ alpha. One number serves for every element of a plate."""
 
     PARAMETERS = (Parameter("alpha", POSITIVE, rank=1),)
-    alpha = Vector()
+    alpha = GivenVector()
 
     def __init__(self, alpha: Value = None, *extra: Value) -> None:
         self._require("Dirichlet(alpha), with a list or a dict by label", [alpha], extra=extra)

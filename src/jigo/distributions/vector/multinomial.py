@@ -9,7 +9,7 @@ from jigo.distributions.discrete.binomial import Binomial
 from jigo.distributions.draws import binomial_draws
 from jigo.distributions.formulas import LARGE, log_poisson, usually
 from jigo.distributions.parameters import COUNT, PROBABILITY, Given, Parameter
-from jigo.distributions.vector.along_axis import Vector, on_axes
+from jigo.distributions.vector.along_axis import GivenVector, on_axes
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.expr import Value
 
@@ -20,7 +20,7 @@ class Multinomial(Multivariate):
     PARAMETERS = (Parameter("n", COUNT), Parameter("p", PROBABILITY, rank=1))
     discrete = True
     n = Given()
-    p = Vector()
+    p = GivenVector()
 
     def __init__(self, n: Value = None, p: Value = None, *extra: Value) -> None:
         self._require("Multinomial(n, p), with p a list or a dict by label", [n], [p], extra=extra)

@@ -81,10 +81,10 @@ class PlaneGrid:
             lines, members = self.density.slices(self.outer, self.x[lost]), np.arange(len(lost))
             z = centre[lost, None] + scale[lost, None] * FIRST
             modes = locate(lines, members, z, lines(members, z))
-            is_found = modes.top > -np.inf
+            is_found = modes.maximum > -np.inf
             lost = lost[is_found]
             centre[lost], scale[lost] = modes.mode[is_found], modes.scale[is_found]
-            log_masses[lost] = modes.top[is_found] + np.log(2.5 * scale[lost])
+            log_masses[lost] = modes.maximum[is_found] + np.log(2.5 * scale[lost])
             is_lost[lost] = False
         known = ~is_lost & np.isfinite(centre) & (scale > 0) & (scale < np.inf)
         spine = Spine(self.x[known], centre[known], scale[known]) if known.sum() > 3 else self.spine

@@ -1,12 +1,16 @@
 """What quadrature gives: an integral with its error, or a refusal with its reason."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jigo.errors import JigoError
-from jigo.numerics.quadrature.marginal import MarginalTable
+
+if TYPE_CHECKING:
+    from jigo.numerics.quadrature.marginal import MarginalTable
 
 WORST_ERROR = 1e-4
 NO_MASS = "no point with a positive density was found"
@@ -17,11 +21,7 @@ TOO_ROUGH = "the density is too rough or too oddly shaped to integrate to 1 part
 
 
 class Unreliable(JigoError):
-    """Quadrature cannot vouch for an answer. `reason` says why, in words for a user."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
-        self.reason = reason
+    """Quadrature cannot vouch for an answer. The message says why, in words for a user."""
 
 
 class Integral(ABC):

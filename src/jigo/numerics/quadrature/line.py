@@ -30,7 +30,7 @@ class LineIntegral(Integral):
         lines = density.plate(centre)
         for has_islands in (False, True):
             found = scan(lines, centre, has_islands=has_islands)
-            is_missing = found.modes.top == -np.inf
+            is_missing = found.modes.maximum == -np.inf
             if is_missing.any() and not has_islands and 1 < len(centre) <= _MOST_WITH_ISLANDS:
                 continue
             self._require(~is_missing, NO_MASS)
@@ -45,7 +45,7 @@ class LineIntegral(Integral):
                 raise Unreliable("the densities have hard edges, and are too many to search for mass beyond those")
         errors = panels.errors() + beyond + overflowed + 1e-11
         self._require(errors < WORST_ERROR, TOO_ROUGH)
-        log_normalisers = found.modes.top + panels.log_total
+        log_normalisers = found.modes.maximum + panels.log_total
         self.log_normaliser = log_normalisers if is_plate else float(log_normalisers[0])
         self.error, self.evaluations = float(errors.max()), density.evaluations
 
@@ -120,7 +120,7 @@ def _at_edges(panels: LogPanels) -> tuple[np.ndarray, bool]:
     middle = modes.mode + panels.total(panels.share * (panels.left + panels.right) / 2)
     spread = np.abs(z - np.abs(middle[members]))
     is_overflow = ((z > 330) & (z < 750) & (spread > 100)) | ((z > 36) & (z < 37.5) & (spread > 10))
-    shares = np.exp(panels.top[edges] - panels.log_total[members]) * spread
+    shares = np.exp(panels.maximum[edges] - panels.log_total[members]) * spread
     return np.bincount(members, is_overflow * shares, panels.size), bool((~is_overflow & _is_near(panels, edges)).any())
 
 
@@ -128,4 +128,4 @@ def _is_near(panels: LogPanels, edges: np.ndarray) -> np.ndarray:
     """Whether the density at an edge is not negligible, or it falls to 0 there within a few scales of its mode."""
     members = panels.members[edges]
     scale = panels.scan.modes.scale[members]
-    return (panels.top[edges] > -14) | (np.abs(panels.left[edges]) < 10 * scale)
+    return (panels.maximum[edges] > -14) | (np.abs(panels.left[edges]) < 10 * scale)

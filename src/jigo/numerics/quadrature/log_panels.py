@@ -20,9 +20,9 @@ _MOST_PANELS = 600
 
 
 class LogPanels(Panels):
-    """Each member's panels from left to right. Places are offsets from its mode, and values are less its top."""
+    """Each member's panels from left to right. Places are offsets from its mode, and values are less its maximum."""
 
-    COLUMNS = ("members", "left", "right", "values", "misfit", "top", "log_mass", "slack", "is_final")
+    COLUMNS = ("members", "left", "right", "values", "misfit", "maximum", "log_mass", "slack", "is_final")
     _trusted = 0.0
 
     def __init__(
@@ -37,7 +37,7 @@ class LogPanels(Panels):
         """The density is evaluated at the nodes of each panel, unless `values` has a row for it that is not NaN."""
         self.lines, self.scan = lines, scan
         self.members, self.left, self.right = members, left, right
-        width, mode, base = right - left, scan.modes.mode[members, None], scan.modes.top[members]
+        width, mode, base = right - left, scan.modes.mode[members, None], scan.modes.maximum[members]
         wanted = left[:, None] + width[:, None] * lobatto.NODES
         points = mode + wanted
         self.values = values = np.full(points.shape, np.nan) if values is None else values
@@ -47,28 +47,28 @@ class LogPanels(Panels):
         if (far := np.flatnonzero(new & (grain > 1e-12) & (grain < 2e-3))).size:
             values[far] = _unrounded(values[far], (wanted[far] - (points[far] - mode[far])) / width[far, None])
 
-        self.top = values.max(1)
-        is_empty = self.top == -np.inf
-        level = values - np.where(is_empty, 0, self.top)[:, None]
+        self.maximum = values.max(1)
+        is_empty = self.maximum == -np.inf
+        level = values - np.where(is_empty, 0, self.maximum)[:, None]
         density = np.exp(level)
         mean = density @ lobatto.WEIGHTS
-        self.log_mass = self.top + np.log(mean * width)
+        self.log_mass = self.maximum + np.log(mean * width)
         self.misfit = np.where(is_empty, 0, np.fmin(lobatto.misfit(level), np.inf))
         # The relative error of the mass. The rule has twice the degree of the polynomial, hence the square.
         of_rule = np.where(is_empty, 0, lobatto.misfit(density) / mean) ** 2
         self.slack = np.where(self.misfit < ROUGH, self.misfit + of_rule, 1 / np.maximum(mean, 1e-3))
-        self.is_final = (grain > 0.1) | (self.slack < 8 * EPSILON * np.abs(base + self.top))
+        self.is_final = (grain > 0.1) | (self.slack < 8 * EPSILON * np.abs(base + self.maximum))
 
     @classmethod
     def across(cls, lines: Lines, scan: LineScan, depth: float) -> LogPanels:
-        """Panels that widen away from each mode, as far as the mass above e^−depth, with edges at other peaks."""
+        """Panels that widen away from each mode, as far as the mass above e^−depth, with edges at other modes."""
         low, high = scan.reach(depth)
         scale = scan.modes.scale
         first, last = np.searchsorted(_EDGES, [np.nanmin(low / scale), np.nanmax(high / scale)])
         table = np.clip(scale[:, None] * _EDGES[max(first - 1, 0) : last + 1], low[:, None], high[:, None])
         members, edges = np.repeat(np.arange(len(table)), table.shape[1]), table.ravel()
-        if len(scan.peak_members):
-            members, edges = np.append(members, scan.peak_members.repeat(3)), np.append(edges, scan.peak_places)
+        if len(scan.other_members):
+            members, edges = np.append(members, scan.other_members.repeat(3)), np.append(edges, scan.other_places)
             order = np.lexsort((edges, members))
             members, edges = members[order], edges[order]
         keep = (members[1:] == members[:-1]) & (edges[1:] > edges[:-1])
@@ -89,22 +89,22 @@ class LogPanels(Panels):
         log_share = self.log_mass - self.log_total[self.members]
         self.share = np.exp(log_share)
         self.error = self.share * self.slack
-        # An unresolved peak may be the flank of another mode.
+        # An unresolved local maximum may be the flank of another mode.
         if (rough := np.flatnonzero((self.slack >= ROUGH) & ~self.is_final)).size:
             self.error[rough[self._hidden_rise(rough) + log_share[rough] > -NEGLIGIBLE_LOG_MASS]] = 1
 
     def _hidden_rise(self, which: np.ndarray) -> np.ndarray:
-        """How far above its top each panel may rise between its nodes; −inf if it has no peak."""
+        """How far above its maximum each panel may rise between its nodes; −inf if it has no local maximum."""
         before, after = np.maximum(which - 1, 0), np.minimum(which + 1, len(self.members) - 1)
         f = np.concatenate([self.values[before, -2:-1], self.values[which], self.values[after, 1:2]], 1)
         f[(before == which) | (self.members[before] != self.members[which]), 0] = np.inf
         f[(after == which) | (self.members[after] != self.members[which]), -1] = np.inf
         left, middle, right = f[:, :-2], f[:, 1:-1], f[:, 2:]
-        # Beside an edge, a top that is nearly level with one neighbour hides nothing.
+        # Beside an edge, a local maximum that is nearly level with one neighbour hides nothing.
         step = middle - np.minimum(left, right)
-        is_peak = middle - np.maximum(left, right) > np.where(step < np.inf, -1e-9, 1e-3)
-        is_peak &= step > 0.1
-        return np.where(is_peak, middle + HIDDEN_RISE * step, -np.inf).max(1) - self.top[which]
+        is_maximum = middle - np.maximum(left, right) > np.where(step < np.inf, -1e-9, 1e-3)
+        is_maximum &= step > 0.1
+        return np.where(is_maximum, middle + HIDDEN_RISE * step, -np.inf).max(1) - self.maximum[which]
 
     def settle(
         self, is_wanting: Callable[[LogPanels], np.ndarray], rounds: int = _ROUNDS, trusted: float = 0
@@ -124,7 +124,7 @@ class LogPanels(Panels):
         cuts = _cuts(self.values[which])
         edges = self.left[which, None] * (1 - cuts) + self.right[which, None] * cuts
         values = np.full((len(which), 4, lobatto.SIZE), np.nan)
-        if (known := (self.misfit[which] < self._trusted) & (self.top[which] > -np.inf)).any():
+        if (known := (self.misfit[which] < self._trusted) & (self.maximum[which] > -np.inf)).any():
             t = cuts[known, :-1, None] + np.diff(cuts[known])[..., None] * lobatto.NODES
             coefficients = (self.values[which[known]] @ lobatto.TO_COEFFICIENTS).T
             values[known] = lobatto.polynomial(coefficients[..., None, None], t)
@@ -138,7 +138,7 @@ class LogPanels(Panels):
 
     def errors(self) -> np.ndarray:
         """Each member's relative error, from its panels and from the rounding of its values."""
-        return self.total(self.error) + EPSILON * (50 + 2 * np.abs(self.scan.modes.top + self.log_total))
+        return self.total(self.error) + EPSILON * (50 + 2 * np.abs(self.scan.modes.maximum + self.log_total))
 
     def smoothed(self) -> np.ndarray:
         """The normalised log density at the nodes, with each rough panel levelled."""

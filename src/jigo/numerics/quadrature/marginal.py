@@ -20,7 +20,7 @@ _LONGEST_FALL = 36.0  # of the log density, that one rule can integrate
 class MarginalTable:
     """A batch of `shape`. Each method takes the members' indices, and points of the same shape.
 
-    The log density is tabulated down to e^−depth, and continued by its slope from there.
+    The log density is tabulated down to e^−depth, and continued by its derivative from there.
     """
 
     @np.errstate(all="ignore")
@@ -29,7 +29,7 @@ class MarginalTable:
     ) -> None:
         def is_wanting(panels: LogPanels) -> np.ndarray:
             scale = scan.modes.scale[panels.members]
-            log_density = panels.top + np.log(scale) - panels.log_total[panels.members]
+            log_density = panels.maximum + np.log(scale) - panels.log_total[panels.members]
             nearby = np.where(panels.misfit < np.inf, np.maximum(panels.share, np.exp(log_density) / 10), 0)
             is_wide = panels.right - panels.left > (scale + np.abs(panels.left)) / 20
             is_misfit = (panels.misfit > 100 * tolerance) & (
@@ -40,7 +40,7 @@ class MarginalTable:
         self.shape = shape
         self._panels = panels = LogPanels.across(lines, scan, depth).settle(is_wanting, trusted=tolerance / 10)
         del panels.lines  # so that the table neither holds the data nor fails to pickle
-        self.log_normaliser = scan.modes.top + panels.log_total
+        self.log_normaliser = scan.modes.maximum + panels.log_total
         self._modes = scan.modes.mode
         self._everyone = everyone = np.arange(panels.size)
 
@@ -54,7 +54,7 @@ class MarginalTable:
         values, left, right = panels.smoothed(), panels.left, panels.right
         # A density that falls to 0 at an edge is negligible just short of it.
         outside = np.column_stack([left[first], right[last]]) + scan.modes.scale[:, None] * [-1e-3, 1e-3]
-        is_cut = (panels.misfit >= ROUGH) | (panels.top > -20)
+        is_cut = (panels.misfit >= ROUGH) | (panels.maximum > -20)
         has_edge = np.array([is_cut[first], is_cut[last]]) | (
             -np.inf == lines(everyone, self._modes[:, None] + outside).T
         )
@@ -108,8 +108,8 @@ class MarginalTable:
         length = np.minimum(high - low, _LONGEST_FALL * (self._right[panel] - self._left[panel]) / np.abs(rise))
         start = np.where(rise > 0, high - length, low)
         values = self._inside(panel, start + np.multiply.outer(lobatto.NODES, length))
-        top = np.maximum(values.max(0), -1e300)
-        return top + np.log(np.tensordot(lobatto.WEIGHTS, np.exp(values - top), 1) * length)
+        maximum = np.maximum(values.max(0), -1e300)
+        return maximum + np.log(np.tensordot(lobatto.WEIGHTS, np.exp(values - maximum), 1) * length)
 
     @np.errstate(all="ignore")
     def log_density(self, members: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -166,7 +166,7 @@ class MarginalTable:
     @cached_property
     @np.errstate(all="ignore")
     def modes(self) -> np.ndarray:
-        """Every member's highest point, or NaN where its top is level."""
+        """Every member's highest point, or NaN where it is level there."""
         panel = self._first + by_member(self._members, self._values.max(1), -np.inf).argmax(1)
         # The highest node may be an end, with the mode just inside the next panel.
         panels = np.clip(panel + np.arange(-1, 2)[:, None], self._first, self._last)
@@ -182,8 +182,10 @@ class MarginalTable:
             t = np.clip(t - np.where(curvature < 0, lobatto.polynomial(first, t) / curvature, 0), 0, 1)
         offsets = self._left[panels] + t * (self._right - self._left)[panels]
         best = offsets[self._inside(panels, offsets).argmax(0), self._everyone]
-        is_top = self._values.min(1) > self._values[panel].max(1)[self._members] - 1e-12
-        is_level = np.bincount(self._members, is_top * (self._right - self._left)) > self._panels.scan.modes.scale / 100
+        is_highest = self._values.min(1) > self._values[panel].max(1)[self._members] - 1e-12
+        is_level = (
+            np.bincount(self._members, is_highest * (self._right - self._left)) > self._panels.scan.modes.scale / 100
+        )
         return np.where(is_level, np.nan, self._modes + best)
 
     @cached_property

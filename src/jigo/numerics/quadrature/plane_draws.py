@@ -31,11 +31,11 @@ class PlaneDraws:
         self._cells = np.flatnonzero(corners.max(0) > -27)
         a, b, c, d = corners = corners[:, self._cells]
         self._blend = a, b - a, c - a, a - b - c + d
-        self._top = corners.max(0)
+        self._maximum = corners.max(0)
         self._set_margin(_corners(bend).max(0)[self._cells] / 6 + 0.01)
 
     def _set_margin(self, margin: np.ndarray) -> None:
-        self._margin, self._roof = margin, self._top + np.minimum(margin, 3)
+        self._margin, self._roof = margin, self._maximum + np.minimum(margin, 3)
         weights = np.exp(self._roof)
         self._tries = float(weights.sum())  # for each draw
         self._picker = Picker(np.zeros(len(weights), dtype=int), weights, 1)

@@ -67,7 +67,7 @@ class _Slices:
     def __init__(
         self, density: CountedDensity, axis: int, spine: Spine, axes: tuple[SinhAxis, ...], modes: LineModes
     ) -> None:
-        self._density, self._axis, self._spine, self._axes, self._floor = density, axis, spine, axes, modes.top
+        self._density, self._axis, self._spine, self._axes, self._floor = density, axis, spine, axes, modes.maximum
         self._limit = density.evaluations + _MOST_POINTS
         centre, scale = spine.at(modes.mode)
         self._known = np.array([modes.mode, centre, np.log(scale)])
@@ -112,7 +112,9 @@ class _Slices:
                 return log_masses
         lines = self._density.slices(self._axis, x[todo])
         found = scan(lines, centre[todo], scale[todo])
-        top = found.modes.top
-        correct(found.modes.mode, found.modes.scale, top > -np.inf)
-        log_masses[todo] = top + settled(lines, found, 1e-8, rounds=12).log_total if top.max() > -np.inf else top
+        maximum = found.modes.maximum
+        correct(found.modes.mode, found.modes.scale, maximum > -np.inf)
+        log_masses[todo] = (
+            maximum + settled(lines, found, 1e-8, rounds=12).log_total if maximum.max() > -np.inf else maximum
+        )
         return np.fmax(log_masses, -np.inf)

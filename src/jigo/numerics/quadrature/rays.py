@@ -6,13 +6,13 @@ from jigo.numerics.quadrature.density import CountedDensity
 from jigo.numerics.quadrature.grid import PlaneGrid
 from jigo.numerics.quadrature.integral import NO_DECAY, NO_MASS, OTHER_MODE, Unreliable
 from jigo.numerics.quadrature.plane_modes import climb
-from jigo.numerics.quadrature.scan import FIRST, ladder, peaks
+from jigo.numerics.quadrature.scan import FIRST, ladder, local_maxima
 
 _DEPTH = 17.0
 _AXES = np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]])
 _RADII = np.append(0, ladder((2, 3e2, 1.45), (4e2, 1e8, 1.9), (3e8, 1e14, 30)))
 _LOG_RINGS = np.log(_RADII * np.gradient(_RADII) + 1e-300)  # each radius's share of area, over 2π
-# A ray that passes another mode by 15° peaks about one step below its top. More allows for its shape.
+# A ray that passes another mode by 15° rises to about one step below it. More allows for its shape.
 _RISE = 10.0
 _FINE = ladder((1e-6, 0.1, 2), (0.1, 100, 1.1), (100, 1e12, 2))
 
@@ -26,7 +26,7 @@ _COMPASS = _compass(12)
 
 
 def start(density: CountedDensity, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The best point on the axes through the centre, with a frame and its log density, and the peaks on those axes."""
+    """The best point on the axes through the centre, with a frame and its log density, and the local maxima there."""
     points = centre + FIRST[:, None] * _AXES[:2, None]
     f = density.at(points)
     middle = len(FIRST) // 2
@@ -45,7 +45,7 @@ def start(density: CountedDensity, centre: np.ndarray) -> tuple[np.ndarray, np.n
     scales = np.where(bend > 0.1, steps[first] / np.sqrt(np.where(bend < np.inf, bend, 100)), 1)
     scales = np.where(first > 0, np.maximum(scales, steps[first - 1] / np.sqrt(1 + 1e-9 * abs(level))), scales)
     best = int(f.argmax()) if 0 < f.argmax() % len(FIRST) < len(FIRST) - 1 else middle
-    points, f, leads = points.reshape(-1, 2), f.ravel(), points[peaks(f, f.max() - 1e3)]
+    points, f, leads = points.reshape(-1, 2), f.ravel(), points[local_maxima(f, f.max() - 1e3)]
     return points[[best]], np.diag(scales)[None], f[[best]], leads
 
 
@@ -73,17 +73,17 @@ def search(grid: PlaneGrid, mode: np.ndarray, frame: np.ndarray, leads: np.ndarr
     log_area = np.log(2 * np.pi * abs(np.linalg.det(frame)))
     floor = grid.log_total - log_area - _DEPTH
     shares = f + _LOG_RINGS + log_area - grid.log_total
-    is_peak = np.zeros(f.shape, dtype=bool)
-    is_peak[peaks(f, floor, _RISE)] = True
-    is_out = is_peak | (shares > -30)
+    is_maximum = np.zeros(f.shape, dtype=bool)
+    is_maximum[local_maxima(f, floor, _RISE)] = True
+    is_out = is_maximum | (shares > -30)
     is_out[is_out] = ~grid.holds(points[is_out], f[is_out])
-    if (is_peak := is_peak & is_out).any():
-        frames = np.tile(frame, (is_peak.sum(), 1, 1))
-        tops, frames, log_densities = climb(
-            lambda _, x: grid.density.at(x), points[is_peak], frames, f[is_peak], grid.holds
+    if (is_maximum := is_maximum & is_out).any():
+        frames = np.tile(frame, (is_maximum.sum(), 1, 1))
+        places, frames, log_densities = climb(
+            lambda _, x: grid.density.at(x), points[is_maximum], frames, f[is_maximum], grid.holds
         )
         widths = np.maximum(np.log(2 * np.pi * np.abs(np.linalg.det(frames))), log_area)
-        if (~grid.holds(tops, log_densities) & (log_densities + widths > grid.log_total - _DEPTH)).any():
+        if (~grid.holds(places, log_densities) & (log_densities + widths > grid.log_total - _DEPTH)).any():
             raise Unreliable(OTHER_MODE)
     # The other rays may follow a thin ridge, and so do not stand for their neighbourhood.
     return float(np.exp(shares)[: len(_COMPASS)][is_out[: len(_COMPASS)]].sum() / len(_COMPASS))

@@ -22,12 +22,12 @@ def rough_masses(log_densities: Members, starts: np.ndarray) -> tuple[np.ndarray
     if size == 1:
         z = starts + FIRST
         modes = locate(lambda some, x: finite(some, x[..., None]), members, z, finite(members, z[..., None]))
-        log_values, volumes, tops = modes.top, modes.scale, modes.mode[:, None]
+        log_values, volumes, places = modes.maximum, modes.scale, modes.mode[:, None]
     else:
-        log_values, volumes, tops = finite(members, starts), np.zeros(len(starts)), starts.copy()
+        log_values, volumes, places = finite(members, starts), np.zeros(len(starts)), starts.copy()
         if len(alive := np.flatnonzero(log_values > -np.inf)):
             frames = np.tile(np.eye(2), (len(alive), 1, 1))
             found = climb(lambda k, x: finite(alive[k], x), starts[alive], frames, log_values[alive])
-            tops[alive], frames, log_values[alive] = found
+            places[alive], frames, log_values[alive] = found
             volumes[alive] = np.abs(np.linalg.det(frames))
-    return np.where(log_values > -np.inf, log_values + np.log(volumes) + size * np.log(2 * np.pi) / 2, -np.inf), tops
+    return np.where(log_values > -np.inf, log_values + np.log(volumes) + size * np.log(2 * np.pi) / 2, -np.inf), places

@@ -44,18 +44,18 @@ class RowIntegrals:
     def __init__(self, axis: SinhAxis, centre: np.ndarray, scale: np.ndarray, values: np.ndarray) -> None:
         self.axis, self.centre, self.scale = axis, centre, scale
         if (np.abs(centre) > 1e7 * scale).any():
-            # Far from 0 the rounding of the points matters, and is undone along the slope.
+            # Far from 0 the rounding of the points matters, and is undone along the derivative.
             offsets = scale[:, None] * axis.z
             shifts = axis.z - ((centre[:, None] + offsets) - centre[:, None]) / scale[:, None]
             change = shifts * np.gradient(values, axis.z, axis=1)
             values = values + np.where(np.abs(change) < 0.1, change, 0)
         self.values = values
         self.log_terms = values + axis.log_widths
-        self._top = np.maximum(self.log_terms.max(1), -1e300)
-        terms = np.exp(self.log_terms - self._top[:, None])
+        self._maximum = np.maximum(self.log_terms.max(1), -1e300)
+        terms = np.exp(self.log_terms - self._maximum[:, None])
         total = terms.sum(1)
         self.shares = terms / np.maximum(total, 1)[:, None]
-        self.log_mass = self._top + np.log(total * scale)
+        self.log_mass = self._maximum + np.log(total * scale)
 
     @cached_property
     def error(self) -> np.ndarray:
@@ -74,8 +74,8 @@ class RowIntegrals:
         information = 4 * (root[:, 1:] - root[:, :-1]) ** 2 / (z[1:] - z[:-1])
         total = information.sum(1)
         centre, scale = information @ (z[1:] + z[:-1]) / (2 * total), total**-0.5
-        best, top = self.values.argmax(1), self.values.max(1)
-        is_lost = (self.shares.max(1) > 0.75) | (np.maximum(self.values[:, 0], self.values[:, -1]) >= top - 0.5)
+        best, maximum = self.values.argmax(1), self.values.max(1)
+        is_lost = (self.shares.max(1) > 0.75) | (np.maximum(self.values[:, 0], self.values[:, -1]) >= maximum - 0.5)
         ceiling = self.log_mass.copy()
         if len(lost := np.flatnonzero(is_lost)):
             around = np.clip(best[lost], 1, len(z) - 2) + np.arange(-1, 2)[:, None]

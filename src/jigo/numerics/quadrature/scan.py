@@ -1,13 +1,12 @@
-"""Where the mass of many functions of one variable lies: a mode, a scale, the other peaks and the reach."""
-
-from dataclasses import dataclass
+"""Where the mass of many functions of one variable lies: a mode, a scale, the other modes and the reach."""
 
 import numpy as np
 
 from jigo.limits import NEGLIGIBLE_LOG_MASS
 from jigo.numerics.quadrature.density import Lines
+from jigo.records import record
 
-# A peak seen from afar may rise by so many times the step from its lower neighbour.
+# A mode seen from afar may rise by so many times the step from its lower neighbour.
 HIDDEN_RISE = 100.0
 _ZOOMS = 40
 
@@ -24,38 +23,38 @@ def both_ways(distances: np.ndarray) -> np.ndarray:
 FIRST = both_ways(ladder((1e-13, 2e-3, 30), (1e-2, 1e2, 2), (2e2, 1e15, 12)))
 _ZOOM = both_ways(ladder((1e-10, 1e-3, 10), (2e-3, 0.3, 3)))
 _EVEN = np.linspace(0, 1, 11)
-# A second bump of the same width shows as a peak at any ratio under 2; narrower ones need finer steps.
+# A second bump of the same width shows as a local maximum at any ratio under 2; narrower ones need finer steps.
 _SCAN = both_ways(ladder((1, 1e3, 1.3), (1.2e3, 1e9, 1.8), (2e9, 1e19, 10)))
 # An island gives no sign of itself from outside.
 _FINE = both_ways(ladder((1e-9, 1e-2, 1.3), (1e-2, 1e4, 1.01), (1e4, 1e19, 1.3)))
 
 
-@dataclass
+@record
 class LineModes:
-    """A point near the top of each function, its log density, and a width like a Normal's sd."""
+    """A point near the mode of each function, the log density there, and a width like a Normal's sd."""
 
     mode: np.ndarray
-    top: np.ndarray
+    maximum: np.ndarray
     scale: np.ndarray
 
 
 def locate(lines: Lines, members: np.ndarray, z: np.ndarray, f: np.ndarray) -> LineModes:
-    """Zooms in on the best of sorted points z with values f, until several lie within 1 of the top."""
+    """Zooms in on the best of sorted points z with values f, until several lie within 1 of the maximum."""
     modes = LineModes(*np.empty((3, len(z))))
     unsolved = np.arange(len(z))
     for _ in range(_ZOOMS):
         rows, columns, best = np.arange(len(z)), np.arange(z.shape[1]), f.argmax(1)
-        mode, top = z[rows, best], f[rows, best]
-        is_low, is_left = f < (top - 1 - 1e-13 * np.abs(top))[:, None], columns < best[:, None]
+        mode, maximum = z[rows, best], f[rows, best]
+        is_low, is_left = f < (maximum - 1 - 1e-13 * np.abs(maximum))[:, None], columns < best[:, None]
         before, after = ((is_low & is_left) * columns).max(1), np.where(is_low & ~is_left, columns, columns[-1]).min(1)
         low, high = z[rows, before], z[rows, after]
         width, plateau = high - low, z[rows, after - 1] - z[rows, before + 1]
-        modes.mode[unsolved], modes.top[unsolved] = mode, top
+        modes.mode[unsolved], modes.maximum[unsolved] = mode, maximum
         modes.scale[unsolved] = np.maximum(np.sqrt(np.abs(width * plateau)) / 2.8, 0.1 * width)
-        is_open = (plateau < 0.15 * width) & (width > 1e-14 * np.abs(mode)) & (top > -np.inf)
+        is_open = (plateau < 0.15 * width) & (width > 1e-14 * np.abs(mode)) & (maximum > -np.inf)
         if not is_open.any():
             break
-        guess = vertex(low, mode, high, f[rows, before], top, f[rows, after])[0]
+        guess = vertex(low, mode, high, f[rows, before], maximum, f[rows, after])[0]
         guess = np.where((low < guess) & (guess < high), guess, mode)
         z = np.concatenate([guess[:, None] + width[:, None] * _ZOOM, low[:, None] + width[:, None] * _EVEN], 1)
         z[:, 0] = mode
@@ -73,7 +72,7 @@ def vertex(*points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return b + step, fb + curvature * step * step / 2, curvature
 
 
-def peaks(f: np.ndarray, floor: np.ndarray | float, rise: float = HIDDEN_RISE) -> tuple[np.ndarray, np.ndarray]:
+def local_maxima(f: np.ndarray, floor: np.ndarray | float, rise: float = HIDDEN_RISE) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the local maxima that might rise above each row's floor."""
     rows, columns = np.nonzero((f[:, 1:-1] > f[:, :-2]) & (f[:, 1:-1] >= f[:, 2:]))
     log_density = f[rows, columns + 1]
@@ -82,19 +81,19 @@ def peaks(f: np.ndarray, floor: np.ndarray | float, rise: float = HIDDEN_RISE) -
     return rows[matters], columns[matters] + 1
 
 
-@dataclass
+@record
 class LineScan:
     """What scans of every scale show. Places are offsets from the mode."""
 
     modes: LineModes
     steps: np.ndarray  # of the scan about the mode, in scales
     log_densities: np.ndarray  # (members, steps)
-    peak_members: np.ndarray
-    peak_places: np.ndarray  # (peaks, 3): each other peak between its neighbours
+    other_members: np.ndarray  # the member that each other mode belongs to
+    other_places: np.ndarray  # (modes, 3): each other mode between its neighbours
 
     def __post_init__(self) -> None:
         # The mass about each point of the scan, roughly, as a log ratio to that about the mode.
-        self._shares = self.log_densities - self.modes.top[:, None] + np.log(np.maximum(np.abs(self.steps), 1))
+        self._shares = self.log_densities - self.modes.maximum[:, None] + np.log(np.maximum(np.abs(self.steps), 1))
 
     def reach(self, depth: float) -> tuple[np.ndarray, np.ndarray]:
         """The offsets between which lies all mass above e^−depth."""
@@ -106,8 +105,8 @@ class LineScan:
             # A density that stops where it is already negligible has overflowed, and has no edge to find.
             has_overflowed = (shares[rows, beyond] == -np.inf) & (shares[rows, last] < -NEGLIGIBLE_LOG_MASS)
             ends.append(steps[np.where(has_overflowed, last, beyond)] * self.modes.scale)
-        np.minimum.at(ends[0], self.peak_members, self.peak_places[:, 0])
-        np.maximum.at(ends[1], self.peak_members, self.peak_places[:, 2])
+        np.minimum.at(ends[0], self.other_members, self.other_places[:, 0])
+        np.maximum.at(ends[1], self.other_members, self.other_places[:, 2])
         return ends[0], ends[1]
 
     def beyond(self) -> np.ndarray:
@@ -132,16 +131,16 @@ def scan(lines: Lines, centre: np.ndarray, unit: np.ndarray | float = 1.0, has_i
         if (f > -np.inf).any():
             break
     modes = locate(lines, members, z, f)
-    mode, floor = modes.mode, modes.top - NEGLIGIBLE_LOG_MASS
+    mode, floor = modes.mode, modes.maximum - NEGLIGIBLE_LOG_MASS
     steps = _FINE if has_islands else _SCAN
     around = mode[:, None] + modes.scale[:, None] * steps
     log_densities = lines(members, around)
     owners, found = [], []
     for points, values in ((z, f), (around, log_densities)):
-        rows, columns = peaks(values, floor)
+        rows, columns = local_maxima(values, floor)
         offsets = points[rows[:, None], columns[:, None] + np.arange(-1, 2)] - mode[rows, None]
         is_other = np.abs(offsets[:, 1]) > 2 * modes.scale[rows]
-        is_other &= (offsets[:, 0] * offsets[:, 2] > 0) | (values[rows, columns] > modes.top[rows])
+        is_other &= (offsets[:, 0] * offsets[:, 2] > 0) | (values[rows, columns] > modes.maximum[rows])
         owners.append(rows[is_other])
         found.append(offsets[is_other])
     return LineScan(modes, steps, log_densities, np.concatenate(owners), np.concatenate(found))

@@ -1,18 +1,17 @@
 """A log density continued beyond its last panel.
 
-At a distance d from the mode, past the last panel's end at r, its slope is −decay/r · (d/r)^(power − 1).
+At a distance d from the mode, past the last panel's end at r, its derivative is −decay/r · (d/r)^(power − 1).
 Power 0 is a power law, 1 an exponential tail and 2 a Normal one. Masses are exact for 0 and 1, and
 the first terms of an asymptotic series otherwise.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from jigo.numerics import lobatto
+from jigo.records import record
 
 
-@dataclass
+@record
 class Tail:
     """One side of each member. `at_reach`, the log density there, is −inf where the density ends at an edge."""
 

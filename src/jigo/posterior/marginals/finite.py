@@ -9,8 +9,7 @@ from functools import reduce
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Bernoulli, Categorical, Tallied, Univariate
-from jigo.distributions.numerical.compound import Compound
+from jigo.distributions import Bernoulli, Categorical, Tallied, Univariate, numerical
 from jigo.expr import Axes, Axis, Expr
 from jigo.limits import MEMORY_BLOCK
 from jigo.model import Variable, parameters_of
@@ -71,7 +70,7 @@ def mixed_over_outcomes(family: Univariate, axes: Axes, graph: DrawGraph) -> Uni
     # An impossible outcome may have invalid parameters, so it borrows those of the likeliest.
     index = np.indices(weights.shape)
     index[0] = np.where(weights > 0, index[0], weights.argmax(0))
-    return Compound(given.members((1, *weights.shape), (0, *index)), weights)
+    return numerical.Compound(given.members((1, *weights.shape), (0, *index)), weights)
 
 
 def _table(roots: Sequence[Expr], axes: Axes, graph: DrawGraph, by_draws: bool) -> _OutcomeTable | None:

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Bernoulli, Categorical, Distribution
-from jigo.distributions.numerical.empirical import Empirical
+from jigo.distributions import Bernoulli, Categorical, Distribution, numerical
 from jigo.engine import concrete
 from jigo.errors import JigoError
 from jigo.model import Labelled
@@ -121,7 +120,7 @@ class Marginals:
             draws = checked_draws(self.value, graph)
         (lower, upper), has_moments = graph.ends(x, axes), has_all_moments(x, graph)
         return MarginalForm(
-            Empirical(draws, lower, upper, is_whole(x, graph), self.outcomes, has_moments), "monte carlo"
+            numerical.Empirical(draws, lower, upper, is_whole(x, graph), self.outcomes, has_moments), "monte carlo"
         )
 
     @property

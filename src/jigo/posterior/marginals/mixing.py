@@ -9,8 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Univariate
-from jigo.distributions.numerical.compound import Compound
+from jigo.distributions import Univariate, numerical
 from jigo.engine import WeightedNodes, concrete
 from jigo.engine.batches import Values
 from jigo.expr import Axes, Expr
@@ -58,17 +57,18 @@ def mixed_over_nodes(family: Univariate, axes: Axes, nodes: WeightedNodes, plate
     conditional = at_nodes(family, axes, nodes, points)
     if len(points) == 1:
         return conditional.members((1, *shape), 0)
-    return Compound(conditional, weights if places is None else weights[:, places])
+    return numerical.Compound(conditional, weights if places is None else weights[:, places])
 
 
 def _rule_for(family: Univariate, axes: Axes, nodes: WeightedNodes, places: np.ndarray | None) -> _Cubature | None:
     shape = ex.shape_of(axes)
 
-    def member(rule: _Cubature, number: int) -> Compound:
+    def member(rule: _Cubature, number: int) -> numerical.Compound:
         some, index = family, np.unravel_index(number, shape)
         for axis, at in zip(axes, index, strict=True):
             some = _at(some, axis, int(at))
-        return Compound(at_nodes(some, (), nodes, rule[0]), rule[1] if places is None else rule[1][:, places[index]])
+        weights = rule[1] if places is None else rule[1][:, places[index]]
+        return numerical.Compound(at_nodes(some, (), nodes, rule[0]), weights)
 
     size, full, short = math.prod(shape), (nodes.points, nodes.weights), nodes.coarse()
     work = len(full[0]) * ex.work([*map(ex.as_expr, parameters_of(family))]) / max(size, 1)

@@ -11,9 +11,6 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Univariate
-from jigo.distributions.summaries.averages import Task
-from jigo.distributions.summaries.expectation import average_of, blocks
-from jigo.distributions.summaries.memberwise import Memberwise
 from jigo.expr import Axes, Expr
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.marginals.functions import FunctionOfPart
@@ -35,6 +32,10 @@ def exact_moment(x: Expr, axes: Axes, graph: DrawGraph, order: int) -> np.ndarra
 
 def average(marginal: Univariate, function: Callable[[np.ndarray], np.ndarray], breaks: list[np.ndarray]) -> np.ndarray:
     """E function(X) for each member. The function takes arrays shaped (n, *batch), and may turn at `breaks`."""
+    from jigo.distributions.summaries.averages import Task
+    from jigo.distributions.summaries.expectation import average_of, blocks
+    from jigo.distributions.summaries.memberwise import Memberwise
+
     flat, shape = marginal.flattened(), marginal.batch_shape
     usual = np.broadcast_to(flat.some_point(), flat.batch_shape).astype(float).reshape(shape)
     each, averaged = Memberwise(function, shape, usual), average_of(flat)

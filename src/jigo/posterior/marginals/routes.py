@@ -8,9 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Bernoulli, Univariate
-from jigo.distributions.numerical.combination import Combination
-from jigo.distributions.numerical.empirical import Empirical
+from jigo.distributions import Bernoulli, Univariate, numerical
 from jigo.expr import Axes, Expr, Op
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.marginals.closed_forms import closed_form, unknowns_in
@@ -47,7 +45,7 @@ def marginal_of(x: Expr, axes: Axes, graph: DrawGraph) -> MarginalForm | None:
     """By the first route that serves, or None where only draws can tell."""
     x = graph.resolved(x)
     if not x.unknowns:
-        return MarginalForm(Empirical(values := ex.array(x, axes)[None], values[0], values[0]), "exact")
+        return MarginalForm(numerical.Empirical(values := ex.array(x, axes)[None], values[0], values[0]), "exact")
     if graph.is_sampled(x):
         return None
     for attempt in (
@@ -142,10 +140,10 @@ def _of_pair(x: Expr, axes: Axes, graph: DrawGraph) -> MarginalForm | None:
         not (a and b)
         or a.is_integral
         or b.is_integral
-        or not Combination.supports(a.distribution, b.distribution, sign)
+        or not numerical.Combination.supports(a.distribution, b.distribution, sign)
     ):
         return None
-    return MarginalForm(Combination(a.distribution, b.distribution, sign), "quadrature", is_integral=True)
+    return MarginalForm(numerical.Combination(a.distribution, b.distribution, sign), "quadrature", is_integral=True)
 
 
 def _of_tidier(x: Expr, axes: Axes, graph: DrawGraph) -> MarginalForm | None:

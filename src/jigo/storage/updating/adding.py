@@ -15,7 +15,7 @@ from jigo.model.frame import table_after
 from jigo.posterior.record import Record, Statistics
 from jigo.statistics.accumulator import ImpossibleRow
 from jigo.statistics.splitting import key_columns, need_for_rows, row_columns
-from jigo.statistics.statements import Rows, reductions_of
+from jigo.statistics.statements import BoundRows, reductions_of
 from jigo.storage.updating.rebuilding import binder_on
 from jigo.tables.stored import Columns, appended, as_data, taken, values_in
 
@@ -72,7 +72,7 @@ def summed(model: Model, record: Record, columns: Columns, counts: np.ndarray) -
     examples, cell = _cells(model, columns, new + len(record.counts))
     statistics = {}
     for observation, reduction in zip(bound.joint.observations, reductions_of(model), strict=True):
-        name, rows = observation.name, Rows(binder, observation)
+        name, rows = observation.name, BoundRows(binder, observation)
         weights = np.append(counts, np.zeros(len(record.counts)))[rows.places]
         try:
             found, digest = reduction.of_rows(rows, cell[rows.places], weights), digest_of(bound, observation, weights)

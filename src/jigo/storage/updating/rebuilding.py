@@ -17,7 +17,7 @@ from jigo.model.formulas import Formulas
 from jigo.model.timelines import Step, Timeline
 from jigo.posterior.record import Batch, Record
 from jigo.statistics.splitting import summaries_of
-from jigo.statistics.statements import Rows, reductions_of
+from jigo.statistics.statements import BoundRows, reductions_of
 from jigo.tables.stored import as_data
 
 
@@ -47,7 +47,7 @@ def bind_record(model: Model, record: Record) -> BoundModel:
         name, statistics = example.name, record.statistics[example.name]
         present = example.axes[0].labels
         missing[name] = 0 if present is None else int(record.counts.sum() - record.counts[present].sum())
-        rows, kept = Rows(binder, example), reduction.accumulator(statistics.arrays, statistics.log_constant)
+        rows, kept = BoundRows(binder, example), reduction.accumulator(statistics.arrays, statistics.log_constant)
         terms = reduction.terms(rows, kept.renumbered(np.searchsorted(rows.places, np.arange(len(record.counts)))))
         observations += [each for each in terms if isinstance(each, Variable)]
         factors += [each for each in terms if isinstance(each, Factor)]

@@ -21,7 +21,7 @@ STEP = "Conjugate update"
 
 
 @record
-class Conditional:
+class ConjugateConditional:
     """An unknown given its children, and their density with it integrated out."""
 
     variable: Variable
@@ -67,7 +67,7 @@ def _kind(family: Distribution) -> str:
     return family.family if not parts else f"truncated {parts}" if isinstance(family, Truncated) else f"{parts}-mixture"
 
 
-def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> Conditional:
+def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> ConjugateConditional:
     """Raises Declined unless the prior is conjugate to every child."""
     if variable.ordered:
         raise Declined("ordered", kind_of(variable))
@@ -103,7 +103,9 @@ def conditional(variable: Variable, children: Sequence[Variable | Factor]) -> Co
     pooling = update.pooling
     if pooling and form is RATE:
         pooling = replace(pooling, unit=f"units of {words[1]}")
-    return Conditional(replace(variable, distribution=update.posterior), marginal, form.rule.format(*words), pooling)
+    return ConjugateConditional(
+        replace(variable, distribution=update.posterior), marginal, form.rule.format(*words), pooling
+    )
 
 
 def _respelled(prior: Distribution, is_mean: bool) -> Distribution:
