@@ -3,13 +3,19 @@
 The messages may be reworded at any time. Programs and tests should read the codes, which docs/checks.md lists.
 """
 
+from __future__ import annotations
+
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from jigo.engine.part import Part
 
 
-class Fault(StrEnum):
-    """The check that a run failed."""
+class FaultCode(StrEnum):
+    """The check that a run failed, or why a solver made none."""
 
+    UNSUITED = "unsuited"
     LOW_ESS = "low_ess"
     HIGH_RHAT = "high_rhat"
     MISSED_MODE = "missed_mode"
@@ -22,17 +28,21 @@ class Fault(StrEnum):
 
 
 # More draws will not cure these, but a change to the sampler may.
-NEED_REPAIR = frozenset({Fault.DIVERGENCES, Fault.STUCK_CHAIN, Fault.SHORT_BURN_IN})
+NEED_REPAIR = frozenset({FaultCode.DIVERGENCES, FaultCode.STUCK_CHAIN, FaultCode.SHORT_BURN_IN})
 # Only a change to the model will cure these.
-FINAL = frozenset({Fault.LABEL_SWITCHING, Fault.TOO_MANY_MODES, Fault.STUCK_FLAG})
+FINAL = frozenset({FaultCode.LABEL_SWITCHING, FaultCode.TOO_MANY_MODES, FaultCode.STUCK_FLAG})
 
 
-class Finding(NamedTuple):
-    """A fault, with a clause that describes it and a sentence that tells the user what to do."""
+class Fault(NamedTuple):
+    """Why a solver cannot vouch for an answer: a clause, and a sentence that tells the user what to do.
 
-    fault: Fault
+    `part` holds the draws that failed, if it got as far as making some.
+    """
+
+    code: FaultCode
     complaint: str
-    remedy: str
+    remedy: str = ""
+    part: Part | None = None
 
 
 class Repair(NamedTuple):

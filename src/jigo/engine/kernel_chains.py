@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from jigo.engine.compiled import Compiled, target_of
-from jigo.engine.faults import Fault, Repair
+from jigo.engine.faults import FaultCode, Repair
 from jigo.engine.modes.warp_u import WarpU
 from jigo.engine.modes.weighing import mode_of, weighed
 from jigo.engine.retry import Progress
@@ -70,7 +70,7 @@ class KernelChains:
 
     def repair(self, verdict: Verdict) -> Repair | None:
         if not verdict.needs_repair:
-            return self._regrouped() if verdict.fault is Fault.HIGH_RHAT else None
+            return self._regrouped() if verdict.fault is FaultCode.HIGH_RHAT else None
         is_near = 0 < verdict.divergent.mean() <= NEARLY_CURED
         if len(self._acceptances) <= (0 if is_near else 1):
             return None

@@ -20,6 +20,16 @@ if TYPE_CHECKING:
 
 
 @record
+class Budget:
+    """What a solver is asked for. One that `is_last` has no other to hand over to, and so tries for longer."""
+
+    chains: int
+    draws: int
+    check: bool
+    is_last: bool = True
+
+
+@record
 class WeightedNodes:
     """Points at which a weighted sum gives a part's expectations, with no Monte Carlo error.
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.diagnostics import diagnose
-from jigo.engine.faults import Fault, Repair
+from jigo.engine.faults import FaultCode, Repair
 from jigo.engine.parts import SampledPart, sampled_in
 from jigo.engine.retry import Sampled
 from jigo.engine.solving import solve
@@ -107,7 +107,7 @@ def restored(
         **{name: statistics[name] for name in _STATISTICS},
     )
     diagnostics = {x: diagnose(values[x].reshape(*shape, *ex.shape_of(x.axes))) for x in judged}
-    fault = Fault(facts["fault"]) if facts.get("fault") else None
+    fault = FaultCode(facts["fault"]) if facts.get("fault") else None
     verdict = Verdict(diagnostics, divergent, facts["invalid"], facts["complaint"], facts["remedy"], fault)
     own = {each.value: values[each.value] for each in chains.joint.unknowns}
     return SampledPart(Sampled(chains, run, own, verdict, repairs_from(facts)))

@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jigo.engine.faults import Repair
 from jigo.engine.modes.switching import may_have_switched
-from jigo.engine.part import Part
-from jigo.engine.parts import LaplacePart, QuadraturePart, SampledPart, laplace_note
+from jigo.engine.part import Budget, Part
+from jigo.engine.parts import LaplacePart, QuadraturePart, laplace_note
 from jigo.engine.quadrature import integrated
 from jigo.model import Joint, Variable
 from jigo.numerics.quadrature import Unreliable
 from jigo.planner import Density, Note, Plan, group_effects, listed, quadrature_notes, sampling_notes
-
-if TYPE_CHECKING:
-    from jigo.engine.retry import Chains
-
-FOR_DIAGNOSIS = 100  # draws of a fit that is sure to be refused
 
 # An earlier fit's draws of an unknown, shaped (draw, *its value's axes), from which NUTS may start.
 Earlier = Callable[[Variable], np.ndarray | None]
@@ -59,7 +51,7 @@ def solve(
     elif part := saved(rest):
         parts.append(part)
     elif rest.unknowns:
-        part, tried = _sampled(rest, plan.method, chains, draws, seed, check, earlier)
+        part, tried = _sampled(rest, plan.method, Budget(chains, draws, check), seed, earlier)
         parts, notes = [*parts, part], [*notes, *tried]
     return parts, notes
 
@@ -85,60 +77,29 @@ def planned_notes(plan: Plan) -> list[Note]:
 
 
 def _sampled(
-    joint: Joint,
-    method: str,
-    chains: int,
-    draws: int,
-    seed: np.random.SeedSequence,
-    check: bool,
-    earlier: Earlier | None,
+    joint: Joint, method: str, budget: Budget, seed: np.random.SeedSequence, earlier: Earlier | None
 ) -> tuple[Part, list[Note]]:
     from jigo.engine.compile_progress import sampling_progress
-    from jigo.engine.retry import until_it_passes
-    from jigo.engine.survey import Survey
+    from jigo.engine.ladder import descend
+    from jigo.engine.problem import Problem
     from jigo.planner.coordinates.standardised import Unstandardised, unstandardised
 
-    make_chains = _sampler(method, _has_discrete(joint))
     known = {each.value: x for each in joint.unknowns if earlier and (x := earlier(each)) is not None}
 
-    def sample(form: Unstandardised, *tried: Repair) -> tuple[Part, list[Note]]:
-        for_survey, for_chains = seed.spawn(2)
+    def sample(form: Unstandardised) -> tuple[Part, list[Note]]:
+        starts = form.from_declared(known) if len(known) == len(joint.unknowns) else None
         with sampling_progress() as report:
-            survey = Survey(form.joint, method == "auto", for_survey)
-            survey.earlier = form.from_declared(known) if len(known) == len(joint.unknowns) else None
-            started = make_chains(survey, chains, for_chains, report)
-            count = min(draws, FOR_DIAGNOSIS) if check and survey.fault else draws
-            found = until_it_passes(started, count, check, lambda x, run: survey.judge(x, run, form.as_declared(x)))
-        if form.forms and ((check and not found.verdict.passes) or form.has_lost_digits(found.values)):
-            fault = found.verdict.complaint or "a spread was lost in rounding beside its location"
-            repair = Repair("as_written", f"{fault}, so it began again with the effects as written")
-            return sample(Unstandardised(joint, {}), repair)
-        found = replace(found, values=form.as_declared(found.values), repairs=[*tried, *found.repairs], survey=survey)
-        return SampledPart(found), [*form.notes(), *survey.notes()]
+            part, notes = descend(Problem(form, method, seed.spawn(1)[0], report, starts), budget)
+        if form.forms and (
+            (budget.check and part.failure) or form.has_lost_digits(form.from_declared(part.draws(seed, 0)))
+        ):
+            fault = part.failure.complaint if part.failure else "a spread was lost in rounding beside its location"
+            text = f"At first {fault}, so it began again with the effects as written."
+            part, notes = sample(Unstandardised(joint, {}))
+            return part, [Note("Repair", text, code="as_written"), *notes]
+        return part, [*form.notes(), *notes]
 
     return sample(unstandardised(joint, method))
-
-
-def _sampler(method: str, has_discrete: bool) -> Callable[..., Chains]:
-    """What makes the chains from (survey, chains, seed, progress). Each is imported late, as it loads machine code."""
-    if method == "gibbs" or (method == "metropolis" and has_discrete):
-        from jigo.engine.gibbs.sweeping import GibbsChains, MetropolisWithinGibbs
-
-        return GibbsChains if method == "gibbs" else MetropolisWithinGibbs
-    if has_discrete:
-        from jigo.engine.gibbs.alternating import alternating_chains
-
-        return alternating_chains
-    from jigo.engine.kernel_chains import MetropolisChains
-    from jigo.engine.nuts_chains import NutsChains
-    from jigo.engine.planned_chains import PlannedChains
-
-    samplers: dict[str, Callable[..., Chains]] = {
-        "auto": PlannedChains,
-        "nuts": NutsChains,
-        "metropolis": MetropolisChains,
-    }
-    return samplers[method]
 
 
 def _has_discrete(joint: Joint) -> bool:

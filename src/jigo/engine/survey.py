@@ -13,7 +13,7 @@ from jigo.engine.compiled import Compiled
 from jigo.engine.discrete.continuous_surrogate import ContinuousSurrogate
 from jigo.engine.discrete.starts import flags_of, likely_draws
 from jigo.engine.discrete.stuck_flags import stuck_flag
-from jigo.engine.faults import Fault, Finding
+from jigo.engine.faults import Fault, FaultCode
 from jigo.engine.impropriety import refuse_infinite_mass
 from jigo.engine.modes.initial_points import nearby
 from jigo.engine.modes.line_probes import AT_THE_MODE, Climber, balanced_scale
@@ -49,7 +49,7 @@ class Survey:
         self.modes: Sequence[Mode] = []
         self.by_outcome: ByOutcome | None = None
         self.earlier: Values | None = None  # an earlier fit's draws
-        self.fault: Finding | None = None
+        self.fault: Fault | None = None
         self.search: ModeSearch | None = None
         self._surrogate: ContinuousSurrogate | None = None
         self._surveyed = joint
@@ -153,7 +153,7 @@ class Survey:
             return verdict
         remedy = "Narrow the priors of what is switched on and off" if self.by_outcome else ONE_MODE
         remedy += "." if self.planned else ', or use method="auto", which weights them.'
-        if verdict.fault is Fault.HIGH_RHAT:
+        if verdict.fault is FaultCode.HIGH_RHAT:
             return replace(verdict, remedy=f"The posterior has {len(self.modes)} separate modes. {remedy}")
         if self._surrogate and self._surrogate.held and len(self.modes) <= len(transitions.ending):
             return verdict  # each mode had a chain, and the shares are only those at the held values
@@ -167,7 +167,9 @@ class Survey:
                     f"a mode of {self._differing(mode, self.modes[int(visits.argmax())])} holds about {mode.share:.1%} "
                     f"of the mass, but {visited:.1%} of the draws"
                 )
-                return replace(verdict, fault=Fault.MISSED_MODE, complaint=complaint, remedy=remedy, shortfall=np.inf)
+                return replace(
+                    verdict, fault=FaultCode.MISSED_MODE, complaint=complaint, remedy=remedy, shortfall=np.inf
+                )
         return verdict
 
     def notes(self) -> list[Note]:
@@ -198,7 +200,7 @@ class Survey:
             )
         return [Note("Search", f"{text}.{unseen}", code="one_mode" if kept == 1 else "several_modes")]
 
-    def _switching(self, candidates: list[Candidate]) -> Finding | None:
+    def _switching(self, candidates: list[Candidate]) -> Fault | None:
         level = [
             each.position
             for each in candidates[:MOST_MODES]
@@ -206,12 +208,12 @@ class Survey:
         ]
         return switching(self._surveyed, self.compiled.unknowns(np.array(level)))
 
-    def _too_many(self, candidates: list[Candidate]) -> Finding | None:
+    def _too_many(self, candidates: list[Candidate]) -> Fault | None:
         if len(candidates) <= MOST_MODES:
             return None
         name = self._differing(*(Gaussian(each.position, np.asarray(candidates[0].widths)) for each in candidates[:2]))
-        return Finding(
-            Fault.TOO_MANY_MODES,
+        return Fault(
+            FaultCode.TOO_MANY_MODES,
             f"the posterior has more than {MOST_MODES} separate modes, such as in {name}, which is too many to weigh",
             "Use priors that rule most of them out: make an unknown whose sign is arbitrary positive, for one.",
         )

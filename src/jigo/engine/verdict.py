@@ -10,7 +10,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.diagnostics import Diagnostics, diagnose
 from jigo.distributions import Mixture
-from jigo.engine.faults import FINAL, NEED_REPAIR, Fault, Finding
+from jigo.engine.faults import FINAL, NEED_REPAIR, Fault, FaultCode
 from jigo.engine.modes.switching import switching
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree
@@ -37,7 +37,7 @@ class Verdict:
     invalid: int  # trajectories that ended where a parameter was out of its domain
     complaint: str = ""
     remedy: str = ""
-    fault: Fault | None = None
+    fault: FaultCode | None = None
     shortfall: float = 1.0
 
     @property
@@ -52,9 +52,9 @@ class Verdict:
     def is_final(self) -> bool:
         return self.fault in FINAL
 
-    def failing(self, finding: Finding) -> Verdict:
+    def failing(self, finding: Fault) -> Verdict:
         """The same diagnostics, with this fault."""
-        return replace(self, fault=finding.fault, complaint=finding.complaint, remedy=finding.remedy)
+        return replace(self, fault=finding.code, complaint=finding.complaint, remedy=finding.remedy)
 
 
 def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transitions, excuse: bool = True) -> Verdict:
@@ -81,12 +81,12 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
         remedy = "Look for a prior or a likelihood that pins it to one value, or for a hard edge that it sits on."
         if worst.distribution.discrete:  # or else it would have been excused
             remedy = "The chains hold different values, which may be separate modes. Rule some out with its prior."
-        return Verdict(*found, f"a chain never moved in {name}", remedy, Fault.STUCK_CHAIN)
+        return Verdict(*found, f"a chain never moved in {name}", remedy, FaultCode.STUCK_CHAIN)
     if divergent.mean() > MOST_DIVERGENT:
         complaint = f"{divergent.sum():,} of {divergent.size:,} transitions diverged"
         suspect = _where_it_diverges(joint, draws, divergent)
         remedy = f"The posterior bends too sharply in {suspect}: give it a prior that keeps it from extreme values."
-        return Verdict(*found, f"{complaint}, most of all at extreme {suspect}", remedy, Fault.DIVERGENCES)
+        return Verdict(*found, f"{complaint}, most of all at extreme {suspect}", remedy, FaultCode.DIVERGENCES)
     if shortfall <= 1:
         return Verdict(*found)
     if disagrees := not figures.rhat[index] < MOST_RHAT:
@@ -103,7 +103,7 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
         remedy = "Ask for more draws, or give it a tighter prior."
     if not worst.distribution.proper:
         remedy += " Its prior is flat, so the posterior may be improper."
-    return Verdict(*found, complaint, remedy, Fault.HIGH_RHAT if disagrees else Fault.LOW_ESS, shortfall)
+    return Verdict(*found, complaint, remedy, FaultCode.HIGH_RHAT if disagrees else FaultCode.LOW_ESS, shortfall)
 
 
 def is_certain(draws: np.ndarray) -> np.ndarray:

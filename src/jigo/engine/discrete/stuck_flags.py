@@ -13,7 +13,7 @@ from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
 from jigo.engine.discrete.coordinates import given_the_discrete
 from jigo.engine.discrete.starts import flagged_effects
-from jigo.engine.faults import Fault, Finding
+from jigo.engine.faults import Fault, FaultCode
 from jigo.engine.verdict import CERTAIN
 from jigo.expr import Expr, shape_of
 from jigo.limits import CHECK_WORK
@@ -27,7 +27,7 @@ MATTERS, TOO_LITTLE = 0.02, 0.2
 DENSITIES = 300  # evaluations that one flag takes at one draw
 
 
-def stuck_flag(joint: Joint, values: Values) -> Finding | None:
+def stuck_flag(joint: Joint, values: Values) -> Fault | None:
     """The first flag that is stuck, if any is."""
     pairs = [(flag, x) for flag, x in flagged_effects(joint) if not (x.ordered or x.distribution.rank)]
     if not pairs:
@@ -67,11 +67,11 @@ def _chance_on(compiled: Compiled, positions: np.ndarray, flag: int, effect: int
     return float(np.median(expit(on - off)))
 
 
-def _fault(flag: Variable, effect: Variable, element: int, held: int, other: float) -> Finding:
+def _fault(flag: Variable, effect: Variable, element: int, held: int, other: float) -> Fault:
     chosen = np.arange(flag.value.size) == element
     place = first_place(chosen.reshape(shape_of(flag.value.axes)), flag.value.axes)[1]
-    return Finding(
-        Fault.STUCK_FLAG,
+    return Fault(
+        FaultCode.STUCK_FLAG,
         f"{flag.name}{place} is stuck at {held}, though it should be {1 - held} in about {other:.0%} of the draws",
         f"The prior of {effect.name} is so much wider than the data allow that the flag cannot switch. Narrow it, "
         "or standardise the predictors.",

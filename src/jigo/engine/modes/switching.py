@@ -10,7 +10,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Mixture
-from jigo.engine.faults import Fault, Finding
+from jigo.engine.faults import Fault, FaultCode
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree, parameters_of
 from jigo.planner import listed
@@ -25,7 +25,7 @@ MIRRORED = 0.15
 BALANCED = 0.1
 
 
-def switching(joint: Joint, points: Mapping[Expr, np.ndarray]) -> Finding | None:
+def switching(joint: Joint, points: Mapping[Expr, np.ndarray]) -> Fault | None:
     """The fault, if two of these points, each from a mode of its own, are mirror images."""
     for group in _exchangeable(joint):
         for a, b in combinations(_rows(group, points), 2):
@@ -49,9 +49,9 @@ def _rows(group: list[Variable], points: Mapping[Expr, np.ndarray]) -> np.ndarra
     return np.concatenate([points[each.value].reshape(-1, each.value.size) for each in group], axis=1)
 
 
-def _fault(names: str) -> Finding:
-    return Finding(
-        Fault.LABEL_SWITCHING,
+def _fault(names: str) -> Fault:
+    return Fault(
+        FaultCode.LABEL_SWITCHING,
         f"there is label switching in {names}: the mixture fits as well with its components swapped",
         "No component has a meaning of its own until they are told apart. Declare their locations as one "
         'unknown with ordered=True, as in jg.prior("mu", ..., per=component, ordered=True).',

@@ -10,7 +10,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import DiscreteUniform, Flat
-from jigo.engine.faults import Fault, Finding, Repair
+from jigo.engine.faults import Fault, FaultCode, Repair
 from jigo.engine.retry import until_it_passes
 from jigo.engine.verdict import Verdict, is_certain, judge
 from jigo.expr import Axis, Expr
@@ -43,7 +43,7 @@ class Checked:
     unjudged: Sequence[str]
     complaint: str
     remedy: str = ""
-    fault: Fault | None = None
+    fault: FaultCode | None = None
 
 
 def variables_of(shapes: Mapping[str, tuple[int, ...]]) -> list[Variable]:
@@ -105,7 +105,7 @@ class UserChains:
         return {each.value: flat(each, draws) for each, draws in self._split(transitions).items()}
 
     def repair(self, verdict: Verdict) -> Repair | None:
-        is_early = verdict.fault is Fault.SHORT_BURN_IN
+        is_early = verdict.fault is FaultCode.SHORT_BURN_IN
         return Repair("longer_burn_in", "those draws added to the burn-in") if is_early else None
 
     def notes(self) -> Sequence[Note]:
@@ -134,9 +134,9 @@ class UserChains:
             if verdict.passes:
                 break
         if early := next((each.name for each, part in draws.items() if _is_early(part)), None):
-            return verdict.failing(Finding(Fault.SHORT_BURN_IN, f"a chain was still arriving in {early}", EARLY))
+            return verdict.failing(Fault(FaultCode.SHORT_BURN_IN, f"a chain was still arriving in {early}", EARLY))
         stuck, apart, slow = self._remedies
-        remedy = stuck if verdict.needs_repair else apart if verdict.fault is Fault.HIGH_RHAT else slow
+        remedy = stuck if verdict.needs_repair else apart if verdict.fault is FaultCode.HIGH_RHAT else slow
         return replace(verdict, remedy=remedy)
 
 
