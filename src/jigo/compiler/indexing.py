@@ -5,10 +5,9 @@ from functools import partial
 
 from jigo import expr as ex
 from jigo.compiler.ir import Lanes
-from jigo.compiler.layout import is_positions
 from jigo.compiler.memory import Integer, Memory, Place, VectorStart
 from jigo.compiler.schedule import main_axis
-from jigo.expr import Axis, Expr
+from jigo.expr import Axis, Expr, is_positions
 
 
 def fold(values: Lanes, width: int, combine: Callable[[Lanes, Lanes], Lanes] = Lanes.__add__) -> Lanes:

@@ -13,7 +13,8 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.compiler.schedule import LOG_PRODUCT, by_length, find_sinks, is_reduction
-from jigo.expr import Axis, Expr
+from jigo.compiler.steps import steps_in
+from jigo.expr import Axis, Expr, is_positions
 from jigo.expr.sizes import is_any_size
 
 # A loop along a long axis works on several registers at once, which hides the latency of polynomials.
@@ -31,10 +32,16 @@ class KernelLayout:
 
     def __init__(self, outputs: Sequence[Expr], unknowns: Sequence[Expr], width: int) -> None:
         self.outputs, self.unknowns, self.width = outputs, unknowns, width
-        self.nodes = ex.walk([*unknowns, *outputs])
+        outer = ex.walk([*unknowns, *outputs])
+        self.steps = steps_in(outer)
+        self.nodes = list(dict.fromkeys([*outer, *(x for step in self.steps.values() for x in step.nodes)]))
         self.axes = by_length(list({axis for x in self.nodes for axis in x.axes}))
         self.unrolled = _unrolled_axes(self.nodes)
-        self.sinks = find_sinks(self.nodes, outputs, self.unrolled)
+        self.sinks = find_sinks(outer, outputs, self.unrolled)
+        in_memory = [step for step in self.steps.values() if not step.fits_registers]
+        self.step_sinks = {step: find_sinks(step.nodes, step.following, self.unrolled) for step in in_memory}
+        sinks = [*self.sinks, *(x for each in self.step_sinks.values() for x in each)]
+        given = [x for step in in_memory for x in step.placeholders]
         indices = dict.fromkeys(x.args[1] for x in self.nodes if x.op in (ex.TAKE, ex.SCATTER))
         numbers = {arg for x in self.nodes for arg in (x.args[:1] if x.op in (ex.TAKE, ex.SCATTER) else x.args)}
         numbers.update(outputs)
@@ -43,8 +50,8 @@ class KernelLayout:
         entries += [("output", number) for number in range(1, len(outputs))]
         entries += [("index", x) for x in indices if x.op is ex.KNOWN and not is_positions(x)]
         entries += [("data", x) for x in self.nodes if x.op is ex.KNOWN and x in numbers]
-        entries += [("scratch", x) for x in (*unknowns, *self.sinks) if x.axes]
-        entries += [("partial", x) for x in self.sinks if is_reduction(x)]
+        entries += [("scratch", x) for x in (*unknowns, *given, *sinks) if x.axes]
+        entries += [("partial", x) for x in sinks if is_reduction(x)]
         self.slots = {entry: slot for slot, entry in enumerate(entries)}
 
     def lanes(self, axis: Axis) -> int:
@@ -63,6 +70,7 @@ class KernelLayout:
                 x.op,
                 x.detail if x.op is ex.CONSTANT else is_positions(x) if not x.args else number.get(x.detail),
                 *map(number.get, (*x.args, *x.axes)),
+                *([self.steps[x.op.recurrence].signature(number)] if isinstance(x.op, ex.Scan) else ()),
             )
             for x in self.nodes
         ]
@@ -81,18 +89,18 @@ class KernelLayout:
             elif kind == "output":
                 table[slot], output = output, output + self.outputs[x].size
             elif kind in ("scratch", "partial"):
-                size = self._padded(x) if kind == "scratch" else x.size * self.width * (1 + (x.op is LOG_PRODUCT))
+                size = self.padded(x) if kind == "scratch" else x.size * self.width * (1 + (x.op is LOG_PRODUCT))
                 table[slot], scratch = scratch, scratch + _aligned(size)
             else:
                 arrays.append((end, kind, x))
-                table[slot], end = end, end + _aligned(self._padded(x))
+                table[slot], end = end, end + _aligned(self.padded(x))
         arena = aligned_zeros(end)
         arena[: len(table)].view(np.int64)[:] = table
         for start, kind, x in arrays:
-            self._store(x, arena[start:].view(np.int32 if kind == "index" else float)[: self._padded(x)])
+            self._store(x, arena[start:].view(np.int32 if kind == "index" else float)[: self.padded(x)])
         return arena, scratch
 
-    def _padded(self, x: Expr) -> int:
+    def padded(self, x: Expr) -> int:
         if not x.axes:
             return 1
         main, *inner = by_length(x.axes)
@@ -114,11 +122,6 @@ class KernelLayout:
 
 def is_long(axis: Axis) -> bool:
     return axis.size >= LONG_AXIS or is_any_size(axis)
-
-
-def is_positions(x: Expr) -> bool:
-    """Whether x only counts along its axis, so that as an index it needs no memory."""
-    return x.op is ex.KNOWN and len(x.axes) == 1 and vars(x.axes[0]).get("positions") is x
 
 
 def aligned_zeros(size: int) -> np.ndarray:

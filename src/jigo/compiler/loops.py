@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
-
 import jigo.compiler.special  # noqa: F401  (its rules)
 from jigo import expr as ex
 from jigo.compiler.elementary import decay_of, log_of_product, times_factors
@@ -12,8 +10,19 @@ from jigo.compiler.indexing import Indexed, fold
 from jigo.compiler.ir import IRFunction, Lanes
 from jigo.compiler.layout import KernelLayout, is_long
 from jigo.compiler.memory import Integer, Memory, Place, VectorStart
+from jigo.compiler.recurrences import run_scans
 from jigo.compiler.routines import ROUTINES
-from jigo.compiler.schedule import LOG_PRODUCT, Stage, by_length, domain, is_reduction, is_routine, main_axis, schedule
+from jigo.compiler.schedule import (
+    LOG_PRODUCT,
+    REDUCTIONS,
+    Stage,
+    by_length,
+    domain,
+    is_reduction,
+    is_routine,
+    main_axis,
+    schedule,
+)
 from jigo.expr import Axis, Expr, Op
 
 NAME = "kernel"
@@ -39,14 +48,12 @@ end:
   ret void
 }}"""
 
-# How each reduction combines two values, and the value that changes nothing.
-_REDUCTIONS: dict[ex.Primitive, tuple[Op, float]] = {ex.TOTAL: (ex.add, 0.0), ex.LARGEST: (ex.maximum, -np.inf)}
-
 
 def generate(layout: KernelLayout) -> str:
     """The text of the module."""
     for x in layout.nodes:
-        if x.op not in Lanes.rules if isinstance(x.op, Op) else is_routine(x) and x.op not in ROUTINES:
+        has_code = x.op in ROUTINES or isinstance(x.op, ex.Scan)
+        if x.op not in Lanes.rules if isinstance(x.op, Op) else is_routine(x) and not has_code:
             raise x.op.lacks("machine code")
     return _Generator(layout).module() + BATCH
 
@@ -60,25 +67,31 @@ class _Generator:
     def module(self) -> str:
         for x in self.layout.unknowns:
             self._exchange(self.memory.input(x), x, inwards=True)
-        for stage in schedule(self.layout.sinks, self.layout.unrolled):
+        self.run(self.layout.sinks)
+        value, *arrays = self.layout.outputs
+        for number, x in enumerate(arrays, 1):
+            self._exchange(self.memory.output(number), x, inwards=False)
+        self.code.effect(f"ret double {self.value(value, {}).real.lane(0)}")
+        return self.code.module(SIGNATURE)
+
+    def run(self, sinks: Sequence[Expr]) -> None:
+        """Compute and store the sinks, stage by stage."""
+        for stage in schedule(sinks, self.layout.unrolled):
             if stage.axis:
                 self._loop(stage, stage.axis)
             else:
                 for x in stage.sinks:
-                    if is_routine(x):
+                    if isinstance(x.op, ex.Scan):
+                        run_scans(self, x, stage.sinks)
+                    elif is_routine(x):
                         ROUTINES[x.op](self.memory, x)
                     elif x.op is ex.SCATTER:
                         self._clear(x)
                         self._write(x, {}, None)
                     else:
-                        self._value(x, {})
+                        self.value(x, {})
                     self.stored.add(x)
             self.stored.update(stage.sinks)
-        value, *arrays = self.layout.outputs
-        for number, x in enumerate(arrays, 1):
-            self._exchange(self.memory.output(number), x, inwards=False)
-        self.code.effect(f"ret double {self._value(value, {}).real.lane(0)}")
-        return self.code.module(SIGNATURE)
 
     def _exchange(self, flat: str, x: Expr, inwards: bool) -> None:
         """Copy x between its padded array and the caller's flat one."""
@@ -91,7 +104,7 @@ class _Generator:
         if not x.axes and inwards:
             self.code.available[x, ()] = memory.load(flat)
         elif not x.axes:
-            memory.store(flat, self._value(x, {}))
+            memory.store(flat, self.value(x, {}))
         elif len(x.axes) == 1:
             to, source = ends({x.axes[0]: 0})
             memory.copy(to, source, memory.size(x.axes[0]))
@@ -141,7 +154,7 @@ class _Generator:
             for pointer, start in zip(self._product(x), (1, 0), strict=True):
                 memory.store(pointer, self.code.lanes(start, self.layout.width))
         elif is_reduction(x):
-            neutral = self.code.lanes(_REDUCTIONS[x.op][1], self.layout.width)
+            neutral = self.code.lanes(REDUCTIONS[x.op][1], self.layout.width)
             memory.each(x.axes, {}, lambda place: memory.store(self._partial(x, place), neutral))
         elif x.op is ex.SCATTER:
             main, *inner = by_length(x.axes)
@@ -160,17 +173,17 @@ class _Generator:
         width = self.layout.lanes(along) if along else 1
 
         def operand(y: Expr, neutral: float | None) -> Lanes:
-            values = self.code.lanes(self._value(y, place).real, width)
+            values = self.code.lanes(self.value(y, place).real, width)
             return values if live is None or neutral is None else ex.where(live, values, neutral)
 
         if x.op is LOG_PRODUCT:
-            factors = 1 + decay_of(self.code.lanes(self._value(x.args[0], place).real, width))
+            factors = 1 + decay_of(self.code.lanes(self.value(x.args[0], place).real, width))
             factors = fold(factors if live is None else ex.where(live, factors, 1), self.layout.width, ex.multiply)
             mantissa, exponent = self._held_product(x)
             for pointer, part in zip(self._product(x), times_factors(mantissa, exponent, factors), strict=True):
                 self.memory.store(pointer, part)
         elif is_reduction(x):
-            combine, neutral = _REDUCTIONS[x.op]
+            combine, neutral = REDUCTIONS[x.op]
             part, pointer = fold(operand(x.args[0], neutral), self.layout.width, combine), self._partial(x, place)
             self.memory.store(pointer, combine(self.memory.load(pointer, part.width), part))
         elif x.op is ex.SCATTER:
@@ -182,7 +195,7 @@ class _Generator:
         if x.op is LOG_PRODUCT:
             result = fold(log_of_product(*self._held_product(x)), 1)
         else:
-            result = fold(self.memory.load(self._partial(x, place), self.layout.width), 1, _REDUCTIONS[x.op][0])
+            result = fold(self.memory.load(self._partial(x, place), self.layout.width), 1, REDUCTIONS[x.op][0])
         if x.axes:
             self.memory.store(self.memory.address(x, place), result)
         else:
@@ -196,9 +209,9 @@ class _Generator:
         if not self.layout.unrolled.issuperset(inner):
             for x in ex.walk(roots, self._inputs):
                 if all(axis in place and axis not in inner for axis in x.axes):
-                    self._value(x, place)
+                    self.value(x, place)
 
-    def _value(self, root: Expr, place: Place) -> Lanes:
+    def value(self, root: Expr, place: Place) -> Lanes:
         def key(x: Expr) -> tuple:
             return x, tuple(place[axis] for axis in x.axes)
 
@@ -226,12 +239,12 @@ class _Generator:
 
     def _reduce_inner(self, x: Expr, place: Place) -> Lanes:
         """A sum or maximum along an inner axis, lane by lane."""
-        (combine, neutral), axis = _REDUCTIONS[x.op], x.detail
+        (combine, neutral), axis = REDUCTIONS[x.op], x.detail
         main = main_axis(x.axes)
         assert main is not None
 
         def step(i: Integer, result: Lanes) -> list[Lanes]:
-            return [combine(result, self._value(x.args[0], {**place, axis: i}))]
+            return [combine(result, self.value(x.args[0], {**place, axis: i}))]
 
         result = self.code.lanes(neutral, self.layout.lanes(main))
         if axis not in self.layout.unrolled:

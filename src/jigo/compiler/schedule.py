@@ -5,6 +5,7 @@ a loop leaves behind: a sum along the main axis, a scatter, or values that anoth
 else stays in registers.
 """
 
+import math
 from collections.abc import Collection, Sequence
 
 from jigo import expr as ex
@@ -15,6 +16,8 @@ from jigo.records import record
 # The compiler's own op, from `products`: the sum along an axis of log(1 + exp(−|x|)).
 LOG_PRODUCT = AxisReduction("log product")
 _IN_LOOPS = (ex.TOTAL, ex.LARGEST, LOG_PRODUCT, ex.TAKE, ex.SCATTER)
+# How each reduction combines two values, and the value that changes nothing.
+REDUCTIONS: dict[ex.Primitive, tuple[ex.Op, float]] = {ex.TOTAL: (ex.add, 0.0), ex.LARGEST: (ex.maximum, -math.inf)}
 
 
 def by_length(axes: Sequence[Axis]) -> Axes:

@@ -4,7 +4,6 @@ from jigo.expr.algebra import (
     WHITEN,
     broadcast,
     cholesky,
-    cumulative,
     diagonal,
     dot,
     identity,
@@ -21,6 +20,7 @@ from jigo.expr.axis_ops import LARGEST, SCATTER, TAKE, TOTAL, along, largest, re
 from jigo.expr.dependence import Readers, Reads, Subscripts, elements_read, place_read, readers_of, reads_of
 from jigo.expr.differentiation import gradient
 from jigo.expr.evaluation import Values, array, evaluate, evaluate_all, unflattened
+from jigo.expr.functions import Function, is_positions, lifted
 from jigo.expr.graph import (
     ONE,
     ZERO,
@@ -32,6 +32,7 @@ from jigo.expr.graph import (
     in_order,
     known,
     numbered,
+    placeholder,
     shape_of,
     unknown,
     walk,
@@ -75,6 +76,7 @@ from jigo.expr.picks import as_pick, at_outcomes, is_whole, pick
 from jigo.expr.powers import Powers, positive_powers_of, powers_of
 from jigo.expr.primitive import CONSTANT, KNOWN, UNKNOWN, Access, AxisOp, Primitive, align
 from jigo.expr.ranges import Range, value_range
+from jigo.expr.scans import Recurrence, Scan, cumulative, lag, scan
 from jigo.expr.simplify import branch, decided, rebuild, substitute
 from jigo.expr.special import (
     LOG_SQRT_2PI,

@@ -111,11 +111,6 @@ def log_det(matrix: Expr, axis: Axis) -> Expr:
     return (trace - ops.held(trace)) - 2 * total(ops.log(diagonal(w, axis)), axis)
 
 
-def cumulative(x: Expr, axis: Axis) -> Expr:
-    """Running sums along `axis`."""
-    return total(ops.weigh(axis.twin.positions <= axis.positions, rename(x, axis, axis.twin)), axis.twin)
-
-
 def log_sum_exp(x: Expr, axis: Axis) -> Expr:
     shift = ops.maximum(largest(x, axis), np.finfo(float).min)
     return shift + ops.log(total(ops.exp(x - shift), axis))

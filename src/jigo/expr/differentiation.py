@@ -1,6 +1,6 @@
 """Reverse-mode differentiation, from expressions to expressions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from jigo.expr import ops
 from jigo.expr.axis_ops import TAKE, scatter, total
@@ -15,23 +15,31 @@ _SELECTING = frozenset({ops.where, ops.weigh, ops.maximum, ops.minimum, ops.loga
 
 def gradient(value: Expr, unknowns: Sequence[Expr]) -> list[Expr]:
     """The derivative of a scalar in each of the unknowns."""
+    return pulled_back({value: ONE}, unknowns)
+
+
+def pulled_back(seeds: Mapping[Expr, Expr], unknowns: Sequence[Expr]) -> list[Expr]:
+    """The derivative of a scalar in each of the unknowns, given those in the nodes through which it sees them."""
     wanted = frozenset(unknowns)
-    adjoints = {value: ONE}
+    adjoints = {x: seed for x, seed in seeds.items() if not wanted.isdisjoint(x.unknowns)}
     guarded: set[Expr] = set()
-    for x in reversed(walk([value], lambda x: () if wanted.isdisjoint(x.unknowns) else x.args)):
-        if x not in adjoints or not x.args:
+    for x in reversed(walk(seeds, lambda x: () if wanted.isdisjoint(x.unknowns) else x.args)):
+        if x not in adjoints or not x.args or wanted.isdisjoint(x.unknowns):
             continue
         parts = _pull_back(x, adjoints.pop(x), x in guarded, wanted)
         for arg, part in zip(x.args, parts, strict=False):
             if part is not ZERO:
                 adjoints[arg] = adjoints.get(arg, ZERO) + part
-                if x in guarded or x.op in _SELECTING or _skips_some(x):
+                if x in guarded or selects(x):
                     guarded.add(arg)
     return [adjoints.get(unknown, ZERO) for unknown in unknowns]
 
 
-def _skips_some(x: Expr) -> bool:
-    return x.op is TAKE and not decided(scatter(ONE, x.detail, x.args[1], [x.detail]))
+def selects(x: Expr) -> bool:
+    """Whether x may leave some elements of an argument unused."""
+    if x.op is TAKE:
+        return not decided(scatter(ONE, x.detail, x.args[1], [x.detail]))
+    return x.op in _SELECTING or x.op.selects
 
 
 def _pull_back(x: Expr, adjoint: Expr, guarded: bool, wanted: frozenset[Expr]) -> Sequence[Expr]:

@@ -8,7 +8,7 @@ import numpy as np
 from jigo.expr import ops
 from jigo.expr.axis_ops import TOTAL
 from jigo.expr.graph import Axes, Axis, Expr, in_order, shape_of, walk
-from jigo.expr.primitive import UNKNOWN, align
+from jigo.expr.primitive import UNKNOWN, SharingOp, align
 from jigo.limits import CACHE_BLOCK
 
 # Each unknown's values, shaped (batch, *its axes).
@@ -32,13 +32,13 @@ def evaluate_all(
     # The batch is cut so that the largest intermediate array stays in cache.
     step = max(CACHE_BLOCK // max([1, *(x.size for x in order if x.args)]), 1)
     if step >= batch or not any(x.args for x in roots):
-        results = _run(order, roots, values)
+        results = evaluate_nodes(order, roots, values)
     else:
         results = [np.empty((batch, *shape_of(x.axes))) for x in roots]
         for start in range(0, batch, step):
             part = slice(start, start + step)
             chunk = {u: v if len(v) == 1 else v[part] for u, v in values.items()}
-            for result, piece in zip(results, _run(order, roots, chunk), strict=True):
+            for result, piece in zip(results, evaluate_nodes(order, roots, chunk), strict=True):
                 result[part] = piece
     wanted = axes or [x.axes for x in roots]
     return [
@@ -74,8 +74,10 @@ def operands(x: Expr) -> Sequence[Expr]:
     return x.args[0].args if is_contraction(x) else x.args
 
 
-def _run(order: list[Expr], roots: Sequence[Expr], values: Values) -> list[np.ndarray]:
+def evaluate_nodes(order: list[Expr], roots: Sequence[Expr], values: Values) -> list[np.ndarray]:
+    """The roots, where `order` walks them by their `operands`. One that holds no unknown has no batch."""
     done: dict[Expr, np.ndarray] = {}
+    shared: dict = {}
     with np.errstate(all="ignore"):
         for x in order:
             if x.op is UNKNOWN:
@@ -85,6 +87,8 @@ def _run(order: list[Expr], roots: Sequence[Expr], values: Values) -> list[np.nd
             elif is_contraction(x):
                 a, b = x.args[0].args
                 done[x] = contract(done[a], a.axes, done[b], b.axes, x.axes)
+            elif isinstance(x.op, SharingOp):
+                done[x] = x.op.evaluate(x, [done[arg] for arg in x.args], shared)
             else:
                 done[x] = x.op.evaluate(x, [done[arg] for arg in x.args])
     return [np.asarray(done[x]) for x in roots]

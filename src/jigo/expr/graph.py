@@ -147,6 +147,14 @@ def unknown(name: str, axes: Iterable[Axis] = ()) -> Expr:
     return Expr(UNKNOWN, (), in_order(axes), name)
 
 
+class PlaceholderName(str):
+    """Marks an unknown that stands for any expression, which need not be finite."""
+
+
+def placeholder(name: str, axes: Iterable[Axis] = ()) -> Expr:
+    return unknown(PlaceholderName(name), axes)
+
+
 def numbered(axes: Sequence[Axis]) -> Expr:
     """Each element's number along `axes`, in row-major order."""
     if len(axes) <= 1:

@@ -8,6 +8,7 @@ from jigo.expr import ops
 from jigo.expr.axis_ops import SCATTER, TAKE, TOTAL, scatter, take, total
 from jigo.expr.graph import Axis, Expr, walk
 from jigo.expr.primitive import UNKNOWN
+from jigo.expr.scans import Scan
 from jigo.expr.simplify import rebuild
 
 _KEEP_WHOLE = {ops.add, ops.subtract, ops.multiply, ops.weigh, ops.negative, ops.absolute, ops.maximum, ops.minimum}
@@ -58,6 +59,8 @@ def is_whole(root: Expr, is_discrete: Callable[[Expr], bool]) -> bool:
     """Whether every value is a whole number, given which unknowns are."""
 
     def inputs(x: Expr) -> Sequence[Expr]:
+        if isinstance(x.op, Scan):
+            return x.args if all(is_whole(each, lambda _: True) for each in x.op.recurrence.step.results) else ()
         if x.op in (TAKE, SCATTER, TOTAL):
             return x.args[:1]
         return x.args[1:] if x.op is ops.where else x.args if x.op in _KEEP_WHOLE else ()

@@ -1,8 +1,8 @@
 """The closed table of primitives: the only things that a node of the graph can do.
 
-A primitive is a `Leaf`, an elementwise `Op` (operand.py, with the ops in ops.py), or an `AxisOp` (axis_ops.py and
-algebra.py). Evaluation, gradients, rewriting and the dependence analysis ask the primitive, so they serve a new
-one unchanged. Where it has no rule they raise an error. The compiler keeps a rule of its own for each.
+A primitive is a `Leaf`, an elementwise `Op` (operand.py, with the ops in ops.py), or an `AxisOp` (axis_ops.py,
+algebra.py and scans.py). Evaluation, gradients, rewriting and the dependence analysis ask the primitive, so they serve
+a new one unchanged. Where it has no rule they raise an error. The compiler keeps a rule of its own for each.
 """
 
 from __future__ import annotations
@@ -40,6 +40,8 @@ class Primitive:
     is_linear = False  # in all its arguments together, apart from an index
     # Whether taking some places of a node is the same as applying it to those places of its arguments.
     commutes_with_take = False
+    # Whether it may leave some elements of an argument unused, as a `where` does, in ways of its own.
+    selects = False
 
     def __init__(self, name: str) -> None:
         if name in Primitive.table:
@@ -86,6 +88,13 @@ class AxisOp(Primitive):
     def pull_back(self, x: Expr, adjoint: Expr) -> Sequence[Expr]:
         """Given the gradient of a scalar in x, its gradient in each argument, or in the first few of them."""
         raise self.lacks("its gradient")
+
+
+class SharingOp(AxisOp):
+    """One of several primitives whose values come from one computation, which `shared` keeps for the others."""
+
+    def evaluate(self, x: Expr, inputs: Sequence[np.ndarray], shared: dict | None = None) -> np.ndarray:
+        raise self.lacks("NumPy evaluation")
 
 
 def align(values: np.ndarray, axes: Sequence[Axis], to: Sequence[Axis]) -> np.ndarray:

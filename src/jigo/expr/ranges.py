@@ -1,5 +1,6 @@
 """Interval arithmetic: the values that an expression can take as its unknowns roam their supports."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from jigo.expr.graph import Expr, walk
 from jigo.expr.operand import Op
 from jigo.expr.picks import as_pick
 from jigo.expr.primitive import UNKNOWN, align
+from jigo.expr.scans import Recurrence, Scan
 from jigo.expr.special import log_ndtr
 
 Ends = tuple[np.ndarray, np.ndarray]
@@ -80,6 +82,9 @@ def _range_of(x: Expr, args: Sequence[Range], coarse: bool) -> Range:
             return Range(*_corners(ops.multiply, spans[0], _reciprocal(spans[1])), tight and _has_one_sign(spans[1]))
         if x.op in _LOOSE:
             return Range(*_LOOSE[x.op](*spans), False)
+    if isinstance(x.op, Scan):
+        carried = _of_carries(x.op.recurrence, args)[x.op.number]
+        return carried if coarse else _spread(carried, x)
     if x.op not in (TAKE, TOTAL, LARGEST):
         lower, upper = (0.0, 1.0) if x.op in ops.CONDITIONS else (-np.inf, np.inf)
         anything = Range(np.asarray(lower), np.asarray(upper), False)
@@ -90,6 +95,25 @@ def _range_of(x: Expr, args: Sequence[Range], coarse: bool) -> Range:
     ends = [x.op.evaluate(x, [end, *(arg.detail for arg in x.args[1:])]) for end in args[0][:2]]
     separate = x.op is TAKE or all(x.detail in unknown.axes for unknown in x.unknowns)
     return Range(ends[0], ends[1], tight and separate)
+
+
+def _of_carries(recurrence: Recurrence, args: Sequence[Range]) -> list[Range]:
+    """Bounds that hold at the start, and that no step can leave. One that keeps moving is given up, by way of 0."""
+    spans = [Range(np.min(each.lower, initial=np.inf), np.max(each.upper, initial=-np.inf), False) for each in args]
+    step, count = recurrence.step, len(recurrence.carries)
+    carried = np.array([each[:2] for each in spans[:count]])
+    for turn in itertools.count():
+        found = [Range(lower, upper, False) for lower, upper in carried]
+        supports = dict(zip((*step.variables, *step.inputs), (*found, *spans[count:]), strict=True))
+        results = np.array([value_range(result, supports, coarse=True)[:2] for result in step.results])
+        # An undefined step only loses the bounds here, since it may come of their width alone.
+        results = np.where(np.isnan(results) | np.isnan(carried), [-np.inf, np.inf], results)
+        is_outside = ~(results * [-1, 1] <= carried * [-1, 1])
+        if not is_outside.any():
+            break
+        widened = results if turn <= count else np.where(results * [-1, 1] <= 0, 0, [-np.inf, np.inf])
+        carried = np.where(is_outside, widened, carried)
+    return found
 
 
 # Monotone in each argument, so that the extremes are at the corners.

@@ -10,7 +10,7 @@ import numpy as np
 
 from jigo.expr import ops
 from jigo.expr.axis_ops import TAKE, TOTAL, take
-from jigo.expr.graph import ONE, ZERO, Expr, constant, folded, in_order, recall, remember, walk
+from jigo.expr.graph import ONE, ZERO, Expr, PlaceholderName, constant, folded, in_order, recall, remember, walk
 from jigo.expr.operand import Op, Value
 from jigo.expr.primitive import CONSTANT, UNKNOWN
 from jigo.expr.special import log_ndtr
@@ -195,8 +195,8 @@ def _is_finite(x: Expr) -> bool:
     if not x.unknowns:
         return bool(np.isfinite(x.detail).all())
     if x.op in (ops.negative, ops.softplus, ops.add, ops.subtract, ops.multiply, TAKE, TOTAL):
-        return all(y.op in _FINITE or (not y.args and _is_finite(y)) for y in walk([x]) if y.op is not UNKNOWN)
-    return x.op is UNKNOWN or x.op in ops.CONDITIONS
+        return all(y.op in _FINITE or (not y.args and _is_finite(y)) for y in walk([x]))
+    return not isinstance(x.detail, PlaceholderName) if x.op is UNKNOWN else x.op in ops.CONDITIONS
 
 
 _FINITE = {ops.negative, ops.softplus, ops.logistic, ops.add, ops.subtract, ops.multiply, TAKE, TOTAL}
