@@ -35,6 +35,28 @@ def test_a_wild_group_does_not_widen_the_others():
     assert found.estimate.sd() == pytest.approx(stats.sem(values), rel=0.2)
 
 
+def _spending(random, means, chance):
+    return means * random.lognormal(-1.125, 1.5, means.shape) * (random.random(means.shape) < chance) / chance
+
+
+@pytest.mark.parametrize(("rows", "chance", "pool"), [(30, 1, False), (200, 0.1, False), (5, 1, True), (20, 0.2, True)])
+def test_means_of_a_long_tail_keep_their_coverage_and_their_average(rows, chance, pool):
+    random, g = np.random.default_rng(0), np.arange(400 * rows) % 400
+    truth = random.lognormal(0, 0.4, 400)
+    values = _spending(random, truth[g], chance)
+    found = jg.means({"g": g, "y": values}, value="y", by="g", pool=pool, seed=0)
+    lower, upper = found.estimate.interval()
+    assert np.mean((lower < truth) & (truth < upper)) > 0.88
+    assert not pool or found["average"].mean() == pytest.approx(values.mean(), rel=0.02)
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+def test_a_forecast_of_spending_is_not_negative(by):
+    values = _spending(np.random.default_rng(0), np.ones(300), 0.5)
+    found = jg.means({"g": np.arange(300) % 3, "y": values}, value="y", by=by, forecast=5, seed=0).columns
+    assert 0 <= found["forecast_lower"][0] < 5 * found["raw"][0] < found["forecast_upper"][0]
+
+
 def test_counts_allow_for_overdispersion():
     orders = np.random.default_rng(0).negative_binomial(3, 0.1, 200)
     found = jg.counts({"orders": orders}, events="orders").columns

@@ -15,6 +15,7 @@ CASES = {
     "counts": (jg.counts, {"events": "k", "exposure": "n"}),
     "pooled counts": (jg.counts, {"events": "k", "by": "g"}),
     "means": (jg.means, {"value": "profit", "by": "g", "pool": False}),
+    "spending": (jg.means, {"value": "spend", "by": "g"}),
     "errors": (jg.means, {"value": "profit", "se": "se", "by": "g"}),
     "conversions": (jg.abtest, {"successes": "bought", **ARMS}),
     "clicks": (jg.abtest, {"successes": "k", "trials": "n", **ARMS}),

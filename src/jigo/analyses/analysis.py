@@ -2,48 +2,70 @@
 
 from __future__ import annotations
 
-import datetime as dt
-import math
 import os
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from jigo.analyses.code import model_code
+from jigo.analyses.wording import left_out, plain
 from jigo.api import Posterior
-from jigo.api.posterior import posterior_of
 from jigo.display import Block, Document, Grid, Heading, Maths, Paragraph
 from jigo.distributions import Distribution
-from jigo.errors import JigoError
 from jigo.posterior.export import data_frame
 from jigo.posterior.quantity import Quantity
-from jigo.storage.saving.archive import MOST_BYTES
 from jigo.storage.updating import Batch
+from jigo.storage.updating.updating import batch_id
 
 if TYPE_CHECKING:
+    from jigo.display.plots import Kinds, Panel
     from jigo.queries.predict.prediction import Prediction
 
 
+class Refit(NamedTuple):
+    """An analysis's posterior and state once it has a table of so many more `rows`."""
+
+    posterior: Posterior
+    state: Mapping[str, Any]
+    rows: int
+    has_results: bool
+
+
 class Analysis(Block):
-    """`options` are the call's keywords, and `state` is what else it keeps. Both are plain values, and are saved."""
+    """`options` are the call's keywords, and `state` is what it keeps of its rows. Both are saved, as plain values.
+
+    A new kind gives `reading`, `tables`, `columns` and `_refit`, and is listed in loading.py.
+    """
 
     kind: ClassVar[str]
-    _kinds: ClassVar[dict[str, type[Analysis]]] = {}
 
-    def __init_subclass__(cls) -> None:
-        if "kind" in vars(cls):
-            Analysis._kinds[cls.kind] = cls
-
-    def __init__(self, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> None:
-        self.posterior, self.options, self._state = posterior, dict(options), dict(state)
+    def __init__(
+        self, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any], history: Sequence[Batch] = ()
+    ) -> None:
+        self.posterior, self.options, self._state, self.history = posterior, dict(options), dict(state), list(history)
 
     @classmethod
-    def restored(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
-        """From a file, which an earlier release may have saved."""
-        return cls(posterior, options, state)
+    def first(cls, data: Any, options: Mapping[str, Any], state: Mapping[str, Any], seed: Any) -> Self:
+        """A first fit is an update of the `state` of no rows, so the two cannot differ. It has no posterior yet."""
+        return cls(None, options, state).update(data, seed)  # type: ignore[arg-type]
+
+    @classmethod
+    def upgraded(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Today's state, from one that an earlier release may have saved."""
+        return state
+
+    def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
+        """The analysis that one call on the earlier rows and these would give."""
+        name, refit = batch_id(batch, self.history), self._refit(rows, seed)
+        # Rows that say nothing leave their id free for those that were meant.
+        history = [*self.history, Batch(name if refit.has_results else None, refit.rows)]
+        return type(self)(refit.posterior, self.options, refit.state, history)
+
+    @abstractmethod
+    def _refit(self, data: Any, seed: Any) -> Refit:
+        """Add a table to the state, choose the model and its default priors from that alone, and fit it."""
 
     @property
     @abstractmethod
@@ -65,6 +87,10 @@ class Analysis(Block):
         """The results that are not in the main table."""
         return {}
 
+    @property
+    def title(self) -> str:
+        return self.kind
+
     @cached_property
     def priors(self) -> dict[str, Distribution]:
         """Plain distributions, except for those that depend on other unknowns."""
@@ -77,29 +103,18 @@ class Analysis(Block):
         }
 
     @property
-    def history(self) -> list[Batch]:
-        return self.posterior.history
-
-    @property
     def notes(self) -> list[str]:
         """What a reader should know, with a count of all rows that were left out."""
-        return [
-            f"{count:,} row{'s' * (count != 1)} with no {name} {'was' if count == 1 else 'were'} left out."
-            for name, count in self.posterior.missing.items()
-            if count
-        ]
+        return left_out({f"with no {name}": count for name, count in self.posterior.missing.items()})
 
     def __getitem__(self, name: str) -> Quantity:
         return self.posterior[name]
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as strictly valid JSON. A figure that is not finite is None."""
-        rows = self._rows()
         priors = {name: str(each) for name, each in self.priors.items()}
-        about = {"analysis": self.kind, "reading": self.reading}
-        return plain(
-            about | self.figures | {"table": rows, "priors": priors, "notes": self.notes, "options": self.options}
-        )
+        about = {"analysis": self.kind, "reading": self.reading} | self.figures
+        return plain(about | {"table": self._rows(), "priors": priors, "notes": self.notes, "options": self.options})
 
     def _rows(self, most: int | None = None) -> list[dict[str, Any]]:
         columns = {name: values[:most] for name, values in self.columns.items()}
@@ -111,47 +126,66 @@ class Analysis(Block):
 
     def code(self) -> str:
         """The model as jigo code, to start a model of your own from."""
+        from jigo.analyses.code import model_code
+
         return model_code(self.posterior.model)
 
     def explain(self) -> Document:
         return self.posterior.explain()
 
     def predict(self, data: Any = None, seed: Any = None) -> Prediction:
-        return self.posterior.predict(self._model_rows(data, is_new=True), seed)
+        return self.posterior.predict(self._new_rows(data), seed)
 
-    def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
-        """The analysis that one call on the earlier rows and these would give."""
-        return type(self)(self.posterior.update(self._model_rows(rows), seed, batch), self.options, self._state)
-
-    def _model_rows(self, data: Any, is_new: bool = False) -> Any:
-        """A user's table as the model's columns. New rows have no response."""
+    def _new_rows(self, data: Any) -> Any:
+        """A user's table, which has no response, as the model's columns."""
         return data
 
     def rows_to_judge(self, data: Any) -> dict[str, Any]:
         """A batch as the columns of the present model, responses included, to set against its predictions."""
-        return self._model_rows(data)
+        return {}
 
     def plot(self, name: str | None = None, kind: str | None = None, **options: Any) -> Any:
         """A Matplotlib Figure of the answer. It takes a posterior's arguments too."""
-        from jigo.analyses.pictures import analysis_kinds
         from jigo.display.plots import plot_of
 
-        return plot_of(analysis_kinds(self, name), kind, f"this {self.kind}", **options)
+        own = {} if name else self._plots()
+        kinds = own | {each: make for each, make in self._posterior_plots(name).items() if each not in own}
+        return plot_of(kinds, kind, f"this {self.kind}", **options)
+
+    def _plots(self) -> Kinds:
+        """Those of this kind of analysis, the most fitting first."""
+        return {}
+
+    def _posterior_plots(self, name: str | None) -> Kinds:
+        from jigo.queries.plots import fit_kinds
+
+        return fit_kinds(self.posterior, self.posterior.result, name)
 
     def report(self, path: str | os.PathLike) -> None:
         """Write one self-contained HTML page: the answer, plots, priors, method and checks, but no rows."""
-        from jigo.analyses.reporting import report_analysis
+        from jigo.queries.html_report import write_report
 
-        report_analysis(self, path)
+        lead, answer = [Paragraph(self.reading)], [*self.tables, *map(Paragraph, self.notes)]
+        parts = self._report_panels(), self._prior_lines, self._checks
+        write_report(self.posterior, self.posterior.result, path, self.title, lead, answer, *parts)
+
+    def _report_panels(self) -> list[Panel]:
+        return [panel for make in self._plots().values() for panel in make()]
+
+    @property
+    def _checks(self) -> list[Block]:
+        """For a report, besides those of any posterior."""
+        return []
 
     def save(self, path: str | os.PathLike) -> None:
         """Write one file, from which `jg.load` gives the analysis back."""
         from jigo.storage.saving import contents
 
-        contents.save(self.posterior.result, path, {"kind": self.kind, "options": self.options, "state": self._state})
+        state = self._state | {"batches": [[each.id, each.rows] for each in self.history]}
+        contents.save(self.posterior.result, path, {"kind": self.kind, "options": self.options, "state": state})
 
     def __reduce__(self) -> tuple:
-        return type(self), (self.posterior, self.options, self._state)
+        return type(self), (self.posterior, self.options, self._state, self.history)
 
     @property
     def _hints(self) -> list[str]:
@@ -159,44 +193,16 @@ class Analysis(Block):
         return []
 
     @property
+    def _prior_lines(self) -> list[Block]:
+        return [Maths(f"{name} ~ {each}") for name, each in self.priors.items()]
+
+    @property
     def _document(self) -> Document:
-        priors = [Maths(f"{name} ~ {each}") for name, each in self.priors.items()]
         notes = map(Paragraph, [*self._hints, *self.notes])
-        return Document([Paragraph(self.reading), *self.tables, *notes, Heading("Priors"), *priors])
+        return Document([Paragraph(self.reading), *self.tables, *notes, Heading("Priors"), *self._prior_lines])
 
     def __str__(self) -> str:
         return str(self._document)
 
     def html(self) -> str:
         return self._document.html()
-
-
-def load(path: str | os.PathLike, limit: int = MOST_BYTES) -> Any:
-    """The posterior or the analysis that `save` wrote. A file that unpacks to more than `limit` bytes is refused."""
-
-    def opened(fit: Any, saved: dict[str, Any] | None) -> Posterior | Analysis:
-        posterior = posterior_of(fit)
-        if saved is None:
-            return posterior
-        from jigo.analyses import estimates, experiments, regression  # noqa: F401  (each adds its kinds)
-
-        if saved["kind"] not in Analysis._kinds:
-            raise JigoError(f"{path} holds a {saved['kind']!r}, from a newer jigo. Run: pip install --upgrade jigo")
-        return Analysis._kinds[saved["kind"]].restored(posterior, saved["options"], saved["state"])
-
-    from jigo.storage.saving import contents
-
-    return contents.load(path, limit, opened)
-
-
-def plain(value: Any) -> Any:
-    """As JSON can hold it."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, dict):
-        return {str(key): plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
-    return value.isoformat() if isinstance(value, dt.date) else value

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import jigo as jg
-from jigo.analyses.measures import CountByRow, EffectiveChance, Mean, Measure, Measured, Priors
+from jigo.analyses.measures import CountByRow, EffectiveChance, Mean, Measure, Measured, Priors, SkewedMean
+from jigo.analyses.measures.revenue import has_large_refunds, is_long_tailed
 from jigo.analyses.priors import as_prior
 from jigo.analyses.tallied import TalliedAnalysis, centre
+from jigo.analyses.variances import BORROWED, FEW_GROUPS
 from jigo.analyses.wording import amount, chance
 from jigo.display import Grid, format_number
+from jigo.distributions import Univariate
 from jigo.distributions.arguments import checked_number
 from jigo.distributions.parameters import POSITIVE, Domain
 from jigo.errors import JigoError
 from jigo.model import Symbol
-from jigo.posterior.quantity import Quantity
 from jigo.posterior.report import MOST_SHOWN
+from jigo.statistics.tally import Tally
 from jigo.tables.columns import Coded
+
+if TYPE_CHECKING:
+    from jigo.display.plots import Kinds
 
 _ROWS = Domain("a whole number, 1 or more", 0, whole=True)
 
@@ -54,11 +60,6 @@ class Estimates(TalliedAnalysis):
             value = self._measure.separate(key, priors)
         self._measure.observe(value, key, priors, not self.is_pooled)
 
-    @property
-    def estimate(self) -> Quantity:
-        """The true value, for each group if there are any."""
-        return self[self._family.name]
-
     @cached_property
     def columns(self) -> dict[str, list]:
         estimate, prob = self.estimate, self.options["prob"]
@@ -70,8 +71,7 @@ class Estimates(TalliedAnalysis):
         found["estimate"] = np.atleast_1d(centre(estimate))
         found["lower"], found["upper"] = estimate.interval(prob)
         if self.is_pooled:
-            pooled = "log_rate" if "log_rate" in self.posterior else self._family.name
-            found["shrinkage"] = self.posterior.shrinkage(pooled).weight
+            found["shrinkage"] = self._measure.shrinkage(self.posterior)
         worth = found["estimate"] * (-1 if self.options["best"] == "highest" else 1)
         order = np.argsort(worth, kind="stable")
         if self._key:
@@ -83,9 +83,13 @@ class Estimates(TalliedAnalysis):
             labels = {key: Coded(np.arange(len(self._labels)), self._labels, ordered=False)} if key else {}
             # A total is predicted as that of fewer trials, or as the average of its rows, and then scaled up.
             modelled, scale = self._measure.forecast_size(size)
-            ends = scale * np.array(self.posterior.predict(labels | {name: modelled}, seed=0)[result].interval(prob))
+            ends = scale * np.array(
+                self.posterior.predict(labels | self._measure.constants | {name: modelled}, seed=0)[result].interval(
+                    prob
+                )
+            )
             found["forecast"] = size * found["estimate"]
-            found["forecast_lower"], found["forecast_upper"] = ends if self._family is Mean else ends.round()
+            found["forecast_lower"], found["forecast_upper"] = ends if self._family.name == "mean" else ends.round()
         return {name: np.atleast_1d(values)[order].tolist() for name, values in found.items()}
 
     def _cells(self, row: dict[str, Any]) -> dict[str, str]:
@@ -95,7 +99,7 @@ class Estimates(TalliedAnalysis):
         styles: dict[str, Any] = {"shrinkage": "{:.0%}".format, "rank": amount, "chance_above": chance}
         for name in ("forecast", "forecast_lower", "forecast_upper"):
             width = row.get("forecast_upper", 0) - row.get("forecast_lower", 0)
-            styles[name] = amount if self._family is not Mean else lambda x, width=width: format_number(x, width)
+            styles[name] = amount if self._family.name == "rate" else lambda x, width=width: format_number(x, width)
         return cells | {name: style(row[name]) for name, style in styles.items() if name in row}
 
     @property
@@ -150,6 +154,19 @@ class Estimates(TalliedAnalysis):
         return [Grid([headers.get(name, name) for name in self.columns], rows, notes=notes)]
 
     @property
+    def _line(self) -> float | None:
+        return self.options.get("threshold")
+
+    def _plots(self) -> Kinds:
+        from jigo.display.plots import pulls
+
+        def shrinkage() -> list:
+            labels, raw, pooled = (self.columns[name] for name in ("label", "raw", "estimate"))
+            return [pulls(f"Raw and pooled {self._subject}", labels, np.array(raw), np.array(pooled), self._is_share)]
+
+        return super()._plots() | ({"shrinkage": shrinkage} if self.is_pooled else {})
+
+    @property
     def _hints(self) -> list[str]:
         return ["For all of them, use .to_frame() or --csv FILE.csv."] * (len(self.columns["label"]) > MOST_SHOWN)
 
@@ -164,6 +181,15 @@ class Counts(Estimates):
 
 class Means(Estimates):
     kind = "means"
+
+    def _measure_for(self, tally: Tally) -> type[Measure]:
+        if "se" in self.options:
+            return Measured
+        prior = as_prior(self.options["prior"]) if "prior" in self.options else None
+        may_be_negative = has_large_refunds(tally) or (isinstance(prior, Univariate) and prior.support()[0] < 0)
+        # Many groups, or small ones, say more of one variance for all than of any group's tail.
+        are_slight = self.is_pooled and (len(tally) > FEW_GROUPS or np.median(tally.weight) < BORROWED)
+        return Mean if may_be_negative or are_slight or not is_long_tailed(tally.with_zeros()) else SkewedMean
 
 
 def rates(

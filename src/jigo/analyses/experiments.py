@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
@@ -15,9 +15,9 @@ from jigo.analyses.measures.revenue import measure_of_values
 from jigo.analyses.priors import as_prior
 from jigo.analyses.recommendation import EVIDENCE, Advice, advice
 from jigo.analyses.tallied import TalliedAnalysis, centre
-from jigo.analyses.tally import Tally
 from jigo.analyses.wording import amount, chance, percent
-from jigo.display import Grid
+from jigo.api import Posterior
+from jigo.display import Block, Grid, Paragraph
 from jigo.distributions import Univariate
 from jigo.distributions.arguments import checked, checked_number
 from jigo.distributions.parameters import POSITIVE, Domain
@@ -26,8 +26,12 @@ from jigo.model import Symbol
 from jigo.planner import listed
 from jigo.posterior.quantity import Quantity
 from jigo.queries.decide import Decision
+from jigo.statistics.tally import Tally
 from jigo.tables import read_table
 from jigo.tables.labels import suggestion
+
+if TYPE_CHECKING:
+    from jigo.display.plots import Kinds
 
 MISMATCH = 0.001
 MOST_ARMS = 100
@@ -40,7 +44,7 @@ SURE = 1e-6
 class ABTest(TalliedAnalysis):
     kind, key_option = "abtest", "arm"
 
-    def _fit(self, seed: Any) -> None:
+    def _fitted(self, seed: Any) -> Posterior:
         count = len(self._labels)
         if not 2 <= count + (self._family is Lift) <= MOST_ARMS:
             raise JigoError(
@@ -48,7 +52,7 @@ class ABTest(TalliedAnalysis):
                 f"{MOST_ARMS}. For one group or for many, use rates, counts or means."
             )
         _ = self.control, self.split
-        super()._fit(seed)
+        return super()._fitted(seed)
 
     @property
     def _overdispersed(self) -> float:
@@ -100,11 +104,6 @@ class ABTest(TalliedAnalysis):
         return measure.observe(
             jg.derived(measure.name, value if upper > 1 else jg.minimum(value, 1)), key, priors, False
         )
-
-    @property
-    def estimate(self) -> Quantity:
-        """Each arm's true value. From measured lifts, it is each true lift."""
-        return self[self._family.name]
 
     @cached_property
     def _values(self) -> dict[Any, Any]:
@@ -331,6 +330,25 @@ class ABTest(TalliedAnalysis):
             Grid([self._key or "", *headers.values()], [[row[name] for name in ("label", *headers)] for row in rows])
             for headers in ([contest] if self._family is Lift else [contest, own])
         ]
+
+    @property
+    def title(self) -> str:
+        return f"A/B test of the {self._subject}, by {self._key}"
+
+    def _plots(self) -> Kinds:
+        from jigo.analyses.pictures import lifts_panel
+
+        note = "NOT TO BE TRUSTED: the arms' sizes do not fit their shares. " * (self._advice.action == "withheld")
+        note += f"In the {self._subject}. " * (self._family is not Lift)
+        rises = self.options["best"] == "highest"
+        return {"lifts": lambda: [lifts_panel(self.lifts, self._rows(), self.control, note, rises)]} | super()._plots()
+
+    @property
+    def _checks(self) -> list[Block]:
+        if not (split := self.split):
+            return []
+        verdict = "do not fit" if split["mismatch"] else "fit"
+        return [Paragraph(f"The arms' sizes {verdict} their planned shares: p = {split['p']:.2g}, against {MISMATCH}.")]
 
     @property
     def notes(self) -> list[str]:

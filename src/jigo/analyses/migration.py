@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from jigo.analyses.tally import Tally
+from jigo.statistics.tally import Tally
 
 
 def from_format_1(state: Mapping[str, Any], kind: str) -> dict[str, Any]:
@@ -21,11 +20,10 @@ def from_format_1(state: Mapping[str, Any], kind: str) -> dict[str, Any]:
     elif measure == "Chance":  # independent trials
         measure = "EffectiveChance" if kind == "rates" else measure
         successes = (weight * mean).round()
-        parts = [Tally.alike(1, successes), Tally.alike(0, weight - successes)]
-        tally = Tally.merged(parts, np.tile(code, 2), count)
+        tally = (Tally.alike(1, successes) + Tally.alike(0, weight - successes)).renumbered(code).merged()
     elif measure in ("Measured", "Lift"):
         tally = Tally.of(mean, weight, code, count)
-        tally.sums[0][0] = size
+        tally.sum(0)[:] = size
     else:
         # Revenue's orders get a Gamma's third and fourth moments, and other values a Normal's.
         variance = squares / np.maximum(weight, 1)
@@ -33,8 +31,7 @@ def from_format_1(state: Mapping[str, Any], kind: str) -> dict[str, Any]:
         moments = [weight, 0 * weight, squares, 2 * scale * squares, (3 * variance + 6 * scale**2) * squares]
         # Other values may have been negative, so they never become amounts.
         negative = np.full(count, 0 if measure == "Revenue" else -np.inf)
-        sums = [np.tile(each, (len(moments) - a, 1)) for a, each in enumerate(moments)]
-        tally = Tally(mean, sums, size - weight, negative)
+        tally = Tally.of_sums(mean, lambda a, _: moments[a], size - weight, negative)
     kept = {name: value for name, value in state.items() if name != "priors"}
-    found = {"measure": measure, "labels": old["labels"], "tally": asdict(tally), "rows": rows}
+    found = {"measure": measure, "labels": old["labels"], "tally": tally.arrays, "rows": rows}
     return kept | found | {"spelling": "", "currency": ""}

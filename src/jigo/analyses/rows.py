@@ -15,7 +15,7 @@ from jigo.tables import Labels, Table, is_lazy
 
 
 @record
-class Rows:
+class UsableRows:
     """Each usable row's label, result and size. `named` has the label of each row that has one, usable or not."""
 
     code: np.ndarray
@@ -33,7 +33,7 @@ def usable_rows(
     labels: Labels,
     codes: np.ndarray,
     source: Any,
-) -> Rows:
+) -> UsableRows:
     """`names` are the columns of the result and of any size, and `source` is what the table was read from."""
     columns = [table.numbers(name, missing=True) for name in names]
 
@@ -57,4 +57,4 @@ def usable_rows(
     for why, applies in reasons.items():
         left_out[why] = int((kept & applies).sum())
         kept &= ~applies
-    return Rows(codes[kept], result[kept], size[kept], codes[codes >= 0], left_out)
+    return UsableRows(codes[kept], result[kept], size[kept], codes[codes >= 0], left_out)

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
 
 import jigo as jg
-from jigo.analyses.analysis import Analysis
+from jigo.analyses.analysis import Analysis, Refit
 from jigo.analyses.measures import MEASURES, Chance, Measure, Priors
 from jigo.analyses.migration import from_format_1
 from jigo.analyses.priors import as_prior
-from jigo.analyses.rows import Rows, usable_rows
-from jigo.analyses.tally import Tally
-from jigo.analyses.wording import percent
+from jigo.analyses.rows import UsableRows, usable_rows
+from jigo.analyses.wording import left_out, percent
 from jigo.api import Posterior
 from jigo.display import format_number
 from jigo.distributions import Univariate
@@ -26,11 +24,13 @@ from jigo.distributions.arguments import LEVEL, checked_number
 from jigo.errors import JigoError
 from jigo.model import Symbol
 from jigo.posterior.quantity import Quantity
-from jigo.storage.updating import Batch
-from jigo.storage.updating.updating import batch_id
+from jigo.statistics.tally import Tally
 from jigo.tables import Keys, Kind, Labels, Reading, Table, read_table
 from jigo.tables.columns import Coded
 from jigo.tables.stored import appended
+
+if TYPE_CHECKING:
+    from jigo.display.plots import Kinds
 
 # The models' own names. A column that has one of them gets an underscore.
 RESERVED = {
@@ -52,7 +52,7 @@ CONFLICT = 0.01
 
 class TalliedAnalysis(Analysis):
     """`state` has the `labels` and their `spelling`, their `tally`, any `rows` that the `measure` keeps, the results'
-    `currency`, how many rows were `left_out`, and the `batches`.
+    `currency`, and how many rows were `left_out`.
     """
 
     key_option: ClassVar[str]
@@ -69,21 +69,20 @@ class TalliedAnalysis(Analysis):
         options = {name: value for name, value in options.items() if value is not None}
         none = np.zeros(0, np.intp)
         state |= {"measure": measure.__name__, "labels": [], "spelling": "", "currency": "", "rows": {}}
-        state |= {"tally": asdict(Tally.of(none, none, none, 0)), "left_out": {}, "batches": []}
-        return cls(None, options, state).update(data, seed)  # type: ignore[arg-type]
+        return cls.first(data, options, state | {"tally": Tally.of(none, none, none, 0).arrays, "left_out": {}}, seed)
 
     @classmethod
-    def restored(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
-        return cls(posterior, options, state if "labels" in state else from_format_1(state, cls.kind))
+    def upgraded(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Mapping[str, Any]:
+        return state if "labels" in state else from_format_1(state, cls.kind)
 
-    def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
-        name, family, earlier = batch_id(batch, self.history), self._family, self._state
-        table, labels, places, new = self._rows_of(rows)
-        if not len(new.code) and not earlier["batches"]:
+    def _refit(self, data: Any, seed: Any) -> Refit:
+        family, earlier = self._family, self._state
+        table, labels, places, new = self._rows_of(data)
+        if not len(new.code) and not self.history:
             count = f"{table.rows:,} row{'s' * (table.rows != 1)}"
             raise JigoError(f"The data has {count}, and none with a result. Check its columns.")
         added = Tally.of(*family.weighted(new.result, new.size), new.code, len(labels))
-        tally = Tally.merged([self._tally, added], np.append(places, np.arange(len(labels))), len(labels))
+        tally = (self._tally.renumbered(places) + added).merged()
         is_kept = tally.rows > 0
         if self._keeps_empty:
             is_kept[places] = is_kept[new.named] = True
@@ -93,15 +92,12 @@ class TalliedAnalysis(Analysis):
             "labels": [label for label, kept in zip(labels, is_kept, strict=True) if kept],
             "spelling": labels.spelling,
             "currency": table.reading(self._names[0]).currency,
-            "tally": asdict(tally[is_kept]),
+            "tally": tally[is_kept].arrays,
             "rows": _joined(earlier["rows"], places, new, is_kept) if family.keeps_rows else {},
             "left_out": {why: earlier["left_out"].get(why, 0) + count for why, count in new.left_out.items()},
-            # Rows that say nothing leave their id free for those that were meant.
-            "batches": [*earlier["batches"], [name if len(new.code) else None, table.rows]],
         }
-        found = type(self)(self.posterior, self.options, state)
-        found._fit(seed)
-        return found
+        posterior = type(self)(self.posterior, self.options, state)._fitted(seed)
+        return Refit(posterior, state, table.rows, bool(len(new.code)))
 
     @property
     def _keeps_empty(self) -> bool:
@@ -111,7 +107,7 @@ class TalliedAnalysis(Analysis):
     def _measure_for(self, tally: Tally) -> type[Measure]:
         return self._family
 
-    def _fit(self, seed: Any) -> None:
+    def _fitted(self, seed: Any) -> Posterior:
         key = self._model_columns[0]
 
         def declare() -> None:
@@ -120,7 +116,7 @@ class TalliedAnalysis(Analysis):
         declare.__name__ = self.kind
         code, columns = self._model_table()
         labels = {key: Coded(code, self._labels, ordered=True)} if key else {}
-        self.posterior = jg.fit(jg.model(declare), labels | columns, seed=seed)
+        return jg.fit(jg.model(declare), labels | columns, seed=seed)
 
     def _model_table(self) -> tuple[np.ndarray, dict[str, Any]]:
         """Each row's label, and the other columns. A label with no data has a row with no response."""
@@ -136,8 +132,9 @@ class TalliedAnalysis(Analysis):
         """The statements of the model."""
 
     @property
-    def history(self) -> list[Batch]:
-        return [Batch(*each) for each in self._state["batches"]]
+    def estimate(self) -> Quantity:
+        """The true value, for each group or arm if there are any. From measured lifts, it is each true lift."""
+        return self[self._family.name]
 
     @property
     def data(self) -> dict[str, Any]:
@@ -147,9 +144,7 @@ class TalliedAnalysis(Analysis):
 
     @property
     def notes(self) -> list[str]:
-        counts = self._state["left_out"].items()
-        dropped = [f"{n:,} row{'s' * (n != 1)} {why} {'was' if n == 1 else 'were'} left out." for why, n in counts if n]
-        return dropped + self._measure.notes + self._state.get("notes", [])
+        return left_out(self._state["left_out"]) + self._measure.notes + self._state.get("notes", [])
 
     @property
     def _key(self) -> str | None:
@@ -165,7 +160,7 @@ class TalliedAnalysis(Analysis):
 
     @cached_property
     def _tally(self) -> Tally:
-        return Tally(**self._state["tally"])
+        return Tally(self._state["tally"], 0)
 
     @cached_property
     def _filled(self) -> np.ndarray:
@@ -218,7 +213,7 @@ class TalliedAnalysis(Analysis):
         counts = [x for job in ("successes", "trials", "events") if (x := self.options.get(job, "")) in numbers]
         return read_table(data, numbers, [self._key] if self._key else [], counts, optional=optional, like=like)
 
-    def _rows_of(self, data: Any) -> tuple[Table, Labels, np.ndarray, Rows]:
+    def _rows_of(self, data: Any) -> tuple[Table, Labels, np.ndarray, UsableRows]:
         """With the earlier labels and the table's together, and the places of the earlier ones among them."""
         table, count = self._read(data, self._names), len(self._labels)
         keys = Keys(np.zeros(count + table.rows, np.intp), Labels(["all"]), True)
@@ -229,7 +224,7 @@ class TalliedAnalysis(Analysis):
         rows = usable_rows(table, self._names, self._family, self._key, keys.labels, keys.codes[count:], data)
         return table, keys.labels, keys.codes[:count], rows
 
-    def _model_rows(self, data: Any, is_new: bool = False) -> Any:
+    def _new_rows(self, data: Any) -> Any:
         key, _, size = self._model_columns
         name = self.options.get(job := self._family.options[1], job)
         table = self._read({} if data is None else data, *([[name]] if job in self.options else [[], [name]]))
@@ -281,6 +276,33 @@ class TalliedAnalysis(Analysis):
             return f"mean {result}"
         return f"rate of {result}" + (f" {'among' if self._is_share else 'per unit of'} {size}" if size else "")
 
+    @property
+    def title(self) -> str:
+        return f"The {self._subject}" + f", by {self._key}" * bool(self._key)
+
+    def _plots(self) -> Kinds:
+        from jigo.posterior.plots import density_panel, interval_panel
+
+        title, marginals = f"{self._subject[0].upper()}{self._subject[1:]}", self.estimate.marginals
+        if not self._key:
+            return {"density": lambda: [density_panel(marginals, title, self._is_share)]}
+        title = f"{title}, by {self._key}"
+        return {"intervals": lambda: [interval_panel(marginals, title, line=self._line, is_share=self._is_share)]}
+
+    @property
+    def _line(self) -> float | None:
+        """A value that a plot of the estimates marks."""
+        return None
+
+    def _posterior_plots(self, name: str | None) -> Kinds:
+        from jigo.queries.plots import updates_panel
+
+        def updates(earlier: Sequence[Self], label: Any = ()) -> list:
+            return [updates_panel([*earlier, self], name or self.estimate.name, label)]
+
+        # It has no predictor to draw bands along.
+        return {k: v for k, v in super()._posterior_plots(name).items() if k != "bands"} | {"updates": updates}
+
     def _range(self, lower: str, upper: str) -> str:
         return f"{100 * self.options['prob']:g}% interval {lower} to {upper}"
 
@@ -290,7 +312,7 @@ class TalliedAnalysis(Analysis):
         return [f"{tail:g}%", f"{100 - tail:g}%"]
 
 
-def _joined(earlier: dict[str, np.ndarray], places: np.ndarray, new: Rows, is_kept: np.ndarray) -> dict[str, Any]:
+def _joined(earlier: dict[str, np.ndarray], places: np.ndarray, new: UsableRows, is_kept: np.ndarray) -> dict[str, Any]:
     old = earlier or dict.fromkeys(("code", "result", "size"), new.code[:0])
     code = (is_kept.cumsum() - 1)[np.append(places[old["code"]], new.code)]
     return {"code": code, "result": np.append(old["result"], new.result), "size": np.append(old["size"], new.size)}

@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from jigo.analyses.tally import Tally
+from jigo.statistics.tally import Tally
 
 # A group's own spread is blended with that of all groups, which counts as this many degrees of freedom.
 BORROWED = 10
+# More groups than this say enough of their variance together.
+FEW_GROUPS = 30
 # A smaller design effect would widen an interval by under 2.5%, which is not worth the loss of a closed form.
 LEAST_EFFECT = 1.05
 # A sample from a long tail understates its variance. So that grows by this share of the mean's skewness, less a part
@@ -22,7 +24,7 @@ def design_effects(tally: Tally, unit: np.ndarray, level: float) -> np.ndarray:
     A row of weight w has the variance unit·(w + ρw²). ρ is found from the rows' squared residuals, so that for one
     label the result is the delta method's for a ratio of totals. It is 1 unless the rows differ with p < `level`.
     """
-    rows, w1, w2, w3, _ = tally.sums[0]
+    rows, w1, w2, w3 = (tally.sum(0, b) for b in range(4))
     squares, none = tally.squares, np.ones(len(tally))
     # The expected squares are by_chance + ρ·by_rho.
     by_chance, by_rho = unit * (w1 - w2 / w1), unit * (w2 - 2 * w3 / w1 + (w2 / w1) ** 2)
@@ -35,7 +37,7 @@ def design_effects(tally: Tally, unit: np.ndarray, level: float) -> np.ndarray:
         return none
 
     # A few large residuals say less about their variance than as many even ones.
-    uneven, own = tally.sums[4][0][shows] - squares**2 / rows[shows], np.zeros(len(tally))
+    uneven, own = tally.sum(4)[shows] - squares**2 / rows[shows], np.zeros(len(tally))
     own[shows] = np.minimum(by_chance**2 / spread, 2 * squares**2 / np.maximum(uneven, 1e-9 * squares**2 + 1e-300))
     excess = np.zeros(len(tally))
     excess[shows] = (squares - by_chance) / by_rho
@@ -50,7 +52,7 @@ def design_effects(tally: Tally, unit: np.ndarray, level: float) -> np.ndarray:
 def order_variances(tally: Tally) -> np.ndarray:
     """For each label, the variance of one order over the square of their mean, widened for all that is unsure in it."""
     degrees, mean = np.maximum(tally.weight - 1, 0), np.where(tally.weight > 0, tally.mean, 1)
-    second, third, fourth = (tally.sums[a][0] / mean**a for a in (2, 3, 4))
+    second, third, fourth = (tally.sum(a) / mean**a for a in (2, 3, 4))
     # That of all labels, with four more orders at 2. Those also keep the skew and kurtosis of equal orders finite.
     count, squares = degrees.sum() + 4, second.sum() + 4 * 2
     common = squares / count

@@ -5,7 +5,7 @@ import io
 import json
 from typing import Any
 
-from jigo.analyses.analysis import plain
+from jigo.analyses.wording import plain
 from jigo.files import replacing
 
 

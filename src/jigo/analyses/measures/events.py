@@ -11,18 +11,18 @@ import numpy as np
 
 import jigo as jg
 from jigo.analyses.measures.measure import Measure, Priors, by_row, rounded, weak_gamma
-from jigo.analyses.variances import design_effects
+from jigo.analyses.variances import FEW_GROUPS, design_effects
 from jigo.distributions.parameters import COUNT, NON_NEGATIVE
 from jigo.model import Symbol
 
 # Rows are taken for totals if no group has ten. So are rows of a hundred or more on average, if no group has a
 # hundred of them or all have as many, give or take two, which chance seldom deals.
 FEWEST_UNITS, LARGE_ROW, MANY_ROWS = 10, 100, 100
-# Past this many groups, none is cut to fewer expected events than this.
-FEW_GROUPS, FEWEST_EVENTS = 30, 3
+# Among many groups, none is cut to fewer expected events than this.
+FEWEST_EVENTS = 3
 
 
-class Ratio(Measure):
+class Totals(Measure):
     """The model sees each group's two totals. Where rows differ by more than chance, it also sees their `excess`:
     the variance of the total is 1 + excess times that of independent trials or events.
     """
@@ -85,7 +85,7 @@ class Ratio(Measure):
         return {self.result: self.tally.total.round(), self.size: self.sizes} | self.constants
 
 
-class Chance(Ratio):
+class Chance(Totals):
     options, domains, bounds = ("successes", "trials"), (COUNT, COUNT), (0, 1)
     rule = "Successes cannot outnumber trials, and without trials= each row is one trial."
 
@@ -154,7 +154,7 @@ class EffectiveChance(Chance):
         return (trials, size / trials) if self.effects.max() > 1 else (size, 1)
 
 
-class Count(Ratio):
+class Count(Totals):
     options, domains, bounds = ("events", "exposure"), (COUNT, NON_NEGATIVE), (0, math.inf)
     rule = "Events need an exposure above 0."
 

@@ -11,10 +11,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 import jigo as jg
-from jigo.analyses.tally import Tally
+from jigo.api import Posterior
 from jigo.distributions import Distribution
 from jigo.distributions.parameters import Domain
 from jigo.model import Symbol
+from jigo.statistics.tally import Tally
 
 Priors = dict[str, Distribution]
 
@@ -105,6 +106,10 @@ class Measure(ABC):
     def pooled(self, key: Symbol, average: Symbol, spread: Symbol) -> Symbol:
         """Declare each group's value, as drawn from a population."""
         return jg.prior(self.name, jg.Normal(average, spread), per=key)
+
+    def shrinkage(self, posterior: Posterior) -> np.ndarray:
+        """The weight of the population in each pooled estimate."""
+        return posterior.shrinkage("log_rate" if "log_rate" in posterior else self.name).weight
 
     def separate(self, key: Symbol | None, priors: Priors) -> Symbol:
         return jg.prior(self.name, priors["each"], per=key)

@@ -15,10 +15,11 @@ import numpy as np
 import jigo as jg
 from jigo.analyses.measures.measure import Measure, Priors, by_row, rounded, weak_gamma
 from jigo.analyses.measures.values import Mean, Values
-from jigo.analyses.tally import Tally
-from jigo.analyses.variances import order_variances
+from jigo.analyses.variances import BORROWED, order_variances
+from jigo.api import Posterior
 from jigo.distributions import Univariate
 from jigo.model import Symbol
+from jigo.statistics.tally import Tally
 
 # Values are still amounts while refunds take back less than this share of each group's takings.
 MOST_REFUNDED = 0.25
@@ -35,13 +36,17 @@ class Amount(Values):
 
     @cached_property
     def constants(self) -> dict[str, np.ndarray]:
-        return {"shape": 1 / order_variances(self.tally)}
+        return {"shape": 1 / self._variances}
+
+    @cached_property
+    def _variances(self) -> np.ndarray:
+        return order_variances(self.tally)
 
     @property
     def errors(self) -> np.ndarray:
         def variance(x: Tally) -> np.ndarray:
             """Of one row. A few orders understate a group's own, so that of all groups is used where it is larger."""
-            return x.total * x.mean / x.rows * (1 / self.constants["shape"] + x.zeros / x.rows)
+            return x.total * x.mean / x.rows * (self._variances + x.zeros / x.rows)
 
         larger = np.maximum(variance(self.tally), variance(self.tally.overall()))
         return np.sqrt(np.where(larger > 0, larger, np.inf) / self.sizes)
@@ -109,15 +114,55 @@ class Revenue(Amount):
         return {self.size: visitors, "buyers": orders, "average_order": average}
 
 
+class SkewedMean(Amount):
+    """The mean of long-tailed values, zeros included, as one Gamma average for each group."""
+
+    @cached_property
+    def constants(self) -> dict[str, np.ndarray]:
+        # Like a variance, the share of zeros is borrowed from all groups until a group has some orders of its own.
+        tally = self.tally
+        share = (tally.weight + BORROWED) / (tally.rows + BORROWED * tally.rows.sum() / tally.weight.sum())
+        return {"shape": share / (self._variances + 1 - share)}
+
+    def data(self) -> dict[str, Any]:
+        return super().data() | {self.result: np.maximum(self.raw, 1e-9 * self.tally.overall().mean)}
+
+    def _totals(self, new: Tally, orders: np.ndarray) -> dict[str, Any]:
+        """Rows that are all 0 show no units."""
+        rows = (new.rows * np.maximum(orders, 1) / np.maximum(new.weight, 1)).round()
+        return {self.result: np.where(new.total > 0, new.with_zeros().mean, np.nan), self.size: rows}
+
+    def forecast_size(self, size: float) -> tuple[Any, Any]:
+        return size, size
+
+    def default_priors(self) -> Priors:
+        overall = self.whole.overall().mean[0]
+        each = jg.InverseGamma(0.5, rounded(0.5 * np.min(self.raw[self.tally.weight >= 10], initial=overall)))
+        return {"each": each, "average": weak_gamma(overall, self.raw), "spread": jg.HalfNormal(1)}
+
+    def pooled(self, key: Symbol, average: Symbol, spread: Symbol) -> Symbol:
+        # Its mean is the average, and its sd is the spread times that.
+        return jg.prior(self.name, jg.InverseGamma(2 + 1 / spread**2, average * (1 + 1 / spread**2)), per=key)
+
+    def shrinkage(self, posterior: Posterior) -> np.ndarray:
+        worth = 1 + posterior["spread"].draws.reshape(-1, 1) ** -2.0
+        return (worth / (worth + self.constants["shape"] * self.sizes)).mean(0)
+
+
+def has_large_refunds(tally: Tally) -> bool:
+    return bool((-tally.negative > MOST_REFUNDED * (tally.total - tally.negative)).any())
+
+
+def is_long_tailed(tally: Tally) -> bool:
+    variance, third = (tally.sum(a).sum() / tally.weight.sum() for a in (2, 3))
+    return third > LONG_TAIL_SKEW * variance**1.5 and variance > LONG_TAIL_VARIANCE * tally.overall().mean[0] ** 2
+
+
 def measure_of_values(tally: Tally, prior: Univariate | None) -> type[Measure]:
     """The model that suits raw values. A `prior` between 0 and 1 can be on the chance of buying, and others cannot."""
-    if (-tally.negative * (1 - MOST_REFUNDED) > MOST_REFUNDED * tally.total).any():  # takings = total − negative
+    if has_large_refunds(tally):
         return Mean
     if prior is not None:
         is_chance = prior.support()[0] >= 0 and prior.support()[1] <= 1
         return Revenue if is_chance and (tally.zeros.any() or tally.mean.max() > 1) else Mean
-    if tally.zeros.any():
-        return Revenue
-    variance, third = (tally.sums[a][0].sum() / tally.weight.sum() for a in (2, 3))
-    is_long = third > LONG_TAIL_SKEW * variance**1.5 and variance > LONG_TAIL_VARIANCE * tally.overall().mean[0] ** 2
-    return Amount if is_long else Mean
+    return Revenue if tally.zeros.any() else Amount if is_long_tailed(tally) else Mean

@@ -11,13 +11,15 @@ from scipy import special
 
 import jigo as jg
 from jigo.analyses.measures.measure import Measure, Priors, by_row, rounded
-from jigo.analyses.tally import Tally
 from jigo.analyses.variances import widening
 from jigo.distributions.parameters import COUNT, POSITIVE, REAL
 from jigo.model import Symbol
+from jigo.statistics.tally import Tally
 
 # The groups get a variance each if they differ so much that one for all has a smaller p-value than this.
 UNEQUAL_VARIANCES = 0.001
+# Five rows from a long tail have about twice this skewness.
+SKEWED = 0.3
 
 
 class Measured(Measure):
@@ -94,13 +96,26 @@ class Mean(Values):
 
     @property
     def has_own_variances(self) -> bool:
-        """Bartlett's test."""
+        """Bartlett's test, with Box's (1953) allowance for long tails, which make equal variances look unequal."""
         degrees = self.sizes[self.sizes > 1] - 1
         if len(degrees) < 2:
             return False
         statistic = degrees.sum() * math.log(self.variance / self.typical_variance)
         correction = 1 + ((1 / degrees).sum() - 1 / degrees.sum()) / (3 * (len(degrees) - 1))
+        correction *= max((self._kurtosis - 1) / 2, 1)
         return bool(special.chdtrc(len(degrees) - 1, max(statistic, 0) / correction) < UNEQUAL_VARIANCES)
+
+    @property
+    def _kurtosis(self) -> float:
+        """Within groups. Unequal variances raise that of all rows together, so it is the groups' own if they are
+        symmetric. A skewed group's mean and variance err together, and variances of their own would bias the average.
+        """
+        if not len(whole := self.whole[self.whole.squares > 0]):
+            return 3
+        skew, own = (whole.sum(a) / whole.rows / (whole.squares / whole.rows) ** (a / 2) for a in (3, 4))
+        if abs(np.average(skew, weights=whole.rows)) > SKEWED:
+            return self.sizes.sum() * whole.sum(4).sum() / whole.squares.sum() ** 2
+        return float(np.average(own, weights=whole.rows))
 
     @property
     def errors(self) -> np.ndarray:

@@ -14,12 +14,11 @@ import numpy as np
 
 from jigo.analyses.regression.building import Builder
 from jigo.analyses.regression.design import INTERCEPT, Design
+from jigo.analyses.regression.families import FAMILIES
 from jigo.analyses.regression.formula import Formula
-from jigo.analyses.regression.regression import FAMILIES, Regression
 from jigo.analyses.regression.rows import Rows, numbering_rows
 from jigo.api import Posterior
 from jigo.errors import JigoError
-from jigo.storage.updating import Batch
 from jigo.tables import Keys, Kind, Reading, Table
 from jigo.tables.columns import Coded
 from jigo.tables.stored import taken
@@ -57,7 +56,6 @@ def migrated(posterior: Posterior, options: Mapping[str, Any], state: Mapping[st
         | {
             "is_whole": given is not None,
             "given": given or [],
-            "batches": [[each.id, each.rows] for each in posterior.history],
             "count": sum(each.rows for each in posterior.history) - posterior.missing[formula.name],
             "draws": posterior.fit.settings.draws,
         }
@@ -86,15 +84,17 @@ def _chosen_priors(posterior: Posterior, formula: Formula, first: Rows, family: 
     return [*own, *(name for name, each in saved.items() if defaults.get(name, str(each)) != str(each))]
 
 
-def updated(fit: Regression, more: Rows, batches: list[Batch], seed: Any) -> tuple[Posterior, dict, dict]:
-    """What makes the Regression of its statistics and more rows, under its own model."""
-    columns, state, predictors = fit._in_this_model(more), fit._state, dict(fit.predictors)
+def updated(
+    posterior: Posterior, state: dict[str, Any], more: Rows, columns: dict[str, Any], seed: Any
+) -> tuple[Posterior, dict[str, Any]]:
+    """From its statistics and more rows, under its own model, to which those rows are `columns`."""
+    predictors = dict(state["predictors"])
     with numbering_rows(more.places):
-        posterior = fit.posterior.update(columns, seed, batches[-1].id)
+        posterior = posterior.update(columns, seed)
     for name, each in predictors.items():
         if "low" in each:
             low, high = np.min(columns[name], initial=each["low"]), np.max(columns[name], initial=each["high"])
             predictors[name] = each | {"low": float(low), "high": float(high)}
-    state = state | replace(fit._kept, readings=more.readings).plain() | {"predictors": predictors}
-    state |= {"batches": [[each.id, each.rows] for each in batches], "count": state["count"] + len(more)}
-    return posterior, fit.options, state | {"notes": list(dict.fromkeys([*state["notes"], _FROZEN]))}
+    state = state | replace(Rows.of(state), readings=more.readings).plain() | {"predictors": predictors}
+    state |= {"count": state["count"] + len(more)}
+    return posterior, state | {"notes": list(dict.fromkeys([*state["notes"], _FROZEN]))}

@@ -6,19 +6,20 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jigo.analyses.analysis import Analysis
+from jigo.analyses.analysis import Analysis, Refit
 from jigo.analyses.priors import as_prior
+from jigo.analyses.regression.families import FAMILIES, family_named
+from jigo.analyses.wording import left_out
 from jigo.api import Posterior
 from jigo.api.fitting import fit
 from jigo.display import Grid, format_number
 from jigo.distributions import Distribution
 from jigo.errors import JigoError
 from jigo.storage.updating import Batch
-from jigo.storage.updating.updating import batch_id
 from jigo.tables import Keys, Kind, Labels
 from jigo.tables.labels import suggestion
 from jigo.tables.stored import taken
@@ -27,17 +28,8 @@ if TYPE_CHECKING:
     from jigo.analyses.regression.design import Design
     from jigo.analyses.regression.formula import Formula
     from jigo.analyses.regression.rows import Rows
+    from jigo.display.plots import Kinds, Panel
 
-# Each family's name in prose, and its link.
-FAMILIES = {
-    "normal": ("Normal", "identity"),
-    "student_t": ("Student-t", "identity"),
-    "bernoulli": ("Logistic", "logit"),
-    "binomial": ("Binomial logistic", "logit"),
-    "poisson": ("Poisson", "log"),
-    "negative_binomial": ("Negative binomial", "log"),
-}
-_ALIASES = {"gaussian": "normal", "t": "student_t", "negativebinomial": "negative_binomial"}
 MOST_READ = 3
 
 
@@ -60,7 +52,7 @@ def regress(
     from jigo.analyses.regression.formula import Formula
     from jigo.analyses.regression.reading import first_rows
 
-    family = _family(family, Formula(formula, trials).trials is not None)
+    family = family_named(family, Formula(formula, trials).trials is not None)
     if not (isinstance(prob, float) and 0 < prob < 1):
         raise JigoError(f"prob is {prob!r}, but must be strictly between 0 and 1. Write 0.95 for 95%.")
     if not isinstance(priors or {}, Mapping):
@@ -70,7 +62,8 @@ def regress(
     if not len(rows):
         raise parsed.response.error("No row has a response, and the priors take their scale from it. Add rows.")
     options = {"formula": formula, "family": family, "trials": trials, "prob": prob}
-    return _fitted(parsed, rows, options, given, [Batch(None, rows.given)], draws, seed)
+    posterior, state = _fitted(parsed, rows, options, given, draws, seed)
+    return Regression(posterior, options, state, [Batch(None, rows.given)])
 
 
 def _fitted(
@@ -78,10 +71,9 @@ def _fitted(
     rows: Rows,
     options: Mapping[str, Any],
     priors: Mapping[str, Distribution],
-    batches: list[Batch],
     draws: int,
     seed: Any,
-) -> Regression:
+) -> tuple[Posterior, dict[str, Any]]:
     """A first fit or an update: all that is not in the arguments is worked out from the rows."""
     from jigo.analyses.regression.building import Builder
     from jigo.analyses.regression.design import Design
@@ -94,8 +86,7 @@ def _fitted(
     names = ("coefficients", "indicators", "spreads", "effects", "notes", "given")
     state = {name: getattr(built, name) for name in names} | rows.plain()
     state |= {"references": design.references, "predictors": _predictors(formula, design), "draws": draws}
-    state |= {"batches": [[each.id, each.rows] for each in batches], "count": len(rows), "is_whole": True}
-    return Regression(posterior, options, state)
+    return posterior, state | {"count": len(rows), "is_whole": True}
 
 
 class Regression(Analysis):
@@ -104,16 +95,16 @@ class Regression(Analysis):
     kind = "regress"
 
     @classmethod
-    def restored(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Self:
+    def upgraded(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Mapping[str, Any]:
         if "rows" in state:
-            return cls(posterior, options, state)
+            return state
         from jigo.analyses.regression.migration import migrated
 
-        return cls(posterior, options, migrated(posterior, options, state))
+        return migrated(posterior, options, state)
 
     @property
-    def history(self) -> list[Batch]:
-        return [Batch(*each) for each in self._state["batches"]]
+    def title(self) -> str:
+        return f"Regression: {self.options['formula']}"
 
     @property
     def response(self) -> str:
@@ -164,7 +155,7 @@ class Regression(Analysis):
     @property
     def reading(self) -> str:
         title, link = FAMILIES[self.options["family"]]
-        slopes = [row for row in self._table[: len(self._state["coefficients"])] if row["term"] != "(Intercept)"]
+        slopes = [row for row in self._rows()[: len(self._state["coefficients"])] if row["term"] != "(Intercept)"]
         clear = sorted((x for x in slopes if x["lower"] * x["upper"] > 0), key=lambda x: -abs(x["estimate"]) / x["sd"])
         sentences = [self._effect(row, link) for row in clear[:MOST_READ]]
         if more := len(clear[MOST_READ:]):
@@ -207,9 +198,9 @@ class Regression(Analysis):
         headers = ["", "estimate", "sd", f"{tail:g}%", f"{100 - tail:g}%"]
         cells = [
             [row["term"], *(format_number(row[key], row["sd"]) for key in ("estimate", "sd", "lower", "upper"))]
-            for row in self._table
+            for row in self._rows()
         ]
-        signed = [[*each, f"{row['chance_positive']:.3f}"] for each, row in zip(cells, self._table, strict=True)]
+        signed = [[*each, f"{row['chance_positive']:.3f}"] for each, row in zip(cells, self._rows(), strict=True)]
         scale = {"identity": "", "log": ", on the log scale", "logit": ", in log odds"}
         title = f"Coefficients{scale[FAMILIES[self.options['family']][1]]}"
         grids = [Grid([*headers, "P(> 0)"], signed[:count], title), Grid(headers, cells[count:], "Variation")]
@@ -221,33 +212,39 @@ class Regression(Analysis):
         dates = [f"{name} counts days since 1970." for name in self._dates]
         spans = [f"{name} counts days." for name, x in self._kept.readings.items() if x and x.kind == Kind.DURATIONS]
         count = sum(batch.rows for batch in self.history) - self._row_count
-        left_out = (
-            f"{count:,} row{'s' * (count != 1)} with no {self.response} {'was' if count == 1 else 'were'} left out."
-        )
-        return [*[left_out] * (count > 0), *references, *dates, *spans, *self._state["notes"]]
+        return [*left_out({f"with no {self.response}": count}), *references, *dates, *spans, *self._state["notes"]]
 
-    def update(self, rows: Any, seed: Any = None, batch: Any = None) -> Self:
-        """The regression that one call would give on the earlier rows and these."""
-        name, more = batch_id(batch, self.history), self._read(rows)
-        batches, state = [*self.history, Batch(name if len(more) else None, more.given)], self._state
-        if not len(more):
-            return type(self)(self.posterior, self.options, state | {"batches": [[x.id, x.rows] for x in batches]})
-        if not state["is_whole"]:
+    def _plots(self) -> Kinds:
+        from jigo.analyses.regression.pictures import regression_kinds
+
+        return regression_kinds(self, self._state["coefficients"], self._dates)
+
+    def _report_panels(self) -> list[Panel]:
+        from jigo.posterior.plots import interval_panel
+
+        own = [make(points=False) if kind == "bands" else make() for kind, make in self._plots().items()]
+        effects = [interval_panel(self[name].marginals, line=0) for name in self._state["effects"][:MOST_READ]]
+        return [*(panel for each in own for panel in each), *effects]
+
+    def _refit(self, data: Any, seed: Any) -> Refit:
+        more, posterior, state = self._read(data), self.posterior, self._state
+        if len(more) and state["is_whole"]:
+            priors = {x.name: x.distribution for x in posterior.model.statements if x.distribution}
+            given, rows = {name: priors[name] for name in state["given"]}, more.after(self._kept)
+            posterior, state = _fitted(self._formula, rows, self.options, given, state["draws"], seed)
+        elif len(more):
             from jigo.analyses.regression.migration import updated
 
-            return type(self)(*updated(self, more, batches, seed))
-        priors = {x.name: x.distribution for x in self.posterior.model.statements if x.distribution}
-        given = {name: priors[name] for name in state["given"]}
-        found = _fitted(self._formula, more.after(self._kept), self.options, given, batches, state["draws"], seed)
-        return cast("Self", found)
+            posterior, state = updated(posterior, state, more, self._in_this_model(more), seed)
+        return Refit(posterior, state, more.given, bool(len(more)))
 
     def _read(self, data: Any, is_new: bool = False) -> Rows:
         from jigo.analyses.regression.reading import read_rows
 
         return read_rows(self._formula, data, self.options["family"], self._kept.readings, is_new)
 
-    def _model_rows(self, data: Any, is_new: bool = False) -> Any:
-        return self._in_this_model(self._read(data, is_new))
+    def _new_rows(self, data: Any) -> Any:
+        return self._in_this_model(self._read(data, is_new=True))
 
     def rows_to_judge(self, data: Any) -> dict[str, Any]:
         """The fit says nothing of a new level, or of another value of a predictor that has never varied."""
@@ -295,23 +292,9 @@ class Regression(Analysis):
     def _row_count(self) -> int:
         return self._state["count"]
 
-    @property
-    def _table(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.columns, row, strict=True)) for row in zip(*self.columns.values(), strict=True)]
-
 
 def _is_unseen(keys: Keys, levels: list) -> np.ndarray:
     return Labels(levels).positions(keys.labels)[keys.codes] < 0
-
-
-def _family(given: str | None, has_trials: bool) -> str:
-    family = ("binomial" if has_trials else "normal") if given is None else str(given).lower().replace("-", "_")
-    family = _ALIASES.get(family, family)
-    if family not in FAMILIES:
-        raise JigoError(f"There is no family {given!r}. {suggestion(family, FAMILIES, 'families')}")
-    if has_trials and family != "binomial":
-        raise JigoError(f'Only family="binomial" takes trials. For an exposure, add offset(log(column)) to {family}.')
-    return "bernoulli" if family == "binomial" and not has_trials else family  # as in R
 
 
 def _predictors(formula: Formula, design: Design) -> dict[str, dict[str, Any]]:

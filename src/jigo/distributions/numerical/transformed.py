@@ -28,11 +28,17 @@ class Transformed(Numerical):
     """`function` and its derivative `slope` take arrays shaped (n, *batch).
 
     The batch is that of `base` and `increasing`, broadcast together. `discrete` says that the values
-    are whole numbers. Without it, a function of a count still has atoms.
+    are whole numbers. Without it, a function of a count still has atoms. An `inverse` saves a search for each point.
     """
 
     def __init__(
-        self, base: Univariate, function: Function, slope: Function, increasing: Any, discrete: bool = False
+        self,
+        base: Univariate,
+        function: Function,
+        slope: Function,
+        increasing: Any,
+        discrete: bool = False,
+        inverse: Function | None = None,
     ) -> None:
         super().__init__(np.broadcast_shapes(base.batch_shape, np.shape(increasing)))
         self.discrete = discrete and base.has_atoms
@@ -44,6 +50,7 @@ class Transformed(Numerical):
             usual = np.broadcast_to(self.base.some_point(), (self.size,)).reshape(self.shape).astype(float)
         self._function = Memberwise(function, self.shape, usual)
         self._slope = Memberwise(slope, self.shape, usual)
+        self._inverse = Memberwise(inverse, self.shape, usual) if inverse and not base.has_atoms else None
         ends = self._function(self._places, np.stack(flat_support(self.base)))
         # A formula may be undefined at an end, as ∞/∞ is, and still have a limit there.
         if np.isnan(ends).any():
@@ -79,6 +86,12 @@ class Transformed(Numerical):
         """The least x at which the function has reached y, or for a count has passed it if it rises."""
         base, sign = self._of(which), self._sign[which]
         lower, upper = flat_support(base)
+        if self._inverse:
+            least, most = self._ends[:, which]
+            with np.errstate(all="ignore"):
+                x = np.clip(self._inverse(self._places[which], y), lower, upper)
+            is_inside = (least < y) & (y < most)
+            return np.where(is_inside, x, np.where((y <= least) == (sign > 0), lower, upper))
         members, places = np.unique(which, return_inverse=True)
         start = np.broadcast_to(rough_quantiles(self._of(members), np.array(0.5)), members.shape)[places]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,17 @@ from jigo.expr import Axes, Expr, Op
 
 # Where bounds cannot show that a derivative keeps its sign, it is probed, on a plate of up to this many labels.
 MOST_PROBED = 64
+# For y = op(a) or op(a, b): each argument, from y and any other argument.
+INVERSES: dict[Any, Sequence[Callable[..., Expr]]] = {
+    ex.exp: [ex.log],
+    ex.log: [ex.exp],
+    ex.logistic: [lambda y: ex.log(y) - ex.log1p(-y)],
+    ex.negative: [ex.negative],
+    ex.add: [ex.subtract] * 2,
+    ex.subtract: [ex.add, lambda y, a: a - y],
+    ex.multiply: [ex.divide] * 2,
+    ex.divide: [ex.multiply, lambda y, a: a / y],
+}
 
 
 def bottlenecks(roots: Sequence[Expr]) -> list[Expr]:
@@ -71,7 +83,19 @@ class FunctionOfPart:
         """Of a smooth function of `base`, if every member's rises or falls throughout."""
         [derivative] = ex.gradient(ex.total(self.formula, *self.axes), [self.argument])
         rises = self._direction(derivative, base)
-        return None if rises is None else Transformed(base, self, self._on_arrays(derivative), rises, discrete=is_whole)
+        if rises is None:
+            return None
+        return Transformed(base, self, self._on_arrays(derivative), rises, is_whole, self._inverse())
+
+    def _inverse(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        """By undoing one op after another, where the part enters once."""
+        x, y = self.formula, self.argument
+        while x is not self.argument:
+            places = [at for at, arg in enumerate(x.args) if arg.unknowns]
+            if x.op not in INVERSES or len(places) != 1:
+                return None
+            x, y = x.args[places[0]], INVERSES[x.op][places[0]](y, *(arg for arg in x.args if not arg.unknowns))
+        return self._on_arrays(y)
 
     def _direction(self, derivative: Expr, base: Univariate) -> np.ndarray | None:
         lower, upper = base.support()
