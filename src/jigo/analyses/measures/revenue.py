@@ -14,7 +14,7 @@ import numpy as np
 
 import jigo as jg
 from jigo.analyses.measures.measure import Measure, Priors, by_row, rounded, weak_gamma
-from jigo.analyses.measures.values import Mean, Values
+from jigo.analyses.measures.values import Mean, RawValues
 from jigo.analyses.variances import BORROWED, order_variances
 from jigo.api import Posterior
 from jigo.distributions import Univariate
@@ -29,7 +29,7 @@ LONG_TAIL_SKEW, LONG_TAIL_VARIANCE = 1, 0.5
 MOST_JUDGED = 100
 
 
-class Amount(Values):
+class Amount(RawValues):
     """Every row is an order."""
 
     bounds, reserved = (0, math.inf), frozenset({"shape"})
@@ -150,7 +150,8 @@ class SkewedMean(Amount):
 
 
 def has_large_refunds(tally: Tally) -> bool:
-    return bool((-tally.negative > MOST_REFUNDED * (tally.total - tally.negative)).any())
+    """Takings are the total less the negative values, which are −∞ where a file did not keep them."""
+    return bool((-tally.negative * (1 - MOST_REFUNDED) > MOST_REFUNDED * tally.total).any())
 
 
 def is_long_tailed(tally: Tally) -> bool:

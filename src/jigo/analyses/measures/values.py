@@ -58,7 +58,7 @@ class Lift(Measured):
         return {"each": jg.Normal(0, max(1, rounded(5 * abs(self.raw).max())))}
 
 
-class Values(Measure):
+class RawValues(Measure):
     """A raw value in each row. Zeros are tallied apart, so that more rows can still decide between the models."""
 
     name, options, domains = "mean", ("value", "rows"), (REAL, COUNT)
@@ -76,7 +76,7 @@ class Values(Measure):
         return self.whole.mean
 
 
-class Mean(Values):
+class Mean(RawValues):
     """The model sees each group's average and its sum of squares, which say all that Normal rows do."""
 
     @cached_property
