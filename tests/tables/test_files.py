@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 import jigo as jg
-from jigo.tables import Table, read_columns
+from jigo.tables import read_table
 
 CLEAN = "store,visitors,spend\n007,1200,1234.5\nNA,35,0.25\nMünchen,900,7\n"
 ROWS = [("007", 1200, 1234.5), ("NA", 35, 0.25), ("München", 900, 7)]
@@ -25,7 +25,7 @@ def path(tmp_path):
 def rows_of(path, content=None, **how):
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    table = Table(read_columns(jg.read(path, **how), ["spend"], ["store"], ["visitors"]), NAMES)
+    table = read_table(jg.read(path, **how), ["spend"], ["store"], ["visitors"])
     keys = table.keys("store")
     return list(
         zip([keys.labels[x] for x in keys.codes], table.numbers("visitors"), table.numbers("spend"), strict=True)
@@ -135,11 +135,11 @@ def test_a_model_says_which_columns_are_counts(path):
 
 def test_columns_of_no_stated_kind(path):
     path.write_text("id,x,kind,dirty\n007,1.5,a,1\n12,NA,b,2\n13,2,7,oops\n")
-    table = Table(read_columns(path, either=["id", "x", "kind", "z"], optional=["z"]), ["id", "x", "kind"])
+    table = read_table(path, either=["id", "x", "kind", "z"], optional=["z"])
     assert (list(table.keys("id").labels), list(table.keys("kind").labels)) == (["007", "12", "13"], ["7", "a", "b"])
     np.testing.assert_equal(table.numbers("x", missing=True), [1.5, np.nan, 2])
     with pytest.raises(jg.JigoError, match="line 4, column 'dirty'"):
-        read_columns(path, either=["dirty"])
+        read_table(path, either=["dirty"])
 
 
 def workbook(path, sheets):
@@ -173,3 +173,42 @@ def test_workbooks_json_lines_and_parquet(tmp_path):
     assert rows_of(tmp_path / "a.jsonl", "\n".join(map(json.dumps, records))) == ROWS
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), tmp_path / "a.parquet")
     assert rows_of(tmp_path / "a.parquet") == ROWS
+
+
+def test_negatives_and_error_cells_as_accounts_have_them(path):
+    path.write_text('x,y\n(12.75),1\n12.75-,1\n"(1,200.50)",1\n▲3,1\n#DIV/0!,1\n#N/A,1\n\u200e7,1\n', encoding="utf-8")
+    found = read_table(path, either=["x"]).numbers("x", missing=True)
+    np.testing.assert_equal(found, [-12.75, -12.75, -1200.5, -3, np.nan, np.nan, 7])
+
+
+@pytest.mark.parametrize("cells", [["(1)", "(2)", "(3)"], ["18-24", "25-64", "65-"]])
+def test_labels_that_look_like_such_negatives(cells):
+    assert read_table({"x": cells}, either=["x"]).kind("x") == "labels"
+
+
+@pytest.mark.parametrize("unseen", ["\u200b", "\ufeff", "\xad", "\x07", "\u202c"])
+def test_labels_that_differ_in_characters_that_cannot_be_seen(unseen):
+    data = {"shop": [f"Nara{unseen}", "Kobe", "Nara"]}
+    with pytest.raises(jg.JigoError, match="labels='merge'"):
+        read_table(data, keys=["shop"]).keys("shop")
+    assert read_table(jg.read(data, labels="merge"), keys=["shop"]).keys("shop").labels == ["Kobe", "Nara"]
+
+
+@pytest.mark.parametrize(("cells", "line"), [(["2026-01-03", "2026-01-04", "soon"], 5), (["4 kg", "5 kg", "6 kg"], 3)])
+def test_a_faulty_date_or_a_unit_is_given_by_its_line(cells, line, path):
+    path.write_text("y,x\n,3\n" + "".join(f"{y},{x}\n" for y, x in enumerate(cells)))
+    with pytest.raises(jg.JigoError, match=rf"line {line} of .*a\.csv"):
+        jg.regress("y ~ x", path)
+
+
+@pytest.mark.parametrize(("cells", "problem"), [(["(5%)", "(3%)", "2%"], "unit '%'"), (["1 Apr", "2 Apr"], "no year")])
+def test_text_that_is_no_category(cells, problem):
+    with pytest.raises(jg.JigoError, match=problem):
+        read_table({"x": cells}, either=["x"]).kind("x")
+
+
+@pytest.mark.parametrize("day", [2026, 46025, 20260103])
+def test_a_number_that_was_meant_as_a_date_is_no_count_of_days(day):
+    fit = jg.regress("y ~ day", {"y": [1, 3, 2, 5], "day": [f"2026-01-0{x}" for x in range(1, 5)]})
+    with pytest.raises(jg.JigoError, match="no date"):
+        fit.predict({"day": day})

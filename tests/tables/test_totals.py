@@ -2,14 +2,17 @@
 
 import warnings
 
+import duckdb
 import numpy as np
+import pandas as pd
+import polars as pl
 import pyarrow
 import pytest
 import xlsxwriter
 from pyarrow import csv, parquet
 
 import jigo as jg
-from jigo.tables import files, parquet as reading, plain, read_table, relations
+from jigo.tables import files, parquet as reading, plain, read_table, totals as rule
 
 EAST, WEST = ["E,A,100,11", "E,B,250,20"], ["W,C,90,7", "W,D,60,9", "W,F,45,3"]
 # A star marks each total.
@@ -110,7 +113,7 @@ def test_a_long_table(at, label, summed, ending, keys, tmp_path, monkeypatch):
 
 
 def test_an_ordinary_long_table_is_not_held_to_be_checked(tmp_path, monkeypatch):
-    monkeypatch.setattr(relations, "BYTES_PER_CELL", 10**12)
+    monkeypatch.setattr(rule, "BYTES_PER_CELL", 10**12)
     monkeypatch.setattr(reading, "LONG", 0)
     random = np.random.default_rng(2)
     columns = {
@@ -162,3 +165,92 @@ def test_false_alarms_are_rare(tmp_path):
             read(save({"store": stores, "note": notes, "n": n}, tmp_path / "a.csv"), ["store"], ["n"], totals="drop")
         alarms += len(caught)
     assert alarms <= 3
+
+
+CONTAINERS = {
+    "dict": dict,
+    "arrays": lambda columns: {name: np.array(x) for name, x in columns.items()},
+    "pandas": pd.DataFrame,
+    "polars": pl.DataFrame,
+    "arrow": pyarrow.table,
+    "lazy polars": pl.LazyFrame,
+    "duckdb": lambda columns: duckdb.from_arrow(pyarrow.table(columns)),
+}
+
+
+@pytest.mark.parametrize("keys", [["store"], []], ids=str)
+@pytest.mark.parametrize("container", ["dict", "pandas", "lazy polars"])
+@pytest.mark.parametrize("name", REPORTS)
+def test_a_report_made_in_python(name, container, keys):
+    rows = [[cell or None for cell in row.removeprefix("*").split(",")] for row in REPORTS[name]]
+    region, store, n, k = map(list, zip(*rows, strict=True))
+    n, k = ([cell and int(cell) for cell in column] for column in (n, k))
+    data = CONTAINERS[container]({"region": region, "store": store, "n": n, "k": k})
+    totals = [at for at, row in enumerate(REPORTS[name]) if row[0] == "*" and name != "any label"]
+    assert read(data, keys, totals="keep") == n
+    if not totals:
+        assert read(data, keys) == n
+        return
+    with pytest.raises(jg.JigoError, match=rf"row {totals[0]}, .* row of totals"):
+        read(data, keys)
+    with pytest.warns(jg.JigoWarning, match=f"{len(totals)} rows? of totals"):
+        assert read(data, keys, totals="drop") == [x for at, x in enumerate(n) if at not in totals]
+
+
+@jg.model
+def pooled(n):
+    jg.observe(n, jg.Poisson(jg.prior("rate", jg.Gamma(1, rate=1))))
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize(("at", "label"), [(0, "All"), (7000, "East Total"), (9000, None)])
+def test_a_long_table_made_in_python(container, at, label):
+    n = np.random.default_rng(1).poisson(3, 9000)
+    stores = [f"store {x % 20}" for x in range(9000)]
+    stores.insert(at, label)
+    data = CONTAINERS[container]({"store": stores, "n": np.insert(n, at, n[: at or None].sum()).tolist()})
+    with pytest.raises(jg.JigoError, match=rf"row {at}, .* row of totals"):
+        jg.fit(pooled, data)
+    with pytest.warns(jg.JigoWarning, match="1 row of totals"):
+        assert jg.fit(pooled, jg.read(data, totals="drop"))["rate"].distribution == jg.Gamma(1 + n.sum(), rate=9001)
+
+
+def test_every_way_in_for_a_frame_with_its_total_in_the_index():
+    frame = pd.DataFrame({"n": [11, 20, 7, 9]}, list("abcd"))
+    post = jg.fit(pooled, frame)
+    frame.loc["Total"] = frame.sum()
+    ways = (
+        lambda data: jg.fit(pooled, data),
+        post.update,
+        lambda data: jg.regress("n ~ 1", data),
+        lambda data: jg.fit_each(pooled, data, by="half"),
+    )
+    frame["half"] = [0, 0, 1, 1, 1]
+    for way in ways:
+        with pytest.raises(jg.JigoError, match="'Total' looks like a row of totals"):
+            way(frame)
+        with pytest.warns(jg.JigoWarning, match="1 row of totals"):
+            way(jg.read(frame, totals="drop"))
+
+
+def test_a_label_that_was_kept_is_not_refused_by_jigos_own_fits():
+    rows = {"brand": ["Shell", "Total", "Esso"] * 2, "n": [11, 200, 7, 9, 190, 8]}
+    fit = jg.regress("n ~ brand", jg.read(rows, totals="keep"))
+    assert fit.predict({"brand": ["Shell", "Total", "Esso"]})["n"].mean()[1] == pytest.approx(195, abs=3)
+    assert fit.update({"brand": "Esso", "n": 8})["brandTotal"].mean() == pytest.approx(187, abs=3)
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+@pytest.mark.parametrize("role", ["numbers", "either"])
+def test_a_total_of_money(ending, role, tmp_path):
+    spend = ["$1,200.50", "($12.25)", "$300.00", "$1,488.25"]
+    path = save({"store": ["A", "B", "C", "All"], "spend": spend}, tmp_path / f"a.{ending}")
+    with pytest.warns(jg.JigoWarning, match="1 row of totals"):
+        table = read_table(jg.read(path, totals="drop"), **{role: ["spend"]})
+    assert table.numbers("spend").tolist() == [1200.5, -12.25, 300]
+
+
+def test_the_rounded_margin_of_a_pivot_table():
+    index = pd.MultiIndex.from_tuples([("E", "a"), ("E", "b"), ("W", "a"), ("All", "")])
+    with pytest.raises(jg.JigoError, match="'All' looks like a row of totals"):
+        read_table(pd.DataFrame({"x": [100.33, 200.33, 50.33, 351.0]}, index), ["x"])

@@ -25,6 +25,7 @@ from jigo.posterior.by_label import element_labels, element_text
 from jigo.procedures.models import require_observed
 from jigo.procedures.uniformity import Calibration, Refusal, ranks_among
 from jigo.queries.predict.simulation import Simulation, simulate
+from jigo.tables import read
 
 # A fit that passes its checks has 400 effective draws, so this many, evenly spaced, are as good as independent.
 RANKED_DRAWS = 99
@@ -61,7 +62,7 @@ def calibrate(
             simulation = simulate(model, data, draws=1, seed=rng, rows=rows)
             table = simulation.table()
             try:
-                posterior = fit(model, table, seed=rng, chains=chains, draws=draws, method=method)
+                posterior = fit(model, read(table, totals="keep"), seed=rng, chains=chains, draws=draws, method=method)
             except JigoError as error:
                 refusals.append(Refusal(str(error), table, simulation.truth()))
             else:

@@ -1,6 +1,6 @@
 """The few forms that a column takes once it is out of the user's container."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,7 @@ class Coded:
     """Row i holds `categories[codes[i]]`, and -1 is missing. `ordered`: the order is the user's.
 
     Only text that `is_raw` is read as dates, or checked for spellings. Any other has been through that already.
+    `line_of` gives the file and line where a cell first occurs, if it knows.
     """
 
     codes: NDArray[np.integer]
@@ -32,6 +33,7 @@ class Coded:
     ordered: bool
     is_raw: bool = False
     is_categorical: bool = False
+    line_of: Callable[[Any], str | None] | None = None
 
     def used(self) -> list[Any]:
         """The categories that some row has."""
@@ -151,10 +153,18 @@ def some_rows(column: Column, rows: NDArray[np.intp]) -> Column:
     return replace(column, codes=np.where(codes < 0, -1, used.searchsorted(codes)), categories=labels)
 
 
+def line_of(column: Coded, cell: Any) -> str:
+    """Where a cell first occurs, for an error: its file's line, or else its row."""
+    if column.line_of and (line := column.line_of(cell)):
+        return line
+    cells = [x.strip() if isinstance(x, str) else x for x in column.categories]
+    cell = cell.strip() if isinstance(cell, str) else cell
+    codes = [code for code, each in enumerate(cells) if type(each) is type(cell) and each == cell]
+    return f"row {np.isin(column.codes, codes).argmax()}"
+
+
 def place_in(column: Coded, name: str, cell: Any) -> str:
-    """Where a cell first occurs, for an error."""
-    codes = [code for code, each in enumerate(column.categories) if type(each) is type(cell) and each == cell]
-    return f"Column {name!r}, row {np.isin(column.codes, codes).argmax()}"
+    return f"Column {name!r}, {line_of(column, cell)}"
 
 
 def missing_value(name: str, row: int) -> JigoError:

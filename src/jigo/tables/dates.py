@@ -6,7 +6,6 @@ guesses swaps the day and the month cell by cell. A day and a clock time are eac
 
 import datetime as dt
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -15,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jigo.errors import JigoError
-from jigo.tables.cells import shown
+from jigo.tables.cells import GAPS, as_seen, shown
 from jigo.tables.rules import option
 
 ORDERS = ("dmy", "mdy", "ymd")
-GAPS = frozenset({"", "na", "n/a", "null", "nan", "nat"})
+_GAPS = frozenset({*GAPS, "nat"})
 
 _MONTHS = "january february march april may june july august september october november december"
 _NUMBERS = {name[:end]: str(at) for at, name in enumerate(_MONTHS.split(), 1) for end in (3, None)} | {"sept": "9"}
@@ -101,7 +100,7 @@ class Day(NamedTuple):
 
 
 def is_gap(text: str) -> bool:
-    return text.strip().lower() in GAPS
+    return text.strip().lower() in _GAPS
 
 
 def day_of(text: str) -> Day:
@@ -126,7 +125,7 @@ def read_dates(texts: Sequence[str], at: Place, order: str | None = None, spelli
         return Dates([dt.datetime(int(text), 1, 1) for text in texts])
     starts, ends = _parted(texts)
     examples = dict(zip(reversed(starts), reversed(texts), strict=True))
-    days = {start: _day(start) for start in dict.fromkeys(starts) if start not in GAPS}
+    days = {start: _day(start) for start in dict.fromkeys(starts) if start not in _GAPS}
     clocks = {end: _clock(end) for end in dict.fromkeys(ends)}
     odd = [examples[x] for x, day in days.items() if not day.dates]
     if odd := odd or [text for text, end in zip(texts, ends, strict=True) if clocks[end] is None]:
@@ -162,7 +161,7 @@ def days_of(times: Sequence[Any]) -> NDArray[np.float64]:
 
 def _parted(texts: Sequence[str]) -> tuple[list[str], list[str]]:
     """The day and the clock time of each, in lower case and with single spaces."""
-    tidy = unicodedata.normalize("NFKC", "\0".join(texts)).lower()
+    tidy = as_seen("\0".join(texts)).lower()
     tidy = re.sub(_LATE_YEAR, r" \2 \1", " ".join(tidy.split()))
     cells = (re.sub(_PACKED, r"\1-\2-\3t\4:\5", tidy) if "t" in tidy else tidy).split("\0")
     if len(cells) != len(texts):

@@ -5,7 +5,7 @@ import warnings
 
 from jigo.errors import JigoError, JigoWarning
 from jigo.tables.cells import shown
-from jigo.tables.sources import option
+from jigo.tables.rules import option
 
 # Each one more makes a short file in one of these likelier to be misread.
 LEGACY = {"utf-16": "UTF-16", "cp932": "Shift_JIS", "cp1252": "Windows-1252"}

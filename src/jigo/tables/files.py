@@ -6,7 +6,7 @@ Parquet, and big text files that are plain throughout, stay on disk. All others 
 import glob
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -18,11 +18,12 @@ from jigo.memory import memory_limit
 from jigo.tables.decoding import decoded
 from jigo.tables.sheets import Sheet, counted, delimited, json_lines, open_bytes, report
 from jigo.tables.sources import Source, Wanted
-from jigo.tables.spellings import is_text, label_text, numbers_of
-from jigo.tables.totals import Texts, hints, settled, totals_in
+from jigo.tables.spellings import is_text, numbers_in
+from jigo.tables.totals import hints, settled, texts_of, totals_in
 
 PARQUET = (".parquet", ".pq")
-WORKBOOKS, JSON_LINES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+JSON_LINES = tuple(f"{x}{gz}" for x in (".jsonl", ".ndjson", ".json") for gz in ("", ".gz"))
 # In bytes: of all the files, past which they are big; of the end that has the header.
 BIG, END = 4_000_000, 16_000
 # The bytes of memory for one on disk, of delimited text and of other formats, and for a distinct number as it is read.
@@ -35,6 +36,7 @@ class Files(NamedTuple):
     `held` has the columns, unless a file stays on disk. `relation` starts DuckDB, which costs more than a small fit.
     `restored` gives the relation's columns back the types that DuckDB lacks.
     `counted` gives its distinct rows and their `count`, if checking the files has found those already.
+    `line_of` gives the first line that has a label in a column that is held.
     """
 
     found: Wanted
@@ -43,6 +45,7 @@ class Files(NamedTuple):
     relation: Callable[[], Any]
     restored: Callable[[dict[str, Any]], dict[str, Any]] = dict
     counted: Callable[[], Any] | None = None
+    line_of: Callable[[str, Any], str | None] | None = None
 
 
 def open_files(source: Source, wanted: Wanted) -> Files:
@@ -77,19 +80,31 @@ def _open_text(paths: Sequence[str], source: Source, wanted: Wanted) -> Files:
         connection = relations.connect()
         for heads in alike.values():
             on_disk |= plain.layouts_of(connection, heads, wanted, source.totals, len(paths))
+    lines = {}
     for path in paths:
         if path in on_disk:
             _, rows, blank = on_disk[path]
             report(path, rows, [counted(blank, "empty row")] * bool(blank))
         else:
             wanted = _settled(sheet := _read(path, source, wanted), wanted)
-            tables[path] = _columns(sheet, source, wanted, len(paths))
+            tables[path], lines[path] = _columns(sheet, source, wanted, len(paths))
     if not on_disk:
         held = {name: np.concatenate([each[name] for each in tables.values()]) for name in wanted.names}
-        return Files(wanted, True, held, partial(_relation, None, [("", held)], wanted))
+        return Files(
+            wanted, True, held, partial(_relation, None, [("", held)], wanted), line_of=partial(_line_of, held, lines)
+        )
     parts: list[Any] = [(path, on_disk[path][0] if path in on_disk else tables[path]) for path in paths]
     counts = partial(plain.counts_of, connection, parts[0][1]) if not tables and parts[0][1].counted else None
     return Files(wanted, True, None, partial(_relation, connection, parts, wanted), counted=counts)
+
+
+def _line_of(held: dict[str, np.ndarray], lines: dict[str, np.ndarray], name: str, label: Any) -> str | None:
+    is_it = held[name] == label
+    for path, numbers in lines.items():
+        if (own := is_it[: len(numbers)]).any():
+            return f"line {numbers[own.argmax()]} of {path}"
+        is_it = is_it[len(numbers) :]
+    return None
 
 
 def _relation(connection: Any, parts: Sequence[Any], wanted: Wanted) -> Any:
@@ -142,9 +157,10 @@ def _settled(sheet: Sheet, wanted: Wanted) -> Wanted:
     return Wanted(list(sheet.places), keys, wanted.counts)
 
 
-def _columns(sheet: Sheet, source: Source, wanted: Wanted, files: int) -> dict[str, np.ndarray]:
+def _columns(sheet: Sheet, source: Source, wanted: Wanted, files: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """With the line of each row."""
     places = {name: sheet.places[name] for name in wanted.keys} | sheet.others
-    labels = {name: _texts(sheet.column(at)) for name, at in places.items()}
+    labels = {name: texts_of(sheet.column(at)) for name, at in places.items()}
     names, kept = [name for name in wanted.names if name not in wanted.keys], np.ones(len(sheet.lines), bool)
     if sheet.separator and _size(sheet.path) > BIG:
         _require_memory(sheet.path, NUMBER * sum(len(set(sheet.column(sheet.places[name]))) for name in names))
@@ -153,20 +169,26 @@ def _columns(sheet: Sheet, source: Source, wanted: Wanted, files: int) -> dict[s
     cells = [x.strip() for x in set(map(str, first))] if stub else []
     words = set(compress(cells, hints(cells))) - {""}
     if stub and words:
-        labels[stub], sheet.columns[0] = _texts(first), ["" if str(x).strip() in words else x for x in first]
-    numbers = numbers_of(sheet, names, wanted.counts, source.decimal)
+        labels[stub], sheet.columns[0] = texts_of(first), ["" if str(x).strip() in words else x for x in first]
+    numbers = _numbers(sheet, names, wanted.counts, source.decimal)
     if found := totals_in(labels, numbers, wanted.keys, files) if source.totals != "keep" else []:
         sheet.skipped.append(settled(found, source.totals, sheet.path, "line", sheet.lines.__getitem__))
         kept[[each.row for each in found]] = False
     if words:  # any that is left is no number
         sheet.columns[0] = [x if is_kept else "" for x, is_kept in zip(first, kept, strict=True)]
-        numbers = numbers_of(sheet, names, wanted.counts, source.decimal)
+        numbers = _numbers(sheet, names, wanted.counts, source.decimal)
     report(sheet.path, kept.sum(), sheet.skipped)
     keys = {name: np.array([x or None for x in labels[name].texts], object)[labels[name].codes] for name in wanted.keys}
-    return {name: (numbers | keys)[name][kept] for name in sheet.places}
+    return {name: (numbers | keys)[name][kept] for name in sheet.places}, np.array(sheet.lines)[kept]
 
 
-def _texts(cells: Sequence[Any]) -> Texts:
-    positions: dict[str, int] = {}
-    codes = [positions.setdefault(label_text(cell), len(positions)) for cell in cells]
-    return Texts(np.array(codes, np.intp), list(positions))
+def _numbers(sheet: Sheet, names: Sequence[str], counts: Collection[str], decimal: str | None) -> dict[str, Any]:
+    """Those columns of a sheet, as floats."""
+    cells = {
+        name: [x if isinstance(x, str | int | float) else str(x) for x in sheet.column(sheet.places[name])]
+        for name in names
+    }
+    distinct = {name: list(dict.fromkeys(cells[name])) for name in names}
+    found = numbers_in(distinct, counts, decimal, sheet.separator, lambda name, x: sheet.at(cells[name].index(x), name))
+    values = {name: dict(zip(distinct[name], found[name].values.tolist(), strict=True)) for name in names}
+    return {name: np.fromiter(map(values[name].__getitem__, cells[name]), float, len(cells[name])) for name in names}

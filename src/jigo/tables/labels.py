@@ -2,7 +2,6 @@
 
 import datetime as dt
 import difflib
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jigo.errors import JigoError
-from jigo.tables.cells import Label, as_label, identity, kind_of, shown
+from jigo.tables.cells import Label, as_label, as_seen, identity, kind_of, shown
 from jigo.tables.rules import option
 
 
@@ -189,7 +188,7 @@ def suggestion(wanted: Any, known: Iterable[Any], noun: str) -> str:
 
 
 def loosely(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return "".join(as_seen(text).casefold().split())
 
 
 def _listed(labels: Sequence[Any], most: int) -> str:

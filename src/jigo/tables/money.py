@@ -1,4 +1,4 @@
-"""The currency around a number."""
+"""The currency around a number, and the minus of accounts."""
 
 import re
 
@@ -17,12 +17,12 @@ _LAKHS = re.compile(r"\d\d?(,\d\d)+,\d{3}(\.\d+)?")
 
 
 def without_currency(text: str) -> tuple[str, str] | None:
-    """The signed digits of an amount of money, and its currency. Brackets, as in accounts, are a minus."""
-    if not (x := _MONEY.fullmatch(text)) or bool(x["before"]) == bool(x["after"]):
+    """The signed digits of an amount, and any currency. Brackets, as in accounts, are a minus."""
+    if not (x := _MONEY.fullmatch(text)) or (x["before"] and x["after"]):
         return None
     signs = x["open"] + x["sign"] + (x["early"] or "") + x["close"]
     if signs not in ("", "+", "-", "()", "▲", "△"):
         return None
     digits = x["digits"].replace(",", "") if _LAKHS.fullmatch(x["digits"]) else x["digits"]
-    currency = x["before"] or x["after"]
+    currency = x["before"] or x["after"] or ""
     return "-" * (signs not in ("", "+")) + digits, _SAME.get(currency, currency)

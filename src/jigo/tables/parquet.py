@@ -19,10 +19,10 @@ from pyarrow import parquet, types
 
 from jigo.errors import JigoError
 from jigo.tables.columns import Coded
-from jigo.tables.relations import HEAD, Search, connect, has_a_sum, literal, stacked
+from jigo.tables.relations import Search, connect, has_a_sum, literal, stacked
 from jigo.tables.sheets import named_others, places_of, report
 from jigo.tables.sources import Wanted
-from jigo.tables.totals import hints, other_labels, settled
+from jigo.tables.totals import HEAD, hints, other_labels, settled, suspects
 
 # In rows: past this, less is read of the columns that are not wanted.
 LONG = 1_000_000
@@ -137,21 +137,22 @@ def _totals(connection: Any, files: Sequence[_File], wanted: Wanted, totals: str
         if name not in keys and (is_number[at] or is_text[at])
     }
     relation, rows = _read(connection, files), sum(each.rows for each in files)
-    search = Search(relation, {name: f"#{at + 1}" for name, at in labels.items()}, numbers, keys, count)
+    written = {name: f"#{at + 1}" for name, at in file.places.items() if is_text[at] and name not in wanted.keys}
+    search = Search(relation, {name: f"#{at + 1}" for name, at in labels.items()}, numbers, keys, count, written)
 
-    def suspects(name: str) -> bool:
+    def is_suspected(name: str) -> bool:
         counts = search.counts[name]
         if rows > LONG and name not in keys and len(counts) > HEAD // 4 and not hints(counts).any():
             return False  # ids, which take many times longer to read than the fit does
         query = relation.filter(search.may_hint(name, rows > LONG, is_text[labels[name]]))
         cells = query.select(f"CAST(#{labels[name] + 1} AS VARCHAR)").distinct().fetchall()
-        return search.suspects(name, (cell for (cell,) in cells))
+        return suspects((cell for (cell,) in cells), counts)
 
     if (
         rows <= HEAD
         or search.has_found
         or "file_index" in map(str.lower, file.schema.names)
-        or any(map(suspects, labels))
+        or any(map(is_suspected, labels))
     ):
         suspected: Iterable[int] = range(len(files))
     else:

@@ -18,6 +18,7 @@ from jigo.tables.relations import Search, has_a_sum, literal, stacked
 from jigo.tables.sheets import Sheet, open_bytes
 from jigo.tables.sources import Wanted
 from jigo.tables.spellings import WORDS
+from jigo.tables.totals import suspects
 
 # In bytes: what is read at a time, and the size past which less is read of the columns that are not wanted.
 CHUNK, LONG = 1 << 20, 20_000_000
@@ -78,7 +79,7 @@ def _surveyed(
 
     distinct = {name: groups[cells[name]].unique().to_pylist() for name in labels}
     is_suspected = search.has_found or any(
-        search.suspects(name, (x for x in each if x is not None or name in wanted.keys))
+        suspects((x for x in each if x is not None or name in wanted.keys), search.counts[name])
         for name, each in distinct.items()
     )
     is_large = has_a_sum([(f"max(most{i})", f"sum(sum{i})") for i in range(len(sizes))])

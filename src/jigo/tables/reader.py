@@ -133,9 +133,11 @@ class Reader:
 
 
 def check_days(values: NDArray[np.float64], name: str) -> None:
-    """Numbers in place of dates are days since 1970, of which there are under three million."""
-    if (is_far := abs(values) > 3e6).any():
-        row = is_far.argmax()
+    """Numbers in place of dates are days since 1970, unless they look like years, spreadsheets' serials or 20260131."""
+    is_odd = abs(values) > 36_525  # 2070 as days, and 2000 as a serial
+    is_year = (values % 1 == 0) & (abs(values - 2000) <= 100)
+    if (is_odd := is_odd | (is_year & (is_year | np.isnan(values)).all())).any():
+        row = is_odd.argmax()
         raise JigoError(
             f"Column {name!r} has {values[row]:.0f} in row {row}, which is no date. Write it as 2026-01-31."
         )

@@ -4,7 +4,7 @@ import glob
 import os
 import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import compress
+from contextlib import suppress
 from typing import Any
 
 import duckdb
@@ -12,12 +12,9 @@ import numpy as np
 
 from jigo.errors import JigoError
 from jigo.memory import memory_limit
-from jigo.tables.sources import option
-from jigo.tables.totals import STEMS, Texts, Total, hints, summable, totals_in
-
-# In rows: the start of a file, which shows what is usual in it, and how often a usual label occurs there.
-HEAD, USUAL = 4096, 10
-BYTES_PER_CELL = 50
+from jigo.tables.columns import Coded
+from jigo.tables.numbers import to_amounts
+from jigo.tables.totals import HEAD, STEMS, Texts, Total, require_room, summable, totals_in, usual_size
 
 
 def connect() -> Any:
@@ -48,17 +45,28 @@ class Search:
     """For totals in files of one layout. The rule needs a file's whole columns, so cheaper questions come first.
 
     A total has a label that hints at it and is not usual in these files, or else is a large part of its file's sum.
-    `labels` and `numbers` have the SQL of each column.
+    `labels` and `numbers` have the SQL of each column, and `written` that of text which may be amounts of money.
     """
 
     def __init__(
-        self, relation: Any, labels: Mapping[str, str], numbers: Mapping[str, str], keys: Collection[str], files: int
+        self,
+        relation: Any,
+        labels: Mapping[str, str],
+        numbers: Mapping[str, str],
+        keys: Collection[str],
+        files: int,
+        written: Mapping[str, str] | None = None,
     ) -> None:
+        self._written, self._spelt = written or {}, set[str]()
         self._labels, self._numbers, self._keys, self._files = labels, numbers, keys, files
         head, values = self._columns(relation.limit(HEAD))
         self.has_found = bool(totals_in(head, values, keys, files))
-        self.counts = {name: dict(zip(x.texts, np.bincount(x.codes).tolist(), strict=True)) for name, x in head.items()}
-        self.summable = {numbers[name]: np.nan_to_num(values[name], posinf=0, neginf=0) for name in summable(values)}
+        self.counts = {name: x.counts() for name, x in head.items()}
+        self.summable = {
+            numbers[name]: np.nan_to_num(values[name], posinf=0, neginf=0)
+            for name in summable(values)
+            if name not in self._spelt
+        }
 
     def may_hint(self, name: str, is_long: bool, is_text: bool = True) -> str:
         """SQL that is true wherever a label `hints`, and that DuckDB answers from a Parquet file's dictionaries.
@@ -67,38 +75,33 @@ class Search:
         """
         x = self._labels[name]
         tests = [f"{x} < '!'", *(f"contains(lower({x}), '{stem}')" for stem in STEMS)] * is_text
-        large = [f"abs({field}::DOUBLE) > {_usual(each)}" for field, each in self.summable.items()]
+        large = [f"abs({field}::DOUBLE) > {usual_size(each)}" for field, each in self.summable.items()]
         gate = f"({' OR '.join(large)}) AND " * bool(is_long and large and name not in self._keys)
         return f"{gate}({' OR '.join([f'{x} IS NULL', *tests])})"
 
-    def suspects(self, name: str, cells: Iterable[str | None]) -> bool:
-        """Whether a row with one of these labels could be a total."""
-        labels = [(cell or "").strip() for cell in cells]
-        return any(self.counts[name].get(x, 0) < USUAL for x in compress(labels, hints(labels)))
-
     def totals(self, relation: Any, rows: int, path: str) -> list[Total]:
         """In the relation of one file."""
-        if rows > HEAD and rows * (len(self._labels) + len(self._numbers)) * BYTES_PER_CELL > memory_limit():
-            raise JigoError(
-                f"{path} may have rows of totals, and is too large to check in this machine's memory. "
-                f"If it has none, use {option('totals', 'keep')}."
-            )
+        require_room(rows, len(self._labels) + len(self._numbers), path)
         return totals_in(*self._columns(relation), self._keys, self._files)
 
     def _columns(self, relation: Any) -> tuple[dict[str, Texts], dict[str, np.ndarray]]:
         from pyarrow import compute
 
-        fields = [f"coalesce(CAST({x} AS VARCHAR), '')" for x in self._labels.values()]
+        fields = [f"coalesce(CAST({x} AS VARCHAR), '')" for x in (*self._labels.values(), *self._written.values())]
         fields += [f"coalesce(CAST({x} AS DOUBLE), 'NaN')" for x in self._numbers.values()]
         columns = relation.select(", ".join(f"{x} AS c{i}" for i, x in enumerate(fields))).to_arrow_table().columns
         coded = (compute.utf8_trim_whitespace(x).dictionary_encode().combine_chunks() for x in columns)
-        labels = {
-            name: Texts(x.indices.to_numpy(), x.dictionary.to_pylist())
-            for name, x in zip(self._labels, coded, strict=False)
+        texts = (Texts(x.indices.to_numpy(), x.dictionary.to_pylist()) for x in coded)
+        labels, written = ({name: next(texts) for name in names} for names in (self._labels, self._written))
+        numbers = {
+            name: x.to_numpy() for name, x in zip(self._numbers, columns[len(labels) + len(written) :], strict=True)
         }
-        return labels, {name: x.to_numpy() for name, x in zip(self._numbers, columns[len(labels) :], strict=True)}
-
-
-def _usual(x: np.ndarray) -> float:
-    """A column of 0 and 1 has no large number."""
-    return 1.0 if np.isin(x, (0, 1)).all() else float(np.quantile(abs(x), 0.99))
+        for name, x in written.items():
+            if name in numbers and not np.isnan(numbers[name]).any():
+                continue
+            with suppress(JigoError):  # which the fit will give, unless they are labels
+                values, currency = to_amounts(Coded(*x, ordered=False, is_raw=True), name, None, False, ())
+                if np.isnan(numbers[name]).sum() > np.isnan(values).sum() if name in numbers else currency:
+                    numbers[name] = values
+                    self._spelt.add(name)
+        return labels, numbers

@@ -10,6 +10,7 @@ class Rules(NamedTuple):
     dates: str | None = None
     labels: str | None = None
     decimal: str | None = None
+    totals: str | None = None
 
 
 class Ruled(dict[Any, Any]):

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,12 @@ import numpy as np
 from jigo.errors import JigoError
 from jigo.records import record
 from jigo.tables.cells import shown
+from jigo.tables.in_memory import TableSearch
 from jigo.tables.kinds import Like, Reading
 from jigo.tables.rules import Ruled, Rules
 from jigo.tables.sources import Query, Source, Wanted, read
 from jigo.tables.table import Table, require_columns
+from jigo.tables.totals import HEAD, require_room, summable, suspects, totals_in, usual_size
 
 # The numbers in one batch.
 BATCH = 1_000_000
@@ -74,14 +76,13 @@ class Scan:
         self._aliases = {name: f"c{i}" for i, name in enumerate(names)}
         data, self.rules = (data.frame, data.rules) if isinstance(data, Query) else (data, Rules())
         self._keys, self._is_text, self._data, self._files = keys, False, data, None
-        self._optional = optional
+        self._optional, self._either = optional, either
         self.held: dict[str, np.ndarray] | None = None
         if isinstance(data, str | os.PathLike):
             from jigo.tables.files import open_files
 
             source = data if isinstance(data, Source) else read(data)
             self.rules = Rules(source.dates, source.labels, source.decimal)
-            source = replace(source, dates=None, labels=None)
             with _reading():
                 self._files = files = open_files(source, Wanted(names, keys, counts, either, optional))
             self._aliases = {name: f"c{i}" for i, name in enumerate(files.found.names)}
@@ -101,7 +102,43 @@ class Scan:
         self._aliases = {x: alias for x, alias in self._aliases.items() if x in available or x not in self._optional}
         self._keys = {name: like for name, like in self._keys.items() if name in self._aliases}
         require_columns(available, list(self._aliases))
+        frame = frame if self.rules.totals == "keep" else self._without_totals(frame)
+        available = frame.collect_schema().names()
         return frame.select(**{alias: nw.nth(available.index(x)) for x, alias in self._aliases.items()})
+
+    def _without_totals(self, frame: Any) -> Any:
+        """A query is held whole only if it is short, or a label beside an unusually large number hints at a total."""
+        import narwhals as nw
+
+        def search(rows: Any) -> TableSearch:
+            return TableSearch(rows.to_native(), list(self._aliases), self._keys, self._either, self.rules)
+
+        schema = frame.collect_schema()
+        names = schema.names()
+        texts = [x for x, dtype in schema.items() if dtype in (nw.String, nw.Categorical, nw.Enum)]
+        others = [x for x in texts if x not in self._aliases][
+            : 3 + (names[0] in texts and names[0] not in self._aliases)
+        ]
+        if not texts or not self._aliases:
+            return frame
+        needed = [x for x in names if x in self._aliases or x in others]
+        narrow = frame.select(nw.nth(*map(names.index, needed)))
+        rows = self._whole(narrow.head(HEAD))
+        if (first := search(rows)).rows == HEAD:
+            head, numbers = first.texts(np.arange(HEAD)), first.numbers(written=False)
+            column = {name: nw.nth(at) for at, name in enumerate(needed)}
+            sizes = {x: usual_size(numbers[x]) for x in summable(numbers) if schema[x].is_numeric()}
+            large = [column[x].abs() > size for x, size in sizes.items()]
+            beside = narrow.filter(nw.any_horizontal(*large, ignore_nulls=True)) if large else narrow
+            labels = [x for x in head if x in texts and (large or x in self._keys)]
+            found = self._whole(beside.select(*map(column.get, labels)).unique()) if labels else {}
+            is_suspected = any(suspects(found[x].to_list(), head[x].counts()) for x in labels)
+            if not is_suspected and not totals_in(head, numbers, self._keys, 0):
+                return frame
+            require_room(self._whole(narrow.select(nw.len())).item(), len(needed), None)
+            rows = self._whole(narrow)
+        kept = search(rows).kept()
+        return frame if kept is None else rows[kept].lazy(frame.implementation)
 
     def count(self) -> int:
         if self.held:
@@ -189,10 +226,11 @@ class Scan:
             from jigo.tables.spellings import typed
 
             table = Table(data, list(self._keys))
-            data = data | {
-                name: typed(table.reader(name).distinct, _was_text(like)) for name, like in self._keys.items()
-            }
-        return Ruled(data, self.rules)
+            data, line_of = dict(data), self._files and self._files.line_of
+            for name, like in self._keys.items():
+                column = typed(table.reader(name).distinct, _was_text(like))
+                data[name] = replace(column, line_of=partial(line_of, name)) if line_of else column
+        return Ruled(data, self.rules._replace(totals="keep"))  # since any are gone
 
     def _whole(self, frame: Any) -> Any:
         with _reading():

@@ -8,9 +8,8 @@ from typing import Any
 
 from jigo.errors import JigoError
 from jigo.records import record
-from jigo.tables.kinds import Kind, Like, Reading
-from jigo.tables.rules import Ruled, Rules, option as option
-from jigo.tables.table import Table, _open
+from jigo.tables.rules import Ruled, Rules
+from jigo.tables.table import open_table
 
 _CHOICES = {
     "decimal": (".", ","),
@@ -70,7 +69,7 @@ def read(
     `dates` is the order of day, month and year, "dmy", "mdy" or "ymd", or "text" to leave dates as labels.
     `labels` is "merge" or "keep", for labels that differ only in case, spaces or width. `decimal` is "." or ",".
 
-    The rest are for files. `totals` is "drop" or "keep", for a row that looks like a total.
+    `totals` is "drop" or "keep", for a row that looks like a total.
     `sheet` names a workbook's sheet, and `encoding` a text file's encoding.
     """
     for name, value in {"decimal": decimal, "totals": totals, "dates": dates, "labels": labels}.items():
@@ -79,12 +78,13 @@ def read(
     if isinstance(path, Source | Query | Ruled):
         raise JigoError("This data is from jg.read already. Give all the options in one call.")
     if not isinstance(path, str | os.PathLike):
-        if totals or sheet or encoding:
-            raise JigoError("totals, sheet and encoding are for a path. A table takes dates, labels and decimal.")
+        if sheet or encoding:
+            raise JigoError("sheet and encoding are for a path. A table takes dates, labels, decimal and totals.")
+        rules = Rules(dates, labels, decimal, totals)
         if is_lazy(path):
-            return Query(path, Rules(dates, labels, decimal))
-        names, fetch = _open(path)
-        return Ruled({x: fetch(x) for x, n in Counter(names).items() if n == 1}, Rules(dates, labels, decimal), names)
+            return Query(path, rules)
+        names, fetch = open_table(path)
+        return Ruled({x: fetch(x) for x, n in Counter(names).items() if n == 1}, rules, names)
     try:
         "a".encode(encoding or "utf-8")
     except LookupError:
@@ -101,43 +101,3 @@ def is_lazy(data: Any) -> bool:
     return (
         libraries.is_polars_lazyframe(data) or libraries.is_duckdb_relation(data) or libraries.is_dask_dataframe(data)
     )
-
-
-def read_table(
-    data: Any,
-    numbers: Collection[str] = (),
-    keys: Collection[str] = (),
-    counts: Collection[str] = (),
-    either: Collection[str] = (),
-    optional: Collection[str] = (),
-    like: Mapping[str, Like] | None = None,
-) -> Table:
-    """These columns, whole, of any data. Those in `like` are read as they were in an earlier table."""
-    like, names = like or {}, list(dict.fromkeys([*keys, *numbers, *counts, *either, *optional]))
-    earlier = {name: Reading.of(each).kind for name, each in like.items() if each is not None}
-    labelled = {
-        x: like.get(x) for x in names if x in keys or (x in either and earlier.get(x, Kind.NUMBERS) != Kind.NUMBERS)
-    }
-    data = read_columns(data, names, labelled, counts, [name for name in either if name not in earlier], optional)
-    return Table(data, [name for name in names if name not in optional], list(optional), like, counts)
-
-
-def read_columns(
-    data: Any,
-    numbers: Collection[str] = (),
-    keys: Collection[str] = (),
-    counts: Collection[str] = (),
-    either: Collection[str] = (),
-    optional: Collection[str] = (),
-) -> Any:
-    """These columns of a path or a query, whole, as a Table takes them. Other data is returned as it is.
-
-    `keys` may map each name to the labels of an earlier fit, whose type the file's then keep.
-    """
-    if not is_lazy(data):
-        return data
-    from jigo.tables.scans import Scan
-
-    names = list(dict.fromkeys([*keys, *numbers, *counts, *either]))
-    like = keys if isinstance(keys, Mapping) else dict.fromkeys(keys)
-    return Scan(data, names, like, counts, either, optional).table() if names else {}

@@ -7,22 +7,19 @@ import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jigo.errors import JigoError
-from jigo.tables.cells import shown
+from jigo.tables.cells import GAPS, as_seen, shown
 from jigo.tables.columns import Coded
 from jigo.tables.money import WITH_POINT, without_currency
 from jigo.tables.rules import option
 
-if TYPE_CHECKING:
-    from jigo.tables.sheets import Sheet
-
 # What a column of numbers may hold besides them, in any case.
-WORDS = dict.fromkeys(("", "na", "n/a", "null", "nan"), math.nan) | {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+WORDS = dict.fromkeys(GAPS, math.nan) | {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 WORDS |= {"inf": math.inf, "-inf": -math.inf, "infinity": math.inf, "-infinity": -math.inf}
 NOT_A_NUMBER = "Write plain numbers such as 1234.5, and leave a missing one empty."
 # For each decimal mark: digits, bare or in threes, then any fraction and exponent.
@@ -48,7 +45,7 @@ def _amount(cell: Any) -> tuple[dict[str, float], str]:
     """Its readings, and its currency."""
     if not isinstance(cell, str):
         return dict.fromkeys(".,", float(str(cell + 0))) if isinstance(cell, int | float) else {}, ""
-    written = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    written = as_seen(cell).strip().replace("−", "-")
     if (text := written.lower()) in WORDS or text.isdecimal():
         return dict.fromkeys(".,", WORDS[text] if text in WORDS else float(text)), ""
     text, currency = (None if text[0].isdigit() and text[-1].isdigit() else without_currency(written)) or (text, "")
@@ -61,19 +58,9 @@ def _amount(cell: Any) -> tuple[dict[str, float], str]:
 def is_text(cells: Sequence[Any]) -> bool:
     """Whether a column of no stated kind holds labels. A stray word among numbers must stay an error."""
     written = [cell for cell in set(map(label_text, cells)) if cell and cell.lower() not in WORDS]
+    if written and all(re.fullmatch(r"\(\d\d?\)", as_seen(x)) for x in written):  # items of a list, and no debts
+        return True
     return any(re.fullmatch(r"0\d+", x) for x in written) or 2 * sum(not readings(x) for x in written) > len(written)
-
-
-def numbers_of(sheet: "Sheet", names: Sequence[str], counts: Collection[str], decimal: str | None) -> dict[str, Any]:
-    """Those columns of a sheet, as floats."""
-    cells = {
-        name: [x if isinstance(x, str | int | float) else str(x) for x in sheet.column(sheet.places[name])]
-        for name in names
-    }
-    distinct = {name: list(dict.fromkeys(cells[name])) for name in names}
-    found = numbers_in(distinct, counts, decimal, sheet.separator, lambda name, x: sheet.at(cells[name].index(x), name))
-    values = {name: dict(zip(distinct[name], found[name].values.tolist(), strict=True)) for name in names}
-    return {name: np.fromiter(map(values[name].__getitem__, cells[name]), float, len(cells[name])) for name in names}
 
 
 def numbers_in(
@@ -113,7 +100,7 @@ def numbers_in(
         mark, pairs = min(marks[name]), zip(cells[name], read[name], strict=True)
         # As 1,234 and 1.234 are.
         if open_cells := [cell for cell, x in pairs if len(marks[name]) == 2 and abs(x["."] - x[","]) > 0]:
-            written = {"," if "," in unicodedata.normalize("NFKC", str(cell)) else "." for cell in open_cells}
+            written = {"," if "," in as_seen(str(cell)) else "." for cell in open_cells}
             has_point = currency in WITH_POINT
             if written == {","} and (name in counts or has_point):
                 mark = "."

@@ -46,7 +46,7 @@ class Table:
         like: Mapping[str, Like] | None = None,
         counts: Collection[str] = (),
     ) -> None:
-        available, fetch = _open(data)
+        available, fetch = open_table(data)
         self.rules = data.rules if isinstance(data, Ruled) else Rules()
         self._like = {name: Reading.of(each) for name, each in (like or {}).items() if each is not None}
         self._counts = counts
@@ -62,6 +62,10 @@ class Table:
 
     def __contains__(self, name: object) -> bool:
         return name in self._columns
+
+    def column(self, name: str) -> Column:
+        """Out of its container, with no cell judged yet."""
+        return self._columns[name]
 
     def taken(self, rows: NDArray[Any]) -> "Table":
         """These rows, by position or by a mask. The cells of the others are never judged."""
@@ -134,7 +138,9 @@ class Table:
         """Dates or times as days since 1970, and durations as days. Numbers are such days already."""
         values, kind = self.reader(name).days()
         if kind == Kind.NUMBERS:
-            check_days(values := self.numbers(name, missing), name)
+            values = self.numbers(name, missing)
+            if name not in self._like or Kind(self._like[name].kind).is_time:
+                check_days(values, name)
         elif name in self._like and not np.isnan(values).all():
             check_same(name, Kind(self._like[name].kind), kind)
         check_values(values, name, missing, infinite=False)
@@ -226,7 +232,8 @@ def require_columns(available: list[Any], names: Sequence[str], source: str = "T
             raise MissingColumn(f"{source} has no column {name!r}. {suggestion(name, available, 'columns')}")
 
 
-def _open(data: Any) -> tuple[list[Any], Callable[[Any], Any]]:
+def open_table(data: Any) -> tuple[list[Any], Callable[[Any], Any]]:
+    """The names of its columns, and a way to get each as the user gave it."""
     if isinstance(data, Mapping):
         return data.names if isinstance(data, Ruled) else list(data), data.__getitem__
 

@@ -9,8 +9,9 @@ from xml.etree import ElementTree
 
 from jigo.errors import JigoError
 from jigo.tables.cells import shown
+from jigo.tables.rules import option
 from jigo.tables.sheets import Sheet, header_of, tidied
-from jigo.tables.sources import Source, Wanted, option
+from jigo.tables.sources import Source, Wanted
 from jigo.tables.spellings import is_text, readings
 
 # A row and a column, from 0, and the first and last of those that are merged.

@@ -1,14 +1,13 @@
 """What a column of text holds: the one place where that is decided."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from jigo.errors import JigoError
-from jigo.tables.cells import shown
-from jigo.tables.columns import Coded, place_in
+from jigo.tables.cells import as_seen, shown
+from jigo.tables.columns import Coded, line_of, place_in
 from jigo.tables.kinds import Kind, Reading
 from jigo.tables.labels import Labels, alike, check_alike, loosely
 from jigo.tables.rules import Rules, option
@@ -22,12 +21,12 @@ _UNITS = (
     r"%|‰|°[CF]?|[mkμ]?g|[KM]g|KG|[kcmμn]?m[23]?|[mc]?[lL]|lbs?|oz|ft|in|mi|ms|s|secs?|mins?|h|hrs?|d|days?|wks?|yrs?|y"
     r"|[kKM]|bn|[kKMGT]B|[kMG]?Wh?|[kMG]?Hz|kcal|km/h|m/s|mph|pcs|pts?|px|ppm|[歳才個人件回分秒点枚本台万]|時間|[千万億]円"
 )
-_MEASURE = r"[$€£¥]?([+-]?\d[\d,.]*)( ?)((?:[^\W\d]|[%‰°/])+[23]?)\.?"
+_MEASURE = r"[-+−(▲△]?[$€£¥]?([+-]?\d[\d,.]*)( ?)((?:[^\W\d]|[%‰°/])+[23]?)\.?\)?"
 
 
 def kind_of_text(column: Coded, name: str, rules: Rules) -> Kind:
     """Times of any kind are DATES here. What is of no kind for sure is an error."""
-    from jigo.tables.dates import are_dates, is_gap
+    from jigo.tables.dates import are_dates, day_of, is_gap
     from jigo.tables.durations import is_past_a_clock, is_span
     from jigo.tables.spellings import WORDS, is_text, readings
 
@@ -41,13 +40,20 @@ def kind_of_text(column: Coded, name: str, rules: Rules) -> Kind:
         if any(map(is_past_a_clock, texts)):
             return Kind.DURATIONS
         raise JigoError(
-            f"Column {name!r} holds durations or times of day, such as {shown(sample[0])}. Write them as numbers of "
-            f"one unit, such as days or seconds. If they are labels, write C({name}) in a formula."
+            f"Column {name!r} holds durations or times of day, such as {shown(sample[0])} "
+            f"({line_of(column, sample[0])}). Write them as numbers of one unit, such as days or seconds. "
+            f"If they are labels, write C({name}) in a formula."
         )
-    if found := _unit(sample):
+    if (found := _unit(sample)) and day_of(f"{found[1]} 2000").dates:
         raise JigoError(
-            f"Column {name!r} holds numbers with the unit {found[0]!r}, such as {shown(found[1])}. Write plain "
-            f"numbers, all in one unit. If they are labels, write C({name}) in a formula."
+            f"Column {name!r} holds days with no year, such as {shown(found[1])} ({line_of(column, found[1])}). "
+            f"Add the year. If they are labels, write C({name}) in a formula."
+        )
+    if found:
+        raise JigoError(
+            f"Column {name!r} holds numbers with the unit {found[0]!r}, such as {shown(found[1])} "
+            f"({line_of(column, found[1])}). Write plain numbers, all in one unit. "
+            f"If they are labels, write C({name}) in a formula."
         )
     if is_text(sample) or any(re.fullmatch(r"0\d+", x) for x in texts if x[:1] == "0"):
         return Kind.LABELS
@@ -58,7 +64,8 @@ def kind_of_text(column: Coded, name: str, rules: Rules) -> Kind:
 
 def _unit(texts: Sequence[str]) -> tuple[str, str] | None:
     """The unit of most of the cells, and one that has it. 2B, 4G, 3rd and the age band 30s are codes."""
-    found = [x for text in texts if (x := re.fullmatch(_MEASURE, unicodedata.normalize("NFKC", text)))]
+    cells = {as_seen(text): text for text in texts}
+    found = [x for text in cells if (x := re.fullmatch(_MEASURE, text))]
     found = [] if all(re.fullmatch(r"\d*0(s|代|歳代)", x[0]) for x in found) else found
     uses = Counter(x[3].lower().removesuffix("s") for x in found)
     measures = [
@@ -69,7 +76,9 @@ def _unit(texts: Sequence[str]) -> tuple[str, str] | None:
         or (x[3] not in ("st", "nd", "rd", "th") and uses[x[3].lower().removesuffix("s")] > (1 if x[2] else 12))
     ]
     plain = sum(bool(re.fullmatch(r"[\d,.]+", text)) for text in texts)
-    return (measures[0][3], measures[0].string) if measures and 2 * (len(measures) + plain) > len(texts) else None
+    return (
+        (measures[0][3], cells[measures[0].string]) if measures and 2 * (len(measures) + plain) > len(texts) else None
+    )
 
 
 def as_dates(column: Coded, name: str, rules: Rules, earlier: Reading | None, must: bool) -> tuple[Coded, str] | None:
@@ -122,5 +131,5 @@ def spelt_once(column: Coded, name: str, rules: Rules, known: Labels) -> Coded:
 
 def _untidiness(text: str) -> tuple:
     """By the text alone, so that the order of the rows does not choose the spelling: Nara before NARA and nara."""
-    tidy = " ".join(unicodedata.normalize("NFKC", text).split())
+    tidy = " ".join(as_seen(text).split())
     return text != tidy, text.isupper() or text.islower(), len(loosely(text)) - len(text), text

@@ -36,7 +36,9 @@ def read_rows(formula: Formula, data: Any, family: str, like: Readings, is_new: 
     keys, counts = [x for x in names if x in formula.labelled], [x for x in _counts(formula, family) if x in names]
     either = [x for x in names if x not in keys]
     with _pointing_at([*formula.observed, *formula.predictors]):
-        table = read_table({} if data is None else data, keys=keys, counts=counts, either=either, like=like)
+        table = read_table(
+            {} if data is None else data, keys=keys, counts=counts, either=either, like=like, is_new=is_new
+        )
     readings, given, places, found = dict(like), table.rows, np.arange(table.rows), dict[str, Any]()
 
     def column(name: str, missing: bool = False) -> Any:

@@ -9,10 +9,11 @@ import numpy as np
 
 from jigo.errors import JigoError
 from jigo.model import Model
+from jigo.statistics.splitting import key_columns
 from jigo.tables import Table, is_lazy
 from jigo.tables.columns import some_rows
+from jigo.tables.in_memory import columns_of, without_totals
 from jigo.tables.rules import Ruled
-from jigo.tables.table import _open
 
 
 class Groups:
@@ -26,16 +27,13 @@ class Groups:
             from jigo.storage.updating.scanning import all_rows, scan_of
 
             data = all_rows(model, scan_of(model, data, by=self.by), "each group is fitted to its own")
+        data = without_totals(data, list(dict.fromkeys([*self.by, *model.columns])), [*self.by, *key_columns(model)])
         table = Table(data, [*self.by, *model.columns])
-        columns = {name: table._columns[name] for name in model.columns}
-        for name, native in zip(model.columns, map(_open(data)[1], model.columns), strict=True):
-            if getattr(getattr(native, "dtype", None), "name", "") == "category":
-                columns[name] = getattr(native, "array", native)  # pandas' own tells whether it is a ranking
-        self._rules = table.rules
+        self._rules = table.rules._replace(totals="keep")
         self._keys = keys = [table.keys(name) for name in self.by]
         order = np.lexsort([each.codes for each in reversed(keys)])
         # Copies, since posteriors are made later, by when the table may have changed.
-        self._columns = {name: some_rows(column, order) for name, column in columns.items()}
+        self._columns = columns_of(table, data, model.columns, order)
         codes = np.array([each.codes[order] for each in keys])
         starts = np.flatnonzero(np.diff(codes, prepend=-1).any(0))
         self._ends, self._codes = np.append(starts, table.rows), codes[:, starts]

@@ -20,10 +20,11 @@ from jigo.model.labelled import labels_of
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.rebinding import Rebinder
 from jigo.posterior.record import Batch, Record
-from jigo.statistics.splitting import need_for_rows
+from jigo.statistics.splitting import key_columns, need_for_rows
 from jigo.storage.updating.adding import added, condensed, new_first
 from jigo.storage.updating.rebuilding import bind_record, binder_on, record_of
 from jigo.tables import Keys, is_lazy
+from jigo.tables.in_memory import without_totals
 from jigo.tables.stored import as_data, same_rows, values_in
 
 EARLIER_DRAWS = 512
@@ -73,7 +74,7 @@ def _results(model: Model, record: Record) -> float:
 
 def _read(model: Model, record: Record | None, data: Any) -> Any:
     if not is_lazy(data):
-        return data
+        return without_totals(data, model.columns, key_columns(model))
     from jigo.storage.updating.scanning import scanned
 
     return scanned(model, record, data) if model.columns else {}
@@ -106,6 +107,7 @@ def with_rows(bound: BoundModel, record: Record, data: Any, purpose: str) -> Bou
         from jigo.storage.updating.scanning import all_rows, scan_of
 
         data = all_rows(model, scan_of(model, data, record), f"{purpose} looks at each")
+    data = without_totals(data, model.columns, key_columns(model))
     if reason := need_for_rows(model):
         if not same_rows(bound.columns, bind_with(binder_on(model, data, record.frozen)).columns, model.responses):
             raise JigoError(f"These are not the fitted rows in their order, which matters since {reason}. Drop rows=.")
