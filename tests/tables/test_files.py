@@ -186,7 +186,7 @@ def test_labels_that_look_like_such_negatives(cells):
     assert read_table({"x": cells}, either=["x"]).kind("x") == "labels"
 
 
-@pytest.mark.parametrize("unseen", ["\u200b", "\ufeff", "\xad", "\x07", "\u202c"])
+@pytest.mark.parametrize("unseen", ["\u200b", "\ufeff", "\xad", "\x07", "\0", "\x1b[0m", "\u202c"])
 def test_labels_that_differ_in_characters_that_cannot_be_seen(unseen):
     data = {"shop": [f"Nara{unseen}", "Kobe", "Nara"]}
     with pytest.raises(jg.JigoError, match="labels='merge'"):

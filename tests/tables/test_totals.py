@@ -2,6 +2,7 @@
 
 import warnings
 
+import dask.dataframe
 import duckdb
 import numpy as np
 import pandas as pd
@@ -174,6 +175,7 @@ CONTAINERS = {
     "polars": pl.DataFrame,
     "arrow": pyarrow.table,
     "lazy polars": pl.LazyFrame,
+    "dask": lambda columns: dask.dataframe.from_pandas(pd.DataFrame(columns), npartitions=1),
     "duckdb": lambda columns: duckdb.from_arrow(pyarrow.table(columns)),
 }
 

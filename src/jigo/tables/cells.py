@@ -16,8 +16,10 @@ from jigo.errors import JigoError
 Label = str | int | bool | float | dt.date | dt.datetime
 # What stands for a missing number or date, in any case. A spreadsheet saves its error cells in a CSV as they show.
 GAPS = ("", "na", "n/a", "null", "nan", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
-# Control and zero-width characters, but for white space and NUL.
-_UNSEEN = re.compile("[\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+# A terminal's colours, and control and zero-width characters, but for white space and the NUL that joins cells.
+_UNSEEN = re.compile(
+    "\x1b\\[[0-9;]*m|[\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+)
 
 
 def as_seen(text: str) -> str:

@@ -1,7 +1,7 @@
 """Rows of totals in a table that the user made in Python. Most have no text that hints at one, and pass at once."""
 
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Sized
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -129,7 +129,7 @@ def _is_hinted(labels: Iterable[Texts]) -> bool:
 def _length(column: Any) -> int:
     """0 for a scalar or a matrix, and for jigo's own columns, which have been checked."""
     is_single = getattr(column, "ndim", 1) == 1 and len(getattr(column, "shape", ())) < 2
-    is_column = isinstance(column, list | tuple) or hasattr(column, "__array__")
+    is_column = isinstance(column, list | tuple) or (hasattr(column, "__array__") and isinstance(column, Sized))
     return len(column) if is_single and is_column else 0
 
 
@@ -139,12 +139,13 @@ def _is_numeric(column: Any) -> bool:
 
 def _cells(column: Any, rows: np.ndarray) -> list[Any]:
     """Only these are taken out of the container, since a column of ids costs more to convert than a fit does."""
+    library = type(column).__module__.partition(".")[0]
     if isinstance(column, list | tuple):
         cells = [column[row] for row in rows.tolist()]
-    elif hasattr(column, "to_pylist"):
+    elif library == "pyarrow":
         cells = column.take(rows).to_pylist()
-    elif hasattr(column, "gather"):
+    elif library == "polars":
         cells = column.gather(rows).to_list()
     else:
-        cells = (column if hasattr(column, "take") else np.asarray(column)).take(rows).tolist()
+        cells = (column if library == "pandas" else np.asarray(column)).take(rows).tolist()
     return [cell if type(cell) is str or not is_missing(cell) else "" for cell in cells]

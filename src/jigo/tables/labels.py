@@ -153,10 +153,10 @@ def changed_type(column: str, before: str, label: Label) -> JigoError:
 def alike(labels: Iterable[Label]) -> list[list[str]]:
     """The groups of distinct labels that differ only in case, spaces or character width."""
     texts = [label for label in labels if isinstance(label, str)]
-    if (whole := loosely(joined := "\0".join(texts))) == joined:  # many times quicker than one by one
+    loose = loosely("\0".join(texts)).split("\0")  # many times quicker than one by one
+    if loose == texts:
         return []
-    loose = whole.split("\0")
-    loose = loose if len(loose) == len(texts) else list(map(loosely, texts))
+    loose = loose if len(loose) == len(texts) else [loosely(text).replace("\0", "") for text in texts]
     groups = defaultdict(list)
     for key, text in zip(loose, texts, strict=True) if len(set(loose)) < len(texts) else ():
         groups[key].append(text)

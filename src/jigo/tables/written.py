@@ -131,5 +131,5 @@ def spelt_once(column: Coded, name: str, rules: Rules, known: Labels) -> Coded:
 
 def _untidiness(text: str) -> tuple:
     """By the text alone, so that the order of the rows does not choose the spelling: Nara before NARA and nara."""
-    tidy = " ".join(as_seen(text).split())
+    tidy = " ".join(as_seen(text).replace("\0", "").split())
     return text != tidy, text.isupper() or text.islower(), len(loosely(text)) - len(text), text
