@@ -77,7 +77,7 @@ _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.,+Z-]+)?"
 _PACKED = r"\b(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)"  # as in 20260103T1015
 
 # The place of a cell, for an error.
-Place = Callable[[str], str]
+Locate = Callable[[str], str]
 
 
 class Dates(NamedTuple):
@@ -116,7 +116,7 @@ def are_dates(texts: Collection[str]) -> bool:
     return 2 * sum(bool(_day(x).dates or re.fullmatch(_FOREIGN, x)) for x in _parted(list(texts))[0]) > len(texts)
 
 
-def read_dates(texts: Sequence[str], at: Place, order: str | None = None, spelling: str = "") -> Dates:
+def read_dates(texts: Sequence[str], at: Locate, order: str | None = None, spelling: str = "") -> Dates:
     """Distinct cells, in the `order` given, else as in an earlier table's `spelling`, else in the one all allow."""
     if all(map(re.compile(_ISO).fullmatch, texts)):
         with suppress(ValueError):
@@ -223,7 +223,7 @@ def _clock(text: str) -> dt.time | None:
         return None
 
 
-def _order(days: dict[str, Day], at: Place, given: str | None, earlier: str) -> tuple[str, str]:
+def _order(days: dict[str, Day], at: Locate, given: str | None, earlier: str) -> tuple[str, str]:
     """The one order of these cells, and their spelling if they settle it."""
     first, mark = next((text, day.mark) for text, day in days.items())
     known = given or (earlier[::2] if {day.mark for day in days.values()} == {earlier[1:2]} else "")

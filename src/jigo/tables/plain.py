@@ -28,7 +28,7 @@ _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _WORDS = ", ".join(f"'{word}'" for word in WORDS)
 
 
-class Layout(NamedTuple):
+class FieldLayout(NamedTuple):
     """`fields` has the SQL of each wanted column. `counted` names a table of their distinct rows, if they are few."""
 
     separator: str
@@ -39,7 +39,7 @@ class Layout(NamedTuple):
 
 def layouts_of(
     connection: Any, heads: Sequence[Sheet], wanted: Wanted, totals: str | None, files: int
-) -> dict[str, tuple[Layout, int, int]]:
+) -> dict[str, tuple[FieldLayout, int, int]]:
     """The layout, rows and blank lines of each file that is plain. These start alike, and are among so many `files`."""
     blanks = {head.path: count for head in heads if (count := _blank_lines(head)) is not None}
     if not (heads := [head for head in heads if head.path in blanks]):
@@ -54,7 +54,7 @@ def layouts_of(
 
 def _surveyed(
     connection: Any, heads: Sequence[Sheet], wanted: Wanted, totals: str | None, files: int
-) -> tuple[Layout, dict[str, int]]:
+) -> tuple[FieldLayout, dict[str, int]]:
     """With the number of rows in each file that has no odd number and no total."""
     head, paths = heads[0], [each.path for each in heads]
     cells = {name: f"f{at}" for name, at in (head.places | head.others).items()}
@@ -95,19 +95,21 @@ def _surveyed(
     padded = [name for name in wanted.keys if any(x != x.strip() for x in distinct[name] if x)]
     fields = cells | numbers | {name: f"nullif(trim({cells[name]}, '{_SPACES}'), '')" for name in padded}
     counted = counted if len(plain) == files else None
-    return Layout(head.separator, len(head.header), tuple(fields[name] for name in wanted.names), counted), plain
+    return FieldLayout(head.separator, len(head.header), tuple(fields[name] for name in wanted.names), counted), plain
 
 
-def counts_of(connection: Any, layout: Layout) -> Any:
+def counts_of(connection: Any, layout: FieldLayout) -> Any:
     """Each distinct row, and its count."""
     fields = ", ".join(f"{field} AS c{i}" for i, field in enumerate(layout.fields))
     return connection.table(layout.counted).aggregate(f"{fields}, sum(n)::BIGINT AS count", "ALL")
 
 
-def relation_of(connection: Any, parts: Sequence[tuple[str, Layout | Mapping[str, np.ndarray]]], wanted: Wanted) -> Any:
+def relation_of(
+    connection: Any, parts: Sequence[tuple[str, FieldLayout | Mapping[str, np.ndarray]]], wanted: Wanted
+) -> Any:
     """With the columns c0, c1, …. Each part is a file's path, and its layout or else its columns."""
     relations = []
-    for layout, group in groupby(parts, lambda part: part[1] if isinstance(part[1], Layout) else None):
+    for layout, group in groupby(parts, lambda part: part[1] if isinstance(part[1], FieldLayout) else None):
         paths, tables = zip(*group, strict=True)
         if layout:
             fields = ", ".join(f"{field} AS c{i}" for i, field in enumerate(layout.fields))

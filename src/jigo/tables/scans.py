@@ -54,7 +54,7 @@ class Piece:
 
 
 # Makes one more pass.
-Pieces = Callable[[], Iterable[Piece]]
+PieceSource = Callable[[], Iterable[Piece]]
 
 
 class Scan:
@@ -160,7 +160,7 @@ class Scan:
     def table(self) -> dict[str, Any]:
         return self._typed(self.held) if self.held else self._piece(self._whole(self._frame)).data
 
-    def pieces(self, grouped: bool, labelled: bool) -> Pieces:
+    def pieces(self, grouped: bool, labelled: bool) -> PieceSource:
         """`grouped` has the engine count equal rows. With `labelled`, each piece has every label, at a count of 0."""
         import narwhals as nw
 

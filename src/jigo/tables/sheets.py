@@ -23,7 +23,7 @@ SEPARATORS = "\t,;|"
 # In rows: where the header may be, and what is held whole at a time.
 HEADER_WITHIN, BATCH = 100, 500
 
-Rows = Iterable[tuple[int, Sequence[Any]]]
+NumberedRows = Iterable[tuple[int, Sequence[Any]]]
 
 
 @dataclass
@@ -104,7 +104,7 @@ def _lines(text: str) -> Iterable[str]:
     return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
 
 
-def header_of(rows: Rows, wanted: Wanted) -> tuple[tuple[int, int], int]:
+def header_of(rows: NumberedRows, wanted: Wanted) -> tuple[tuple[int, int], int]:
     """The merit and the position of the first row with the most wanted names, and then with the most cells."""
     names = set(map(loosely, wanted.names))
     cells = ([loosely(str(cell)) for cell in row] for _, row in islice(rows, HEADER_WITHIN))
@@ -121,7 +121,7 @@ def named_others(header: Sequence[Any], places: Iterable[int], taken: Iterable[s
     return others
 
 
-def tidied(rows: Rows, path: str, wanted: Wanted, separator: str = "") -> Sheet:
+def tidied(rows: NumberedRows, path: str, wanted: Wanted, separator: str = "") -> Sheet:
     first = list(islice(rows := iter(rows), 2 * HEADER_WITHIN))
     if all(_is_empty(row) for _, row in first[:HEADER_WITHIN]):
         raise JigoError(f"{path} is empty. Give a table with the names of its columns above its rows.")
@@ -145,7 +145,7 @@ def tidied(rows: Rows, path: str, wanted: Wanted, separator: str = "") -> Sheet:
     return sheet
 
 
-def _data(sheet: Sheet, rows: Rows) -> Iterator[Sequence[Any]]:
+def _data(sheet: Sheet, rows: NumberedRows) -> Iterator[Sequence[Any]]:
     """Each row that is not empty, as long as the header. Notes its line in the sheet, and counts the empty ones."""
     length, empty, pending = len(sheet.header), 0, 0
     width = max(place for place, name in enumerate(sheet.header, 1) if str(name).strip())

@@ -70,7 +70,7 @@ def is_named(label: str) -> bool:
 
 def suspects(cells: Iterable[str | None], counts: Mapping[str, int]) -> bool:
     """Whether a row with one of these labels could be a total, given the `counts` of the labels in the first rows."""
-    labels = [(cell or "").strip() for cell in cells]
+    labels = [cell.strip() if isinstance(cell, str) else "" for cell in cells]
     return any(counts.get(x, 0) < USUAL for x in compress(labels, hints(labels)))
 
 

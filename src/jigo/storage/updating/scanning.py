@@ -20,7 +20,7 @@ from jigo.statistics.splitting import key_columns, need_for_rows, runs_over_rows
 from jigo.storage.updating import adding
 from jigo.storage.updating.adding import added, as_statistics, cell_columns, has_statistics, summed
 from jigo.storage.updating.rebuilding import binder_on, record_of
-from jigo.tables.scans import Piece, Pieces, Scan
+from jigo.tables.scans import Piece, PieceSource, Scan
 
 # Shares of the first rows that are distinct: below one a group-by pays, and above the other not even cells do.
 WORTH_GROUPING, NO_CELLS = 0.9, 0.99
@@ -85,7 +85,7 @@ def _require_memory(model: Model, rows: int, width: int, reason: str) -> None:
         )
 
 
-def _summaries(model: Model, pieces: Pieces) -> dict[int, np.ndarray]:
+def _summaries(model: Model, pieces: PieceSource) -> dict[int, np.ndarray]:
     """Those that run over the rows, in one pass for each depth to which they nest."""
     frozen: dict[int, np.ndarray] = {}
     pending = {x: place for place, x in enumerate(summaries_of(model)) if runs_over_rows(x)}
