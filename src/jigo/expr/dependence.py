@@ -16,7 +16,8 @@ import numpy as np
 from jigo.expr import ops
 from jigo.expr.axis_ops import take
 from jigo.expr.evaluation import array
-from jigo.expr.graph import ONE, Axes, Expr, numbered, shape_of, walk
+from jigo.expr.flattening import flattened, is_flattening
+from jigo.expr.graph import ONE, Axes, Expr, known, numbered, shape_of, walk
 from jigo.expr.primitive import UNKNOWN, align
 from jigo.records import record
 
@@ -74,6 +75,8 @@ def _through(x: Expr, reads: Reads, unrolled: int) -> Reads:
     access = x.op.reads(x)
     if reads is None:
         return None
+    if is_flattening(x):
+        return tuple(tuple(flattened(at, x.detail) for at in place) for place in reads)
     if access.gather is not None:
         return tuple(tuple(take(at, x.detail, access.gather) for at in place) for place in reads)
     if access.scatter is not None and all(
@@ -142,7 +145,10 @@ def _of_argument(x: Expr, position: int, readers: Readers) -> Readers:
         np.minimum.at(first, places, readers.first.ravel())
         np.maximum.at(last, places, readers.last.ravel())
         return Readers(arg.axes, first.reshape(shape_of(arg.axes)), last.reshape(shape_of(arg.axes)))
-    if access.across:
+    if is_flattening(x):
+        ends = [take(known(each, x.axes), x.detail, x.args[1]) for each in (readers.first, readers.last)]
+        readers = Readers(ends[0].axes, ends[0].detail, ends[1].detail)
+    elif access.across:
         readers = readers.onto(tuple(axis for axis in x.axes if axis not in access.across))
     return readers.onto(arg.axes, _where_used(x, position))
 

@@ -12,6 +12,7 @@ from jigo.expr import ops
 from jigo.expr.algebra import dot, rename
 from jigo.expr.axis_ops import TAKE, TOTAL, scatter, take, total
 from jigo.expr.evaluation import is_contraction, operands
+from jigo.expr.flattening import flattened, is_flattening
 from jigo.expr.graph import ONE, ZERO, Axes, Axis, Expr, numbered, shape_of, walk
 from jigo.expr.primitive import UNKNOWN
 from jigo.expr.simplify import rebuild
@@ -88,7 +89,7 @@ def linear_form(
 def element_of(x: Expr) -> Term | None:
     """The term that x is, if x only picks elements of one unknown."""
     source = x
-    while source.op is TAKE:
+    while source.op is TAKE or is_flattening(source):
         source = source.args[0]
     form = linear_form(x, [source]) if source.op is UNKNOWN else None
     return form.terms[0] if form else None
@@ -127,6 +128,9 @@ def _through(x: Expr, args: Sequence[Linear]) -> Linear | None:
     if x.op is TAKE:
         offset = rebuild(x, [first.offset, x.args[1]])
         return Linear(offset, tuple(term.map(lambda y: take(y, x.detail, x.args[1])) for term in first.terms))
+    if is_flattening(x):
+        moved = partial(flattened, flat=x.detail)
+        return Linear(moved(first.offset), tuple(term.map(moved) for term in first.terms))
     return None
 
 

@@ -7,6 +7,7 @@ from dataclasses import field
 
 from jigo.expr import ops
 from jigo.expr.axis_ops import SCATTER, TAKE, TOTAL, take
+from jigo.expr.flattening import flattened, is_flattening
 from jigo.expr.graph import ONE, Expr, walk
 from jigo.expr.primitive import CONSTANT
 from jigo.expr.simplify import decided, rebuild
@@ -63,6 +64,11 @@ def _through(x: Expr, args: Sequence[Powers]) -> Powers | None:
         exponents = {base: k * (0.5 if x.op is ops.sqrt else x.args[1].detail) for base, k in exponents.items()}
     elif x.op is TAKE:  # two bases may become one, as on the diagonal of sdᵢ·sdⱼ
         exponents = _collected((take(base, x.detail, x.args[1]), k) for base, k in exponents.items())
+    elif is_flattening(x):
+        return Powers(
+            flattened(first.coefficient, x.detail),
+            _collected((flattened(base, x.detail), k) for base, k in exponents.items()),
+        )
     elif x.op in (TOTAL, SCATTER):
         if not first.is_scalar:
             return None

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jigo.expr import ops
-from jigo.expr.axis_ops import LARGEST, TAKE, TOTAL
+from jigo.expr.axis_ops import LARGEST, SCATTER, TAKE, TOTAL
+from jigo.expr.flattening import is_flattening
 from jigo.expr.graph import Expr, walk
 from jigo.expr.operand import Op
 from jigo.expr.picks import as_pick
@@ -85,7 +86,7 @@ def _range_of(x: Expr, args: Sequence[Range], coarse: bool) -> Range:
     if isinstance(x.op, Scan):
         carried = _of_carries(x.op.recurrence, args)[x.op.number]
         return carried if coarse else _spread(carried, x)
-    if x.op not in (TAKE, TOTAL, LARGEST):
+    if x.op not in (TAKE, TOTAL, LARGEST) and not is_flattening(x):
         lower, upper = (0.0, 1.0) if x.op in ops.CONDITIONS else (-np.inf, np.inf)
         anything = Range(np.asarray(lower), np.asarray(upper), False)
         return anything if coarse else _spread(anything, x)
@@ -93,7 +94,7 @@ def _range_of(x: Expr, args: Sequence[Range], coarse: bool) -> Range:
         count = x.detail.size if x.op is TOTAL else 1
         return Range(args[0].lower * count, args[0].upper * count, False)
     ends = [x.op.evaluate(x, [end, *(arg.detail for arg in x.args[1:])]) for end in args[0][:2]]
-    separate = x.op is TAKE or all(x.detail in unknown.axes for unknown in x.unknowns)
+    separate = x.op in (TAKE, SCATTER) or all(x.detail in unknown.axes for unknown in x.unknowns)
     return Range(ends[0], ends[1], tight and separate)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from jigo.expr import ops
 from jigo.expr.axis_ops import TAKE, TOTAL, take
+from jigo.expr.flattening import is_flattening
 from jigo.expr.graph import ONE, ZERO, Expr, PlaceholderName, constant, folded, in_order, recall, remember, walk
 from jigo.expr.operand import Op, Value
 from jigo.expr.primitive import CONSTANT, UNKNOWN
@@ -163,7 +164,7 @@ def _log(a: Expr) -> Expr | None:
 def _is_positive(x: Expr) -> bool:
     if not x.unknowns:
         return bool(np.all((x.detail > 0) & np.isfinite(x.detail)))
-    if x.op is TAKE:
+    if x.op is TAKE or is_flattening(x):
         return _is_positive(x.args[0])
     return x.op in (ops.exp, ops.logistic) or (x.op is ops.multiply and all(map(_is_positive, x.args)))
 
@@ -195,7 +196,7 @@ def _is_finite(x: Expr) -> bool:
     if not x.unknowns:
         return bool(np.isfinite(x.detail).all())
     if x.op in (ops.negative, ops.softplus, ops.add, ops.subtract, ops.multiply, TAKE, TOTAL):
-        return all(y.op in _FINITE or (not y.args and _is_finite(y)) for y in walk([x]))
+        return all(y.op in _FINITE or is_flattening(y) or (not y.args and _is_finite(y)) for y in walk([x]))
     return not isinstance(x.detail, PlaceholderName) if x.op is UNKNOWN else x.op in ops.CONDITIONS
 
 

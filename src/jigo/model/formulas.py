@@ -163,12 +163,13 @@ class Formulas:
                 "Give its prior a per= for each index, or drop the index."
             )
         # A key's own plates may be ones that are yet to be indexed, so labels go first.
+        places = {}
         for axis, key in sorted(zip(plates, keys, strict=False), key=lambda pair: pair[1].op != "label"):
             if key.op != "plate":
-                array = array.at(array.axes.index(axis), self._position(key, axis, x))
+                places[axis] = self._position(key, axis, x)
             elif key.detail and key.detail.name != axis.name:
                 raise JigoError(f"In {x}, {key} stands where {axis.name} belongs.")
-        return replace(array, name=repr(x))
+        return replace(array.at_all(places), name=repr(x))
 
     def _table(self, x: Symbol) -> Labelled:
         """A list or dict along plates of its own, which are named for their labels."""

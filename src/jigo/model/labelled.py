@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +37,15 @@ class Labelled:
         before, after = self.axes[:position], self.axes[position + 1 :]
         axes = tuple(dict.fromkeys(before + index.axes + after))
         return replace(self, expr=ex.pick(self.expr, self.axes[position], index.expr), axes=rows_first(axes))
+
+    def at_all(self, places: Mapping[Axis, Labelled]) -> Labelled:
+        """`at` for each of some plates in turn."""
+        indices = {axis: index.expr for axis, index in places.items()}
+        is_one_take = ex.is_worth_flattening(self.expr, indices)
+        found = replace(self, expr=ex.take_all(self.expr, indices)) if is_one_take else self
+        for axis, index in places.items():  # after one take, this only finds the plates
+            found = found.at(found.axes.index(axis), index)
+        return found
 
 
 def combine(op: Op, args: Sequence[Labelled]) -> Labelled:

@@ -93,6 +93,8 @@ def _linear_parts(roots: Sequence[Expr], flat: frozenset[Expr]) -> dict[Expr, Li
             parts[x] = below
         elif x.op is ex.TAKE:
             parts[x] = [ex.take(part, x.detail, x.args[1]) for part in below]
+        elif ex.is_flattening(x):
+            parts[x] = [ex.flattened(part, x.detail) for part in below]
         else:
             whole += below
     whole += (part for root in roots for part in parts.get(root, ()))

@@ -46,6 +46,9 @@ def _given_parents(x: Expr, graph: DrawGraph) -> Distribution | None:
             return _given_parents(pushed, graph)
         family = _given_parents(source, graph)
         return family and family.map(lambda _, __, each: ex.restrict([each], axis, index)[0])
+    if ex.is_flattening(x):
+        family = _given_parents(x.args[0], graph)
+        return family and family.map(lambda _, __, each: ex.flattened(ex.as_expr(each), x.detail))
     if x.op is ex.where and not x.args[0].unknowns:  # some labels that the fit saw, and some new ones
         a, b = (_given_parents(each, graph) for each in x.args[1:])
         if a and b and type(a) is type(b) and a.given.keys() == b.given.keys() and not (a.components() or a.axis):
