@@ -35,7 +35,18 @@ def robust(x, y):
 
 
 def steps(g, y):
-    jg.observe(y, jg.Normal(jg.prior("a", jg.Normal(0, 5), per=jg.timeline(g))[g], 1))
+    """Every process, with known spreads."""
+    time, start = jg.timeline(g), jg.Normal(0, 5)
+    processes = {
+        "a": jg.GaussianRandomWalk(0.5, start=start),
+        "season": jg.Seasonal(4, 0.1, start=start),
+        "ar": jg.AR([0.5, 0.2], 0.3),
+        "rough": jg.GaussianProcess(jg.Matern(0.3, 5)),
+        "smooth": jg.GaussianProcess(jg.SquaredExponential(0.3, 5)),
+        "own": jg.ZeroSumNormal(0.3),
+        "near": jg.ICAR([(0, 1), (1, 2)], 0.3),
+    }
+    jg.observe(y, jg.Normal(sum(jg.prior(name, each, per=time)[g] for name, each in processes.items()), 1))
 
 
 def statements(arm, x, y):

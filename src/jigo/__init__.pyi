@@ -22,6 +22,8 @@ from .api import (
     plan as plan,
 )
 from .distributions import (
+    AR as AR,
+    ICAR as ICAR,
     LKJ as LKJ,
     Bernoulli as Bernoulli,
     Beta as Beta,
@@ -36,6 +38,8 @@ from .distributions import (
     Exponential as Exponential,
     Flat as Flat,
     Gamma as Gamma,
+    GaussianProcess as GaussianProcess,
+    GaussianRandomWalk as GaussianRandomWalk,
     HalfCauchy as HalfCauchy,
     HalfNormal as HalfNormal,
     HalfStudentT as HalfStudentT,
@@ -45,6 +49,7 @@ from .distributions import (
     LinearLoss as LinearLoss,
     Logistic as Logistic,
     LogNormal as LogNormal,
+    Matern as Matern,
     Mixture as Mixture,
     Multinomial as Multinomial,
     MultivariateNormal as MultivariateNormal,
@@ -53,11 +58,14 @@ from .distributions import (
     OrderedLogistic as OrderedLogistic,
     Pareto as Pareto,
     Poisson as Poisson,
+    Seasonal as Seasonal,
+    SquaredExponential as SquaredExponential,
     StudentT as StudentT,
     Truncated as Truncated,
     Uniform as Uniform,
     Weibull as Weibull,
     ZeroInflated as ZeroInflated,
+    ZeroSumNormal as ZeroSumNormal,
 )
 from .elicitation import (
     prior_from_mean as prior_from_mean,

@@ -30,6 +30,14 @@ from jigo.distributions.discrete.negative_binomial import NegativeBinomial
 from jigo.distributions.discrete.poisson import Poisson
 from jigo.distributions.distribution import Distribution
 from jigo.distributions.parameters import Domain, Parameter, deferring_checks
+from jigo.distributions.processes.autoregression import AR
+from jigo.distributions.processes.field import GaussianField
+from jigo.distributions.processes.gaussian_process import GaussianProcess
+from jigo.distributions.processes.icar import ICAR
+from jigo.distributions.processes.kernels import Matern, SquaredExponential
+from jigo.distributions.processes.random_walk import GaussianRandomWalk
+from jigo.distributions.processes.seasonal import Seasonal
+from jigo.distributions.processes.zero_sum import ZeroSumNormal
 from jigo.distributions.summaries.losses import LinearLoss
 from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.categorical import Categorical

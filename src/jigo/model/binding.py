@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Categorical, Dirichlet, Distribution, Mixture, OrderedLogistic, Parameter
+from jigo.distributions import Categorical, Dirichlet, Distribution, GaussianField, Mixture, OrderedLogistic, Parameter
 from jigo.errors import JigoError
 from jigo.expr import Axes, Axis, Expr
 from jigo.model.bound import Factor, Joint, Variable
 from jigo.model.checks import Checks
+from jigo.model.fields import place_field, refuse_nested_field
 from jigo.model.formulas import Formulas, operands
 from jigo.model.frame import Frame, Layout
 from jigo.model.labelled import Labelled, first_place, is_rows, mixed_plates, per
@@ -112,6 +113,8 @@ class Binder:
         return variable
 
     def labelled(self, unknown: Variable) -> Labelled:
+        if isinstance(field := unknown.distribution, GaussianField):
+            return Labelled(field.readout(unknown.value), (*unknown.batch, field.plate), unknown.name)
         return Labelled(unknown.value, unknown.axes, unknown.name, self.frame.layout.outcomes.get(unknown.name))
 
     def observation(self, statement: Statement) -> Variable:
@@ -171,6 +174,7 @@ class Binder:
         """The distribution on expressions, and the axes of a variable that has it on `plates`."""
         symbolic = statement.distribution
         assert symbolic is not None
+        refuse_nested_field(statement)
         own = {id(each): self._own_axis(statement, each, plates, i) for i, each in enumerate(family_tree(symbolic))}
         top = own[id(symbolic)]
         for each in family_tree(symbolic):
@@ -193,12 +197,16 @@ class Binder:
         distribution = symbolic.map(bound)
         for before, after in zip(family_tree(symbolic), family_tree(distribution), strict=True):
             after.axis = own[id(before)]
+        if isinstance(distribution, GaussianField):
+            place_field(distribution, plates, self.frame.layout.ordered)
+            return distribution, (*plates[:-1], distribution.state)
         return distribution, batch + ((top, top.twin)[: symbolic.rank] if top else ())
 
     def _own_axis(self, statement: Statement, family: Distribution, plates: Axes, number: int) -> Axis | None:
         """The axis along which a family's vector parameters and draws run."""
         vectors = [symbol for parameter, symbol in family.parameters() if parameter.rank]
-        if not vectors and not family.rank:
+        rank = 0 if isinstance(family, GaussianField) else family.rank  # a process runs along a plate
+        if not vectors and not rank:
             return None
         frame, name = self.frame, f"{statement.name}_label{number or ''}"
         parts = [x for x in walk(vectors, operands) if not operands(x)]
@@ -213,7 +221,7 @@ class Binder:
         levels = [levels_of(x)[0] for x in parts if x.is_loose]
         keys = next((level for level in levels if isinstance(level, Labels)), None)
 
-        if family.rank and plates and statement.kind == "prior":
+        if rank and plates and statement.kind == "prior":
             last = plates[-1]
             # A parameter overrules per= only with labels that no plate of the model has.
             if carried and carried[-1].name not in frame.model.plates:
@@ -231,6 +239,8 @@ class Binder:
             return frame.axis(Symbol("column", detail=statement.name).columns)
         if levels and isinstance(levels[0], int):
             return frame.own_axis(name, Labels(range(levels[0])))
+        if isinstance(family, GaussianField):
+            return None
         raise JigoError(
             f"{family.family} needs labels to run along. Give it a list or dict, or a parameter or "
             'per= with a plate, such as jg.plate("name", 3).'

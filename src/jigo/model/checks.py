@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Domain, Univariate
+from jigo.distributions import Domain, GaussianField, Univariate
 from jigo.distributions.parameters import written
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
@@ -102,7 +102,10 @@ class Checks:
                 ):
                     undecided.append(ex.as_expr(parameter.domain.contains(value)))
             for condition, words in family.conditions():
-                if not self._holds(ex.as_expr(condition), f"In {variable.name}, {family.family} is not valid", words):
+                subject = f"In {variable.name}, {family.family} is not valid"
+                if isinstance(family, GaussianField):
+                    self._require_throughout(ex.as_expr(condition), subject, words)
+                if not self._holds(ex.as_expr(condition), subject, words):
                     undecided.append(condition)
         return [Factor(variable.name, ex.where(valid, 0, np.nan), valid.axes, is_guard=True) for valid in undecided]
 
@@ -147,6 +150,14 @@ class Checks:
         if (never := ~holds.any(0)).any():
             raise JigoError(f"{subject}{first_place(never, condition.axes)[1]}: {words}.")
         return bool(holds.all())
+
+    def _require_throughout(self, condition: Expr, subject: str, words: str) -> None:
+        """A prior that crosses the condition would be cut off there, and no longer be the one that was written."""
+        ancestors = self._ancestors(condition)
+        for reach in (1, 3, 9):
+            points = scattered_points(ancestors, 8 * PROBES, reach) if ancestors else {}
+            if (fails := (ex.evaluate(condition, points) == 0).any(0)).any():
+                raise JigoError(f"{subject}{first_place(fails, condition.axes)[1]}: {words}.")
 
     def _ancestors(self, x: Expr, direct: bool = False) -> list[Variable]:
         needed = set(x.unknowns)

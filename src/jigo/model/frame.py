@@ -13,7 +13,7 @@ from jigo.errors import JigoError
 from jigo.expr import Axis
 from jigo.model.labelled import Labelled, first_place, labels_of, locate, plate_name
 from jigo.model.symbols import ROWS, Plate, Symbol
-from jigo.model.timelines import Step, Timeline, extended, timeline_of
+from jigo.model.timelines import Timeline, TimeStep, extended, timeline_of
 from jigo.model.tracing import Model
 from jigo.tables import Keys, Labels, Table
 from jigo.tables.stored import Columns, Matrix
@@ -71,7 +71,7 @@ class Frame:
         self._read: dict[tuple, Any] = {}
         self.columns: Columns = {}
         # The steps that a first fit gave its timelines, where these are its rows and more.
-        self.steps: dict[str, Step] = {}
+        self.steps: dict[str, TimeStep] = {}
         is_bare = earlier and not any(name in self.table for name in model.columns)
         self.rows = self.layout.axes[ROWS.name] = Axis(ROWS.name, 1 if is_bare else self.table.rows)
         if earlier:

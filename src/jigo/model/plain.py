@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jigo import distributions
-from jigo.distributions import LKJ, Distribution, deferring_checks
+from jigo.distributions import LKJ, Distribution, GaussianField, deferring_checks
 from jigo.errors import JigoError
 from jigo.expr import Op
 from jigo.model.symbols import ROWS, Plate, Symbol
@@ -22,7 +22,7 @@ FAMILIES: dict[str, Any] = {
     Bernoulli Beta BetaBinomial Binomial Categorical Cauchy Censored Dirichlet DiscreteUniform Exponential Flat Gamma
     HalfCauchy HalfNormal HalfStudentT Hurdle InverseGamma LKJ Laplace LogNormal Logistic Mixture Multinomial
     MultivariateNormal NegativeBinomial Normal OrderedLogistic Pareto Poisson StudentT Tallied Truncated Uniform Weibull
-    ZeroInflated
+    ZeroInflated AR GaussianProcess GaussianRandomWalk ICAR Seasonal ZeroSumNormal
     """.split()  # noqa: SIM905
 }
 FORMS = ("column", "prior", "number", "label", "listed", "array", "index", "plate", "matmul", "summary", "per", "ufunc")
@@ -50,11 +50,16 @@ def plain_model(model: Model) -> dict[str, Any]:
     def family(each: Distribution) -> dict[str, Any]:
         if FAMILIES.get(each.family) is not type(each):
             raise JigoError(f"{each.family} is not one of jigo's families, so a model with it cannot be saved or sent.")
-        return {
-            "family": each.family,
-            "parameters": {name: symbols[x] for name, x in each.given.items()},
-            "components": list(map(family, each.components())),
-        } | ({"size": each.given_size} if isinstance(each, LKJ) else {})
+        settings = {"settings": dict(each.settings)} if isinstance(each, GaussianField) else {}
+        return (
+            settings
+            | {
+                "family": each.family,
+                "parameters": {name: symbols[x] for name, x in each.given.items()},
+                "components": list(map(family, each.components())),
+            }
+            | ({"size": each.given_size} if isinstance(each, LKJ) else {})
+        )
 
     return {
         "name": model.name,
@@ -102,6 +107,8 @@ def model_from(plain: dict[str, Any]) -> Model:
             with deferring_checks():
                 return LKJ(given["eta"], size=each["size"])
         found = kind.unchecked(**given)
+        if isinstance(found, GaussianField):
+            found.settings = each["settings"]
         return found.with_components(list(map(family, each["components"]))) if each["components"] else found
 
     priors, statements = {x.detail: x for x in symbols if x.op == "prior"}, []

@@ -48,7 +48,7 @@ def checked_every(every: Any) -> Every:
     raise JigoError(f"A timeline's every is {every!r}, but must be a positive number, a timedelta, or one of {names}.")
 
 
-class Step(NamedTuple):
+class TimeStep(NamedTuple):
     """A fixed `length`, or some `months`, each on its `day` (or its last, if that is sooner) at the time `clock`."""
 
     length: float = 0
@@ -57,8 +57,8 @@ class Step(NamedTuple):
     clock: int = 0
 
     @staticmethod
-    def of(saved: np.ndarray) -> Step:
-        return Step(*map(as_label, saved))  # type: ignore[arg-type]
+    def of(saved: np.ndarray) -> TimeStep:
+        return TimeStep(*map(as_label, saved))  # type: ignore[arg-type]
 
     def at(self, first: Any, places: np.ndarray) -> np.ndarray:
         """The values that lie these numbers of steps after the first."""
@@ -93,7 +93,7 @@ class Timeline(Labels):
 
     __slots__ = ("step",)
 
-    def __init__(self, labels: Sequence[Any], spelling: str, step: Step) -> None:
+    def __init__(self, labels: Sequence[Any], spelling: str, step: TimeStep) -> None:
         super().__init__(labels, spelling)
         self.step = step
 
@@ -116,7 +116,7 @@ class Timeline(Labels):
         return self.step.words(isinstance(self[0], dt.date))
 
 
-def timeline_of(keys: Keys, name: str, every: Every, step: Step | None = None) -> Timeline:
+def timeline_of(keys: Keys, name: str, every: Every, step: TimeStep | None = None) -> Timeline:
     """Of the column `name`. A `step` that an earlier fit froze takes the place of `every`."""
     column = _Column(keys, name)
     if not len(column.values):
@@ -171,7 +171,7 @@ class _Column:
     def cell(self, at: int) -> str:
         return f"Column {self.name!r}, row {np.argmax(self.keys.codes == self.codes[at])}: {shown(self.labels[at])}"
 
-    def places(self, step: Step, first: Any) -> np.ndarray:
+    def places(self, step: TimeStep, first: Any) -> np.ndarray:
         places, fits = _placed(step, _counted([first])[0], self.values, self.is_zoned)
         if not fits.all():
             raise JigoError(
@@ -181,13 +181,13 @@ class _Column:
             )
         return places
 
-    def step(self, every: Every) -> Step:
+    def step(self, every: Every) -> TimeStep:
         if not self.is_time:
             return self._step_of_numbers(every)
         if isinstance(every, float | tuple):
-            return Step(max(round(every * DAY), 1) if isinstance(every, float) else every[1])
+            return TimeStep(max(round(every * DAY), 1) if isinstance(every, float) else every[1])
         if every in NAMED_LENGTHS:
-            return Step(NAMED_LENGTHS[every])
+            return TimeStep(NAMED_LENGTHS[every])
         if every:
             options = list(self._monthly(NAMED_MONTHS[every]))
             return max(options, key=lambda each: _placed(each, self.values[0], self.values, self.is_zoned)[1].sum())
@@ -195,11 +195,11 @@ class _Column:
             return next(self._longest())
         if isinstance(self.labels[0], dt.datetime):
             raise JigoError(f'One time does not show a step. Give it, as in jg.timeline({self.name}, every="hour").')
-        return Step(DAY)
+        return TimeStep(DAY)
 
-    def _step_of_numbers(self, every: Every) -> Step:
+    def _step_of_numbers(self, every: Every) -> TimeStep:
         if isinstance(every, float):
-            return Step(as_label(every))  # type: ignore[arg-type]
+            return TimeStep(as_label(every))  # type: ignore[arg-type]
         if every:
             raise JigoError(f"{self.name!r} holds numbers, so its timeline's every must be a number too.")
         if self.values.dtype.kind == "f":
@@ -213,17 +213,17 @@ class _Column:
                 f"{self.cell(0)} looks like a date written as one number, and the steps between such numbers are "
                 f"uneven. Write it as 2026-01-31 or 2026-01. If it is a count, use jg.timeline({self.name}, every=1)."
             )
-        return Step(int(np.gcd.reduce(np.diff(self.values))) or 1)
+        return TimeStep(int(np.gcd.reduce(np.diff(self.values))) or 1)
 
-    def _monthly(self, months: int) -> Iterator[Step]:
+    def _monthly(self, months: int) -> Iterator[TimeStep]:
         """The steps that could lead from the first value. A zoned midnight may be on the day before, in UTC."""
         first = int(self.values[0])
         for clock in (first % DAY, first % DAY - DAY)[: 1 + self.is_zoned]:
             day = (dt.date(1970, 1, 1) + dt.timedelta((first - clock) // DAY)).day
-            steps = (Step(0, months, each, clock) for each in dict.fromkeys([31, day, 30, 29]))
+            steps = (TimeStep(0, months, each, clock) for each in dict.fromkeys([31, day, 30, 29]))
             yield from (each for each in steps if each.at(first, np.zeros(1, np.int64))[0] == first)
 
-    def _longest(self) -> Iterator[Step]:
+    def _longest(self) -> Iterator[TimeStep]:
         """Steps that fit every value, the longest first."""
         first, gaps = self.values[0], np.diff(self.values)
         for step in self._monthly(1) if gaps.min() >= 27 * DAY else ():
@@ -231,14 +231,14 @@ class _Column:
             if fits.all():
                 yield step._replace(months=int(np.gcd.reduce(places)))
         for hours in (24, 12, 8, 6, 4, 3) if self.is_zoned else ():
-            places, fits = _placed(Step(hours * HOUR), first, self.values, is_zoned=True)
+            places, fits = _placed(TimeStep(hours * HOUR), first, self.values, is_zoned=True)
             # Clocks change a few times a year. Any other shift is one in the data.
             changed = self.values[1:][gaps % (hours * HOUR) != 0]
             if fits.all() and (np.diff(changed) > 20 * DAY).all() and (hours == 24 or len(gaps) > 24 // hours):
-                yield Step(hours * HOUR * int(np.gcd.reduce(places)))
-        yield Step(int(np.gcd.reduce(gaps)))
+                yield TimeStep(hours * HOUR * int(np.gcd.reduce(places)))
+        yield TimeStep(int(np.gcd.reduce(gaps)))
 
-    def refuse_enormous(self, step: Step, places: np.ndarray, is_fit: bool, known: int = 1) -> None:
+    def refuse_enormous(self, step: TimeStep, places: np.ndarray, is_fit: bool, known: int = 1) -> None:
         """`known` steps are there already. New rows may look far ahead, but not by a lifetime."""
         steps, gaps = int(places[-1]) + 1, np.diff(np.maximum(places, known - 1), prepend=known - 1)
         at, gap = int(gaps.argmax()), int(gaps.max())
@@ -259,7 +259,7 @@ class _Column:
             )
 
 
-def _placed(step: Step, first: Any, values: np.ndarray, is_zoned: bool) -> tuple[np.ndarray, np.ndarray]:
+def _placed(step: TimeStep, first: Any, values: np.ndarray, is_zoned: bool) -> tuple[np.ndarray, np.ndarray]:
     """The nearest step to each of some increasing values, and whether it lies on that step."""
     places = step.nearest(first, values)
     off = values - step.at(first, places)
@@ -270,7 +270,7 @@ def _placed(step: Step, first: Any, values: np.ndarray, is_zoned: bool) -> tuple
     return places, fits
 
 
-def _filled(step: Step, places: np.ndarray, values: np.ndarray, labels: list[Any], start: int = 0) -> list[Any]:
+def _filled(step: TimeStep, places: np.ndarray, values: np.ndarray, labels: list[Any], start: int = 0) -> list[Any]:
     """The label of each step from `start` on. One with no row keeps to the clock of the last that had one."""
     if not start and len(places) > places[-1]:
         return labels

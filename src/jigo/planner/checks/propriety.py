@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Bernoulli, Binomial, Flat, MultivariateNormal, Poisson
+from jigo.distributions import Bernoulli, Binomial, Flat, GaussianField, MultivariateNormal, Poisson
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.errors import JigoError
-from jigo.expr import Expr, Linear, Op
+from jigo.expr import Axis, Expr, Linear, Op
 from jigo.limits import MOST_ELEMENTS
 from jigo.model import Factor, Joint, Variable, parameters_of, scattered_points
 from jigo.model.labelled import element_name, first_place
 from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
 from jigo.planner.rewrite import Rewrite, listed
+from jigo.tables import Labels
 
 # A column is collinear with others if less than this share of its length is its own. A timestamp
 # that varies by seconds keeps 1e-9 of it beside an intercept.
@@ -23,9 +25,30 @@ COLLINEAR = 1e-13
 
 
 def refuse_improper(joint: Joint) -> Rewrite:
-    improper = [each for each in joint.unknowns if not each.distribution.proper and not each.ordered]
+    if not all(each.distribution.proper for each in joint.unknowns):
+        _check(_with_flat_directions(joint))
+    return Rewrite(joint)
+
+
+def _with_flat_directions(joint: Joint) -> Joint:
+    """With a Flat unknown added to each process, for each direction in which its prior says nothing."""
+    for each in joint.unknowns:
+        if isinstance(field := each.distribution, GaussianField) and not field.proper:
+            directions = field.flat_directions()
+            count = len(directions)
+            own = (Axis("direction", count, Labels(range(count))),) * (count > 1)
+            axes = (*each.batch, *own)
+            start = Variable(f"the start of {each.name}", ex.unknown(f"the start of {each.name}", axes), axes, Flat())
+            shift = ex.total(ex.known(directions if own else directions[0], (*own, field.state)) * start.value, *own)
+            joint = joint.substitute({each.value: each.value + shift})
+            joint = replace(joint, unknowns=(start, *joint.unknowns))
+    return joint
+
+
+def _check(joint: Joint) -> None:
+    improper = [x for x in joint.unknowns if not (x.distribution.proper or x.ordered or x.distribution.rank)]
     if not improper:
-        return Rewrite(joint)
+        return
     flat = _sliding(joint, [each for each in improper if isinstance(each.distribution, Flat)])
     roots = list(_inputs(joint, flat))
     found = _linear_parts(roots, flat)
@@ -38,7 +61,6 @@ def refuse_improper(joint: Joint) -> Rewrite:
         _check_rank(system, columns, scattered_points(joint.unknowns, 1) if needs_point else {})
     for variable in (each for each in improper if each.value in flat):
         _check_opposed(variable.value, joint.children(variable))
-    return Rewrite(joint)
 
 
 def _location(variable: Variable) -> Expr | None:

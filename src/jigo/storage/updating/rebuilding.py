@@ -14,7 +14,7 @@ from jigo.expr import Axis
 from jigo.model import ROWS, Binder, BoundModel, Factor, Frame, Joint, Labelled, Model, Symbol, Variable
 from jigo.model.binding import bind_with
 from jigo.model.formulas import Formulas
-from jigo.model.timelines import Step, Timeline
+from jigo.model.timelines import Timeline, TimeStep
 from jigo.posterior.record import Batch, Record
 from jigo.statistics.splitting import summaries_of
 from jigo.statistics.statements import BoundRows, reductions_of
@@ -62,7 +62,7 @@ def binder_on(model: Model, data: Any, frozen: Mapping[Any, np.ndarray]) -> Bind
     binder.formulas = _Frozen(
         binder, {summaries[key]: values for key, values in frozen.items() if isinstance(key, int)}
     )
-    binder.frame.steps = {key: Step.of(values) for key, values in frozen.items() if isinstance(key, str)}
+    binder.frame.steps = {key: TimeStep.of(values) for key, values in frozen.items() if isinstance(key, str)}
     return binder
 
 
