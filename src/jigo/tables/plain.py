@@ -22,6 +22,8 @@ from jigo.tables.totals import suspects
 
 # In bytes: what is read at a time, and the size past which less is read of the columns that are not wanted.
 CHUNK, LONG = 1 << 20, 20_000_000
+# DuckDB's, in bytes. With its own larger one, a look at the first rows costs a fifth of a pass over millions.
+BUFFER = 1 << 22
 # Rows are worth counting if no more than this share of the first are distinct.
 DISTINCT, FIRST = 0.9, 100_000
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
@@ -151,7 +153,9 @@ def _blank_lines(head: Sheet) -> int | None:
 def _read(connection: Any, paths: Sequence[str], separator: str, width: int) -> Any:
     dialect = {"sep": separator, "quotechar": '"', "escapechar": '"', "header": True, "hive_partitioning": False}
     columns = {f"f{i}": "VARCHAR" for i in range(width)}
-    return connection.read_csv([*map(literal, paths)], auto_detect=False, columns=columns, **dialect)
+    return connection.read_csv(
+        [*map(literal, paths)], auto_detect=False, columns=columns, buffer_size=BUFFER, **dialect
+    )
 
 
 def _number(field: str) -> str:
