@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from jigo.numerics.panels import integral_rule, refine
+from jigo.numerics.panels import Integrand, integral_rule, refine
 
 LogFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-_PANELS = 128
+_PANELS = 64
 _MOST_OPEN = 32
 _DEPTH = 36.0  # a panel this far below the highest, in the log, adds less than a rounding
 _TOLERANCE = 1e-10
@@ -34,6 +34,14 @@ def power_integrals(log_f: LogFunction, start: np.ndarray, stop: np.ndarray, pow
     def log_integrand(t: np.ndarray, which: np.ndarray) -> np.ndarray:
         return exponents * t + log_f(np.exp(t), which)
 
+    def rule(integrand: Integrand, left: np.ndarray, width: np.ndarray, which: np.ndarray) -> np.ndarray:
+        # f is analytic short of `stop`. The rule has twice the degree of the polynomial that bounds its error, so there
+        # its relative error is about the square of that bound.
+        found = integral_rule(integrand, left, width, which)
+        is_clear = left + 2 * width < np.log(stop[which])
+        found[2] *= np.where(is_clear, np.fmin(10 * found[2] / found[1], 1), 1)
+        return found
+
     with np.errstate(all="ignore"):
         ends = np.log(np.maximum(start[problems], _NEAREST)), np.log(np.nan_to_num(stop[problems], posinf=_FARTHEST))
         grid, spacing = np.linspace(*ends, _PANELS + 1, retstep=True)
@@ -47,7 +55,7 @@ def power_integrals(log_f: LogFunction, start: np.ndarray, stop: np.ndarray, pow
         if len(panel):
             first = grid[panel, column], spacing[column], problems[column]
             integrals += refine(
-                integral_rule, lambda *at: np.exp(log_integrand(*at)), first, len(start), _TOLERANCE, _MOST_OPEN
+                rule, lambda *at: np.exp(log_integrand(*at)), first, len(start), _TOLERANCE, _MOST_OPEN
             )[0]
     return integrals
 

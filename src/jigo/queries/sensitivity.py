@@ -75,7 +75,7 @@ class Sensitivity(Report):
 
     def _grid(self) -> Grid:
         rows = [
-            [each.prior, each.unknown, f"{each.shift:+.2f}", f"{each.spread:+.0%}", each.reading]
+            [each.prior, each.unknown, f"{each.shift:+z.2f}", f"{each.spread:+z.0%}", each.reading]
             for each in self._rows.values()
         ]
         notes = ["A conflict is a prior that lies far from what the data say. Check both."] * bool(self.conflicts)

@@ -14,8 +14,8 @@ from jigo.distributions.univariate import Univariate
 from jigo.distributions.vector.categories import Categories
 from jigo.numerics.power_moments import power_integrals, power_sums
 
-# Members that are integrated together.
-_CHUNK = 512
+# Members that are integrated together. Fewer would spend more time in the allocator.
+_CHUNK = 2048
 
 
 def of_parts(parts: Sequence[SliceOrAtom], shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +62,8 @@ def _by_integration(family: Univariate, lower: np.ndarray, upper: np.ndarray) ->
 
     def log_density(side: int) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
         def at_distance(distance: np.ndarray, which: np.ndarray) -> np.ndarray:
-            x = np.clip(mode[which] + side * distance, lower[which], upper[which])
+            x = mode[which] + side * distance
+            x = np.minimum(x, upper[which]) if side > 0 else np.maximum(x, lower[which])
             value = family.members(lower.shape, which).log_density(x) - log_kept[which]
             # A point that rounds on to a pole at the mode, or overflows the formula, adds nothing.
             return np.where(value < np.inf, value, -np.inf)
