@@ -92,7 +92,7 @@ def test_every_kind_of_fit_comes_back(kind, tmp_path, monkeypatch):
     condensed = "Statistics. The 30 rows are kept as fewer, which give the same likelihood.\n\n"
     assert str(back) == str(post) and str(back.explain()).replace(condensed, "") == str(post.explain())
     assert [x for x in back.explain().codes if x != "statistics"] == post.explain().codes
-    assert ("2 modes" in str(back.explain())) == (kind == "modes")
+    assert ("several_modes" in back.explain().codes) == (kind == "modes")
     ours, theirs = (each.predict(NEW, seed=2)[response].draws for each in (back, post))
     assert ours == approx(theirs)
     ours, theirs = back.log_evidence(), post.log_evidence()

@@ -140,7 +140,7 @@ def assert_agree(a, b):
 
 def test_a_sampled_model_keeps_its_rows_and_starts_warm():
     post, whole = updated(robust, outliers(), [220], seed=1), jg.fit(robust, outliers(), seed=2)
-    assert "Warm start" in str(post.explain())
+    assert "warm_start" in post.explain().codes
     assert post.fit.record.counts is None
     assert_agree(post, whole)
 
@@ -148,7 +148,7 @@ def test_a_sampled_model_keeps_its_rows_and_starts_warm():
 def test_rows_that_move_the_posterior_far_start_it_cold():
     more = outliers().assign(y=lambda table: table.y + 30 * table.x)
     post = jg.fit(robust, outliers(20), seed=1).update(more, seed=1)
-    assert "Warm start" not in str(post.explain())
+    assert "warm_start" not in post.explain().codes
     assert post["b"].mean() == approx(31, abs=0.5)
 
 
