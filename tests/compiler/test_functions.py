@@ -12,7 +12,7 @@ from jigo import expr as ex
 from jigo.compiler import machine, special  # noqa: F401
 from jigo.compiler.ir import IRFunction, Lanes
 from jigo.expr.incomplete import BETA_OPS, GAMMA_OPS
-from jigo.expr.special import log_ndtr_slope
+from jigo.expr.special import log_ndtr_derivative
 
 WIDTHS = (1, 2, 4, 8)
 EDGES = [0.0, -0.0, 5e-324, -5e-324, 1e-310, 2.3e-308, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 709.78, 709.79, -745.1, -745.2]
@@ -134,7 +134,7 @@ def stirling(a):
     return mp.loggamma(a) - (a - 0.5) * mp.log(a) + a - mp.log(2 * mp.pi) / 2
 
 
-def stirling_slope(a):
+def stirling_derivative(a):
     return mp.digamma(a) - mp.log(a) + 0.5 / a
 
 
@@ -146,11 +146,11 @@ SPECIAL = [
     (ex.digamma, mp.digamma, POSITIVE, 4, 0),
     (ex.stirling, stirling, 8 * decades(0, 14), 3, 0),
     (ex.stirling, stirling, np.r_[decades(-9, 0), between(0, 8)], 3, 8),
-    (ex.stirling_slope, stirling_slope, 8 * decades(0, 14), 4, 0),
-    (ex.stirling_slope, stirling_slope, np.r_[decades(-9, 0), between(0, 8)], 4, 2),
+    (ex.stirling_derivative, stirling_derivative, 8 * decades(0, 14), 4, 0),
+    (ex.stirling_derivative, stirling_derivative, np.r_[decades(-9, 0), between(0, 8)], 4, 2),
     (ex.log1pmx, lambda a: mp.log1p(a) - a, np.r_[between(-1, 3), decades(-20, 9), -decades(-20, 0)], 4, 0),
     (ex.log_ndtr, lambda a: mp.log(mp.ncdf(a)) if a < 0 else mp.log1p(-mp.ncdf(-a)), NORMAL, 4, 0),
-    (log_ndtr_slope, lambda a: mp.npdf(a) / mp.ncdf(a), NORMAL, 4, 0),
+    (log_ndtr_derivative, lambda a: mp.npdf(a) / mp.ncdf(a), NORMAL, 4, 0),
 ]
 
 
@@ -163,7 +163,7 @@ def special_reference(case):
 def test_special_functions_are_accurate_and_follow_numpy_at_the_edges(case, width):
     op, _, points, allowed, floor = SPECIAL[case]
     edges = np.array([0, 1, 2, 1e308, np.inf, np.nan])
-    if op in (ex.log1pmx, ex.log_ndtr, log_ndtr_slope):
+    if op in (ex.log1pmx, ex.log_ndtr, log_ndtr_derivative):
         edges = np.r_[edges, -edges]
     inside, at_edges = np.split(run(lambda x: [op(x)], width, np.r_[points, edges])[0], [len(points)])
     assert ulps(inside, special_reference(case), floor) <= allowed

@@ -47,7 +47,7 @@ def test_values_and_derivatives(op, function, points, rtol, atol):
 
 def test_edges():
     assert_array_equal(ex.stirling([0, inf, nan]), [inf, 0, nan])
-    assert_array_equal(ex.stirling_slope([0, inf, nan]), [-inf, 0, nan])
+    assert_array_equal(ex.stirling_derivative([0, inf, nan]), [-inf, 0, nan])
     assert_array_equal(ex.log1pmx([-2, -1, 0, inf, nan]), [nan, -inf, 0, -inf, nan])
 
 

@@ -75,7 +75,7 @@ def test_moments_pool_and_an_empty_cell_has_zeros():
     moments = Scatter.of(CELL, np.ones(60), K[:, None], C).moments(5)
     assert [each[4] for each in moments] == [0, 0, 0, 0]
     assert moments.mean[0] == approx(np.average(K[CELL == 0], weights=C[CELL == 0]))
-    pooled = Scatter.of_moments(np.arange(5), moments).renumbered(np.zeros(5, int)).moments(1)
+    pooled = Scatter.of(CELL, np.ones(60), K[:, None], C).merged().renumbered(np.zeros(5, int)).moments(1)
     mean = np.average(K, weights=C)
     assert np.ravel(pooled) == approx([60, C.sum(), mean, C @ (K - mean) ** 2])
 

@@ -13,7 +13,7 @@ from jigo.compiler.ir import Lanes
 from jigo.expr import LOG_SQRT_2PI, Op, Value
 from jigo.expr.incomplete import BETA_OPS, GAMMA_OPS, beta_tail, gamma_tails
 from jigo.expr.series import polynomial
-from jigo.expr.special import FORMULAS, STIRLING_FROM, log_ndtr_slope, stirling_series, stirling_slope_series
+from jigo.expr.special import FORMULAS, STIRLING_FROM, log_ndtr_derivative, stirling_derivative_series, stirling_series
 
 # lgamma(1 + t)/(t(t − 1)), for t = 8ᵘ − 1.
 _LGAMMA = (
@@ -74,7 +74,7 @@ def _digamma(a: Lanes) -> Lanes:
     small, inverse = a < 1, 1 / a
     t = ex.where(small, a, a - 1)
     near = (t - _ROOT_HIGH - _ROOT_LOW) * _ratio(t, _DIGAMMA) - ex.where(small, inverse, 0)
-    far = ex.log(a) + (stirling_slope_series(a) - 0.5 * inverse)
+    far = ex.log(a) + (stirling_derivative_series(a) - 0.5 * inverse)
     return ex.where((a >= 0) & (a < STIRLING_FROM), near, far)
 
 
@@ -93,7 +93,7 @@ def _log_ndtr(a: Lanes) -> Lanes:
     return ex.where(a < 0, -0.5 * a * a - LOG_SQRT_2PI - log, log)
 
 
-def _log_ndtr_slope(a: Lanes) -> Lanes:
+def _log_ndtr_derivative(a: Lanes) -> Lanes:
     density, hazard = _normal_tail(a)
     return ex.where(a < 0, hazard, density / (1 - density / hazard))
 
@@ -124,7 +124,7 @@ _RULES: dict[Op, Callable[..., Lanes]] = {
     ex.lgamma: _lgamma,
     ex.digamma: _digamma,
     ex.log_ndtr: _log_ndtr,
-    log_ndtr_slope: _log_ndtr_slope,
+    log_ndtr_derivative: _log_ndtr_derivative,
     **FORMULAS,
     **{op: partial(_one_of, gamma_tails, place) for place, op in enumerate(GAMMA_OPS)},
     **{op: partial(_one_of, beta_tail, place) for place, op in enumerate(BETA_OPS)},

@@ -86,5 +86,5 @@ from jigo.expr.special import (
     log1pmx,
     log_ndtr,
     stirling,
-    stirling_slope,
+    stirling_derivative,
 )

@@ -19,7 +19,7 @@ from scipy import special
 from jigo.expr.operand import Op, SmoothOp, Value
 from jigo.expr.ops import equal, exp, expm1, log, log1mexp, log1p, logical_or, minimum, sqrt, where
 from jigo.expr.series import Dual, Loop, array_loop, continued_fraction, quietly
-from jigo.expr.special import LOG_SQRT_2PI, log1pmx, stirling, stirling_slope
+from jigo.expr.special import LOG_SQRT_2PI, log1pmx, stirling, stirling_derivative
 
 # The quadrature serves shapes above this, within this many standard deviations of the mean.
 _LARGE, _CENTRAL = 1000, 3
@@ -35,7 +35,7 @@ def _shape_term(a: Value, gap: Value, log_ratio: Value) -> tuple[Value, Value]:
     near = abs(u) < 0.5
     excess = log1pmx(u)
     value = where(near, a * excess, a * log_ratio + gap) - stirling(a)
-    return value, where(near, u + excess, log_ratio) - stirling_slope(a)
+    return value, where(near, u + excess, log_ratio) - stirling_derivative(a)
 
 
 def _quadrature(loop: Loop, active: Value, a: Value, b: Value, x: Value, y: Value, gap: Value) -> Sequence[Value]:
@@ -139,7 +139,7 @@ def beta_tail(loop: Loop, a: Value, b: Value, x: Value, y: Value) -> list[Value]
     term_b, by_shape_b = _shape_term(b, -gap.value, log(y) - log_b)
     log_kernel = Dual(
         term_a + term_b + stirling(n) + 0.5 * log(a / n * b) - LOG_SQRT_2PI,
-        (by_shape_a + stirling_slope(n) + 0.5 * b / n / a, by_shape_b + stirling_slope(n) + 0.5 * a / n / b),
+        (by_shape_a + stirling_derivative(n) + 0.5 * b / n / a, by_shape_b + stirling_derivative(n) + 0.5 * a / n / b),
     )
     near = _tail(log_kernel, fraction, central, quadrature)
     far, by_b, by_a, far_ratio = _complement(near)

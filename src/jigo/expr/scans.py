@@ -188,10 +188,12 @@ class Scan(SharingOp):
         return [*of_starts, *(of_inputs.get(each, ZERO) for each in inputs)]
 
 
-Step = Callable[[Sequence[Expr]], Sequence[Value]]
+ScanStep = Callable[[Sequence[Expr]], Sequence[Value]]
 
 
-def scan(step: Step, starts: Sequence[Value], axis: Axis, reverse: bool = False, lagged: bool = False) -> list[Expr]:
+def scan(
+    step: ScanStep, starts: Sequence[Value], axis: Axis, reverse: bool = False, lagged: bool = False
+) -> list[Expr]:
     """Each carry after each step along `axis` or, if `lagged`, before it. The starts do not run along the axis.
 
     `step` gives the carries after every step at once, from those before it. It is called more than once.
@@ -203,7 +205,7 @@ def scan(step: Step, starts: Sequence[Value], axis: Axis, reverse: bool = False,
 
 
 def _closed(
-    step: Step, starts: Sequence[Expr], axis: Axis, reverse: bool, axes: Sequence[Axes] = ()
+    step: ScanStep, starts: Sequence[Expr], axis: Axis, reverse: bool, axes: Sequence[Axes] = ()
 ) -> tuple[Recurrence, list[Expr]]:
     """A recurrence and its arguments. A carry runs along every axis that its start or its result does."""
     axes = axes or [in_order((*start.axes, axis)) for start in starts]

@@ -59,7 +59,7 @@ class Pivot:
         return self.offset + local + ex.dot(self.shared, shared, across)
 
 
-class Columns:
+class LinearColumns:
     """The elements of some atoms as columns: local ones for each label of `groups`, and shared ones."""
 
     def __init__(self, forms: Sequence[Linear]) -> None:

@@ -11,7 +11,7 @@ from jigo.records import record
 from jigo.samplers.compiling import compiled
 from jigo.samplers.vectors import shifted, start_of
 
-Kernel = tuple[int, int, int]  # the addresses of the function, of its data and of one chain's scratch
+KernelAddresses = tuple[int, int, int]  # the addresses of the function, of its data and of one chain's scratch
 
 
 @record
@@ -46,6 +46,6 @@ def call(context: Any, kernel: Any, position: Any, gradient: Any) -> Any:
 
 
 @compiled
-def evaluate(kernel: Kernel, point: np.ndarray) -> float:
+def evaluate(kernel: KernelAddresses, point: np.ndarray) -> float:
     """The log density at `point[0]`. Its gradient goes to `point[1]`."""
     return call(kernel, start_of(point), shifted(start_of(point), point.shape[1]))

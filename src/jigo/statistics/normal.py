@@ -46,19 +46,6 @@ class Scatter(Accumulator):
         arrays = {"count": copies, "weight": copies * weights, "origin": z, "deviation": np.zeros(z.shape)}
         return cls.of_arrays(cell, copies, 0.5 * np.log(weights), **arrays)
 
-    @classmethod
-    def of_moments(cls, cell: np.ndarray, moments: Moments) -> Self:
-        """Of rows with no predictors that were summed before. The constant is lost, and taken as 0."""
-        none, means = np.zeros(len(cell)), np.where(moments.weight > 0, moments.mean, 0)
-        halves = {
-            "cell": (cell, cell),
-            "count": (moments.rows, none),
-            "weight": (moments.weight, none),
-            "origin": (means[:, None], none[:, None]),
-            "deviation": (none[:, None], np.sqrt(moments.squares)[:, None]),
-        }
-        return cls({name: np.concatenate(each) for name, each in halves.items()}, 0.0)
-
     def moments(self, cells: int) -> Moments:
         """Of the cells numbered below `cells`, which must be all. An empty one has zeros."""
         cell, weight = self.arrays["cell"], self.arrays["weight"]

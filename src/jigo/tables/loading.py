@@ -24,10 +24,10 @@ def read_table(
     if not is_lazy(data):
         data = data if is_new else without_totals(data, names, keys, either)
     elif names:
-        from jigo.tables.scans import Scan
+        from jigo.tables.scans import TableScan
 
         earlier = {name: Reading.of(each).kind for name, each in like.items() if each is not None}
         labelled = [x for x in names if x in keys or (x in either and earlier.get(x, Kind.NUMBERS) != Kind.NUMBERS)]
         unsettled = [name for name in either if name not in earlier]
-        data = Scan(data, names, {x: like.get(x) for x in labelled}, counts, unsettled, optional).table()
+        data = TableScan(data, names, {x: like.get(x) for x in labelled}, counts, unsettled, optional).table()
     return Table(data if names else {}, [name for name in names if name not in optional], list(optional), like, counts)

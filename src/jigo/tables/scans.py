@@ -57,7 +57,7 @@ class Piece:
 PieceSource = Callable[[], Iterable[Piece]]
 
 
-class Scan:
+class TableScan:
     """The columns `names` of files or of a lazy frame. `keys` are those that hold labels, each with the fit's own.
 
     The other arguments say what is `Wanted` of a file.

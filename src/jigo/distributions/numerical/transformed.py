@@ -1,4 +1,4 @@
-"""Transformed(base, function, slope, increasing): the distribution of a strictly monotone function of X."""
+"""Transformed(base, function, derivative, increasing): the distribution of a strictly monotone function of X."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ from jigo.expr import Value
 from jigo.numerics.panels import Integrand
 from jigo.numerics.roots import find_roots, first_whole
 
-Function = Callable[[np.ndarray], Any]
+OfArrays = Callable[[np.ndarray], Any]
 
 
 class Transformed(Numerical):
-    """`function` and its derivative `slope` take arrays shaped (n, *batch).
+    """`function` and its `derivative` take arrays shaped (n, *batch).
 
     The batch is that of `base` and `increasing`, broadcast together. `discrete` says that the values
     are whole numbers. Without it, a function of a count still has atoms. An `inverse` saves a search for each point.
@@ -34,11 +34,11 @@ class Transformed(Numerical):
     def __init__(
         self,
         base: Univariate,
-        function: Function,
-        slope: Function,
+        function: OfArrays,
+        derivative: OfArrays,
         increasing: Any,
         discrete: bool = False,
-        inverse: Function | None = None,
+        inverse: OfArrays | None = None,
     ) -> None:
         super().__init__(np.broadcast_shapes(base.batch_shape, np.shape(increasing)))
         self.discrete = discrete and base.has_atoms
@@ -49,7 +49,7 @@ class Transformed(Numerical):
         with np.errstate(all="ignore"):
             usual = np.broadcast_to(self.base.some_point(), (self.size,)).reshape(self.shape).astype(float)
         self._function = Memberwise(function, self.shape, usual)
-        self._slope = Memberwise(slope, self.shape, usual)
+        self._derivative = Memberwise(derivative, self.shape, usual)
         self._inverse = Memberwise(inverse, self.shape, usual) if inverse and not base.has_atoms else None
         ends = self._function(self._places, np.stack(flat_support(self.base)))
         # A formula may be undefined at an end, as ∞/∞ is, and still have a limit there.
@@ -80,7 +80,7 @@ class Transformed(Numerical):
         return self._function(self._places[which], x)
 
     def _steepness(self, which: np.ndarray, x: np.ndarray) -> np.ndarray:
-        return np.abs(self._slope(self._places[which], x))
+        return np.abs(self._derivative(self._places[which], x))
 
     def _backward(self, which: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The least x at which the function has reached y, or for a count has passed it if it rises."""
@@ -103,11 +103,11 @@ class Transformed(Numerical):
             slack = (1e-15 * np.abs(y) + 1e-300) * sign
             return first_whole(lambda x, open_: excess(x, open_) > slack[open_], lower, upper + 1, start)
 
-        def with_slope(x: np.ndarray, open_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def with_derivative(x: np.ndarray, open_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             scale = np.maximum(np.abs(y[open_]), 1e-300)
             return excess(x, open_) / scale, self._steepness(which[open_], x) / scale
 
-        return find_roots(with_slope, lower, upper, start, tolerance=0 if base.has_atoms else 1e-15)
+        return find_roots(with_derivative, lower, upper, start, tolerance=0 if base.has_atoms else 1e-15)
 
     def _log_tail(self, which: np.ndarray, y: np.ndarray, is_upper: bool) -> np.ndarray:
         x, rises = self._backward(which, y), self._sign[which] > 0

@@ -19,7 +19,7 @@ from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import Joint, Variable, free_all, scattered_points, supports_of
 from jigo.model.labelled import first_place
-from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
+from jigo.planner.least_squares import Equations, LinearColumns, stacked, sweep, triangular
 from jigo.records import record
 from jigo.statistics.factors import Squares
 
@@ -83,7 +83,7 @@ class _Response:
             held = residual.unknowns - {term.atom for term in form.terms} if form else ()
             [residual] = ex.substitute([residual], {x: ex.known(point[x][0], x.axes) for x in held})
             form = form and ex.linear_form(residual, residual.unknowns)
-        if form is None or rows.size * (columns := Columns([form])).across.size ** 2 > MOST_FIT_WORK:
+        if form is None or rows.size * (columns := LinearColumns([form])).across.size ** 2 > MOST_FIT_WORK:
             return
         equations = columns.equations(form, (rows,), ex.ONE)
         # Rows share a scale if it is the same at a scattered point.
@@ -110,7 +110,7 @@ class _Response:
         return bool(abs(np.ravel(np.linalg.qr(matrix, mode="r"))[-1]) > NOISE * abs(matrix[:, -1]).max())
 
     def _check_some(
-        self, equations: Equations, columns: Columns, residual: Expr, point: dict[Expr, np.ndarray]
+        self, equations: Equations, columns: LinearColumns, residual: Expr, point: dict[Expr, np.ndarray]
     ) -> None:
         """The rows whose weight is 1, which share a scale."""
         [rows], chosen = equations.axes, ex.array(equations.weight) > 0
@@ -146,7 +146,7 @@ class _Response:
                     raise _no_noise(subject, self.observation.name, count, rank, values, np.ptp(rises) < 1e-3)
 
 
-def _suspects(equations: Equations, columns: Columns, kinds: np.ndarray) -> Iterator[np.ndarray]:
+def _suspects(equations: Equations, columns: LinearColumns, kinds: np.ndarray) -> Iterator[np.ndarray]:
     """The rows of each scale that might fit exactly: they do if every scale has coefficients of its own."""
     sizes, [rows] = np.bincount(kinds), equations.axes
     if len(sizes) > 1 and columns.across.size <= MOST_SCREENED:
@@ -159,7 +159,7 @@ def _suspects(equations: Equations, columns: Columns, kinds: np.ndarray) -> Iter
     return (kinds == kind for kind in np.argsort(-sizes, kind="stable")[:MOST_SUSPECTS] if sizes[kind])
 
 
-def _fitted(equations: Equations, columns: Columns) -> tuple[dict[Expr, np.ndarray], int, float]:
+def _fitted(equations: Equations, columns: LinearColumns) -> tuple[dict[Expr, np.ndarray], int, float]:
     """A least-squares solution, the rank, and the size of the terms that add up to the fit."""
     groups, across = columns.groups, columns.across
     pivots, rest = sweep([equations], groups, passes=2)

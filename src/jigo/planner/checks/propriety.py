@@ -15,7 +15,7 @@ from jigo.expr import Axis, Expr, Linear, Op
 from jigo.limits import MOST_ELEMENTS
 from jigo.model import Factor, Joint, Variable, parameters_of, scattered_points
 from jigo.model.labelled import element_name, first_place
-from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
+from jigo.planner.least_squares import Equations, LinearColumns, stacked, sweep, triangular
 from jigo.planner.rewrite import Rewrite, listed
 from jigo.tables import Labels
 
@@ -54,7 +54,7 @@ def _check(joint: Joint) -> None:
     found = _linear_parts(roots, flat)
     for x in (each.value for each in improper):
         _check_seen(x, found if x in flat else _linear_parts(roots, frozenset([x])))
-    columns = Columns(list(found.values()))
+    columns = LinearColumns(list(found.values()))
     if sum(x.size for x in flat) > 1 and sum(x.size for x in found) * columns.across.size <= MOST_ELEMENTS:
         system = [columns.equations(Linear(ex.ZERO, form.terms), x.axes, ex.ONE) for x, form in found.items()]
         needs_point = any(term.coefficient.unknowns for form in found.values() for term in form.terms)
@@ -165,7 +165,7 @@ def _link(counts: Variable) -> tuple[Expr, Expr] | None:
     return None if log_odds is None else (log_odds, family.n - counts.value)
 
 
-def _check_rank(system: Sequence[Equations], columns: Columns, point: dict[Expr, np.ndarray]) -> None:
+def _check_rank(system: Sequence[Equations], columns: LinearColumns, point: dict[Expr, np.ndarray]) -> None:
     pivots, rest = sweep(system, columns.groups, passes=2)
     if groups := columns.groups:
         owners = [atom.detail for atom in columns.local for _ in range(atom.size // groups.size)]
@@ -186,7 +186,7 @@ def _check_rank(system: Sequence[Equations], columns: Columns, point: dict[Expr,
         raise _improper(listed(names), "their predictors are collinear, so no data can tell them apart", "drop one")
 
 
-def _column_names(columns: Columns, numbers: Iterable[int]) -> list[str]:
+def _column_names(columns: LinearColumns, numbers: Iterable[int]) -> list[str]:
     return [
         element_name(atom.detail, atom.axes, list(map(int, np.unravel_index(number - start, ex.shape_of(atom.axes)))))
         for number in numbers

@@ -10,7 +10,7 @@ from jigo import expr as ex
 from jigo.distributions import LogNormal, Normal
 from jigo.expr import Axis, Expr
 from jigo.model import Factor, Joint, Variable
-from jigo.planner.least_squares import Columns, stacked, sweep, triangular
+from jigo.planner.least_squares import LinearColumns, stacked, sweep, triangular
 from jigo.planner.rewrite import Note, Rewrite
 from jigo.statistics.cells import cells_of
 from jigo.statistics.factors import Squares
@@ -53,7 +53,7 @@ def _by_least_squares(observation: Variable, family: Normal) -> Reduced | None:
     form = ex.linear_form(family.loc - observation.value, family.loc.unknowns, lambda x: rows not in x.axes)
     if form is None:
         return None
-    columns = Columns([form])
+    columns = LinearColumns([form])
     groups, across = columns.groups, columns.across
     kept = across.size + (groups.size * columns.within.size if groups else 0)
     read = sum(term.coefficient.size for term in form.terms)

@@ -17,7 +17,7 @@ from jigo.distributions import Flat, MultivariateNormal, Normal
 from jigo.expr import Axis, Expr
 from jigo.limits import MOST_ELEMENTS
 from jigo.model import Factor, Joint, Variable, scattered_points
-from jigo.planner.least_squares import Columns, Equations, stacked, sweep, triangular
+from jigo.planner.least_squares import Equations, LinearColumns, stacked, sweep, triangular
 from jigo.planner.rewrite import Declined, Note, Rewrite, has_unsolved_child, kind_of, listed
 from jigo.planner.split import connected, links
 from jigo.records import record
@@ -115,7 +115,7 @@ class _Block:
         self.residuals = [_residual(each) for each in self.sources]
         self.forms = [form for each in self.residuals if (form := ex.linear_form(each.value, values))]
         assert len(self.forms) == len(self.residuals)
-        self.columns = Columns(self.forms)
+        self.columns = LinearColumns(self.forms)
         self.precisions = [ex.positive_powers_of(each.precision) for each in self.residuals]
         # The equations' numbers, by the unknown scalar that multiplies their weights.
         self.classes: dict[frozenset, list[int]] = {}

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Univariate
-from jigo.distributions.numerical.transformed import Transformed
+from jigo.distributions import Univariate, numerical
 from jigo.expr import Axes, Expr, Op
 
 # Where bounds cannot show that a derivative keeps its sign, it is probed, on a plate of up to this many labels.
@@ -79,13 +78,13 @@ class FunctionOfPart:
                     found.append(np.nan_to_num(ex.array(-form.offset / form.terms[0].coefficient, self.axes)))
         return found
 
-    def marginal(self, base: Univariate, is_whole: bool) -> Transformed | None:
+    def marginal(self, base: Univariate, is_whole: bool) -> numerical.Transformed | None:
         """Of a smooth function of `base`, if every member's rises or falls throughout."""
         [derivative] = ex.gradient(ex.total(self.formula, *self.axes), [self.argument])
         rises = self._direction(derivative, base)
         if rises is None:
             return None
-        return Transformed(base, self, self._on_arrays(derivative), rises, is_whole, self._inverse())
+        return numerical.Transformed(base, self, self._on_arrays(derivative), rises, is_whole, self._inverse())
 
     def _inverse(self) -> Callable[[np.ndarray], np.ndarray] | None:
         """By undoing one op after another, where the part enters once."""

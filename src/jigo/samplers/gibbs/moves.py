@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jigo.samplers.compiling import inner
-from jigo.samplers.kernel import Kernel, call
+from jigo.samplers.kernel import KernelAddresses, call
 from jigo.samplers.streams import uniform
 from jigo.samplers.vectors import Vector, shifted
 
@@ -21,7 +21,7 @@ SELDOM, WIDER = 0.1, 12.0
 
 @inner
 def slice_step(
-    kernel: Kernel,
+    kernel: KernelAddresses,
     row: Any,
     x: Vector,
     members: Vector,
@@ -81,7 +81,7 @@ def slice_step(
 
 
 @inner
-def enumeration_step(kernel: Kernel, row: Any, x: Vector, members: Vector, stream: Vector) -> None:
+def enumeration_step(kernel: KernelAddresses, row: Any, x: Vector, members: Vector, stream: Vector) -> None:
     """An exact draw: each outcome in turn replaces the pick, with its share of the weight seen so far."""
     log_densities = shifted(x, row.reads)
     pick, peak, total = (

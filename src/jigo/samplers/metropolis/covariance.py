@@ -27,7 +27,7 @@ LEAST_SPREAD, MOST_SPREAD = 1e-140, 1e140  # whose squares are still floats
 
 
 @record
-class Covariance:
+class LearntCovariance:
     """Cov = rootᵀ·root, for an upper triangular root."""
 
     root: np.ndarray
@@ -53,9 +53,9 @@ class Covariance:
         steps *= self.step * self.root.diagonal()
         return Moves(steps)
 
-    def stretched(self, factors: np.ndarray | float) -> "Covariance":
+    def stretched(self, factors: np.ndarray | float) -> "LearntCovariance":
         """With each row of the root times a factor, within what floats can bear."""
-        return Covariance(self.root * np.clip(factors, *self.limits)[:, None])
+        return LearntCovariance(self.root * np.clip(factors, *self.limits)[:, None])
 
     @property
     def limits(self) -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +68,9 @@ def best_acceptance(size: int) -> float:
     return 0.234 + 0.206 / size
 
 
-def learn_covariance(group: MetropolisGroup, guess: Covariance, acceptance: float, effort: int = 1) -> Covariance:
+def learn_covariance(
+    group: MetropolisGroup, guess: LearntCovariance, acceptance: float, effort: int = 1
+) -> LearntCovariance:
     """The walk's covariance, scaled so that it accepts about `acceptance` of its proposals."""
     size, chains = group.size, len(group.walkers)
     # A draw is `size` steps, and is worth about 0.3 of an independent one.
@@ -91,16 +93,16 @@ def learn_covariance(group: MetropolisGroup, guess: Covariance, acceptance: floa
     return _scaled(group, covariance, acceptance, 30)
 
 
-def first_guess(spread: np.ndarray) -> Covariance:
+def first_guess(spread: np.ndarray) -> LearntCovariance:
     if len(spread) > MOST_DIMENSION:
         raise JigoError(
             f"An adapting random walk serves up to {MOST_DIMENSION:,} dimensions, and this has {len(spread):,}. "
             "Fit it as a model, by NUTS, whose cost grows far more slowly."
         )
-    return Covariance(np.diag(spread.clip(LEAST_SPREAD, MOST_SPREAD)))
+    return LearntCovariance(np.diag(spread.clip(LEAST_SPREAD, MOST_SPREAD)))
 
 
-def _swept(group: MetropolisGroup, covariance: Covariance) -> Covariance:
+def _swept(group: MetropolisGroup, covariance: LearntCovariance) -> LearntCovariance:
     """Step along each row of the root in turn, until each has found its scale and no chain is still climbing."""
     walkers, size = group.walkers, group.size
     scales, limits = np.full((len(walkers), size), HOVER), covariance.limits
@@ -120,7 +122,7 @@ def _swept(group: MetropolisGroup, covariance: Covariance) -> Covariance:
     return covariance.stretched(np.exp(np.median(np.mean(logs, axis=0), axis=0)) / HOVER)
 
 
-def _scaled(group: MetropolisGroup, covariance: Covariance, acceptance: float, rounds: int) -> Covariance:
+def _scaled(group: MetropolisGroup, covariance: LearntCovariance, acceptance: float, rounds: int) -> LearntCovariance:
     """On a Gaussian the rate of acceptance is about 2Φ(−c·scale), which says how far off the scale is."""
     quantile, steps = NormalDist().inv_cdf, max(800 // len(group.walkers), 50)
     for _ in range(rounds):
@@ -132,7 +134,7 @@ def _scaled(group: MetropolisGroup, covariance: Covariance, acceptance: float, r
     return covariance
 
 
-def _estimate(positions: np.ndarray, previous: Covariance) -> Covariance:
+def _estimate(positions: np.ndarray, previous: LearntCovariance) -> LearntCovariance:
     """Each chain is centred on its own mean, since it may be in a mode of its own."""
     size = positions.shape[2]
     x = positions - positions[:, :1]
@@ -140,5 +142,5 @@ def _estimate(positions: np.ndarray, previous: Covariance) -> Covariance:
     # The previous covariance counts as a few draws, which keeps this one of full rank.
     weight = 3.0 * (size if previous.dense else 1)
     rows = np.concatenate([x, weight**0.5 * previous.root]) / (len(x) + weight) ** 0.5
-    root = orthonormalised(rows.T)[1] if previous.dense else np.diag(Covariance(rows).spread)
-    return Covariance(root).stretched(1.0) if (root.diagonal() > 0).all() else previous
+    root = orthonormalised(rows.T)[1] if previous.dense else np.diag(LearntCovariance(rows).spread)
+    return LearntCovariance(root).stretched(1.0) if (root.diagonal() > 0).all() else previous

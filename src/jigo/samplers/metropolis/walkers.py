@@ -12,7 +12,7 @@ from jigo.errors import JigoError
 from jigo.markov import Moves, Proposal, log_acceptance
 from jigo.markov.proposals import numbers, written
 from jigo.samplers.compiling import compiled, inner
-from jigo.samplers.kernel import Kernel, Target, call
+from jigo.samplers.kernel import KernelAddresses, Target, call
 from jigo.samplers.vectors import aligned_zeros, shifted, start_of
 
 REJECTED, ACCEPTED, INVALID = range(3)  # an invalid proposal, of density NaN or +inf, is rejected too
@@ -85,7 +85,7 @@ _log_acceptance = inner(log_acceptance)
 
 @compiled
 def _walk(
-    kernel: Kernel,
+    kernel: KernelAddresses,
     trial: np.ndarray,
     start: np.ndarray,
     log_density: float,

@@ -8,7 +8,7 @@ gains are that slow, and gives the slow stretch back.
 import numpy as np
 
 from jigo.samplers.compiling import compiled, inner
-from jigo.samplers.kernel import Kernel
+from jigo.samplers.kernel import KernelAddresses
 from jigo.samplers.nuts.leapfrog import FORCE, PARTS, WHITENED, System, evaluate_state, start_at_origin, system_of
 from jigo.samplers.nuts.trajectory import GRADIENTS, LOG_DENSITY
 from jigo.samplers.vectors import Vector, add_multiple, copy, dot, set_multiple, shifted, start_of
@@ -52,7 +52,7 @@ def _line_search(
 
 @compiled
 def climb(
-    kernel: Kernel,
+    kernel: KernelAddresses,
     point: np.ndarray,
     tally: np.ndarray,
     pool: np.ndarray,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jigo.samplers.compiling import inner, vectorised
-from jigo.samplers.kernel import Kernel, call
+from jigo.samplers.kernel import KernelAddresses, call
 from jigo.samplers.vectors import Vector, add_multiple, dot, shifted, start_of
 
 # A state is these vectors, one after another. The force is the gradient with respect to z.
@@ -16,7 +16,7 @@ PARTS = 5
 class System(NamedTuple):
     """A density and a metric's factor A, which is laid out as `Metric.packed` describes."""
 
-    kernel: Kernel
+    kernel: KernelAddresses
     size: int
     width: int  # from one vector to the next: the size, padded with zeros
     origin: Vector
@@ -26,7 +26,7 @@ class System(NamedTuple):
 
 
 @inner
-def system_of(kernel: Kernel, size: int, point: np.ndarray, factor: np.ndarray, dense: bool) -> System:
+def system_of(kernel: KernelAddresses, size: int, point: np.ndarray, factor: np.ndarray, dense: bool) -> System:
     rank = (factor.shape[0] - 1) // 2
     return System(kernel, size, point.shape[1], start_of(point), start_of(factor), rank, dense)
 

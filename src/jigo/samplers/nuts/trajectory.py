@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from jigo.samplers.compiling import compiled, inner
-from jigo.samplers.kernel import Kernel
+from jigo.samplers.kernel import KernelAddresses
 from jigo.samplers.nuts.leapfrog import MOMENTUM, PARTS, System, leapfrog, start_at_origin, system_of, turned
 from jigo.samplers.streams import fill_normal, uniform
 from jigo.samplers.transitions import Ending
@@ -153,7 +153,7 @@ def _transition(
 
 @compiled
 def advance(
-    kernel: Kernel,
+    kernel: KernelAddresses,
     point: np.ndarray,
     tally: np.ndarray,
     pool: np.ndarray,

@@ -20,7 +20,7 @@ from jigo.statistics.splitting import key_columns, need_for_rows, runs_over_rows
 from jigo.storage.updating import adding
 from jigo.storage.updating.adding import added, as_statistics, cell_columns, has_statistics, summed
 from jigo.storage.updating.rebuilding import binder_on, record_of
-from jigo.tables.scans import Piece, PieceSource, Scan
+from jigo.tables.scans import Piece, PieceSource, TableScan
 
 # Shares of the first rows that are distinct: below one a group-by pays, and above the other not even cells do.
 WORTH_GROUPING, NO_CELLS = 0.9, 0.99
@@ -30,14 +30,14 @@ BYTES_PER_NUMBER = 80
 
 def scan_of(
     model: Model, data: Any, record: Record | None = None, by: Sequence[str] = (), optional: Sequence[str] = ()
-) -> Scan:
+) -> TableScan:
     """Of the model's columns, and of the further keys `by`."""
     earlier = record.columns if record else {}
     keys = {name: getattr(earlier.get(name), "labels", None) for name in (*key_columns(model), *by)}
-    return Scan(data, list(dict.fromkeys([*model.columns, *by])), keys, model.counts, optional=optional)
+    return TableScan(data, list(dict.fromkeys([*model.columns, *by])), keys, model.counts, optional=optional)
 
 
-def all_rows(model: Model, scan: Scan, reason: str) -> dict[str, Any]:
+def all_rows(model: Model, scan: TableScan, reason: str) -> dict[str, Any]:
     _require_memory(model, scan.count(), scan.width, reason)
     return scan.table()
 
