@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from jigo.diagnostics.chains import Floats
-from jigo.diagnostics.jit import njit
+from jigo.jit import njit
 
 # Most chains need a handful of lags. Past this many, an FFT of all of them is cheaper.
 _DIRECT_LAGS = 256

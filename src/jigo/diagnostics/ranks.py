@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from jigo.diagnostics.autocorrelation import autocovariance_at, centre, effective_sizes
 from jigo.diagnostics.chains import Floats
-from jigo.diagnostics.jit import njit
+from jigo.jit import njit
 
 Indices = NDArray[np.uint64]
 

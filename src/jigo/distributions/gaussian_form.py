@@ -22,16 +22,10 @@ class Residual:
 
 @record
 class GaussianForm:
-    """The density of one member of a variable's batch. There may be more residuals than numbers, or fewer.
-
-    A family may be Gaussian in `hidden` unknowns of its own, which run along the batch too. The form is then their
-    density, and `value` gives the variable from them: one part of a Matérn's state, or differences that sum to 0.
-    """
+    """The density of one member of a variable's batch. There may be more residuals than numbers, or fewer."""
 
     residuals: tuple[Residual, ...]
     log_normaliser: Expr
-    hidden: tuple[Expr, ...] = ()
-    value: Expr | None = None
 
     @staticmethod
     def independent(*residuals: Residual) -> GaussianForm:

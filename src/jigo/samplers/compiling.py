@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 from numba import njit
 
-from jigo.diagnostics import jit
+from jigo import jit
 from jigo.markov import acceptance
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FILES = [*sorted(Path(__file__).parent.rglob("*.py")), Path(acceptance.__file__)]
+_FILES.append(Path(__file__).parents[1] / "numerics" / "sparse" / "cholesky.py")
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in _FILES)).hexdigest()
 
 # Sums may be reordered, so that they vectorise. Infinities and NaNs keep their meaning.

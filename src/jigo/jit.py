@@ -1,4 +1,4 @@
-"""numba's `njit`, with a cache that loads quickly and never fails. The samplers use it too."""
+"""numba's `njit`, with a cache that loads quickly and never fails."""
 
 from collections.abc import Callable
 from contextlib import suppress
