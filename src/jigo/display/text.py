@@ -3,14 +3,14 @@
 import re
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
-_DISRUPTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_DISRUPTIVE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 # Latin letters, dashes, quotation marks and "…", for which it is not worth importing the tables of widths.
 _NARROW = re.compile("[ -~\xa0-\u02ff\u2010-\u2027]*")
 
 
 def visible(text: str) -> str:
     """The text on one line, with each character that could disturb a display spelt as an escape."""
-    return _DISRUPTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else re.sub(_DISRUPTIVE, lambda match: ascii(match[0])[1:-1], text)
 
 
 def escaped(text: str) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.display import Grid, format_number
-from jigo.distributions.numerical.empirical import Empirical
+from jigo.distributions import numerical
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import average_of
 from jigo.errors import JigoError
@@ -240,7 +240,7 @@ def _from_draws(losses: Sequence[Expr], names: Sequence[str], graph: DrawGraph) 
 def _drawn_mean(draws: np.ndarray, x: Expr, graph: DrawGraph) -> float:
     """Infinite or NaN where a tail is too heavy for a mean."""
     with np.errstate(all="ignore"):
-        return float(Empirical(draws, *graph.ends(x, ())).mean_formula())
+        return float(numerical.Empirical(draws, *graph.ends(x, ())).mean_formula())
 
 
 def _with_error(value: float, error: float) -> str:

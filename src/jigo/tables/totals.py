@@ -17,8 +17,8 @@ from jigo.tables.spellings import label_text, readings
 
 _WORD = r"(grand|sub|sous)?-?tota(ls?|al|le|ux)|sum|(zwischen|gesamt)?summe|gesamt(ergebnis)?"
 # A label that names a total, and one that a total may have. Unless it is blank, the latter has one of the STEMS.
-_NAME = re.compile(rf"({_WORD}|[総小合中总]*[計计]):?")
-_HINT = re.compile(rf"(?<![a-z])({_WORD})(?![a-z])|[計计](?!\w)|^(all|overall)\b|^全[体国店社]")
+_NAME = rf"({_WORD}|[総小合中总]*[計计]):?"
+_HINT = rf"(?<![a-z])({_WORD})(?![a-z])|[計计](?!\w)|^(all|overall)\b|^全[体国店社]"
 STEMS = ("tota", "sum", "gesamt", "計", "计", "all", "全")
 _MAY_BE_DATA = ("total", "sum")  # an oil company, a statistic
 # The odds against chance that sums must reach: beside such a label, and beside any other in the first or last row.
@@ -60,12 +60,12 @@ def hints(labels: Collection[str]) -> np.ndarray:
     """Whether each is one that a total may have."""
     text = "\n".join(labels).lower()
     stems = [stem for stem in STEMS if stem in text]  # since the pattern is slow
-    found = (not x or (any(stem in x.lower() for stem in stems) and _HINT.search(x.lower())) for x in labels)
+    found = (not x or (any(stem in x.lower() for stem in stems) and re.search(_HINT, x.lower())) for x in labels)
     return np.fromiter(found if stems else map(operator.not_, labels), bool, len(labels))
 
 
 def is_named(label: str) -> bool:
-    return bool(_NAME.fullmatch("".join(label.lower().split())))
+    return bool(re.fullmatch(_NAME, "".join(label.lower().split())))
 
 
 def suspects(cells: Iterable[str | None], counts: Mapping[str, int]) -> bool:
