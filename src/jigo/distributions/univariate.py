@@ -237,23 +237,6 @@ class Univariate(Distribution):
 
         return questions.estimate(self, loss)
 
-    def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
-        """Independent draws, shaped (*size, *batch_shape). A discrete family gives integers."""
-        self.require_answerable("sample")
-        try:
-            shape = (() if size is None else np.broadcast_shapes(size)) + self.batch_shape
-        except (TypeError, ValueError):
-            raise JigoError(f"sample's size is {size!r}, but must be a count or a tuple of counts.") from None
-        try:
-            rng = np.random.default_rng(seed)
-        except (TypeError, ValueError):
-            raise JigoError(f"sample's seed is {seed!r}, but must be a whole number, zero or more.") from None
-        with np.errstate(all="ignore"):
-            draws = np.asarray(self.draw(rng, shape))
-        if self.discrete and np.all(np.abs(draws) < 2.0**63):
-            draws = draws.astype(np.int64)
-        return draws if shape else draws.item()
-
     def require_answerable(self, method: str) -> None:
         self.require_plain(method)
         if not self.proper and method not in ("logpdf", "pdf"):

@@ -53,6 +53,9 @@ class GaussianField(Distribution):
     def log_density(self, x: Value) -> Value:
         return self.gaussian_form(x, ()).log_density()
 
+    def require_answerable(self, method: str) -> None:
+        raise JigoError(f"{self.family} has no {method} without a plate. Make it a prior, and call jg.simulate.")
+
     def flat_directions(self) -> np.ndarray:
         """Shaped (direction, state): the changes that leave its density as it is. A proper one has none."""
         return np.zeros((0, self.state.size))

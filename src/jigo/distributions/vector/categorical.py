@@ -1,15 +1,14 @@
 """Categorical(p): P(X = k) = pₖ. With logits, p is their softmax."""
 
-from collections.abc import Callable, Sequence
-from numbers import Real
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from jigo import expr as ex
+from jigo.distributions.over_labels import OverLabels, are_numbers
 from jigo.distributions.parameters import PROBABILITY, Domain, Parameter
-from jigo.distributions.univariate import Answer
 from jigo.distributions.vector.categories import Categories
 from jigo.errors import JigoError
 from jigo.expr import Expr, Value
@@ -17,7 +16,7 @@ from jigo.expr import Expr, Value
 _LOGIT = Domain("a finite number, or -inf for an impossible category", closed_below=True)
 
 
-class Categorical(Categories):
+class Categorical(Categories, OverLabels):
     """One of p's labels: a dict's keys, or 0, 1, 2, … for a list.
 
     The public methods take and give labels. The formulas and `draw` use their positions.
@@ -90,55 +89,13 @@ class Categorical(Categories):
             found = np.where(self.pick(totals, trial - 1) <= chances, trial, found)
         return found
 
-    # Labels in, and labels out.
-
     @property
     def labels(self) -> list[Any]:
         """The outcomes in order: numbers by their size, and other labels as they were given."""
         labels = super().labels
-        return sorted(labels) if _are_numbers(labels) else labels
-
-    def mode(self) -> Answer:
-        return self.labels_at(super().mode())
-
-    def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
-        return self.labels_at(super().sample(size, seed))
+        return sorted(labels) if are_numbers(labels) else labels
 
     def outcome_values(self) -> np.ndarray:
-        if not _are_numbers(self.labels):
+        if not are_numbers(self.labels):
             raise JigoError(f"{self} has labels that are not numbers, so it has no mean or variance. Use mode().")
         return np.array(self.labels, dtype=float)
-
-    def at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
-        return self.labels_at(super().at_probabilities(method, formula, probabilities))
-
-    def at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
-        if not self.is_labelled or method not in ("logpdf", "pdf", "cdf", "sf"):
-            return super().at_points(method, formula, points)
-        if _are_numbers(self.labels):
-            # A number that is no label falls halfway between the positions of its neighbours.
-            def at_number(x: np.ndarray) -> Value:
-                values = self.outcome_values()
-                return formula((values.searchsorted(x, "left") + values.searchsorted(x, "right") - 1) / 2)
-
-            return super().at_points(method, at_number, points)
-        positions = {label: position for position, label in enumerate(self.labels)}
-        try:
-            if isinstance(points, tuple) and points in positions:  # one label, which NumPy would take for several
-                points = np.fromiter([points], dtype=object).reshape(())
-            found = np.vectorize(positions.__getitem__, otypes=[float])(np.asarray(points, dtype=object))
-        except (KeyError, TypeError) as error:
-            raise JigoError(f"Categorical.{method} takes one of the labels {self.labels}, not {error}.") from None
-        return super().at_points(method, formula, found)
-
-    def labels_at(self, positions: Answer) -> Answer:
-        if not self.is_labelled:
-            return positions
-        if np.ndim(positions) == 0:
-            return self.labels[int(positions)]
-        labels = np.array(self.labels) if _are_numbers(self.labels) else np.fromiter(self.labels, dtype=object)
-        return labels[positions.astype(np.intp)]
-
-
-def _are_numbers(labels: Sequence[Any]) -> bool:
-    return all(isinstance(label, Real) for label in labels)

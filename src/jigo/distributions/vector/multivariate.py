@@ -21,10 +21,6 @@ class Multivariate(AlongAxis):
         """Whether the whole of x is in the support."""
         raise NotImplementedError
 
-    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-        """Independent draws shaped (*shape, *one draw's shape), where the batch broadcasts to `shape`."""
-        raise NotImplementedError
-
     def _marginal(self) -> Univariate:
         raise NotImplementedError
 
@@ -63,19 +59,6 @@ class Multivariate(AlongAxis):
         """The joint density of x, or the probability of counts x."""
         with np.errstate(over="ignore"):
             return np.exp(self.logpdf(x))
-
-    def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> np.ndarray:
-        """Independent draws, shaped (*size, *batch_shape, *one draw's shape). Counts are integers."""
-        self.require_plain("sample")
-        try:
-            shape, rng = np.broadcast_shapes(() if size is None else size), np.random.default_rng(seed)
-        except (TypeError, ValueError):
-            raise JigoError(
-                f"sample's size is {size!r} and its seed is {seed!r}, but they must be whole numbers, zero or more."
-            ) from None
-        with np.errstate(all="ignore"):
-            draws = self.draw(rng, shape + self.batch_shape)
-        return draws.astype(np.int64) if self.discrete else draws
 
     def mode(self) -> np.ndarray:
         """The most probable draw, as a whole."""
