@@ -11,7 +11,7 @@ from jigo.compiler.ir import IRFunction, Lanes
 from jigo.compiler.layout import KernelLayout, is_long
 from jigo.compiler.memory import Integer, Memory, Place, VectorStart
 from jigo.compiler.recurrences import run_scans
-from jigo.compiler.routines import ROUTINES
+from jigo.compiler.routines import ROUTINES, call_back
 from jigo.compiler.schedule import (
     LOG_PRODUCT,
     REDUCTIONS,
@@ -52,7 +52,7 @@ end:
 def generate(layout: KernelLayout) -> str:
     """The text of the module."""
     for x in layout.nodes:
-        has_code = x.op in ROUTINES or isinstance(x.op, ex.Scan)
+        has_code = x.op in ROUTINES or isinstance(x.op, ex.Scan | ex.Foreign)
         if x.op not in Lanes.rules if isinstance(x.op, Op) else is_routine(x) and not has_code:
             raise x.op.lacks("machine code")
     return _Generator(layout).module() + BATCH
@@ -84,7 +84,7 @@ class _Generator:
                     if isinstance(x.op, ex.Scan):
                         run_scans(self, x, stage.sinks)
                     elif is_routine(x):
-                        ROUTINES[x.op](self.memory, x)
+                        ROUTINES.get(x.op, call_back)(self.memory, x)
                     elif x.op is ex.SCATTER:
                         self._clear(x)
                         self._write(x, {}, None)

@@ -57,4 +57,14 @@ def _whiten(memory: Memory, w: Expr) -> None:
     memory.each([each for each in w.axes if each not in (axis, axis.twin)], {}, one_matrix)
 
 
+def call_back(memory: Memory, x: Expr) -> None:
+    """A foreign function, at the address that its second argument holds."""
+    if len(x.axes) > 1:
+        raise x.op.lacks("machine code along a further axis")
+    inputs, address, outputs = (memory.address(each, {each.axes[0]: 0}) for each in (*x.args, x))
+    code = memory.code
+    function = code.value(f"inttoptr i64 {code.value(f'fptoui double {memory.load(address).lane(0)} to i64')} to ptr")
+    code.effect(f"call void {function}(ptr {inputs}, ptr {outputs})")
+
+
 ROUTINES: dict[ex.Primitive, Callable[[Memory, Expr], None]] = {ex.WHITEN: _whiten}

@@ -27,7 +27,7 @@ class Checks:
         self._unknowns: list[Variable] = []
         self._supports: dict[Expr, Range] = {}
         for variable in unknowns:
-            self._admit(variable)
+            self.admit(variable)
 
     def prior(self, variable: Variable) -> list[Factor]:
         distribution = variable.distribution
@@ -50,7 +50,7 @@ class Checks:
     def future(self, variable: Variable) -> list[Factor]:
         """For any variable that is yet to be drawn."""
         guards = self._parameters(variable)
-        self._admit(variable)
+        self.admit(variable)
         return guards
 
     def observation(self, variable: Variable) -> list[Factor]:
@@ -89,7 +89,7 @@ class Checks:
                 "it or use jg.Censored; if zeros really happen, use jg.Hurdle."
             )
 
-    def _admit(self, variable: Variable) -> None:
+    def admit(self, variable: Variable) -> None:
         self._supports[variable.value] = support_of(variable, self._supports)
         self._unknowns.append(variable)
 

@@ -144,7 +144,10 @@ class Frame:
                 before.labels.check_new(found, column)
                 if new := [label for label, at in zip(found, labels.positions(found), strict=True) if at < 0]:
                     labels = Labels([*labels, *new], labels.spelling or found.spelling)
-        return before if labels is before.labels else Axis(plate.name, len(labels), labels)
+        axis = before if labels is before.labels else Axis(plate.name, len(labels), labels)
+        if isinstance(labels, Timeline):
+            self.layout.ordered.add(axis)
+        return axis
 
     def keys(self, name: str, missing: bool = False) -> Keys:
         return self._once(self._keys, name, missing)

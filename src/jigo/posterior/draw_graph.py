@@ -157,6 +157,12 @@ class DrawGraph:
         """Whether a resolved x rests on a sampler's draws."""
         return any(self.sources[each].is_sampled for each in self.ancestors(x.unknowns) if each in self.sources)
 
+    def is_sparse(self, x: Expr) -> bool:
+        """Whether a resolved x rests on a sparse Normal vector."""
+        if not any(each.is_sparse for each in self.sources.values()):
+            return False
+        return any(self.sources[each].is_sparse for each in self.ancestors(x.unknowns & self.sources.keys()))
+
     def draws(self, x: Expr, axes: Sequence[Axis]) -> np.ndarray:
         """Joint draws of x, shaped (chain × draw, *axes)."""
         return draws(self, x, axes)

@@ -14,6 +14,7 @@ from typing import Protocol
 import numpy as np
 
 from jigo import expr as ex
+from jigo.distributions.processes.sparse_normal import SparseNormal
 from jigo.engine import Part, draws_of, values_of
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
@@ -39,6 +40,10 @@ class DrawSource:
     @property
     def is_sampled(self) -> bool:
         return bool(self.part and self.part.shape)
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.variable and isinstance(self.variable.distribution, SparseNormal))
 
 
 class Drawable(Protocol):
@@ -111,8 +116,9 @@ def _drawn_parts(graph: Drawable, roots: Sequence[Expr]) -> tuple[dict[Expr, Exp
             return y.args
         return ()
 
-    ex.walk(roots, inputs)
-    return dict(zip(roots, ex.substitute(roots, parts), strict=True)), values
+    narrow = ex.with_takes_inside(roots) if any(each.is_sparse for each in graph.sources.values()) else roots
+    ex.walk(narrow, inputs)
+    return dict(zip(roots, ex.substitute(narrow, parts), strict=True)), values
 
 
 def _is_of_one_count(graph: Drawable, y: Expr) -> bool:

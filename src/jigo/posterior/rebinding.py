@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
+from jigo.distributions import GaussianField
 from jigo.errors import JigoError
+from jigo.expr import Axis
 from jigo.model import Binder, BoundModel, Checks, Factor, Frame, Labelled, Statement, Variable
 from jigo.model.labelled import is_rows
+from jigo.model.timelines import Timeline
+from jigo.tables.cells import shown
 
 
 class Forward(Binder):
@@ -37,9 +41,17 @@ class Forward(Binder):
     def prior(self, statement: Statement) -> Labelled:
         raise NotImplementedError
 
-    def fresh(self, statement: Statement) -> Labelled:
+    def fresh(self, statement: Statement, old: Variable | None = None) -> Labelled:
+        """A process is drawn given its `old` part."""
         variable = self.unknown(statement)
         self.guards += self.checks.future(variable)
+        if isinstance(variable.distribution, GaussianField):
+            from jigo.posterior.extension import extension
+
+            new, state = extension(variable, old)
+            self.checks.admit(new)
+            self.drawn.append(new)
+            return self.labelled(replace(variable, value=state))
         self.drawn.append(variable)
         axis = self.outcomes(variable)
         is_named = axis and axis.labels != list(range(axis.size))
@@ -51,8 +63,8 @@ class Rebinder(Forward):
 
     def __init__(self, bound: BoundModel, data: Any, plugged: Mapping[str, np.ndarray] | None = None) -> None:
         super().__init__(Frame(bound.model, data, bound.layout), bound.joint.unknowns)
-        self._fitted = dict(bound.reported)
-        for name, values in (plugged or {}).items():
+        self._fitted, self._plugged = dict(bound.reported), plugged or {}
+        for name, values in self._plugged.items():
             axes = bound.reported[name].axes
             self._fitted[name] = Labelled(ex.known(values, axes), axes, name)
 
@@ -67,6 +79,13 @@ class Rebinder(Forward):
         assert family is not None
         before, after = changed[-1]
         is_joint = (statement.ordered or family.rank) and before in old.axes[-max(family.rank, 1) :]
+        if isinstance(family, GaussianField):
+            if before is old.axes[-1]:
+                _require_extension(name, family, before, after)
+            changed_series = [pair for pair in changed if pair[0] is not old.axes[-1]]
+            if family.proper or not changed_series:
+                return self._extended(statement)
+            before, after = changed_series[-1]
         if is_joint or not family.proper:
             stranger = "A new row" if is_rows(after) else f"The {after.name} {after.labels[before.size]!r}"
             raise JigoError(
@@ -81,3 +100,22 @@ class Rebinder(Forward):
             value = ex.take(value, before, ex.minimum(after.positions, before.size - 1))
             is_new = is_new | (after.positions >= before.size)
         return replace(fresh, expr=ex.where(is_new, fresh.expr, value))
+
+    def _extended(self, statement: Statement) -> Labelled:
+        old = next(each for each in self.variables if each.name == statement.name)
+        if statement.name in self._plugged:
+            if old.axes != self._fitted[statement.name].axes:
+                raise JigoError(f"{statement.name} has a hidden state, so it cannot be plugged in. Drop plug_in.")
+            old = replace(old, value=self._fitted[statement.name].expr)
+        return self.fresh(statement, old)
+
+
+def _require_extension(name: str, field: GaussianField, before: Axis, after: Axis) -> None:
+    stranger = f"The {after.name} {shown(after.labels[before.size])} was not in the fit"
+    if not field.extends:
+        raise JigoError(
+            f"{stranger}, and {name} sums to 0 over the labels that were. Check its spelling, or add a row for it to "
+            "the fit, with the response left empty."
+        )
+    if field.needs_order and not isinstance(after.labels, Timeline):
+        raise JigoError(f"{stranger}, so it has no place in the order of {name}. List it among the fit's categories.")

@@ -37,6 +37,12 @@ class SparseDesign:
     def rows(self, which: slice | np.ndarray) -> SparseDesign:
         return replace(self, matrix=self.matrix[which])
 
+    def reading_x(self) -> SparseDesign:
+        """Only the rows that read some element of x, and only their terms."""
+        matrix = self.matrix[np.flatnonzero(np.diff(self.incidence().indptr))]
+        terms = np.unique(matrix.indices)
+        return SparseDesign(matrix[:, terms], self.column[terms], self.multiplier[terms], self.size)
+
     def stacking(self, matrices: Sequence[sparse.csr_array]) -> SparseDesign:
         """Other rows over the same terms."""
         return replace(self, matrix=sparse.vstack(matrices, format="csr"))

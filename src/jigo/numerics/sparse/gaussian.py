@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import sparse
 
 from jigo.numerics.sparse import cholesky
 from jigo.numerics.sparse.cholesky import NormalEquations, SparseFactor
@@ -32,9 +33,11 @@ class SparseGaussians:
         return np.array([self.at(each, tolerance).log_integral for each in multipliers])
 
 
-def pattern_of(design: SparseDesign, most_work: float = 1e11) -> FactorPattern | None:
-    """None if a factorisation would take more than `most_work` multiplications."""
-    incidence = design.incidence()
+def pattern_of(
+    design: SparseDesign, most_work: float = 1e11, also: sparse.csr_array | None = None
+) -> FactorPattern | None:
+    """None if a factorisation would take more than `most_work` multiplications. It leaves room for the rows `also`."""
+    incidence = design.incidence() if also is None else sparse.vstack([design.incidence(), also], format="csr")
     return factor_pattern((incidence.T @ incidence).tocsr(), most_work=most_work)
 
 

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.display import Maths
-from jigo.distributions import Flat, MultivariateNormal, Normal
+from jigo.distributions import Flat, GaussianField, MultivariateNormal, Normal
+from jigo.distributions.gaussian_form import GaussianForm
 from jigo.expr import Axis, Expr
 from jigo.limits import MOST_ELEMENTS
 from jigo.model import Factor, Joint, Variable, scattered_points
@@ -46,22 +48,43 @@ class _Residual:
 
 
 def eliminate_gaussians(joint: Joint) -> Rewrite:
-    chosen = [v for v in joint.unknowns if _is_normal(v) or (isinstance(v.distribution, Flat) and not v.ordered)]
-    notes: list[Note] = []
-    while True:
-        blocks, obstacle = [], _obstacle(joint, chosen)
-        if obstacle is None:
-            blocks = [_Block(joint, part) for part in connected(chosen, (links(each) for each in joint))]
-            obstacle = next(filter(None, (block.too_costly() for block in blocks)), None)
-        if obstacle is None:
-            break
+    chosen, notes = [each for each in joint.unknowns if _form(each)], list[Note]()
+    while obstacle := _obstacle(joint, chosen):
         chosen.remove(obstacle[0])
         notes.append(obstacle[1].note(STEP, obstacle[0].value))
     result = Rewrite(joint, notes)
-    for block in blocks:
-        if not block.is_one_pair():
-            result = result.then(block.eliminated(result.joint))
+    for unknowns in connected(chosen, map(links, joint)):
+        try:
+            result = result.then(_eliminated(result.joint, unknowns))
+        except Declined as reason:  # all or none, since a half-integrated block would hide its structure
+            result = result.then(Rewrite(result.joint, [reason.note(STEP, each.value) for each in unknowns]))
     return result
+
+
+def _eliminated(joint: Joint, unknowns: Sequence[Variable]) -> Rewrite:
+    """In closed form where the block is small or falls into groups, and otherwise by a sparse factorisation."""
+    values = {each.value for each in unknowns}
+    sources = [each for each in joint if isinstance(each, Variable) and links(each) & values]
+    given = [each for each in joint.unknowns if each not in unknowns and any(each.value in x.parents for x in sources)]
+    for each in given:
+        if _form(each) and (isinstance(each.distribution, GaussianField) or (each.batch and each.parents)):
+            raise Declined("sampled_together", f"it shares its rows with {each.name}, and the two are sampled together")
+    is_plain = all(isinstance(each.distribution, Normal | MultivariateNormal | Flat) for each in sources)
+    block = _Block(joint, unknowns) if is_plain else None
+    if block and block.is_one_pair():
+        return Rewrite(joint)
+    if block and block.is_cheap():
+        rewrite = block.eliminated(joint)
+    else:
+        from jigo.planner.rewrites.sparse_gaussian import integrated_out
+
+        rewrite = integrated_out(joint, unknowns, sources)
+    observed = listed(each.name for each in sources if each not in unknowns)
+    return replace(rewrite, notes=[_note(unknowns, observed, [each.name for each in given])])
+
+
+def _form(x: Variable) -> GaussianForm | None:
+    return None if x.ordered else x.distribution.gaussian_form(x.value, x.batch)
 
 
 def _is_normal(x: Variable | Factor) -> bool:
@@ -89,15 +112,15 @@ def _obstacle(joint: Joint, chosen: Sequence[Variable]) -> tuple[Variable, Decli
             continue
         if isinstance(child, Squares) and parents[0].value in child.precision.unknowns:
             return parents[0], Declined("in_spread", f"the spread of {child.name} depends on it")
-        if isinstance(child, Factor) or not _is_normal(child):
+        if isinstance(child, Factor) or (form := _form(child)) is None:
             return parents[0], Declined("not_normal", f"{kind_of(child)}, not Normal")
         if child in joint.unknowns and child not in chosen:
             return parents[0], has_unsolved_child(child)
-        for parameter, value in child.distribution.parameters():
-            involved = [each for each in parents if each.value in value.unknowns]
-            if involved and parameter.name != "mean":
-                return involved[0], Declined("in_spread", f"the spread of {child.name} depends on it")
-            if involved and ex.linear_form(value, by_value) is None:
+        if involved := [each for each in parents if each.value in form.log_normaliser.unknowns]:
+            return involved[0], Declined("in_spread", f"the spread of {child.name} depends on it")
+        for value in (each.value for each in form.residuals):
+            if ex.linear_form(value, by_value) is None:
+                involved = [each for each in parents if each.value in value.unknowns]
                 alone = [each for each in involved if ex.linear_form(value, [each.value]) is None]
                 return (alone or involved)[0], Declined("not_linear", f"the mean of {child.name} is not linear in it")
     return None
@@ -137,7 +160,7 @@ class _Block:
             and not any(term.summed for term in terms)
         )
 
-    def too_costly(self) -> tuple[Variable, Declined] | None:
+    def is_cheap(self) -> bool:
         columns, size = self.columns, sum(each.value.size for each in self.unknowns)
         rows = sum(math.prod(ex.shape_of(each.axes)) for each in self.sources)
         width = columns.across.size + columns.within.size
@@ -149,12 +172,7 @@ class _Block:
             each in self.unknowns and each.batch and any(x.axes == each.value.axes for x in residual.precision.unknowns)
             for each, residual in zip(self.sources, self.residuals, strict=True)
         )
-        if work <= max(MOST_WORK_FOR_FUNNELS if has_funnels else MOST_WORK_EACH_TIME, WORK_PER_UNKNOWN * size):
-            return None
-        shared = [each for each in self.unknowns if each.value in columns.shared]
-        largest = max(shared or self.unknowns, key=lambda each: each.value.size)
-        reason = f"the integral would take about {work:,} operations each time, more than sampling it does"
-        return largest, Declined("too_costly", reason)
+        return work <= max(MOST_WORK_FOR_FUNNELS if has_funnels else MOST_WORK_EACH_TIME, WORK_PER_UNKNOWN * size)
 
     def eliminated(self, joint: Joint) -> Rewrite:
         columns, name = self.columns, listed(each.name for each in self.sources if each not in self.unknowns)
@@ -204,7 +222,7 @@ class _Block:
         count = summed([ex.ONE] * len(system)) - sum(each.value.size for each in self.unknowns) // scale.size
         smaller = joint.without([*self.unknowns, *self.sources])
         smaller = smaller.adding(Squares.of(name, count, squares, scale, scale.axes), Factor(name, rest))
-        return Rewrite(smaller, [self._note(name)], noises, columns.atoms(local, shared))
+        return Rewrite(smaller, (), noises, columns.atoms(local, shared))
 
     def _scale_by_group(self) -> Expr | None:
         """The unknown along the groups that multiplies every weight, as a variance for each label does."""
@@ -275,15 +293,14 @@ class _Block:
         log_volume -= ex.known(np.log(np.abs(np.diag(r)[:-1])).sum())
         return start + ex.dot(transform, mean + deviation, basis), residuals, log_volume
 
-    def _note(self, observed: str) -> Note:
-        names, count = listed(each.name for each in self.unknowns), sum(each.value.size for each in self.unknowns)
-        given = {x for each in self.sources for x in each.parents}
-        rest = [each.name for each in self.others if each.value in given]
-        return Note(
-            STEP,
-            f"{names} ({count:,} in all) {'have' if len(self.unknowns) > 1 else 'has'} a Normal or flat prior, and "
-            f"{observed} is Normal with a mean that is linear in {'them' if count > 1 else 'it'}. So "
-            f"{f'given {listed(rest)} ' if rest else ''}the posterior is exactly Normal, and precisions add:",
-            detail=lambda: [Maths("posterior precision = prior precision + Xᵀ · noise precision · X")],
-            code="integrate_gaussian",
-        )
+
+def _note(unknowns: Sequence[Variable], observed: str, given: Sequence[str]) -> Note:
+    names, count = listed(each.name for each in unknowns), sum(each.value.size for each in unknowns)
+    return Note(
+        STEP,
+        f"{names} ({count:,} in all) {'have' if len(unknowns) > 1 else 'has'} a Normal or flat prior, and "
+        f"{observed} is Normal with a mean that is linear in {'them' if count > 1 else 'it'}. So "
+        f"{f'given {listed(given)} ' if given else ''}the posterior is exactly Normal, and precisions add:",
+        detail=lambda: [Maths("posterior precision = prior precision + Xᵀ · noise precision · X")],
+        code="integrate_gaussian",
+    )

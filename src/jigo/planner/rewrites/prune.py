@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from jigo.distributions import GaussianField
 from jigo.errors import JigoError
 from jigo.model import Joint, Variable
 from jigo.planner.rewrite import Note, Rewrite, listed
@@ -29,4 +30,11 @@ def prune(joint: Joint) -> Rewrite:
         return Rewrite(joint)
     names = listed(each.name for each in unused)
     text = f"No data depends on {names}, so the prior stands as it is, and is drawn from directly."
-    return Rewrite(joint.without(unused), [Note("Prune", text, code="prune")], unused)
+    recovered, definitions = list(unused), {}
+    for at, each in enumerate(unused):
+        if isinstance(each.distribution, GaussianField):  # which is drawn through its sparse precision
+            from jigo.planner.block.conditional import as_parts_of, conditional, densities_of
+
+            recovered[at] = conditional(each.name, densities_of([each]), [each.value])
+            definitions |= as_parts_of(recovered[at], [each.value])
+    return Rewrite(joint.without(unused), [Note("Prune", text, code="prune")], recovered, definitions)

@@ -88,6 +88,11 @@ def _without_a_parent(family: Distribution, graph: DrawGraph) -> Distribution | 
 def as_normal(x: Expr, graph: DrawGraph) -> Normal | None:
     """x, if it is affine in Normal unknowns: each of those is its mean plus a multiple of its own noise."""
     noises: set[Expr] = set()
+    if graph.is_sparse(x):
+        from jigo.posterior.marginals.sparse import sparse_normal
+
+        found = sparse_normal(x, graph)
+        return found if found and _is_positive(found.given["variance"]) else None
     while True:
         pending = graph.ancestors(x.unknowns - noises)
         variables = [graph.variable(each) for each in pending if each in x.unknowns]

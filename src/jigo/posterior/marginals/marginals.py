@@ -127,7 +127,13 @@ class Marginals:
     def family(self) -> Distribution | None:
         x, axes, graph = self.value.expr, self.value.axes, self.graph
         variable = graph.variable(x) if x in graph.sources else None
-        if variable and variable.distribution.rank and not variable.parents and variable.axes == axes:
+        if (
+            variable
+            and variable.distribution.rank
+            and not graph.is_sparse(x)
+            and not variable.parents
+            and variable.axes == axes
+        ):
             batch = (1, *ex.shape_of(variable.batch))
             return _by_label(concrete(variable.distribution, {}, variable.batch).members(batch, 0), axes[-1].labels)
         return self.exact.distribution if self.exact and self.exact.is_named else None

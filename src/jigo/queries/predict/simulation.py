@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Univariate
+from jigo.distributions import GaussianField, Univariate
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
 from jigo.expr import Axis
@@ -129,6 +129,9 @@ class _Simulator(Forward):
                 )
             return self.fresh(statement)
         variable = self.unknown(statement)
+        if isinstance(family, GaussianField):
+            axes = self.labelled(variable).axes
+            return Labelled(ex.known(arranged(self.given[name], axes, name), axes), axes, name)
         value = ex.known(arranged(self.given[name], variable.axes, name), variable.axes)
         assert isinstance(variable.distribution, Univariate | Multivariate)
         inside = ex.as_expr(variable.distribution.contains(value))
