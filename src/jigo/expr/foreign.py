@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Foreign(AxisOp):
         self.name, self.function, self.work, self.gradient = "foreign", function, int(work), gradient
         self.taken, self.given = reads, gives
 
-        def call(inputs: ctypes._Pointer, outputs: ctypes._Pointer) -> None:
+        def call(inputs: Any, outputs: Any) -> None:
             results = np.ctypeslib.as_array(outputs, (1, gives.size))
             results[:] = np.nan  # which stands if the function raises
             results[:] = function(np.ctypeslib.as_array(inputs, (1, reads.size)))

@@ -28,7 +28,7 @@ def form_of(variable: Variable) -> GaussianForm:
 
 
 def densities_of(variables: Iterable[Variable]) -> Densities:
-    densities = defaultdict(list)
+    densities = defaultdict[str, list](list)
     for each in variables:
         densities[each.name] += [(residual, each.batch) for residual in form_of(each).residuals]
     return dict(densities)

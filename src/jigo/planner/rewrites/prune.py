@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from jigo.distributions import GaussianField
 from jigo.errors import JigoError
+from jigo.expr import Expr
 from jigo.model import Joint, Variable
 from jigo.planner.rewrite import Note, Rewrite, listed
 
@@ -30,7 +31,7 @@ def prune(joint: Joint) -> Rewrite:
         return Rewrite(joint)
     names = listed(each.name for each in unused)
     text = f"No data depends on {names}, so the prior stands as it is, and is drawn from directly."
-    recovered, definitions = list(unused), {}
+    recovered, definitions = list(unused), dict[Expr, Expr]()
     for at, each in enumerate(unused):
         if isinstance(each.distribution, GaussianField):  # which is drawn through its sparse precision
             from jigo.planner.block.conditional import as_parts_of, conditional, densities_of
