@@ -157,3 +157,19 @@ def test_many_groups_of_few_users_keep_their_average_and_their_coverage(views):
 def test_mistakes(rows, options, message):
     with pytest.raises(jg.JigoError, match=message):
         jg.rates(rows, **BUYERS, **options)
+
+
+@pytest.mark.parametrize(
+    ("analysis", "options", "words"),
+    [
+        (jg.rates, {"successes": "clk", "trials": "imp"}, ["The clk rate is", "next 7 trials"]),
+        (jg.rates, {"successes": "buyers", "trials": "visitors"}, ["rate of buyers per visitor", "next 7 visitors"]),
+        (jg.rates, {"successes": "clk", "trials": "imp", "name": "CTR", "unit_name": "search"}, ["CTR", "7 searches"]),
+        (jg.counts, {"events": "buyers", "unit_name": "days"}, ["number of buyers per day", "next 7 days"]),
+        (jg.counts, {"events": "buyers", "exposure": "air_time"}, ["per unit of air time", "7 units of air time"]),
+        (jg.means, {"value": "air_time", "by": "imp", "unit_name": "city"}, ["for imp 40", "next 7 cities"]),
+    ],
+)
+def test_a_reading_names_things_in_english(analysis, options, words):
+    rows = {"clk": 3, "imp": 40, "buyers": 3, "visitors": 40, "air_time": 2.5}
+    assert [each for each in words if each not in analysis(rows, **options, forecast=7).reading] == []

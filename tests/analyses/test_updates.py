@@ -80,3 +80,14 @@ def test_a_batch_with_no_result_uses_up_no_id(make, empty):
 
 def test_nor_does_a_first_one():
     assert jg.fit(model, {"k": []}, batch="monday").update({"k": 2}, batch="monday")["rate"].mean() == 1.5
+
+
+@pytest.mark.parametrize("case", ["conversions", "clicks", "revenue", "overdispersed rates", "means"])
+def test_a_long_file_is_added_up_in_pieces(case, tmp_path, monkeypatch):
+    monkeypatch.setattr("jigo.analyses.rows.LONG", 100)
+    monkeypatch.setattr("jigo.tables.scans.BATCH", 900)
+    (analysis, options), rows = CASES[case], table(np.random.default_rng(0), 1500)
+    rows.to_parquet(tmp_path / "a.parquet")
+    found, whole = (analysis(each, **options, seed=0) for each in (tmp_path / "a.parquet", rows))
+    assert (found.notes, found.history, found.code()) == (whole.notes, whole.history, whole.code())
+    assert found.columns["upper"] == pytest.approx(whole.columns["upper"], rel=1e-6)

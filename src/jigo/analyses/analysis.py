@@ -6,21 +6,21 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from jigo.analyses.wording import left_out, plain
+from jigo.analyses.readout import Readout
+from jigo.analyses.wording import left_out
 from jigo.api import Posterior
-from jigo.display import Block, Document, Grid, Heading, Maths, Paragraph
+from jigo.display import Block, Document, Heading, Maths, Paragraph
 from jigo.distributions import Distribution
-from jigo.posterior.export import data_frame
 from jigo.posterior.quantity import Quantity
 from jigo.storage.updating import Batch
 from jigo.storage.updating.updating import batch_id
 
 if TYPE_CHECKING:
-    from jigo.display.plots import Kinds, Panel
+    from jigo.display.plots import Kinds
     from jigo.queries.predict.prediction import Prediction
 
 
@@ -33,13 +33,11 @@ class Refit(NamedTuple):
     has_results: bool
 
 
-class Analysis(Block):
+class Analysis(Readout):
     """`options` are the call's keywords, and `state` is what it keeps of its rows. Both are saved, as plain values.
 
     A new kind gives `reading`, `tables`, `columns` and `_refit`, and is listed in loading.py.
     """
-
-    kind: ClassVar[str]
 
     def __init__(
         self, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any], history: Sequence[Batch] = ()
@@ -67,30 +65,6 @@ class Analysis(Block):
     def _refit(self, data: Any, seed: Any) -> Refit:
         """Add a table to the state, choose the model and its default priors from that alone, and fit it."""
 
-    @property
-    @abstractmethod
-    def reading(self) -> str:
-        """A few plain sentences, the answer first."""
-
-    @property
-    @abstractmethod
-    def tables(self) -> list[Grid]:
-        """For reading, the main one first. A long one is cut short."""
-
-    @property
-    @abstractmethod
-    def columns(self) -> dict[str, list]:
-        """The whole of the main table, as numbers and labels by column."""
-
-    @property
-    def figures(self) -> dict[str, Any]:
-        """The results that are not in the main table."""
-        return {}
-
-    @property
-    def title(self) -> str:
-        return self.kind
-
     @cached_property
     def priors(self) -> dict[str, Distribution]:
         """Plain distributions, except for those that depend on other unknowns."""
@@ -112,17 +86,7 @@ class Analysis(Block):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as strictly valid JSON. A figure that is not finite is None."""
-        priors = {name: str(each) for name, each in self.priors.items()}
-        about = {"analysis": self.kind, "reading": self.reading} | self.figures
-        return plain(about | {"table": self._rows(), "priors": priors, "notes": self.notes, "options": self.options})
-
-    def _rows(self, most: int | None = None) -> list[dict[str, Any]]:
-        columns = {name: values[:most] for name, values in self.columns.items()}
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """The main table, as a "pandas", "polars" or "pyarrow" one."""
-        return data_frame(self.columns, backend)
+        return super().to_dict() | {"priors": {name: str(each) for name, each in self.priors.items()}}
 
     def code(self) -> str:
         """The model as jigo code, to start a model of your own from."""
@@ -152,10 +116,6 @@ class Analysis(Block):
         kinds = own | {each: make for each, make in self._posterior_plots(name).items() if each not in own}
         return plot_of(kinds, kind, f"this {self.kind}", **options)
 
-    def _plots(self) -> Kinds:
-        """Those of this kind of analysis, the most fitting first."""
-        return {}
-
     def _posterior_plots(self, name: str | None) -> Kinds:
         from jigo.queries.plots import fit_kinds
 
@@ -168,9 +128,6 @@ class Analysis(Block):
         lead, answer = [Paragraph(self.reading)], [*self.tables, *map(Paragraph, self.notes)]
         parts = self._report_panels(), self._prior_lines, self._checks
         write_report(self.posterior, self.posterior.result, path, self.title, lead, answer, *parts)
-
-    def _report_panels(self) -> list[Panel]:
-        return [panel for make in self._plots().values() for panel in make()]
 
     @property
     def _checks(self) -> list[Block]:
@@ -188,21 +145,9 @@ class Analysis(Block):
         return type(self), (self.posterior, self.options, self._state, self.history)
 
     @property
-    def _hints(self) -> list[str]:
-        """For whoever ran the analysis, and so not in a report."""
-        return []
-
-    @property
     def _prior_lines(self) -> list[Block]:
         return [Maths(f"{name} ~ {each}") for name, each in self.priors.items()]
 
     @property
     def _document(self) -> Document:
-        notes = map(Paragraph, [*self._hints, *self.notes])
-        return Document([Paragraph(self.reading), *self.tables, *notes, Heading("Priors"), *self._prior_lines])
-
-    def __str__(self) -> str:
-        return str(self._document)
-
-    def html(self) -> str:
-        return self._document.html()
+        return Document([*super()._document.blocks, Heading("Priors"), *self._prior_lines])

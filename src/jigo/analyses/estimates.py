@@ -13,7 +13,7 @@ from jigo.analyses.measures.revenue import has_large_refunds, is_long_tailed
 from jigo.analyses.priors import as_prior
 from jigo.analyses.tallied import TalliedAnalysis, centre
 from jigo.analyses.variances import BORROWED, FEW_GROUPS
-from jigo.analyses.wording import amount, chance
+from jigo.analyses.wording import amount, chance, counted, spoken, words
 from jigo.display import Grid, format_number
 from jigo.distributions import Univariate
 from jigo.distributions.arguments import checked_number
@@ -106,15 +106,16 @@ class Estimates(TalliedAnalysis):
     def reading(self) -> str:
         [first], count = map(self._cells, self._rows(1)), len(self.columns["label"])
         figure = f"about {first['estimate']} ({self._range(first['lower'], first['upper'])})"
-        whose = f" for {first['label']}" if self._key else ""
+        top, *others = (spoken(self.columns["label"][at], words(self._key or "")) for at in (0, 1 % count, -1))
+        whose = f" for {top}" if self._key else ""
         if count > 1:
             last = self._cells({name: values[-1] for name, values in self.columns.items()})
             best, worst = ("highest", "lowest")[:: 1 if self.options["best"] == "highest" else -1]
-            parts = [f"Of {count:,} groups, {first['label']} has the {best} estimated {self._subject}: {figure}."]
-            parts.append(f"{last['label']} has the {worst}, at about {last['estimate']}.")
+            parts = [f"Of {count:,} groups, {top} has the {best} estimated {self._subject}: {figure}."]
+            parts.append(f"The {worst} is that of {others[1]}, at about {last['estimate']}.")
             second = {name: values[1] for name, values in self.columns.items()}
             if second["upper"] >= self.columns["lower"][0] and second["lower"] <= self.columns["upper"][0]:
-                parts.append(f"The intervals of {first['label']} and {second['label']}, which comes next, overlap.")
+                parts.append(f"The intervals of {top} and {others[0]}, which comes next, overlap.")
         else:
             parts = [f"The {self._subject}{whose} is {figure}."]
         if "threshold" in self.options:
@@ -125,11 +126,17 @@ class Estimates(TalliedAnalysis):
                 else f"The chance that it is above {level} is {first['chance_above']}."
             )
         if size := self.options.get("forecast"):
-            result, unit = self.options[self._family.options[0]], self._size_name
-            ends = self._range(first["forecast_lower"], first["forecast_upper"])
-            parts.append(
-                f"In the next {amount(size)} {unit}{whose}, expect about {first['forecast']} {result} in all ({ends})."
+            result, ends = (
+                words(self.options[self._family.options[0]]),
+                (first[f"forecast_{x}"] for x in ("lower", "upper")),
             )
+            span = counted(size, self._unit).removeprefix("1 ")
+            total = (
+                f"about {first['forecast']} {result}"
+                if self._family.name == "rate"
+                else f"a total {result} of about {first['forecast']}"
+            )
+            parts.append(f"Over the next {span}{whose}, expect {total} ({self._range(*ends)}).")
         if self.is_pooled and count > 1:
             parts.append("Groups with little data are pulled towards the average.")
         text = " ".join(parts)
@@ -139,13 +146,9 @@ class Estimates(TalliedAnalysis):
         return text + self._conflict(subjects, centre(self.estimate), self._measure.raw, self._measure.errors)
 
     @property
-    def _size_name(self) -> str:
-        return "rows" if self._family is Measured else self.options.get(self._family.options[1], "rows")
-
-    @property
     def tables(self) -> list[Grid]:
         lower, upper = self._tails
-        headers = {"label": self._key or "", "size": self._size_name, "lower": lower, "upper": upper}
+        headers = {"label": self._key or "", "size": self._size_header, "lower": lower, "upper": upper}
         headers |= {"forecast_lower": f"from ({lower})", "forecast_upper": f"to ({upper})"}
         headers["chance_above"] = f"above {self._shown(self.options.get('threshold', 0))}"
         rows = [[self._cells(row)[name] for name in row] for row in self._rows(MOST_SHOWN)]
@@ -172,15 +175,15 @@ class Estimates(TalliedAnalysis):
 
 
 class Rates(Estimates):
-    kind = "rates"
+    kind, default_unit = "rates", "case"
 
 
 class Counts(Estimates):
-    kind = "counts"
+    kind, default_unit = "counts", "period"
 
 
 class Means(Estimates):
-    kind = "means"
+    kind, default_unit = "means", "value"
 
     def _measure_for(self, tally: Tally) -> type[Measure]:
         if "se" in self.options:
@@ -204,6 +207,8 @@ def rates(
     threshold: float | None = None,
     forecast: int | None = None,
     best: str = "highest",
+    name: str | None = None,
+    unit_name: str | None = None,
     prob: float = 0.95,
     seed: Any = None,
 ) -> Rates:
@@ -211,6 +216,7 @@ def rates(
 
     `prior` is on the rate, or on the average of pooled groups. `forecast` is a number of further trials.
     `independent` says that all trials are, so that the spread between rows need not be allowed for.
+    `name` and `unit_name` are what the reading calls the figure and one trial.
     """
     return Rates.of(data, EffectiveChance, _options(locals()), seed)
 
@@ -226,6 +232,8 @@ def counts(
     threshold: float | None = None,
     forecast: float | None = None,
     best: str = "highest",
+    name: str | None = None,
+    unit_name: str | None = None,
     prob: float = 0.95,
     seed: Any = None,
 ) -> Counts:
@@ -247,6 +255,8 @@ def means(
     threshold: float | None = None,
     forecast: int | None = None,
     best: str = "highest",
+    name: str | None = None,
+    unit_name: str | None = None,
     prob: float = 0.95,
     seed: Any = None,
 ) -> Means:

@@ -32,7 +32,7 @@ def load(path: str | os.PathLike, limit: int = MOST_BYTES) -> Any:
 
 def _kinds() -> dict[str, type[Analysis]]:
     from jigo.analyses.estimates import Counts, Means, Rates
-    from jigo.analyses.experiments import ABTest
+    from jigo.analyses.experiments.abtest import ABTest
     from jigo.analyses.regression import Regression
 
     return {each.kind: each for each in (Rates, Counts, Means, ABTest, Regression)}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -14,13 +15,21 @@ import jigo as jg
 from jigo.analyses.analysis import Analysis, Refit
 from jigo.analyses.measures import MEASURES, Chance, Measure, Priors
 from jigo.analyses.migration import from_format_1
-from jigo.analyses.priors import as_prior
-from jigo.analyses.rows import UsableRows, usable_rows
-from jigo.analyses.wording import left_out, percent
+from jigo.analyses.priors import checked_options
+from jigo.analyses.rows import LONG, UsableRows, is_long, scan_of, usable_rows
+from jigo.analyses.wording import (
+    counted,
+    interval_text,
+    left_out,
+    percent,
+    plural,
+    rate_subject,
+    tail_headers,
+    unit_of,
+    words,
+)
 from jigo.api import Posterior
 from jigo.display import format_number
-from jigo.distributions import Univariate
-from jigo.distributions.arguments import LEVEL, checked_number
 from jigo.errors import JigoError
 from jigo.model import Symbol
 from jigo.posterior.quantity import Quantity
@@ -56,17 +65,11 @@ class TalliedAnalysis(Analysis):
     """
 
     key_option: ClassVar[str]
+    default_unit: ClassVar[str]
 
     @classmethod
     def of(cls, data: Any, measure: type[Measure], options: dict[str, Any], seed: Any, **state: Any) -> Self:
-        checked_number(options["prob"], "prob", LEVEL)
-        if options["best"] not in ("highest", "lowest"):
-            raise JigoError(f'best is {options["best"]!r}, but must be "highest" or "lowest".')
-        for name in ("prior", "lift_prior"):
-            if options.get(name) is not None:
-                options[name] = str(_checked_prior(options[name], name, measure))
-        options["independent"] = True if options.get("independent") else None
-        options = {name: value for name, value in options.items() if value is not None}
+        options = checked_options(options, measure.bounds)
         none = np.zeros(0, np.intp)
         state |= {"measure": measure.__name__, "labels": [], "spelling": "", "currency": "", "rows": {}}
         return cls.first(data, options, state | {"tally": Tally.of(none, none, none, 0).arrays, "left_out": {}}, seed)
@@ -76,17 +79,37 @@ class TalliedAnalysis(Analysis):
         return state if "labels" in state else from_format_1(state, cls.kind)
 
     def _refit(self, data: Any, seed: Any) -> Refit:
+        found, rows, has_results = self, 0, False
+        for part, copies, naming_rows in self._parts(data):
+            with naming_rows:
+                state, given, used = found._added(part, copies, data)
+            found = type(self)(self.posterior, self.options, state)
+            rows, has_results = rows + given, has_results or used
+        if not has_results and not self.history:
+            raise JigoError(f"The data has {counted(rows, 'row')}, and none with a result. Check its columns.")
+        return Refit(found._fitted(seed), found._state, rows, has_results)
+
+    def _parts(self, data: Any) -> Iterator[tuple[Any, Any, AbstractContextManager]]:
+        """A long file or query comes in pieces, whose rows each stand for some copies."""
+        keys = {self._key: self._likes.get(self._key)} if self._key else {}
+        scan = None if self._family.keeps_rows else scan_of(data, self._names, keys, self._counts(self._names))
+        if scan is None or not is_long(scan):
+            yield scan.table() if scan else data, 1.0, nullcontext()
+            return
+        rows, distinct = scan.glance([*keys, *self._names], LONG)
+        for piece in scan.pieces(grouped=distinct < rows / 10, labelled=False)():
+            yield piece.data, piece.counts, piece.naming_rows()
+
+    def _added(self, data: Any, copies: Any, source: Any) -> tuple[dict[str, Any], int, bool]:
+        """The state with these rows too, their number, and whether any has a result."""
         family, earlier = self._family, self._state
-        table, labels, places, new = self._rows_of(data)
-        if not len(new.code) and not self.history:
-            count = f"{table.rows:,} row{'s' * (table.rows != 1)}"
-            raise JigoError(f"The data has {count}, and none with a result. Check its columns.")
-        added = Tally.of(*family.weighted(new.result, new.size), new.code, len(labels))
+        table, labels, places, new = self._rows_of(data, copies, source)
+        added = Tally.of(*family.weighted(new.result, new.size), new.code, len(labels), new.copies)
         tally = (self._tally.renumbered(places) + added).merged()
         is_kept = tally.rows > 0
         if self._keeps_empty:
             is_kept[places] = is_kept[new.named] = True
-        family = self._measure_for(tally[tally.rows > 0])
+        family = self._measure_for(tally[tally.rows > 0]) if tally.rows.any() else family
         state = earlier | {
             "measure": family.__name__,
             "labels": [label for label, kept in zip(labels, is_kept, strict=True) if kept],
@@ -96,8 +119,7 @@ class TalliedAnalysis(Analysis):
             "rows": _joined(earlier["rows"], places, new, is_kept) if family.keeps_rows else {},
             "left_out": {why: earlier["left_out"].get(why, 0) + count for why, count in new.left_out.items()},
         }
-        posterior = type(self)(self.posterior, self.options, state)._fitted(seed)
-        return Refit(posterior, state, table.rows, bool(len(new.code)))
+        return state, int(np.broadcast_to(copies, table.rows).sum()), bool(len(new.code))
 
     @property
     def _keeps_empty(self) -> bool:
@@ -207,13 +229,20 @@ class TalliedAnalysis(Analysis):
             raise JigoError(f"One column has two jobs among {given}. Name a different column for each.")
         return names
 
-    def _read(self, data: Any, numbers: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    @property
+    def _likes(self) -> dict[str, Reading]:
+        """How the earlier rows were read."""
         like = {self._names[0]: Reading(Kind.NUMBERS, currency=self._state["currency"])}
-        like |= {self._key: Reading.of(self._labels)} if self._key and self._labels else {}
-        counts = [x for job in ("successes", "trials", "events") if (x := self.options.get(job, "")) in numbers]
-        return read_table(data, numbers, [self._key] if self._key else [], counts, optional=optional, like=like)
+        return like | ({self._key: Reading.of(self._labels)} if self._key and self._labels else {})
 
-    def _rows_of(self, data: Any) -> tuple[Table, Labels, np.ndarray, UsableRows]:
+    def _counts(self, numbers: Sequence[str]) -> list[str]:
+        return [x for job in ("successes", "trials", "events") if (x := self.options.get(job, "")) in numbers]
+
+    def _read(self, data: Any, numbers: Sequence[str], optional: Sequence[str] = (), is_new: bool = False) -> Table:
+        keys = [self._key] if self._key else []
+        return read_table(data, numbers, keys, self._counts(numbers), (), optional, self._likes, is_new)
+
+    def _rows_of(self, data: Any, copies: Any, source: Any) -> tuple[Table, Labels, np.ndarray, UsableRows]:
         """With the earlier labels and the table's together, and the places of the earlier ones among them."""
         table, count = self._read(data, self._names), len(self._labels)
         keys = Keys(np.zeros(count + table.rows, np.intp), Labels(["all"]), True)
@@ -221,13 +250,14 @@ class TalliedAnalysis(Analysis):
             joined = appended({self._key: Keys(np.arange(count), self._labels, True)}, table)[self._key]
             assert isinstance(joined, Keys)
             keys = joined
-        rows = usable_rows(table, self._names, self._family, self._key, keys.labels, keys.codes[count:], data)
+        rows = usable_rows(table, self._names, self._family, self._key, keys.labels, keys.codes[count:], source, copies)
         return table, keys.labels, keys.codes[:count], rows
 
     def _new_rows(self, data: Any) -> Any:
         key, _, size = self._model_columns
         name = self.options.get(job := self._family.options[1], job)
-        table = self._read({} if data is None else data, *([[name]] if job in self.options else [[], [name]]))
+        needed, optional = ([name], []) if job in self.options else ([], [name])
+        table = self._read({} if data is None else data, needed, optional, is_new=True)
         rows: dict[str, Any] = {size: table.numbers(name) if name in table else 1}
         if not self._key:
             return rows | self._constants(np.intp(0))
@@ -244,7 +274,7 @@ class TalliedAnalysis(Analysis):
         return {name: np.append(self._by_label(x, middle), middle)[places] for name, (x, middle) in found.items()}
 
     def rows_to_judge(self, data: Any) -> dict[str, Any]:
-        _, labels, _, new = self._rows_of(data)
+        _, labels, _, new = self._rows_of(data, 1.0, data)
         columns, code = self._measure.judged(new.result, new.size, new.code)
         key = {self._model_columns[0]: Coded(code, labels, ordered=False)} if self._key else {}
         return key | columns | self._constants(self._labels.positions(labels)[code])
@@ -271,10 +301,25 @@ class TalliedAnalysis(Analysis):
 
     @property
     def _subject(self) -> str:
-        result, size = (self.options.get(each) for each in self._family.options)
+        if "name" in self.options:
+            return self.options["name"]
+        result = words(self._names[0])
         if self._family.name != "rate":
-            return f"mean {result}"
-        return f"rate of {result}" + (f" {'among' if self._is_share else 'per unit of'} {size}" if size else "")
+            return f"average {result}"
+        return rate_subject(result, self._unit, self._is_share)
+
+    @property
+    def _unit(self) -> str:
+        """What one trial, one unit of exposure or one row is called."""
+        if "unit_name" in self.options or self._family.name != "rate" or len(self._names) < 2:
+            return self.options.get("unit_name", self.default_unit)
+        return unit_of(self._names[1], self._is_share)
+
+    @property
+    def _size_header(self) -> str:
+        if "unit_name" in self.options:
+            return plural(self._unit)
+        return self.options.get(self._family.options[1], "rows") if self._family.name == "rate" else "rows"
 
     @property
     def title(self) -> str:
@@ -304,28 +349,17 @@ class TalliedAnalysis(Analysis):
         return {k: v for k, v in super()._posterior_plots(name).items() if k != "bands"} | {"updates": updates}
 
     def _range(self, lower: str, upper: str) -> str:
-        return f"{100 * self.options['prob']:g}% interval {lower} to {upper}"
+        return interval_text(self.options["prob"], lower, upper)
 
     @property
     def _tails(self) -> list[str]:
-        tail = 50 * (1 - self.options["prob"])
-        return [f"{tail:g}%", f"{100 - tail:g}%"]
+        return tail_headers(self.options["prob"])
 
 
 def _joined(earlier: dict[str, np.ndarray], places: np.ndarray, new: UsableRows, is_kept: np.ndarray) -> dict[str, Any]:
     old = earlier or dict.fromkeys(("code", "result", "size"), new.code[:0])
     code = (is_kept.cumsum() - 1)[np.append(places[old["code"]], new.code)]
     return {"code": code, "result": np.append(old["result"], new.result), "size": np.append(old["size"], new.size)}
-
-
-def _checked_prior(given: Any, name: str, measure: type[Measure]) -> Univariate:
-    prior = as_prior(given, name)
-    lower, upper = (-np.inf, np.inf) if name == "lift_prior" else measure.bounds
-    if not isinstance(prior, Univariate) or prior.has_atoms or prior.batch_shape:
-        raise JigoError(f"{name} is {prior}, but must be a density of one number.")
-    if prior.support()[0] < lower or prior.support()[1] > upper:
-        raise JigoError(f"{name} is {prior}, but a rate lies from {lower:g} to {upper:g}. Use a Beta or a Gamma.")
-    return prior
 
 
 def centre(quantity: Quantity) -> Any:

@@ -56,6 +56,10 @@ EXPOSURE = {"--exposure": _column("the time or size over which events were count
 SE = {"--se": _column("each value's known standard error")}
 INDEPENDENT = {"--independent": _switch("the rows only add up unrelated visits, so ignore the spread between them")}
 BEST = {"--best": {"help": "which end is good (default highest)", "choices": ["highest", "lowest"]}}
+NAMES = {
+    "--name": _flag("TEXT", "what the reading calls the figure, such as 'conversion rate'"),
+    "--unit-name": _flag("TEXT", "what it calls one trial, unit of exposure or row, such as visitor"),
+}
 GROUPS = {
     "--by": _column("gives a figure for each of its labels"),
     "--pool": {"help": "let the groups inform each other (default: yes)", "action": argparse.BooleanOptionalAction},
@@ -63,6 +67,7 @@ GROUPS = {
     "--forecast": _number("adds a forecast for this many more trials, units of exposure or values", number),
     **BEST,
     **PRIOR,
+    **NAMES,
     **PROB,
     **SEED,
 }
@@ -134,6 +139,7 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
             "--shares": _flag(
                 "ARM=SHARE", "the planned split (default: equal)", type=_share, nargs="+", action="extend"
             ),
+            **NAMES,
             **PROB,
             **SEED,
         },

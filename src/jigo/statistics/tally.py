@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,12 +22,12 @@ class Tally(Accumulator):
     """
 
     @classmethod
-    def of(cls, value: np.ndarray, weight: np.ndarray, cell: np.ndarray, cells: int) -> Self:
-        is_zero = weight == 0
-        zeros = np.bincount(cell[is_zero], minlength=cells).astype(float)
-        value, weight, cell = value[~is_zero], weight[~is_zero], cell[~is_zero]
-        mean = _mean(value, weight, cell, cells)
-        residual, power = weight * (value - mean[cell]), np.ones(len(cell))
+    def of(cls, value: np.ndarray, weight: np.ndarray, cell: np.ndarray, cells: int, copies: Any = 1.0) -> Self:
+        is_zero, copies = weight == 0, np.broadcast_to(copies, len(cell))
+        zeros = np.bincount(cell, copies * is_zero, cells).astype(float)
+        value, weight, cell, copies = (x.compress(~is_zero) for x in (value, weight, cell, copies))
+        mean = _mean(value, weight * copies, cell, cells)
+        residual, power = weight * (value - mean[cell]), copies
         sums: dict[tuple[int, int], np.ndarray] = {}
         is_weighted = (weight != 1).any()
         with np.errstate(over="ignore", invalid="ignore"):
@@ -37,7 +37,9 @@ class Tally(Accumulator):
                 elif is_weighted:
                     term = term * weight
                 sums[a, b] = np.bincount(cell, term, cells) if is_weighted or not b else sums[a, 0]
-        return cls.of_sums(mean, lambda a, b: sums[a, b], zeros, np.bincount(cell, np.minimum(value, 0), cells))
+        return cls.of_sums(
+            mean, lambda a, b: sums[a, b], zeros, np.bincount(cell, copies * np.minimum(value, 0), cells)
+        )
 
     @classmethod
     def of_sums(

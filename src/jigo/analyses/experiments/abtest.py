@@ -7,50 +7,39 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import special
 
 import jigo as jg
+from jigo.analyses.experiments import arms
+from jigo.analyses.experiments.recommendation import Advice, Standing, advice
 from jigo.analyses.measures import Chance, Count, Lift, Mean, Measure, Measured, Priors
 from jigo.analyses.measures.revenue import measure_of_values
 from jigo.analyses.priors import as_prior
-from jigo.analyses.recommendation import EVIDENCE, Advice, advice
 from jigo.analyses.tallied import TalliedAnalysis, centre
-from jigo.analyses.wording import amount, chance, percent
+from jigo.analyses.wording import amount, chance, percent, plural, spoken
 from jigo.api import Posterior
-from jigo.display import Block, Grid, Paragraph
+from jigo.display import Block, Grid
 from jigo.distributions import Univariate
-from jigo.distributions.arguments import checked, checked_number
-from jigo.distributions.parameters import POSITIVE, Domain
 from jigo.errors import JigoError
 from jigo.model import Symbol
 from jigo.planner import listed
 from jigo.posterior.quantity import Quantity
 from jigo.queries.decide import Decision
 from jigo.statistics.tally import Tally
-from jigo.tables import read_table
-from jigo.tables.labels import suggestion
+from jigo.tables import Labels
 
 if TYPE_CHECKING:
     from jigo.display.plots import Kinds
 
-MISMATCH = 0.001
-MOST_ARMS = 100
-# A control may be near 0 if the near end of its 99.9% interval is under this share of the far end.
-NEAR_ZERO = 0.01
 # A smaller chance than this moves no figure that is shown.
 SURE = 1e-6
 
 
 class ABTest(TalliedAnalysis):
     kind, key_option = "abtest", "arm"
+    default_unit = "visitor"
 
     def _fitted(self, seed: Any) -> Posterior:
-        count = len(self._labels)
-        if not 2 <= count + (self._family is Lift) <= MOST_ARMS:
-            raise JigoError(
-                f"Column {self._key!r} has {count:,} arm{'s' * (count != 1)} with data, but a test takes from 2 to "
-                f"{MOST_ARMS}. For one group or for many, use rates, counts or means."
-            )
+        arms.require_arms(len(self._labels) + (self._family is Lift), self._key)
         _ = self.control, self.split
         return super()._fitted(seed)
 
@@ -69,16 +58,12 @@ class ABTest(TalliedAnalysis):
         assert prior is None or isinstance(prior, Univariate)
         return measure_of_values(tally, prior)
 
-    def _arm(self, given: Any) -> Any:
-        """An arm's label, which a command line or JSON may have made text. One that the data lacks stays as given."""
-        place = self._labels.position(given)
-        texts = [label for label in self._labels if str(label) == str(given)]
-        return texts[0] if texts else given if place is None else self._labels[place]
-
     @cached_property
     def control(self) -> Any:
         if self._family is not Lift:
-            return self._labels[self._labels.locate(self._arm(self.options["control"]), self._key or "")]
+            return self._labels[
+                self._labels.locate(arms.arm_label(self._labels, self.options["control"]), self._key or "")
+            ]
         if self.options["control"] in self._labels:
             raise JigoError(f"The control {self.options['control']!r} has no lift over itself. Drop its row.")
         return self.options["control"]
@@ -116,8 +101,7 @@ class ABTest(TalliedAnalysis):
         """Whether the control's value may be, which would make a lift over it of any size."""
         if self._family is Lift:
             return False
-        lower, upper = self._values[self.control].interval(0.999)
-        return bool(lower * upper < NEAR_ZERO * max(lower**2, upper**2))
+        return bool(arms.may_be_zero(*self._values[self.control].interval(0.999)))
 
     @cached_property
     def _base(self) -> float:
@@ -160,23 +144,7 @@ class ABTest(TalliedAnalysis):
         is_unassigned = "exposure" in self.options and "shares" not in self.options
         if self._measure.visitors is None or is_unassigned:
             return None
-        given = {self._arm(label): share for label, share in self.options.get("shares", {}).items()}
-        if given and (absent := [label for label in self._labels if label not in given]):
-            hint = suggestion(absent[0], given, "arms")
-            raise JigoError(f"shares has no entry for the arm {absent[0]!r}. {hint} Give one for every arm.")
-        # An arm that was planned, and that no row names, had no visitors.
-        labels = [*self._labels, *(label for label in given if label not in self._labels)]
-        visitors = np.pad(self._by_label(self._measure.visitors, 0), (0, len(labels) - len(self._labels)))
-        shares = np.array([given.get(label, 1.0) for label in labels])
-        expected = shares / shares.sum() * visitors.sum()
-        p = float(special.chdtrc(len(labels) - 1, ((visitors - expected) ** 2 / expected).sum()))
-        return {
-            "arms": labels,
-            "observed": visitors.tolist(),
-            "expected": expected.tolist(),
-            "p": p,
-            "mismatch": p < MISMATCH,
-        }
+        return arms.split_of(self._labels, self._by_label(self._measure.visitors, 0), self.options.get("shares", {}))
 
     @cached_property
     def _raw_differences(self) -> dict[Any, tuple[float, float]]:
@@ -191,27 +159,45 @@ class ABTest(TalliedAnalysis):
         sizes = dict(zip(self._labels, self._tally.rows, strict=True))
         return [arm for arm in (self.split["arms"] if self.split else sizes) if not sizes.get(arm)]
 
+    @property
+    def _sign(self) -> int:
+        return 1 if self.options["best"] == "highest" else -1
+
+    @cached_property
+    def _losses(self) -> np.ndarray:
+        return np.array([self.decision.regret[arm] / self._base for arm in self._values])
+
     @cached_property
     def _advice(self) -> Advice:
-        if self.split and self.split["mismatch"]:
-            return Advice("withheld", [], 0.5)
-        if self._empty_arms:
-            return Advice("keep testing", [], 0.5)
-        sign = 1 if self.options["best"] == "highest" else -1
-        gains = {arm: (sign * x, error) for arm, (x, error) in self._raw_differences.items()}
-        tolerated = self.options["threshold"] * self._base
-        return advice(self.decision.best, self.control, self.decision.regret, gains, tolerated)
+        gains, errors = np.transpose(list(self._raw_differences.values())) / self._base
+        errors = errors + (np.inf if self._empty_arms else 0)
+        return advice(self._losses, self._sign * gains, errors, self.options["threshold"])
+
+    @property
+    def _is_withheld(self) -> bool:
+        return bool(self.split and self.split["mismatch"])
 
     @property
     def recommendation(self) -> dict[str, Any]:
         """`action` is "ship", "equivalent", "keep testing" or "withheld". Choosing `arm` has the `expected_loss`."""
-        action, arm = self._advice.action, self.decision.best
-        return {
-            "action": action,
-            "arm": None if action == "withheld" else arm,
-            "expected_loss": self.decision.regret[arm] / self._base,
-            "threshold": self.options["threshold"],
-        }
+        threshold = self.options["threshold"]
+        return arms.recommended(self._advice, list(self._values), self._losses, threshold, self._is_withheld)
+
+    @cached_property
+    def standing(self) -> Standing:
+        """What `plan_test` and `allocate` look ahead from."""
+        scale, measure, names = self._sign / self._base, self._measure, list(self._values)
+        draws = np.broadcast_arrays(*(np.ravel(getattr(x, "draws", x)) for x in self._values.values()))
+        order = self._labels.positions(Labels(names))
+        raw, errors = self._by_label(measure.raw, np.nan)[order], self._by_label(measure.errors, np.inf)[order]
+        sizes = None if measure.visitors is None else self._by_label(measure.visitors, 0)[order]
+        figures = (
+            scale * raw[:, None],
+            (scale * errors[:, None, None]) ** 2,
+            sizes,
+            scale * np.stack(draws, 1)[..., None],
+        )
+        return Standing(names, *figures, np.zeros(0), np.zeros(len(names), bool))
 
     @property
     def figures(self) -> dict[str, Any]:
@@ -248,55 +234,31 @@ class ABTest(TalliedAnalysis):
             differences = {name: x * (abs(x) > SURE * width) for name, x in row.items() if "difference" in name}
             cells |= {name: self._shown(x + 0.0, width) for name, x in differences.items()}
         cells["chance_beats_control"] = "–" if is_control else chance(row["chance_beats_control"])
-        loss = "<0.001%" if row["expected_loss"] < 1e-5 else percent(row["expected_loss"])
-        return cells | {"chance_best": chance(row["chance_best"]), "expected_loss": loss}
+        return cells | {
+            "chance_best": chance(row["chance_best"]),
+            "expected_loss": arms.loss_text(row["expected_loss"]),
+        }
 
     @property
     def reading(self) -> str:
-        rows = {row["label"]: row for row in self._rows()}
-        action, best = self._advice.action, self.decision.best
-        if action == "withheld" and self.split:
-            seen, planned = (
-                " / ".join(amount(round(x)) for x in self.split[name]) for name in ("observed", "expected")
-            )
-            arms = " / ".join(map(str, self.split["arms"]))
-            return (
-                f"No recommendation: the arms {arms} have {seen} visitors, where about {planned} were expected "
-                f"(p < {MISMATCH}). Such a sample-ratio mismatch usually means that visitors were lost or wrongly "
-                "assigned, so the figures cannot be trusted. If this split was planned, give its shares."
-            )
-        rival = min(self._rivals, key=lambda label: rows[label]["expected_loss"])
-        verdict = "Keep testing." if action != "ship" else f"Keep {best}." if best == self.control else f"Ship {best}."
+        if self.split and self._is_withheld:
+            return arms.mismatch_sentences(self.split, plural(self.options.get("unit_name", "visitor")))
+        rows, names = {row["label"]: row for row in self._rows()}, list(self._values)
+        verdict = arms.verdict_sentence(self._advice, names)
         if self._empty_arms:
-            return f"{verdict} There is no data yet for {listed(list(map(str, self._empty_arms)))}."
-        if action == "equivalent":
-            arms = listed([str(arm) for arm in (self.control, *self._advice.alike)])
-            verdict = f"{arms} are too alike to matter, so stop the test and choose on other grounds."
-        return f"{verdict} {self._comparison(rival, self._cells(rows[rival]))} {self._risk(rows[best])}{self._strain}"
+            return f"{verdict} There is no data yet for {listed(spoken(arm, 'arm') for arm in self._empty_arms)}."
+        rival = names[self._advice.arm or 1 + self._losses[1:].argmin()]
+        risk = arms.risk_sentences(self._advice, names, self._losses, self.options["threshold"])
+        return f"{verdict} {self._comparison(rival, self._cells(rows[rival]))} {risk}{self._strain}"
 
     def _comparison(self, rival: Any, cells: dict[str, str]) -> str:
         subject = "" if self._family is Lift else f" in the {self._subject}"
         kind = "difference" if self._is_near_zero else "lift"
-        doubt = f" The value of {self.control} may be near 0, so a lift over it says little." * self._is_near_zero
+        rival, control = spoken(rival, "arm"), spoken(self.control, "arm")
+        doubt = f" The value of {control} may be near 0, so a lift over it says little." * self._is_near_zero
         return (
-            f"The chance that {rival} beats {self.control} is {cells['chance_beats_control']}, with a {kind}{subject} "
+            f"The chance that {rival} beats {control} is {cells['chance_beats_control']}, with a {kind}{subject} "
             f"of about {cells[kind]} ({self._range(cells[f'{kind}_lower'], cells[f'{kind}_upper'])}).{doubt}"
-        )
-
-    def _risk(self, best: dict[str, Any]) -> str:
-        is_under = best["expected_loss"] < self.options["threshold"]
-        text = (
-            f"Choosing {best['label']} now has an expected loss of {self._cells(best)['expected_loss']} of the "
-            f"control's value, which is {'under' if is_under else 'over'} the threshold of "
-            f"{percent(self.options['threshold'])}."
-        )
-        if not is_under or self._advice.action != "keep testing":
-            return text
-        if best["label"] == self.control:
-            return f"{text} But the data alone do not yet rule out a gain."
-        return (
-            f"{text} But the data alone give it a chance of only {chance(self._advice.evidence)} to beat "
-            f"{self.control}, and shipping takes {EVIDENCE:.0%}."
         )
 
     @property
@@ -316,7 +278,6 @@ class ABTest(TalliedAnalysis):
     @property
     def tables(self) -> list[Grid]:
         rows, (lower, upper) = list(map(self._cells, self._rows())), self._tails
-        size = "rows" if self._family is Measured else self.options.get(self._family.options[1], "rows")
         kind = "difference" if self._is_near_zero else "lift"
         contest = {
             kind: kind,
@@ -325,7 +286,7 @@ class ABTest(TalliedAnalysis):
             "chance_beats_control": f"beats {self.control}",
         }
         contest |= {"chance_best": "is best", "expected_loss": "expected loss"}
-        own = {"size": size, "raw": "raw", "estimate": "estimate", "lower": lower, "upper": upper}
+        own = {"size": self._size_header, "raw": "raw", "estimate": "estimate", "lower": lower, "upper": upper}
         return [
             Grid([self._key or "", *headers.values()], [[row[name] for name in ("label", *headers)] for row in rows])
             for headers in ([contest] if self._family is Lift else [contest, own])
@@ -336,19 +297,16 @@ class ABTest(TalliedAnalysis):
         return f"A/B test of the {self._subject}, by {self._key}"
 
     def _plots(self) -> Kinds:
-        from jigo.analyses.pictures import lifts_panel
+        from jigo.analyses.experiments.pictures import lifts_panel
 
-        note = "NOT TO BE TRUSTED: the arms' sizes do not fit their shares. " * (self._advice.action == "withheld")
+        note = "NOT TO BE TRUSTED: the arms' sizes do not fit their shares. " * self._is_withheld
         note += f"In the {self._subject}. " * (self._family is not Lift)
         rises = self.options["best"] == "highest"
         return {"lifts": lambda: [lifts_panel(self.lifts, self._rows(), self.control, note, rises)]} | super()._plots()
 
     @property
     def _checks(self) -> list[Block]:
-        if not (split := self.split):
-            return []
-        verdict = "do not fit" if split["mismatch"] else "fit"
-        return [Paragraph(f"The arms' sizes {verdict} their planned shares: p = {split['p']:.2g}, against {MISMATCH}.")]
+        return [arms.split_check(self.split)] if self.split else []
 
     @property
     def notes(self) -> list[str]:
@@ -385,6 +343,8 @@ def abtest(
     threshold: float = 0.0025,
     shares: Mapping[Any, float] | None = None,
     best: str = "highest",
+    name: str | None = None,
+    unit_name: str | None = None,
     prob: float = 0.95,
     seed: Any = None,
 ) -> ABTest:
@@ -404,7 +364,7 @@ def abtest(
         "lift": lift,
         "se": se,
     }
-    given = {name: each for name, each in given.items() if each is not None}
+    given = {job: each for job, each in given.items() if each is not None}
     if data is None and lift is not None and se is not None:
         data, arm, given = {arm or "arm": "variant", "lift": lift, "se": se}, arm or "arm", {"lift": "lift", "se": "se"}
     measure = _measure_of(given)
@@ -417,26 +377,10 @@ def abtest(
         raise JigoError("A measured lift has no rate for prior= to be on. Use lift_prior=.")
     if independent and measure.name != "rate":
         raise JigoError("independent= is for successes or events, and each row of values is one visitor. Drop it.")
-    notes: list[str] = []
-    if past is not None:
-        if lift_prior is not None:
-            raise JigoError("abtest has both lift_prior= and past=, from which it would learn one. Drop either.")
-        lift_prior, notes = _learned(past, past_lift, past_se)
-    if shares is not None:
-        if not isinstance(shares, Mapping):
-            raise JigoError(f'shares is {shares!r}, but must give each arm its share, as in {{"A": 0.9, "B": 0.1}}.')
-        shares = dict(zip(map(str, shares), checked(list(shares.values()), "shares", POSITIVE).tolist(), strict=True))
-    threshold = checked_number(threshold, "threshold", Domain("between 0 and 1: write 0.0025 for 0.25%", 0, 1))
-    options = {
-        "arm": arm,
-        "control": control,
-        **given,
-        "independent": independent,
-        "prior": prior,
-        "lift_prior": lift_prior,
-        "threshold": threshold,
-    }
-    return ABTest.of(data, measure, options | {"shares": shares, "best": best, "prob": prob}, seed, notes=notes)
+    shared, notes = arms.shared_options(threshold, shares, lift_prior, (past, past_lift, past_se))
+    options = {"arm": arm, "control": control, **given, "independent": independent, "prior": prior} | shared
+    options |= {"best": best, "prob": prob, "name": name, "unit_name": unit_name}
+    return ABTest.of(data, measure, options, seed, notes=notes)
 
 
 def _measure_of(given: dict[str, Any]) -> type[Measure]:
@@ -449,13 +393,3 @@ def _measure_of(given: dict[str, Any]) -> type[Measure]:
         "abtest needs the columns of one result: successes= (and trials=), events= (and exposure=), "
         "value= (and se=), or lift= and se=."
     )
-
-
-def _learned(past: Any, lift: str, se: str) -> tuple[Any, list[str]]:
-    table = read_table(past, [lift, se])
-    columns = {name: table.numbers(name) for name in (lift, se)}
-    if (middle := np.median(abs(columns[lift]))) > 0.5:
-        raise JigoError(f"A typical past lift is {middle:g}, or {middle:.0%}. Give lifts as fractions: 0.02 for 2%.")
-    found = jg.prior_from_past(columns, value=lift, se=se, tails=True)
-    prior = jg.StudentT(*(float(f"{x:.3g}") for x in found.given.values()))
-    return prior, [f"The prior on the lift was learned from {table.rows:,} past tests."]
