@@ -40,6 +40,7 @@ POSITIVE = Domain("positive and finite", 0)
 NON_NEGATIVE = Domain("zero or more, and finite", 0, closed_below=True)
 PROBABILITY = Domain("between 0 and 1", 0, 1, closed_below=True, closed_above=True)
 COUNT = Domain("a whole number, zero or more", 0, closed_below=True, whole=True)
+FLAG = Domain("true or false, or 1 or 0", 0, 1, closed_below=True, closed_above=True, whole=True)
 INTEGER = Domain("a whole number", whole=True)
 BOUND = Domain("a number, which may be infinite", closed_below=True, closed_above=True)
 

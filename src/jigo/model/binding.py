@@ -11,10 +11,11 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Categorical, Dirichlet, Distribution, GaussianField, Mixture, OrderedLogistic, Parameter
+from jigo.distributions.composite.censored import is_marked
 from jigo.errors import JigoError
 from jigo.expr import Axes, Axis, Expr
 from jigo.model.bound import Factor, Joint, Variable
-from jigo.model.checks import Checks
+from jigo.model.checks import Checks, check_marks
 from jigo.model.fields import place_field, refuse_nested_field
 from jigo.model.formulas import Formulas, operands
 from jigo.model.frame import Frame, Layout
@@ -122,6 +123,8 @@ class Binder:
         variable, rows = self.unknown(statement), self.frame.rows
         value = self.response(variable)
         gaps = np.isnan(ex.array(value, variable.axes))
+        if is_marked(family := variable.distribution):
+            check_marks(variable.name, family, value, rows)
         if not gaps.any():
             return replace(variable, value=value)
         gaps = gaps.reshape(rows.size, -1)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Domain, GaussianField, Univariate
+from jigo.distributions import Censored, Domain, GaussianField, Univariate
 from jigo.distributions.parameters import written
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
@@ -182,6 +182,25 @@ class Checks:
         return JigoError(
             f"{variable.name} is {shown}{place}, which its {distribution.family} distribution cannot give: "
             f"that takes {allowed}. Correct the data, or choose a family that allows the value."
+        )
+
+
+def check_marks(name: str, family: Censored, value: Expr, rows: ex.Axis) -> None:
+    """Of a censored response on all its rows, those too in which it is missing."""
+    if any(mark.unknowns for mark in family.given.values()):
+        raise JigoError(f"In {name}, Censored's right=, left= and up_to= must be data, with no unknown in them.")
+    if "up_to" not in family.given:
+        return
+    starts, ends = ex.array(value, [rows]), ex.array(family.given["up_to"], [rows])
+    if (bad := np.isnan(starts) & (ends < np.inf)).any():
+        raise JigoError(
+            f"{name} is missing in row {bad.argmax()}, where up_to is {ends[bad][0]:.15g}. For a value that is at most "
+            "that, give the least that it could be. If nothing is known, make up_to infinite."
+        )
+    if (bad := ends < starts).any():
+        raise JigoError(
+            f"{name} is {starts[bad][0]:.15g} in row {bad.argmax()}, but up_to is only {ends[bad][0]:.15g}. "
+            f"{name} is where each interval starts, and up_to is where it ends."
         )
 
 

@@ -11,6 +11,7 @@ from numbers import Integral
 from typing import Any
 
 from jigo.distributions import Distribution, deferring_checks
+from jigo.distributions.composite.censored import is_marked, marks_out_of_place
 from jigo.errors import JigoError
 from jigo.expr import Value
 from jigo.model.symbols import ROWS, Plate, Symbol, as_plate, as_symbol, walk
@@ -42,6 +43,11 @@ class Statement:
         """Every symbol of its formula or its distribution's parameters."""
         roots = [value for each in family_tree(self.distribution) for value in each.given.values()]
         return walk(roots if self.formula is None else [self.formula])
+
+    @cached_property
+    def unseen(self) -> Statement:
+        """As it holds for values that are yet to be seen, which no column marks as censored."""
+        return replace(self, distribution=self.distribution.base) if is_marked(self.distribution) else self
 
     def __str__(self) -> str:
         if self.distribution is None:
@@ -225,6 +231,9 @@ def _record(statement: Statement) -> None:
         raise JigoError(f"jg.{statement.kind} works only inside a function that is decorated with @jg.model.")
     if not isinstance(statement.name, str) or not statement.name:
         raise JigoError(f"jg.{statement.kind} takes a name first, as text, but was given {statement.name!r}.")
+    outermost = statement.distribution if statement.kind == "observe" else None
+    if any(is_marked(each) and each is not outermost for each in family_tree(statement.distribution)):
+        raise marks_out_of_place()
     if statements.setdefault(statement.name, statement) is not statement:
         raise JigoError(f"The name {statement.name!r} is repeated in this model. Give each variable its own name.")
     for x in statement.symbols:

@@ -43,7 +43,7 @@ class Forward(Binder):
 
     def fresh(self, statement: Statement, old: Variable | None = None) -> Labelled:
         """A process is drawn given its `old` part."""
-        variable = self.unknown(statement)
+        variable = self.unknown(statement.unseen)
         self.guards += self.checks.future(variable)
         if isinstance(variable.distribution, GaussianField):
             from jigo.posterior.extension import extension

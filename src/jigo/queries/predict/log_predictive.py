@@ -12,6 +12,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.display import Grid, format_number
 from jigo.distributions import Univariate
+from jigo.distributions.composite.censored import is_marked
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.engine.quadrature import integrated
 from jigo.errors import JigoError
@@ -81,7 +82,8 @@ def log_predictive(fit: Fit, data: Any, seed: Any) -> LogPredictive:
         terms, is_seen[kept_rows(each)] = terms + _on_all_rows(each, rows), True
 
     marginal = None
-    if len(observations) == 1 and not (only_one := observations[0]).distribution.rank:
+    only_one = observations[0]
+    if len(observations) == 1 and not only_one.distribution.rank and not is_marked(only_one.distribution):
         future = replace(only_one, value=ex.unknown(only_one.name, only_one.axes))
         marginal = marginal_of(future.value, future.axes, graph.supposing(future))
     graph, densities = with_plenty(graph, [terms]), np.full(rows.size, np.nan)

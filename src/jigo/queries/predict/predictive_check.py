@@ -10,13 +10,15 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.display import Grid, format_number
+from jigo.distributions import Censored, Truncated
 from jigo.distributions.numerical.empirical import Empirical
 from jigo.engine import draws_of
 from jigo.errors import JigoError
+from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Variable
 from jigo.posterior.arguments import require_count
 from jigo.posterior.by_label import keys_of
-from jigo.posterior.drawing import BLOCK
+from jigo.posterior.drawing import BLOCK, restricted
 from jigo.posterior.model_fit import Fit, call_seed
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
 from jigo.storage.updating.updating import with_rows
@@ -34,10 +36,14 @@ class Check(Report):
 
     `at_least` and `at_most` are the chances that a replicate's statistic is at least, and at most, the
     `observed` one. `tail` is the smaller: near 0, the model does not give data like these.
+
+    Where rows are marked as censored, each replicate meets the data as its own draw completes them, and `observed`
+    is the median over those.
     """
 
     def __init__(self, title: str, observed: np.ndarray, replicated: np.ndarray, labels: list | None) -> None:
-        self._title, self.labels, self.observed, self.replicated = title, labels, observed[()], replicated
+        self._title, self.labels, self.replicated = title, labels, replicated
+        self.observed = np.quantile(observed, 0.5, axis=0, method="inverted_cdf")[()]
         ties = np.isclose(replicated, observed, rtol=1e-12, atol=0)
         self.at_least, self.at_most = (
             (ties | side).mean(0)[()] for side in (replicated > observed, replicated < observed)
@@ -117,23 +123,60 @@ def check(fit: Fit, statistic: Statistic, response: str | None, by: Any, draws: 
             )
         return found
 
-    observed = measured(ex.array(observation.value, observation.axes))
-    replicate = replace(observation, value=ex.unknown(observation.name, observation.axes))
+    recorded, censored = ex.array(observation.value, observation.axes), _censored_rows(observation)
+    family = observation.distribution.components()[0] if censored else observation.distribution
+    replicate = replace(observation, value=ex.unknown(observation.name, observation.axes), distribution=family)
     graph = fit.graph.with_at_least(draws)
     chosen = graph.thinned(draws)
-    parents = {x: graph.draws(x, x.axes) for x in replicate.parents}
-    replicated: list[np.ndarray] = []
+    parents = {x: graph.draws(x, x.axes) for x in observation.parents}
+    observed, replicated = [] if censored else [measured(recorded)], []
     for some in np.array_split(chosen, min(len(chosen) * replicate.value.size // BLOCK + 1, len(chosen))):
         given = {x: each[some] for x, each in parents.items()}
         tables = draws_of(replicate, given, len(some), seed.spawn(1)[0], graph.may_compile)
         replicated += map(measured, ex.align(tables, replicate.value.axes, replicate.axes))
-    if any(each.shape != observed.shape for each in replicated):
+        if censored:
+            places, true_values = censored
+            tables = np.tile(recorded, (len(some), 1))
+            tables[:, places] = draws_of(true_values, given, len(some), seed.spawn(1)[0], graph.may_compile)
+            observed += map(measured, tables)
+    if len({each.shape for each in (*observed, *replicated)}) > 1:
         raise JigoError(
             "The statistic gave lists of different lengths. Make it give the same number of figures each time."
         )
     name = getattr(statistic, "__name__", "").replace("<lambda>", "") or "statistic"
-    labels = labels or (list(range(len(observed))) if observed.ndim else None)
-    return Check(f"Check of {name}({observation.name})", observed, np.array(replicated), labels)
+    labels = labels or (list(range(len(observed[0]))) if observed[0].ndim else None)
+    title = f"Check of {name}({observation.name}){', with its censored rows completed' * bool(censored)}"
+    return Check(title, np.array(observed), np.array(replicated), labels)
+
+
+def _censored_rows(observation: Variable) -> tuple[np.ndarray, Variable] | None:
+    """The rows that the data mark as censored, and their true values, given what was recorded.
+
+    The model does not say how a replicate would be censored. So the data are completed instead, which holds however
+    they were censored (Gelman, Van Mechelen, Verbeke, Heitjan and Meulders, 2005).
+    """
+    family, rows = observation.distribution, observation.axes[0]
+    if not isinstance(family, Censored):
+        return None
+    if not family.is_marked and not any(_is_a_mark(bound, observation) for bound in family.given.values()):
+        return None
+    window = family.window(observation.value)
+    if (is_range := ex.as_expr(window.lower < window.upper)).unknowns:
+        return None
+    if not len(places := np.flatnonzero(ex.array(is_range, [rows]))):
+        return None
+    within = Truncated.unchecked(lower=window.lower, upper=window.upper).with_components([family.base])
+    whole = Variable(observation.name, ex.unknown(observation.name, [rows]), (rows,), within)
+    return places, restricted(whole, ex.known(places, [Axis(rows.name, len(places))]))
+
+
+def _is_a_mark(bound: Expr, observation: Variable) -> bool:
+    """Whether a bound was made from the outcome, as where(active, months, inf) is, and so would not hold again."""
+    if bound.unknowns:
+        return False
+    bounds, y = (ex.array(each, observation.axes) for each in (bound, observation.value))
+    unreached = np.unique(bounds[bounds != y])
+    return len(unreached) == 1 and unreached[0] not in y
 
 
 def _observation(bound: BoundModel, response: str | None) -> Variable:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import GaussianField, Univariate
+from jigo.distributions import Censored, GaussianField, Univariate
+from jigo.distributions.composite.censored import is_marked
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
 from jigo.expr import Axis
@@ -17,6 +18,7 @@ from jigo.model import ROWS, Frame, Labelled, Layout, Model, Statement, Symbol
 from jigo.model.binding import require_model
 from jigo.model.formulas import Formulas
 from jigo.model.labelled import first_place, labels_of
+from jigo.model.symbols import walk
 from jigo.posterior.arguments import require_count, seed_sequence
 from jigo.posterior.by_label import arranged
 from jigo.posterior.draw_graph import DrawGraph
@@ -78,6 +80,31 @@ class Simulation(Results):
             labels = labels_of(quantity.value.axes[-1]) if values.ndim == 2 else ()
             is_named = list(labels) != list(range(len(labels)))
             columns[name] = dict(zip(labels, values.T, strict=True)) if is_named else values
+            if is_marked(family := self._binder.statements[name].distribution):
+                columns |= self._uncensored(family, values)
+        return columns
+
+    def _uncensored(self, family: Censored, values: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns that mark censored rows, set to say that none is, since the true values were drawn."""
+        columns, frame = {}, self._binder.frame
+        read = {x.detail for each in self._model.statements for x in each.unseen.symbols if x.op == "column"}
+        for keyword, mark in family.given.items():
+            names = {x.detail for x in walk([mark]) if x.op == "column"}
+            name = names.pop() if len(names) == 1 and not names & {*read, *self._model.responses} else None
+            if name and keyword == "up_to" and mark.op == "column":
+                columns[name] = values
+                continue
+            if name and keyword != "up_to":
+                choices = np.asarray(self._data[name]) if name in frame.table else np.array([False, True])
+                trial = Frame(self._model, {name: choices}, Layout())
+                flags = ex.array(Formulas(trial, self._binder.named, []).value(mark).expr, [trial.rows])
+                if not flags.all():
+                    columns[name] = np.full(len(values), choices.ravel()[flags.argmin()])
+                    continue
+            raise JigoError(
+                f"A simulated table cannot set {keyword}={mark} to say that no row is censored. Give {keyword}= a "
+                "column of its own, or take the draws of the response and censor them yourself."
+            )
         return columns
 
     def truth(self, draw: int = 0) -> dict[str, Any]:

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from jigo import expr as ex
-from jigo.distributions import Bernoulli, Binomial, Categorical, Exponential, Gamma, Multinomial, Normal, Poisson
+from jigo.distributions import Bernoulli, Binomial, Categorical, Censored, Exponential, Gamma, Multinomial, Normal, Poisson
 from jigo.distributions.formulas import log_choose
 from jigo.expr import Axes, Expr, Term
 from jigo.model import Factor, Variable
@@ -117,6 +119,23 @@ def _waiting(power: int) -> Callable[[Variable, Expr], Message]:
     return read
 
 
+def _censored_waiting(power: int) -> Callable[[Variable, Expr], Message]:
+    """An Exponential wait that is not yet over adds its time, and no event."""
+
+    def read(child: Variable, v: Expr) -> Message:
+        family: Any = child.distribution
+        window = family.window(child.value)
+        is_over = ex.equal(window.lower, window.upper)
+        is_waiting = ex.equal(window.upper, np.inf) & (window.lower >= 0)
+        if not isinstance(family.base, Exponential) or not ex.decided(is_over | is_waiting):
+            raise Declined("other_likelihood", kind_of(child))
+        element = _multiple(child, v, family.base.rate, power)
+        c, words = element.coefficient, ("uncensored rows", f"Σ {child.name}")
+        return Message(element, child.axes, (is_over, c * child.value), ex.weigh(is_over, ex.log(c)), words)
+
+    return read
+
+
 def _spread(power: int) -> Callable[[Variable | Squares, Expr], Message]:
     def read(child: Variable | Squares, v: Expr) -> Message:
         if isinstance(child, Variable):
@@ -166,6 +185,7 @@ LIKELIHOODS: dict[tuple[type, Form], Callable[[Any, Expr], Message]] = {
             (Poisson, _poisson),
             (Exponential, _waiting),
             (Gamma, _waiting),
+            (Censored, _censored_waiting),
             (Normal, _spread),
             (Squares, _spread),
         )
