@@ -19,5 +19,9 @@ class JigoWarning(UserWarning):
     """An answer that stands, with something that its reader should know."""
 
 
+class MissingValue(JigoError):
+    """A cell that is needed is empty."""
+
+
 class MissingColumn(JigoError):
     """The data lacks a column that the model reads."""

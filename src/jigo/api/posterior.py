@@ -63,7 +63,7 @@ class Posterior(Results):
 
     @property
     def missing(self) -> dict[str, int]:
-        """For each response, the rows in which it was missing, and so said nothing."""
+        """For each response, the rows in which it was missing. If it is a predictor too, `post[name]` holds those."""
         return dict(self.fit.bound.missing)
 
     @property
@@ -228,7 +228,7 @@ class Posterior(Results):
         return data_tree(self.fit)
 
     def _marginals(self, name: str) -> Marginals:
-        if name in self.model.responses:
+        if name in self.model.responses and name not in self.fit.bound.reported:
             raise self._no_such(name, f'It was observed. For new values of it, use post.predict(rows)["{name}"].')
         if name not in self.fit.bound.reported:
             raise self._no_such(name)
@@ -236,9 +236,10 @@ class Posterior(Results):
 
     @property
     def about(self) -> tuple[str, list[str]]:
-        rows = self.fit.bound.layout.axes["row"].size
+        rows, imputed = self.fit.bound.layout.axes["row"].size, self.fit.bound.imputed
         notes = [
-            f"{name} is missing in {count:,} row{'s' * (count != 1)}, which add{'s' * (count == 1)} nothing about it."
+            f"{name} is missing in {count:,} row{'s' * (count != 1)}, "
+            + ("where it is an unknown." if name in imputed else f"which add{'s' * (count == 1)} nothing about it.")
             for name, count in self.missing.items()
             if count
         ]

@@ -14,11 +14,12 @@ from jigo.distributions import Categorical, Dirichlet, Distribution, GaussianFie
 from jigo.distributions.composite.censored import is_marked
 from jigo.errors import JigoError
 from jigo.expr import Axes, Axis, Expr
-from jigo.model.bound import Factor, Joint, Variable
+from jigo.model.bound import Factor, Joint, Variable, on_rows
 from jigo.model.checks import Checks, check_marks
 from jigo.model.fields import place_field, refuse_nested_field
 from jigo.model.formulas import Formulas, operands
 from jigo.model.frame import Frame, Layout
+from jigo.model.gaps import in_binding_order, missing_cells, on_all_rows
 from jigo.model.labelled import Labelled, first_place, is_rows, mixed_plates, per
 from jigo.model.matching import levels_of
 from jigo.model.symbols import Symbol, walk
@@ -43,6 +44,11 @@ class BoundModel:
     columns: Columns
     digests: dict[str, int] | None = None
 
+    @property
+    def imputed(self) -> list[str]:
+        """The predictors whose missing cells are unknowns."""
+        return [name for name in self.model.responses if name in self.reported]
+
 
 def bind(model: Model, data: Any) -> BoundModel:
     """The model on a table, with everything checked that can be before a fit."""
@@ -58,7 +64,8 @@ def require_model(model: Any) -> None:
 def bind_with(binder: Binder) -> BoundModel:
     model, checks, reported, missing = binder.frame.model, Checks(), {}, {}
     unknowns, observations, factors = [], [], []
-    for statement in model.statements:
+    gaps = {name: rows for name in model.observed_predictors if (rows := binder.frame.gaps(name)) is not None}
+    for statement in in_binding_order(model, gaps):
         name = statement.name
         if statement.kind == "prior":
             unknowns.append(binder.unknown(statement))
@@ -69,6 +76,10 @@ def bind_with(binder: Binder) -> BoundModel:
             factors += checks.observation(observation)
             observations.append(observation)
             missing[name] = binder.frame.rows.size - observation.axes[0].size
+            if name in gaps:
+                unknowns.append(binder.missing_cells(statement, gaps[name]))
+                factors += checks.prior(unknowns[-1])
+                reported[name] = binder.labelled(unknowns[-1])
         elif statement.kind == "derived":
             reported[name] = binder.formula(statement)
         else:
@@ -130,11 +141,14 @@ class Binder:
         gaps = gaps.reshape(rows.size, -1)
         if (partly := gaps.any(1) & ~gaps.all(1)).any():
             raise JigoError(f"{variable.name} is partly missing in row {partly.argmax()}. Fill it in, or clear it all.")
-        kept = np.flatnonzero(~gaps[:, 0])
-        fewer = Axis(rows.name, len(kept), kept)
-        index = ex.known(kept, [fewer])
-        variable = variable.map(lambda x: ex.restrict([x], rows, index)[0])
-        return replace(variable, value=ex.take(value, rows, index), axes=(fewer, *variable.axes[1:]))
+        return on_rows(replace(variable, value=value), ~gaps[:, 0])
+
+    def missing_cells(self, statement: Statement, gaps: np.ndarray) -> Variable:
+        """The unknown for an observed predictor's gaps, which later statements then read in those rows."""
+        name, rows = statement.name, self.frame.rows
+        cells = self.variables[-1] = missing_cells(self.unknown(statement.unseen), gaps)
+        self.values[name] = Labelled(on_all_rows(cells, rows), (rows,), name, self.frame.layout.outcomes.get(name))
+        return cells
 
     def response(self, variable: Variable) -> Expr:
         """A response's column, NaN where it is missing. Labelled outcomes are their positions."""

@@ -8,9 +8,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from jigo import expr as ex
 from jigo.distributions import Dirichlet, Distribution
-from jigo.expr import Axes, Expr
+from jigo.expr import Axes, Axis, Expr
 from jigo.model.tracing import family_tree
 from jigo.records import record
 
@@ -128,6 +130,21 @@ class Joint:
             tuple(each if each.parents.isdisjoint(replacements) else each.map(change) for each in self.observations),
             tuple(each.map(change) for each in self.factors),
         )
+
+
+def restricted(variable: Variable, index: Expr) -> Variable:
+    """A variable at some places of its first axis. An observation keeps its values, and an unknown is a new one."""
+    first, *rest = variable.axes
+    axes, some = (*index.axes, *rest), variable.map(lambda y: ex.restrict([y], first, index)[0])
+    value = ex.unknown("some", axes) if variable.value.unknowns else ex.take(variable.value, first, index)
+    return replace(some, value=value, axes=axes)
+
+
+def on_rows(variable: Variable, kept: np.ndarray) -> Variable:
+    """In the rows for which `kept` holds, along an axis that remembers their numbers in the table."""
+    rows, places = variable.axes[0], np.flatnonzero(kept)
+    fewer = Axis(rows.name, len(places), places if rows.labels is None else rows.labels[places])
+    return restricted(variable, ex.known(places, [fewer]))
 
 
 def parameters_of(distribution: Distribution) -> list[Expr]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Censored, Domain, GaussianField, Univariate
+from jigo.distributions.composite.censored import is_marked
 from jigo.distributions.parameters import written
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
@@ -70,7 +71,8 @@ class Checks:
     def _check_edges(self, variable: Variable) -> None:
         """On an end of its support a density may be 0 or infinite, whatever the unknowns are."""
         distribution, rows = variable.distribution, variable.axes[0]
-        ends = [end for end in map(ex.as_expr, distribution.support()) if not end.unknowns]
+        support = (distribution.base if is_marked(distribution) else distribution).support()
+        ends = [end for end in map(ex.as_expr, support) if not end.unknowns]
         ends = [end for end in ends if end.axes or abs(end.detail) < np.inf]
         on_edge = [ex.equal(variable.value, end) for end in ends]
         if not any(each.detail.any() for each in on_edge):
@@ -170,7 +172,7 @@ class Checks:
         distribution = variable.distribution
         index, place = first_place(bad, variable.batch)
         value = ex.array(variable.value, variable.axes)[index]
-        ends = [ex.as_expr(end) for end in distribution.support()]
+        ends = [ex.as_expr(end) for end in (distribution.base if is_marked(distribution) else distribution).support()]
         lower, upper = (
             "an unknown" if end.unknowns else f"{ex.array(end, variable.axes)[index].flat[0]:.15g}" for end in ends
         )

@@ -14,6 +14,7 @@ from jigo.model.bound import Variable
 from jigo.model.choices import as_number, by_outcome, position_by, same_label
 from jigo.model.comparing import compares_labels, holds_by_label, may_match_labels, wants_dates
 from jigo.model.frame import Frame
+from jigo.model.gaps import filled
 from jigo.model.labelled import (
     Labelled,
     MixedPlates,
@@ -31,7 +32,7 @@ from jigo.tables import Labels
 
 
 class Formulas:
-    """`named` gives the value of a prior's name, and of a response that new rows leave out.
+    """`named` gives the value of a prior's name, and of a response in the rows that lack it.
 
     `variables` grows to hold every unknown that has been named.
     """
@@ -95,7 +96,8 @@ class Formulas:
     def _column(self, x: Symbol) -> Labelled:
         name, frame = x.detail, self.frame
         if self._is_unseen(name):
-            return self._unseen(name, lambda labels: _as_numbers(name, labels))
+            value = self._unseen(name)
+            return by_outcome(value, _as_numbers(name, value.outcomes.labels)) if value.outcomes else value
         if name in self._matrices:
             return frame.matrix(name, frame.axis(self._matrices[name]))
         return frame.numbers(name)
@@ -114,8 +116,8 @@ class Formulas:
                 )
             return by_outcome(value, holds_by_label(x, value.outcomes.labels, expects_label=True))
         name = column.detail
-        if self._is_unseen(name) and frame.earlier and name in frame.earlier.outcomes:
-            return self._unseen(name, lambda labels: holds_by_label(x, labels, expects_label=False))
+        if self._is_unseen(name) and (value := self._unseen(name)).outcomes:
+            return by_outcome(value, holds_by_label(x, value.outcomes.labels, expects_label=not frame.earlier))
         keys = frame.keys(name)
         if not frame.earlier and wants_dates(x, keys.labels):
             frame.table.kind(name)  # raises, with what keeps the text from being dates
@@ -125,20 +127,25 @@ class Formulas:
         return Labelled(ex.known(holds[keys.codes], [frame.rows]), (frame.rows,), name)
 
     def _is_unseen(self, name: str) -> bool:
-        """Whether this is a response that new rows leave out, and that can be drawn in its place."""
-        return name not in self.frame.table and name in self.frame.model.responses and name not in self._being_drawn
+        """Whether this is a response that the rows leave out, or some of them do, so that unknowns stand in for it."""
+        frame = self.frame
+        if name not in frame.model.responses or name in self._being_drawn:
+            return False
+        return name not in frame.table or frame.gaps(name) is not None
 
-    def _unseen(self, name: str, by_label: Callable[[Labels], np.ndarray]) -> Labelled:
-        """A drawn response. If it is valued in labels, `by_label` gives the number for which each stands."""
+    def _unseen(self, name: str) -> Labelled:
+        """Such a response: as it was recorded where it was, and else unknown. It may be valued in labels."""
         self._being_drawn.add(name)
         try:
             value = self.named(name)
         finally:
             self._being_drawn.remove(name)
-        axis = self.frame.earlier.outcomes.get(name) if self.frame.earlier else None
-        if axis is None:
-            return value
-        return by_outcome(Labelled(value.expr, value.axes, name, axis), by_label(axis.labels))
+        frame = self.frame
+        axis = value.outcomes or (frame.earlier.outcomes.get(name) if frame.earlier else None)
+        if name not in frame.table:
+            return replace(value, outcomes=axis)
+        recorded = frame.codes(name, axis, missing=True) if axis else frame.numbers(name, missing=True)
+        return replace(value, expr=filled(recorded.expr, value.expr), outcomes=axis)
 
     def _ufunc(self, x: Symbol) -> Labelled:
         args = [self.value(arg) for arg in x.args]
@@ -195,6 +202,8 @@ class Formulas:
                 f"columns name the same things, declare the prior per "
                 f"jg.plate({axis.name!r}, {', '.join(plate.columns)}, {key})."
             )
+        if self._is_unseen(key.detail):
+            return position_by(self._unseen(key.detail), axis, self._variables)
         return self.frame.codes(key.detail, axis)
 
     def _per(self, x: Symbol) -> Labelled:
@@ -300,7 +309,7 @@ def _square(axes: Axes) -> Axes:
 
 def _as_numbers(name: str, labels: Labels) -> np.ndarray:
     if not all(isinstance(label, int | float) for label in labels):
-        raise MissingColumn(f"The new rows need the column {name!r}, since its labels are not numbers. Add it.")
+        raise MissingColumn(f"Every row needs a value of {name!r}, since its labels are not numbers. Add them.")
     return np.array(list(labels), dtype=float)
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.errors import JigoError
+from jigo.distributions import Categorical, OrderedLogistic
+from jigo.errors import JigoError, MissingValue
 from jigo.expr import Axis
 from jigo.model.labelled import Labelled, first_place, labels_of, locate, plate_name
 from jigo.model.symbols import ROWS, Plate, Symbol
@@ -190,6 +191,16 @@ class Frame:
             self._read[key] = self._column(name, self._once(self.table.numbers, name, missing, infinite))
         return self._read[key]
 
+    def gaps(self, name: str) -> np.ndarray | None:
+        """The rows that lack an observed predictor, if any do."""
+        if name not in self.model.observed_predictors or name not in self.table:
+            return None
+        if isinstance(self.model.observed_predictors[name].distribution, Categorical | OrderedLogistic):
+            gaps = self.keys(name, missing=True).codes < 0
+        else:
+            gaps = np.isnan(self.numbers(name, missing=True).expr.detail)
+        return gaps if gaps.any() else None
+
     def present(self, name: str) -> Labelled:
         """A column of numbers, on the rows where it is not missing."""
         values = self.numbers(name, missing=True).expr.detail
@@ -252,7 +263,15 @@ class Frame:
         if key not in self._read:
             if name not in self.table:
                 Table(self._data, [name])  # raises, with the nearest name
-            found = self._read[key] = read(name, *options)
+            try:
+                found = self._read[key] = read(name, *options)
+            except MissingValue as error:
+                if self.earlier or name in self.model.responses or read == self.table.matrix:
+                    raise
+                raise MissingValue(
+                    f"{error} Or give the column a distribution, with jg.observe({name}, …): its missing cells then "
+                    "become unknowns."
+                ) from None
             before = self.columns.get(name)
             if before is not None:
                 _refuse_text_as_both(name, found, before)

@@ -45,6 +45,16 @@ class Statement:
         return walk(roots if self.formula is None else [self.formula])
 
     @cached_property
+    def predictors(self) -> list[str]:
+        """The columns whose cells it reads. A column's own summary skips its gaps, and does not count."""
+        roots = [value for each in family_tree(self.distribution) for value in each.given.values()]
+        read = walk(
+            roots if self.formula is None else [self.formula],
+            lambda x: () if x.op == "summary" and x.args[0].op == "column" and not x.detail[1] else x.args,
+        )
+        return list(dict.fromkeys(x.detail for x in read if x.op == "column"))
+
+    @cached_property
     def unseen(self) -> Statement:
         """As it holds for values that are yet to be seen, which no column marks as censored."""
         return replace(self, distribution=self.distribution.base) if is_marked(self.distribution) else self
@@ -86,6 +96,16 @@ class Model:
         return [statement.name for statement in self.statements if statement.kind == "observe"]
 
     @cached_property
+    def observed_predictors(self) -> dict[str, Statement]:
+        """The responses of one value for each row that are also predictors. Their missing cells are unknowns."""
+        read = {name for each in self.statements for name in each.predictors}
+        return {
+            each.name: each
+            for each in self.statements
+            if each.kind == "observe" and each.name in read and each.distribution and not each.distribution.rank
+        }
+
+    @cached_property
     def columns(self) -> list[str]:
         """The columns that the model reads."""
         names = [x.detail for x in self._symbols() if x.op == "column"]
@@ -96,9 +116,17 @@ class Model:
     @cached_property
     def counts(self) -> list[str]:
         """The columns of discrete responses, and of their numbers of trials."""
-        seen = {x.name: x.distribution for x in self.statements if x.kind == "observe" and x.distribution}
-        trials = [each.given["n"] for each in seen.values() if "n" in each.given]
-        return [name for name, each in seen.items() if each.discrete] + [x.detail for x in trials if x.op == "column"]
+        return [name for name, each in self._likelihoods.items() if each.discrete] + self.trials
+
+    @cached_property
+    def trials(self) -> list[str]:
+        """The columns that hold a response's number of trials."""
+        given = [each.given["n"] for each in self._likelihoods.values() if "n" in each.given]
+        return [x.detail for x in given if x.op == "column"]
+
+    @cached_property
+    def _likelihoods(self) -> dict[str, Distribution]:
+        return {x.name: x.distribution for x in self.statements if x.kind == "observe" and x.distribution}
 
     def _symbols(self) -> Iterator[Symbol]:
         return (x for statement in self.statements for x in statement.symbols)

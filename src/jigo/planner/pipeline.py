@@ -18,11 +18,17 @@ from jigo.planner.rewrites.conjugacy import eliminate_pairs
 from jigo.planner.rewrites.enumeration import summing_out
 from jigo.planner.rewrites.gaussian import eliminate_gaussians
 from jigo.planner.rewrites.prune import prune
+from jigo.planner.rewrites.separating import separate_rows
 from jigo.planner.separable import is_separable
 from jigo.planner.split import only, split
 from jigo.records import record
 
-STEPS: Sequence[Step] = (prune, refuse_improper, summing_out([compress, eliminate_gaussians, eliminate_pairs]))
+STEPS: Sequence[Step] = (
+    prune,
+    refuse_improper,
+    separate_rows,
+    summing_out([compress, eliminate_gaussians, eliminate_pairs]),
+)
 METHODS = ("auto", "nuts", "gibbs", "metropolis", "laplace")
 
 

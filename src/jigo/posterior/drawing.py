@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +19,7 @@ from jigo.engine import Part, draws_of, values_of
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import Variable, parameters_of
+from jigo.model.bound import restricted
 
 MOST_NUMBERS = 10**9  # in one array of draws, which is 8 GB. More are refused.
 MOST_AT_ONCE = 1 << 24  # an array of more numbers than this is drawn in blocks where it can be
@@ -79,14 +80,6 @@ def runs(axis: Axis, cost: int) -> Iterator[tuple[slice, Expr]]:
     """An axis in blocks, at `cost` numbers for each label. Each is a slice, and an index along a new axis."""
     width = _width(cost)
     return (_run(axis, start, width) for start in range(0, axis.size, width))
-
-
-def restricted(variable: Variable, index: Expr) -> Variable:
-    """A variable at some places of its first axis. An observation keeps its values, and an unknown is a new one."""
-    first, *rest = variable.axes
-    axes, some = (*index.axes, *rest), variable.map(lambda y: ex.restrict([y], first, index)[0])
-    value = ex.unknown("some", axes) if variable.value.unknowns else ex.take(variable.value, first, index)
-    return replace(some, value=value, axes=axes)
 
 
 def _width(cost: int) -> int:

@@ -35,7 +35,10 @@ def data_tree(fit: Fit) -> Any:
 
     groups = {
         "posterior": {
-            name: (Quantity(marginals_of(fit, name)).draws, counts | coordinates(value.axes))
+            name: (
+                Quantity(marginals_of(fit, name)).draws,
+                counts | coordinates(value.axes, f"_missing_{name}" * (name in bound.imputed)),
+            )
             for name, value in bound.reported.items()
         },
         "observed_data": {each.name: observed(each) for each in bound.joint.observations if bound.digests is None},

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jigo.errors import JigoError
+from jigo.errors import JigoError, MissingValue
 from jigo.records import record
 from jigo.tables.cells import is_missing, shown
 from jigo.tables.labels import Labels
@@ -167,6 +167,6 @@ def place_in(column: Coded, name: str, cell: Any) -> str:
     return f"Column {name!r}, {line_of(column, cell)}"
 
 
-def missing_value(name: str, row: int) -> JigoError:
+def missing_value(name: str, row: int) -> MissingValue:
     """The error for a gap in a column that must be complete."""
-    return JigoError(f"Column {name!r} has a missing value in row {row}. Fill it in, or drop that row.")
+    return MissingValue(f"Column {name!r} has a missing value in row {row}. Fill it in, or drop that row.")

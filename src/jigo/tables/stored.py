@@ -45,6 +45,11 @@ def values_in(column: Stored) -> np.ndarray:
     return column.codes if isinstance(column, Keys) else column.values if isinstance(column, Matrix) else column
 
 
+def gaps_of(column: Stored) -> np.ndarray:
+    """Whether each cell is missing."""
+    return column.codes < 0 if isinstance(column, Keys) else np.isnan(values_in(column))
+
+
 def same_rows(a: Columns, b: Columns, names: Sequence[str], any_order: bool = False) -> bool:
     """Whether the named columns of two tables hold the same cells. Labels and a matrix's columns go by name."""
     labels: dict[Any, int] = {}

@@ -82,6 +82,9 @@ class Censored(Bounded):
 
     def support(self) -> tuple[Value, Value]:
         least, most = self.base.support()
+        if self.is_marked:  # a record may lie outside, so long as its range reaches in
+            is_open = "up_to" in self.given or self.given.get("right", 0.0) > 0
+            return ex.where(is_open, -np.inf, least), ex.where(self.given.get("left", 0.0) > 0, np.inf, most)
         return (
             self.lower if is_always(least, -np.inf) else self._recorded(least),
             self.upper if is_always(most, np.inf) else self._recorded(most),

@@ -20,8 +20,9 @@ from jigo.distributions import Parameter, Univariate
 from jigo.distributions.numerical.compound import Compound
 from jigo.expr import Axis, Expr
 from jigo.model import Labelled, Variable, family_tree
+from jigo.model.bound import restricted
 from jigo.posterior.draw_graph import DrawGraph
-from jigo.posterior.drawing import BLOCK, restricted, runs
+from jigo.posterior.drawing import BLOCK, runs
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.marginals.mixing import plain
 from jigo.posterior.marginals.noise import expected

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from itertools import combinations
 
 from jigo import expr as ex
+from jigo.distributions.composite.censored import Censored, is_marked
 from jigo.errors import JigoError
 from jigo.model import BoundModel
 from jigo.model.digests import digests_of
@@ -58,6 +59,10 @@ def _difference(a: BoundModel, b: BoundModel) -> str | None:
         if len(totals := {each[name] for each in trials if name in each}) > 1:
             counts = listed(f"{n:,.0f}" for n in sorted(totals))
             return f"{name} is out of different numbers of trials ({counts}). Fit both to one table."
+        if a.digests is None and b.digests is None and (is_marked(x) or is_marked(theirs[name])):
+            first, second = (_censored_rows(bound, name) for bound in (a, b))
+            if first != second:
+                return f"{name} is censored in {first:,} rows of one and {second:,} of the other. Mark the same rows."
     if a.digests is None and b.digests is None and not in_one_order(a, b):
         shared = [name for name in a.columns if name in b.columns]
         if not same_rows(a.columns, b.columns, shared, any_order=True):
@@ -71,6 +76,15 @@ def _difference_in_statistics(a: Fit, b: Fit) -> str | None:
     models = a.bound.model, b.bound.model
     is_alike = all(are_paired_alike(models, (a.record, b.record), name) for name in models[0].responses)
     return None if is_alike else _SHUFFLED
+
+
+def _censored_rows(bound: BoundModel, name: str) -> int:
+    observation = next(each for each in bound.joint.observations if each.name == name)
+    if not isinstance(family := observation.distribution, Censored):
+        return 0
+    window = family.window(observation.value)
+    is_range = ex.as_expr(window.lower < window.upper)
+    return 0 if is_range.unknowns else int(ex.array(is_range, observation.axes).sum())
 
 
 def _trials(bound: BoundModel) -> dict[str, float]:

@@ -14,12 +14,13 @@ from jigo.display import Grid
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Factor, Joint, Variable
+from jigo.model.bound import restricted
 from jigo.numerics.estimate import Estimate
 from jigo.planner import listed
 from jigo.posterior.arguments import require_count
 from jigo.posterior.by_label import keys_of
 from jigo.posterior.draw_graph import DrawGraph
-from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, restricted, runs
+from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
 from jigo.posterior.marginals.nodes import narrowed
 from jigo.posterior.model_fit import Fit, query_seed, refit, require_passed
 from jigo.posterior.report import Report

@@ -18,11 +18,12 @@ from jigo.engine.quadrature import integrated
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Joint, Variable, parameters_of
+from jigo.model.bound import restricted
 from jigo.numerics.quadrature import Unreliable
 from jigo.planner import make_plan
 from jigo.planner.split import only
 from jigo.posterior.draw_graph import DrawGraph
-from jigo.posterior.drawing import restricted, runs
+from jigo.posterior.drawing import runs
 from jigo.posterior.marginals.marginals import with_plenty
 from jigo.posterior.marginals.routes import marginal_of
 from jigo.posterior.model_fit import Fit, call_seed

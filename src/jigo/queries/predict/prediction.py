@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jigo.errors import JigoError, MissingColumn
+from jigo.model import Frame
 from jigo.model.labelled import is_rows
 from jigo.planner import listed
 from jigo.posterior.marginals.marginals import Marginals
@@ -34,6 +35,20 @@ def predict(fit: Fit, data: Any, seed: Any, plug_in: str | None = None) -> Predi
     return Prediction(fit, {} if data is None else data, call_seed(fit, seed, 1), plugged)
 
 
+def _refuse_informed_gaps(frame: Frame) -> None:
+    """A gap is drawn from its column's distribution, which would ignore a later predictor that says something of it."""
+    observed = frame.model.observed_predictors
+    for later, statement in observed.items():
+        for name in statement.predictors if later in frame.table else ():
+            if name == later or (gaps := frame.gaps(name)) is None:
+                continue
+            if (rows := gaps if (also := frame.gaps(later)) is None else gaps & ~also).any():
+                raise JigoError(
+                    f"{name} is missing in row {rows.argmax()}, where {later} is known and says something of it. To "
+                    f"use that, fit with these rows too and their responses missing, or else clear {later} there."
+                )
+
+
 class Prediction(Results):
     """The responses on new rows, and the derived quantities and unknowns that are per row.
 
@@ -47,7 +62,8 @@ class Prediction(Results):
         self._fit, self._data, self._plugged, bound = fit, data, plugged, fit.bound
         self._binder = binder = Rebinder(bound, data, plugged)
         per_row = [name for name, each in bound.reported.items() if any(map(is_rows, each.axes))]
-        names = [*bound.model.responses, *per_row]
+        names = list(dict.fromkeys([*bound.model.responses, *per_row]))
+        _refuse_informed_gaps(binder.frame)
         # New rows may lack the columns of one response, so long as nobody asks for it.
         self._failures: dict[str, JigoError] = {}
         for name in dict.fromkeys([*names, *bound.reported]):

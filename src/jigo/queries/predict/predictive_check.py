@@ -16,9 +16,10 @@ from jigo.engine import draws_of
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Variable
+from jigo.model.bound import restricted
 from jigo.posterior.arguments import require_count
 from jigo.posterior.by_label import keys_of
-from jigo.posterior.drawing import BLOCK, restricted
+from jigo.posterior.drawing import BLOCK
 from jigo.posterior.model_fit import Fit, call_seed
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
 from jigo.storage.updating.updating import with_rows

@@ -171,8 +171,11 @@ class _Simulator(Forward):
 class _OnSimulatedResponses(Formulas):
     """A response that predicts another does so by its simulated values, though the data may hold real ones."""
 
-    def _column(self, x: Symbol) -> Labelled:
-        return self.named(x.detail) if x.detail in self.frame.model.responses else super()._column(x)
+    def _is_unseen(self, name: str) -> bool:
+        return name in self.frame.model.responses
+
+    def _unseen(self, name: str) -> Labelled:
+        return self.named(name)
 
     def _summary(self, x: Symbol) -> Labelled:
         of_responses = {y.detail for y in ex.walk([x]) if y.op == "column"} & {*self.frame.model.responses}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jigo.errors import JigoError
+from jigo.errors import JigoError, MissingValue
 from jigo.model import Model
 from jigo.model.binding import bind_with
 from jigo.model.digests import digest_of
@@ -17,7 +17,7 @@ from jigo.statistics.accumulator import ImpossibleRow
 from jigo.statistics.splitting import key_columns, need_for_rows, row_columns
 from jigo.statistics.statements import BoundRows, reductions_of
 from jigo.storage.updating.rebuilding import binder_on
-from jigo.tables.stored import Columns, appended, as_data, taken, values_in
+from jigo.tables.stored import Columns, appended, as_data, gaps_of, taken, values_in
 
 # Cells that numbers tell apart may be as many as the rows, so they replace only a long table that they shorten.
 MOST_ROWS, SHORTER = 100_000, 0.5
@@ -36,13 +36,18 @@ def has_statistics(model: Model) -> bool:
 
 def condensed(model: Model, record: Record) -> Record:
     """With statistics in place of the rows, where that is worth while."""
-    if record.counts is not None or need_for_rows(model):
+    if record.counts is not None or need_for_rows(model) or _has_gaps(model, record.columns):
         return record
-    if not has_statistics(model) and (
+    # A later batch may lack an observed predictor, and then needs the rows. A number of trials is seldom missing.
+    if (not has_statistics(model) or model.observed_predictors.keys() - model.trials) and (
         record.rows <= MOST_ROWS or len(_cells(model, record.columns, record.rows)[0]) > SHORTER * record.rows
     ):
         return record
     return as_statistics(model, record)
+
+
+def _has_gaps(model: Model, columns: Columns) -> bool:
+    return any(gaps_of(columns[name]).any() for name in model.observed_predictors)
 
 
 def as_statistics(model: Model, record: Record) -> Record:
@@ -69,6 +74,11 @@ def summed(model: Model, record: Record, columns: Columns, counts: np.ndarray) -
     assert record.counts is not None
     new, binder = len(counts), binder_on(model, as_data(columns), record.frozen)
     bound = bind_with(binder)
+    if bound.imputed:
+        raise MissingValue(
+            f"{bound.imputed[0]} is missing in row {binder.frame.gaps(bound.imputed[0]).argmax()}, which makes it an "  # type: ignore[union-attr]
+            "unknown, and this posterior keeps only statistics of its rows. Fit all the rows together, with jg.fit."
+        )
     examples, cell = _cells(model, columns, new + len(record.counts))
     statistics = {}
     for observation, reduction in zip(bound.joint.observations, reductions_of(model), strict=True):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.errors import JigoError
+from jigo.errors import JigoError, MissingValue
 from jigo.memory import memory_limit
 from jigo.model import Binder, Model, Symbol
 from jigo.model.binding import bind_with
@@ -58,8 +58,16 @@ def scanned(model: Model, record: Record | None, data: Any) -> dict[str, Any] | 
     is_summed = has_statistics(model) or (record is not None and record.counts is not None)
     if not is_summed and distinct > NO_CELLS * rows and scan.glance(cell_columns(model), rows)[1] > NO_CELLS * rows:
         return all_rows(model, scan, reason)
+    try:
+        return _summed_in(model, record, scan, distinct <= WORTH_GROUPING * rows, reason)
+    except MissingValue:
+        if not model.observed_predictors or (record is not None and record.counts is not None):
+            raise
+        return all_rows(model, scan, "the missing cells of a predictor are unknowns")
 
-    pieces, rows = scan.pieces(grouped=distinct <= WORTH_GROUPING * rows, labelled=record is None), 0
+
+def _summed_in(model: Model, record: Record | None, scan: TableScan, grouped: bool, reason: str) -> tuple[Record, int]:
+    pieces, rows = scan.pieces(grouped=grouped, labelled=record is None), 0
     frozen = _summaries(model, pieces) if record is None else record.frozen
     if record is not None and record.counts is None:
         record = as_statistics(model, record)

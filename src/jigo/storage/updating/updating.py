@@ -23,9 +23,9 @@ from jigo.posterior.record import Batch, Record
 from jigo.statistics.splitting import key_columns, need_for_rows
 from jigo.storage.updating.adding import added, condensed, new_first
 from jigo.storage.updating.rebuilding import bind_record, binder_on, record_of
-from jigo.tables import Keys, is_lazy
+from jigo.tables import is_lazy
 from jigo.tables.in_memory import without_totals
-from jigo.tables.stored import as_data, same_rows, values_in
+from jigo.tables.stored import as_data, gaps_of, same_rows
 
 EARLIER_DRAWS = 512
 
@@ -66,9 +66,7 @@ def _named(model: Model, record: Record, name: str | None, earlier_results: floa
 def _results(model: Model, record: Record) -> float:
     """How many responses are not missing. For a model with none, each row counts."""
     counts = np.ones(record.rows) if record.counts is None else record.counts
-    columns = [record.columns[name] for name in model.responses]
-    given = (x.codes >= 0 if isinstance(x, Keys) else ~np.isnan(values_in(x)) for x in columns)
-    seen = [np.sum(counts @ each) for each in given]
+    seen = [np.sum(counts @ ~gaps_of(record.columns[name])) for name in model.responses]
     return sum(seen) if seen else record.rows
 
 
@@ -108,7 +106,7 @@ def with_rows(bound: BoundModel, record: Record, data: Any, purpose: str) -> Bou
 
         data = all_rows(model, scan_of(model, data, record), f"{purpose} looks at each")
     data = without_totals(data, model.columns, key_columns(model))
-    if reason := need_for_rows(model):
+    if reason := need_for_rows(model) or (bound.imputed and f"{bound.imputed[0]} is unknown in some"):
         if not same_rows(bound.columns, bind_with(binder_on(model, data, record.frozen)).columns, model.responses):
             raise JigoError(f"These are not the fitted rows in their order, which matters since {reason}. Drop rows=.")
         return bound
@@ -135,8 +133,8 @@ def _agree(a: Joint, b: Joint) -> bool:
 
 def earlier_draws(before: BoundModel, graph: DrawGraph, variable: Variable) -> np.ndarray | None:
     """Some of an earlier fit's draws of an unknown, along its axes as they now are. A new label borrows another's."""
-    old = next(each for each in before.joint.unknowns if each.name == variable.name)
-    if not old.value.size or graph.count < EARLIER_DRAWS:
+    old = next((each for each in before.joint.unknowns if each.name == variable.name), None)
+    if old is None or not old.value.size or graph.count < EARLIER_DRAWS:
         return None
     draws = graph.draws(old.value, old.axes)[np.linspace(0, graph.count, EARLIER_DRAWS, False).astype(np.intp)]
     for number, (was, now) in enumerate(zip(old.axes, variable.axes, strict=True), 1):

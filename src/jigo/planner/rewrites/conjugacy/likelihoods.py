@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Bernoulli, Binomial, Categorical, Censored, Exponential, Gamma, Multinomial, Normal, Poisson
+from jigo.distributions import (
+    Bernoulli,
+    Binomial,
+    Categorical,
+    Censored,
+    Exponential,
+    Gamma,
+    Multinomial,
+    Normal,
+    Poisson,
+)
 from jigo.distributions.formulas import log_choose
 from jigo.expr import Axes, Expr, Term
 from jigo.model import Factor, Variable
