@@ -130,7 +130,8 @@ def check(fit: Fit, statistic: Statistic, response: str | None, by: Any, draws: 
     graph = fit.graph.with_at_least(draws)
     chosen = graph.thinned(draws)
     parents = {x: graph.draws(x, x.axes) for x in observation.parents}
-    observed, replicated = [] if censored else [measured(recorded)], []
+    observed = [] if censored else [measured(recorded)]
+    replicated: list[np.ndarray] = []
     for some in np.array_split(chosen, min(len(chosen) * replicate.value.size // BLOCK + 1, len(chosen))):
         given = {x: each[some] for x, each in parents.items()}
         tables = draws_of(replicate, given, len(some), seed.spawn(1)[0], graph.may_compile)

@@ -44,6 +44,8 @@ CHILDREN = {
     (jg.Poisson, INVERSE_RATE): ("k", lambda v, c: jg.Poisson(c / v)),
     (jg.Exponential, RATE): ("t", lambda v, c: jg.Exponential(rate=v / c)),
     (jg.Exponential, INVERSE_RATE): ("t", lambda v, c: jg.Exponential(rate=c / v)),
+    (jg.Censored, RATE): ("t", lambda v, c: jg.Censored(jg.Exponential(rate=v / c), right=jg.column("hit"))),
+    (jg.Censored, INVERSE_RATE): ("t", lambda v, c: jg.Censored(jg.Exponential(rate=c / v), right=jg.column("hit"))),
     (jg.Gamma, RATE): ("t", lambda v, c: jg.Gamma(c, rate=c * v)),
     (jg.Gamma, INVERSE_RATE): ("t", lambda v, c: jg.Gamma(c, scale=c * v)),
     (jg.Normal, RATE): ("t", lambda v, c: jg.Normal(c, precision=c * v)),
