@@ -41,18 +41,22 @@ class Statement:
     @cached_property
     def symbols(self) -> list[Symbol]:
         """Every symbol of its formula or its distribution's parameters."""
-        roots = [value for each in family_tree(self.distribution) for value in each.given.values()]
-        return walk(roots if self.formula is None else [self.formula])
+        return walk(self._roots)
 
     @cached_property
     def predictors(self) -> list[str]:
-        """The columns whose cells it reads. A column's own summary skips its gaps, and does not count."""
-        roots = [value for each in family_tree(self.distribution) for value in each.given.values()]
-        read = walk(
-            roots if self.formula is None else [self.formula],
-            lambda x: () if x.op == "summary" and x.args[0].op == "column" and not x.detail[1] else x.args,
-        )
-        return list(dict.fromkeys(x.detail for x in read if x.op == "column"))
+        """The columns that it reads row by row. A column's own summary skips its gaps, and does not count."""
+
+        def inputs(x: Symbol) -> tuple[Symbol, ...]:
+            is_own_summary = x.op == "summary" and x.args[0].op == "column" and not x.detail[1]
+            return () if is_own_summary or x.op == "per" else x.args
+
+        return list(dict.fromkeys(x.detail for x in walk(self._roots, inputs) if x.op == "column"))
+
+    @property
+    def _roots(self) -> list[Symbol]:
+        parameters = [value for each in family_tree(self.distribution) for value in each.given.values()]
+        return parameters if self.formula is None else [self.formula]
 
     @cached_property
     def unseen(self) -> Statement:
