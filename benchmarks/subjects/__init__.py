@@ -48,6 +48,12 @@ SUBJECTS = {
         post.bayes_factor(post["c"] == 0).curve("c", [0.5, 2])""",
     ),
     "processes": (2000, "rows", "post = fit(steps)"),
+    "recurrences": (
+        2000,
+        "steps",
+        """post = fit(recurrent); post["state"].mean(); post.most_likely_path("state")
+        post.predict({"t": n + np.arange(28), "x": 0})["y"].interval()""",
+    ),
     "predictions": (3000, "new rows", "post = fit(robust, table(500)); new.mean(); new.sd(); new.interval()"),
     "methods": (
         100,

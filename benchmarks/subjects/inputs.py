@@ -49,6 +49,16 @@ def steps(g, y):
     jg.observe(y, jg.Normal(sum(jg.prior(name, each, per=time)[g] for name, each in processes.items()), 1))
 
 
+def recurrent(t, x, y):
+    """Two hidden states, a stock that carries over, and a response that feeds its own future."""
+    time = jg.timeline(t)
+    chain = jg.Process(jg.Bernoulli(0.5), lambda before: jg.Bernoulli(0.1 + 0.8 * before))
+    decay, a = jg.prior("decay", jg.Beta(2, 2)), jg.prior("a", jg.Normal(3, 1))
+    stock = jg.scan(lambda before, now: decay * before + now, 0, x.per(time), along=time)
+    past = 0.1 * jg.lag(y.per(time), along=time, fill=0) + 1e-3 * jg.cumsum(x.per(time), along=time)
+    jg.observe(y, jg.Normal(a + (stock + past + jg.prior("state", chain, per=time))[t], 1))
+
+
 def statements(arm, x, y):
     """Every way to say something in a model."""
     b = jg.prior("b", jg.Normal(0, 2), per=jg.plate("term", ["x", "z"]))
@@ -67,7 +77,7 @@ def table(size, seed=0):
     wins, k = rng.binomial(50, 1 / (1 + np.exp(1.5 - effect))), rng.poisson(np.exp(1 + 0.3 * x + effect))
     arm = np.where(rng.random(size) < 0.5, "A", "B")
     y, trials = 3 + effect + x + noise, np.full(size, 50)
-    return {"g": g, "x": x, "z": z, "y": y, "trials": trials, "wins": wins, "k": k, "arm": arm}
+    return {"g": g, "t": np.arange(size), "x": x, "z": z, "y": y, "trials": trials, "wins": wins, "k": k, "arm": arm}
 
 
 def write_csv(columns, path):

@@ -91,14 +91,18 @@ from .markov import (
 )
 from .model import (
     Model as Model,
+    Process as Process,
     column as column,
+    cumsum as cumsum,
     derived as derived,
     factor as factor,
+    lag as lag,
     model as model,
     observe as observe,
     plate as plate,
     prior as prior,
     rows as rows,
+    scan as scan,
     table as table,
     timeline as timeline,
 )

@@ -90,6 +90,12 @@ class Posterior(Results):
 
         return map_estimate(self.fit)
 
+    def most_likely_path(self, name: str) -> Any:
+        """The likeliest sequence of a discrete `jg.Process`'s states, as an array in label order."""
+        from jigo.queries.paths import most_likely_path
+
+        return most_likely_path(self.fit, name)
+
     def predict(self, data: Any = None, seed: Any = None, plug_in: str | None = None) -> Prediction:
         """The responses on new rows, which need only the predictors. Separate calls have separate noise.
 

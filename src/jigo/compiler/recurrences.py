@@ -19,7 +19,7 @@ from jigo.expr import Axes, Axis, Expr
 from jigo.expr.axis_ops import scattered_axes
 
 # The elements of some nodes, each by its place along the node's axes.
-Elements = dict[tuple[Expr, tuple[int, ...]], Lanes]
+Registers = dict[tuple[Expr, tuple[int, ...]], Lanes]
 
 
 class Loops(Protocol):
@@ -82,7 +82,7 @@ def _key(x: Expr, place: dict[Axis, int]) -> tuple[Expr, tuple[int, ...]]:
 def _in_registers(runs: Sequence[_Run]) -> None:
     loops, memory = runs[0].loops, runs[0].memory
 
-    def loaded(given: Sequence[tuple[Expr, Expr]], at: Place) -> Elements:
+    def loaded(given: Sequence[tuple[Expr, Expr]], at: Place) -> Registers:
         return {_key(x, place): loops.value(arg, {**place, **at}).real for x, arg in given for place in _places(x.axes)}
 
     fixed = [loaded(run.fixed, {}) for run in runs]
@@ -109,7 +109,7 @@ def _in_registers(runs: Sequence[_Run]) -> None:
     memory.count(0, memory.size(runs[0].axis), step, starts)
 
 
-def _element(loops: Loops, x: Expr, place: dict[Axis, int], elements: Elements) -> Lanes:
+def _element(loops: Loops, x: Expr, place: dict[Axis, int], elements: Registers) -> Lanes:
     def of(arg: Expr, at: dict[Axis, int]) -> Lanes:
         return elements[_key(arg, at)]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Distribution, Parameter
+from jigo.distributions.stepwise import Stepwise
 from jigo.engine.batches import Evaluator, Values, in_pieces
 from jigo.expr import Axis, Expr
 from jigo.model import Variable, parameters_of
@@ -23,6 +24,9 @@ def draws_of(
     variable: Variable, parents: Values, count: int, seed: np.random.SeedSequence, may_compile: bool = True
 ) -> np.ndarray:
     """`count` draws, shaped (count, *the axes of its value), one for each draw of its parents."""
+    if isinstance(family := variable.distribution, Stepwise):
+        found = family.draws(variable.axes, parents, count, np.random.Generator(np.random.SFC64(seed)))
+        return ex.align(found, variable.axes, variable.value.axes)
     evaluator = Evaluator(_roots(variable.distribution), count, may_compile)
 
     def piece(number: int, length: int, values: Values) -> list[np.ndarray]:

@@ -150,10 +150,10 @@ def _of_argument(x: Expr, position: int, readers: Readers) -> Readers:
         readers = Readers(ends[0].axes, ends[0].detail, ends[1].detail)
     elif access.across:
         readers = readers.onto(tuple(axis for axis in x.axes if axis not in access.across))
-    return readers.onto(arg.axes, _where_used(x, position))
+    return readers.onto(arg.axes, where_used(x, position))
 
 
-def _where_used(x: Expr, position: int) -> Expr:
+def where_used(x: Expr, position: int) -> Expr:
     """0 where the data keep x from depending on that argument, as a column of dummies does."""
     if x.op in (ops.multiply, ops.weigh) and not x.args[1 - position].unknowns:
         return x.args[1 - position]

@@ -8,6 +8,7 @@ from jigo.model.checks import Checks, no_finite_density
 from jigo.model.constraints import Freed, free_all, scattered_points, support_of, supports_of
 from jigo.model.frame import Frame, Layout
 from jigo.model.labelled import Labelled
+from jigo.model.recurrences import Process, cumsum, lag, scan
 from jigo.model.symbols import ROWS, ROWS as rows, Plate, Symbol
 from jigo.model.tracing import (
     Model,

@@ -12,6 +12,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.distributions import Categorical, Dirichlet, Distribution, GaussianField, Mixture, OrderedLogistic, Parameter
 from jigo.distributions.composite.censored import is_marked
+from jigo.distributions.stepwise import MarkovProcess
 from jigo.errors import JigoError
 from jigo.expr import Axes, Axis, Expr
 from jigo.model.bound import Factor, Joint, Variable, on_rows
@@ -22,6 +23,9 @@ from jigo.model.frame import Frame, Layout
 from jigo.model.gaps import in_binding_order, missing_cells, on_all_rows
 from jigo.model.labelled import Labelled, first_place, is_rows, mixed_plates, per
 from jigo.model.matching import levels_of
+from jigo.model.processes import bound_process
+from jigo.model.recurrences import Process
+from jigo.model.steps import refuse_same_step
 from jigo.model.symbols import Symbol, walk
 from jigo.model.tracing import Model, Statement, family_tree
 from jigo.records import record
@@ -117,7 +121,9 @@ class Binder:
         """A prior or, for an observation, a response that is yet to be seen."""
         plates = tuple(map(self.frame.axis, statement.per)) if statement.kind == "prior" else (self.frame.rows,)
         with _naming(statement):
-            distribution, axes = self._distribution(statement, plates)
+            if statement.kind == "observe":
+                refuse_same_step(statement, self.frame)
+            distribution, axes = self._distribution(statement, plates, self.formulas)
         variable = Variable(statement.name, ex.unknown(statement.name, axes), axes, distribution, statement.ordered)
         self.variables.append(variable)
         if statement.kind == "prior" and (axis := self.outcomes(variable)) and axis.labels != list(range(axis.size)):
@@ -165,6 +171,8 @@ class Binder:
     def outcomes(self, variable: Variable) -> Axis | None:
         """The labels in which a variable is valued, where it is not a number."""
         distribution, frame = variable.distribution, self.frame
+        if isinstance(distribution, MarkovProcess):
+            return distribution.outcomes
         if isinstance(distribution, Categorical):
             return distribution.axis
         if not isinstance(distribution, OrderedLogistic) or distribution.axis is None:
@@ -187,12 +195,17 @@ class Binder:
             )
         return frame.own_axis(name, keys.labels)
 
-    def _distribution(self, statement: Statement, plates: Axes) -> tuple[Distribution, Axes]:
+    def _distribution(self, statement: Statement, plates: Axes, formulas: Formulas) -> tuple[Distribution, Axes]:
         """The distribution on expressions, and the axes of a variable that has it on `plates`."""
         symbolic = statement.distribution
         assert symbolic is not None
+        if isinstance(symbolic, Process):
+            return bound_process(statement, plates, formulas, lambda *given: self._distribution(*given)[0]), plates
         refuse_nested_field(statement)
-        own = {id(each): self._own_axis(statement, each, plates, i) for i, each in enumerate(family_tree(symbolic))}
+        own = {
+            id(each): self._own_axis(statement, each, plates, i, formulas)
+            for i, each in enumerate(family_tree(symbolic))
+        }
         top = own[id(symbolic)]
         for each in family_tree(symbolic):
             _check_outcomes(each, own[id(each)], is_component=each is not symbolic)
@@ -206,7 +219,7 @@ class Binder:
             elif symbol.op == "column" and parameter.rank == 1 and axis:
                 value = self.frame.matrix(symbol.detail, axis)
             else:
-                value = self.formulas.parameter(symbol, batch, event)
+                value = formulas.parameter(symbol, batch, event)
             if any(each not in batch + event for each in value.axes):
                 raise _misplaced(value, Labelled(ex.ZERO, batch + event, statement.name))
             return value.expr
@@ -219,7 +232,9 @@ class Binder:
             return distribution, (*plates[:-1], distribution.state)
         return distribution, batch + ((top, top.twin)[: symbolic.rank] if top else ())
 
-    def _own_axis(self, statement: Statement, family: Distribution, plates: Axes, number: int) -> Axis | None:
+    def _own_axis(
+        self, statement: Statement, family: Distribution, plates: Axes, number: int, formulas: Formulas
+    ) -> Axis | None:
         """The axis along which a family's vector parameters and draws run."""
         vectors = [symbol for parameter, symbol in family.parameters() if parameter.rank]
         rank = 0 if isinstance(family, GaussianField) else family.rank  # a process runs along a plate
@@ -232,7 +247,7 @@ class Binder:
             frame.plain(axis)
             for x in parts
             if not x.is_loose and all(x is not matrix for matrix in matrices)
-            for axis in self.formulas.value(x).axes
+            for axis in formulas.value(x).axes
             if not is_rows(axis) and axis not in plates
         ]
         levels = [levels_of(x)[0] for x in parts if x.is_loose]

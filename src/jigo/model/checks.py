@@ -10,6 +10,7 @@ from jigo import expr as ex
 from jigo.distributions import Censored, Domain, GaussianField, Univariate
 from jigo.distributions.composite.censored import is_marked
 from jigo.distributions.parameters import written
+from jigo.distributions.stepwise import MarkovProcess
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
 from jigo.expr import Expr, Range
@@ -17,8 +18,9 @@ from jigo.model.bound import Factor, Joint, Variable, parameters_of
 from jigo.model.constraints import scattered_points, support_of
 from jigo.model.labelled import first_place, is_rows, labels_of
 from jigo.model.tracing import family_tree
+from jigo.tables import Labels
 
-PROBES, MOST_EDGE_ROWS = 16, 256
+PROBES, MOST_EDGE_ROWS, MOST_STATES_CHECKED = 16, 256, 1000
 
 
 class Checks:
@@ -97,7 +99,11 @@ class Checks:
 
     def _parameters(self, variable: Variable) -> list[Factor]:
         undecided = []
-        for family in family_tree(variable.distribution):
+        families = [variable.distribution]
+        if isinstance(process := variable.distribution, MarkovProcess):
+            self.admit(variable)
+            families = list(process.conditionals(_states_before(variable, process)))
+        for family in (each for root in families for each in family_tree(root)):
             for parameter, value in family.parameters():
                 if not self._stays_in(
                     parameter.domain, value, f"In {variable.name}, {family.family}'s {parameter.name}"
@@ -204,6 +210,15 @@ def check_marks(name: str, family: Censored, value: Expr, rows: ex.Axis) -> None
             f"{name} is {starts[bad][0]:.15g} in row {bad.argmax()}, but up_to is only {ends[bad][0]:.15g}. "
             f"{name} is where each interval starts, and up_to is where it ends."
         )
+
+
+def _states_before(variable: Variable, process: MarkovProcess) -> Expr:
+    """Each of a few states, so that a fault can name its own. Otherwise the process itself, a step earlier."""
+    lower, upper = process.bounds
+    if not (process.discrete and upper - lower < MOST_STATES_CHECKED):
+        return process.earlier(variable.value)
+    labels = process.outcomes.labels if process.outcomes else Labels(range(int(lower), int(upper) + 1))
+    return ex.Axis("the state before", len(labels), labels).positions + lower
 
 
 def conjuncts(condition: Expr) -> Iterator[Expr]:

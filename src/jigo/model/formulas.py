@@ -15,7 +15,10 @@ from jigo.model.choices import as_number, by_outcome, position_by, same_label
 from jigo.model.comparing import compares_labels, holds_by_label, may_match_labels, wants_dates
 from jigo.model.frame import Frame
 from jigo.model.gaps import filled
+from jigo.model.grouping import filled_in, grouped
+from jigo.model.history import with_history
 from jigo.model.labelled import (
+    Grouped,
     Labelled,
     MixedPlates,
     combine,
@@ -27,7 +30,9 @@ from jigo.model.labelled import (
     widest_of,
 )
 from jigo.model.matching import levels_of, plates_for, require_fit
-from jigo.model.symbols import Plate, Symbol, walk
+from jigo.model.steps import lagged, scanned, summed
+from jigo.model.symbols import Plate, Symbol, plates_of, walk
+from jigo.model.timelines import Timeline
 from jigo.tables import Labels
 
 
@@ -38,9 +43,12 @@ class Formulas:
     """
 
     def __init__(self, frame: Frame, named: Callable[[str], Labelled], variables: Sequence[Variable]) -> None:
-        self.frame, self.named, self._variables = frame, named, variables
+        self.frame, self.named, self.variables = frame, named, variables
         self._values: dict[Symbol, Labelled] = {}
         self._being_drawn: set[str] = set()
+        self._scans: dict[Symbol, list[Labelled]] = {}
+        # Where responses are drawn forward, gives one's value on the rows, from its name and each row's step.
+        self.feed: Callable[[str, ex.Expr], ex.Expr] | None = None
         self._matrices = {plate.matrix: plate for plate in frame.model.plates.values() if plate.matrix}
 
     def value(self, root: Symbol, *around: Axes) -> Labelled:
@@ -64,6 +72,20 @@ class Formulas:
             if not set(value.axes) <= {*batch, *event}:
                 raise
             return value
+
+    def within(self, given: dict[Symbol, Labelled], roots: Sequence[Symbol], *more: Variable) -> Formulas:
+        """For some formulas in which these symbols have these values, which may be `more` unknowns."""
+        return StepFormulas(self, given, roots, more)
+
+    def like(self, x: Symbol, other: Labelled) -> Labelled:
+        """A value that stands in for the other: a number, or one of its labels."""
+        if other.outcomes is None:
+            return self.value(x, other.axes)
+        return self._position(Symbol("label", detail=x.detail) if x.op == "number" else x, other.outcomes, x)
+
+    def has_column(self, name: str) -> bool:
+        """Whether the rows give this response."""
+        return name in self.frame.table
 
     def _crossed(self, x: Symbol, around: Sequence[Axes]) -> Labelled:
         return self._loose(x, around, crossed) if operands(x) else self.value(x, *around)
@@ -103,7 +125,8 @@ class Formulas:
         return frame.numbers(name)
 
     def _compared(self, x: Symbol) -> Labelled:
-        column, frame = next((arg for arg in x.args if arg.op == "column"), None), self.frame
+        labelled = [arg for arg in x.args if arg in self._values and self._values[arg].outcomes]
+        column, frame = next((arg for arg in x.args if arg.op == "column" and not labelled), None), self.frame
         if column is None:
             value = self.value_or_label(next((arg for arg in x.args if arg.op != "label"), x.args[0]))
             if value.outcomes is None:
@@ -155,9 +178,10 @@ class Formulas:
                 "Unknowns take arithmetic, comparisons, jg.exp, jg.log, jg.sqrt, jg.logistic and jg.where."
             )
         widest = widest_of(args)
+        axes = ex.in_order(axis for arg in args for axis in (*arg.axes, *arg.expr.axes))  # a step hides its timeline
         with np.errstate(all="ignore"):
-            values = getattr(np, x.detail)(*(ex.array(arg.expr, widest.axes) for arg in args))
-        return Labelled(ex.known(values, widest.axes), widest.axes, widest.name)
+            values = getattr(np, x.detail)(*(ex.array(arg.expr, axes) for arg in args))
+        return Labelled(ex.known(values, axes), widest.axes, widest.name)
 
     def _index(self, x: Symbol) -> Labelled:
         array, keys = self._table(x.args[0]) if levels_of(x.args[0]) else self.value_or_label(x.args[0]), x.args[1:]
@@ -188,9 +212,10 @@ class Formulas:
         if key.op == "label":
             return Labelled(ex.constant(locate(axis, key.detail)))
         if key.op == "per":
-            return self._grouped(key, axis.name, lambda: self._position(key.args[0], axis, within))
-        if any(each.op == "prior" for each in walk([key])):
-            return position_by(replace(self.value_or_label(key), name=repr(key)), axis, self._variables)
+            found = self._grouped(key, axis.name, lambda: (self._position(key.args[0], axis, within), None))
+            return self._filled(key, found, Labelled(ex.ZERO, outcomes=axis))
+        if any(each.op in ("prior", "before", "now", "lag", "cumsum", "scan") for each in walk([key])):
+            return position_by(replace(self.value_or_label(key), name=repr(key)), axis, self.variables)
         if key.op != "column":
             raise JigoError(
                 f"In {within}, {key} is no key column, label or discrete unknown. Add it to the data as a column."
@@ -203,21 +228,45 @@ class Formulas:
                 f"jg.plate({axis.name!r}, {', '.join(plate.columns)}, {key})."
             )
         if self._is_unseen(key.detail):
-            return position_by(self._unseen(key.detail), axis, self._variables)
+            return position_by(self._unseen(key.detail), axis, self.variables)
         return self.frame.codes(key.detail, axis)
 
     def _per(self, x: Symbol) -> Labelled:
-        return self._grouped(x, "", lambda: self.value(x.args[0]))
+        found = self._grouped(x, "", lambda: with_history(self, x) or (self.value(x.args[0]), None))
+        return self._filled(x, found, found.value)
 
-    def _grouped(self, x: Symbol, into: str, per_row: Callable[[], Labelled]) -> Labelled:
-        """`into` names the plate in which a nested key gives positions."""
-        frame, plate = self.frame, x.detail
-        before = frame.earlier.frozen.get((x, into)) if frame.earlier else None
-        columns = [*plate.columns, *(each.detail for each in walk([x]) if each.op == "column")]
-        if before and frame.axis(plate) is before.axes[0] and not all(name in frame.table for name in columns):
+    def _grouped(self, x: Symbol, into: str, per_row: Callable[[], tuple[Labelled, np.ndarray | None]]) -> Grouped:
+        """`into` names the plate in which a nested key gives positions. `per_row` also says which rows count."""
+        frame, plates = self.frame, plates_of(x)
+        before = frame.earlier.grouped.get((x, into)) if frame.earlier else None
+        keys = [name for plate in plates for name in plate.columns]
+        columns = [each.detail for each in walk(x.args[:1]) if each.op == "column"]
+        is_same = before and tuple(map(frame.axis, plates)) == before.value.axes[: len(plates)]
+        if before and is_same and not all(name in frame.table for name in keys + columns):
             return before
-        frame.layout.frozen[x, into] = frame.grouped(per_row(), plate, before)
-        return frame.layout.frozen[x, into]
+        value, counts = per_row()
+        frame.layout.grouped[x, into] = grouped(frame, value, plates, before, counts)
+        return frame.layout.grouped[x, into]
+
+    def _filled(self, x: Symbol, found: Grouped, like: Labelled) -> Labelled:
+        fills = [arg for arg in x.args[1:] if arg.op != "plate"]
+        return filled_in(found, self.like(fills[0], like) if fills else None)
+
+    def _lag(self, x: Symbol) -> Labelled:
+        return lagged(self, x)
+
+    def _cumsum(self, x: Symbol) -> Labelled:
+        return summed(self, x)
+
+    def _scan(self, x: Symbol) -> Labelled:
+        if x.args[0] not in self._scans:
+            self._scans[x.args[0]] = scanned(self, x)
+        return self._scans[x.args[0]][int(x.args[-1].detail)]
+
+    def _before(self, x: Symbol) -> Labelled:
+        raise JigoError(f"{x} belongs to a step, and has no value outside it. Return what you need from the step.")
+
+    _now = _before
 
     def _matmul(self, x: Symbol) -> Labelled:
         left, right = x.args
@@ -260,7 +309,8 @@ class Formulas:
         if not value.axes or any(axis not in value.axes for axis in over):
             raise JigoError(f"{x} has nothing to run over: {x.args[0]} is {per(value.axes)}.")
         result = Labelled(_summarised(x, name, value, over), tuple(a for a in value.axes if a not in over), repr(x))
-        if not any(map(is_rows, result.axes)) and any(map(self._grows, over)):
+        is_by_row = any(is_rows(axis) or isinstance(axis.labels, Timeline) for axis in result.axes)
+        if not is_by_row and any(map(self._grows, over)):
             self.frame.layout.frozen[x] = result
         return result
 
@@ -328,3 +378,38 @@ def _summarised(x: Symbol, name: str, value: Labelled, over: Axes) -> ex.Expr:
         return sign * result
     mean = ex.total(value.expr, *over) / ex.known(count)
     return mean if name == "mean" else ex.sqrt(ex.total((value.expr - mean) ** 2, *over) / ex.known(count))
+
+
+class StepFormulas(Formulas):
+    """The formulas `roots`, in which some symbols have `given` values. What uses none of those is left to `outer`.
+
+    Different plates may meet, since what a step carries is per all of them.
+    """
+
+    def __init__(
+        self, outer: Formulas, given: dict[Symbol, Labelled], roots: Sequence[Symbol], more: Sequence[Variable] = ()
+    ) -> None:
+        super().__init__(outer.frame, outer.named, [*outer.variables, *more])
+        self._outer, self._within = outer, set(given)
+        self._values.update(given)
+        for x in walk(roots):
+            if not self._within.isdisjoint(x.args):
+                self._within.add(x)
+
+    def value_or_label(self, root: Symbol, *around: Axes) -> Labelled:
+        try:
+            return super().value_or_label(root, *around)
+        except MixedPlates:
+            if not operands(root):
+                raise
+            return self._loose(root, around, crossed)
+
+    def _compute(self, x: Symbol) -> Labelled:
+        if x in self._within or operands(x):
+            return super()._compute(x)
+        found = self._outer.value_or_label(x)
+        self.variables = list(dict.fromkeys([*self._outer.variables, *self.variables]))  # it may have named more
+        return found
+
+    def _grows(self, axis: Axis) -> bool:
+        return False  # a summary within a step is taken afresh each time

@@ -12,7 +12,7 @@ from jigo import expr as ex
 from jigo.distributions import Categorical, OrderedLogistic
 from jigo.errors import JigoError, MissingValue
 from jigo.expr import Axis
-from jigo.model.labelled import Labelled, first_place, labels_of, locate, plate_name
+from jigo.model.labelled import Grouped, Labelled, labels_of, locate, plate_name
 from jigo.model.symbols import ROWS, Plate, Symbol
 from jigo.model.timelines import Timeline, TimeStep, extended, timeline_of
 from jigo.model.tracing import Model
@@ -27,8 +27,9 @@ class Layout:
         self.axes: dict[str, Axis] = {}
         # Those whose order is the user's own, so that a list can be matched with them.
         self.ordered: set[Axis] = set()
-        # By symbol, or for a nested key by its symbol and the plate into which it points.
-        self.frozen: dict[Symbol | tuple[Symbol, str], Labelled] = {}
+        self.frozen: dict[Symbol, Labelled] = {}
+        # What each `per` held, by its symbol and, for a nested key, the plate into which it points.
+        self.grouped: dict[tuple[Symbol, str], Grouped] = {}
         # For each response or unknown that is valued in labels, their axis.
         self.outcomes: dict[str, Axis] = {}
         # The labels of each key column, by which new rows are read.
@@ -228,29 +229,6 @@ class Frame:
                 )
             self._read[key] = Labelled(ex.known(values, (self.rows, axis)), (self.rows, axis), name)
         return self._read[key]
-
-    def grouped(self, x: Labelled, plate: Plate, before: Labelled | None) -> Labelled:
-        """x, which is per row and constant within each label of `plate`, per label."""
-        if len(plate.columns) != 1 or self.rows not in x.axes or x.expr.unknowns:
-            raise JigoError(f"{x.name}.per({plate.name}) needs data that is per row, and one key column.")
-        axis, rest = self.axis(plate), x.axes[1:]
-        codes = self.codes(plate.columns[0], axis).expr.detail.astype(np.intp)
-        values = ex.array(x.expr, x.axes)
-        result = np.full((axis.size, *ex.shape_of(rest)), np.nan)
-        result[codes[::-1]] = values[::-1]
-        if before:
-            result[: before.axes[0].size] = ex.array(before.expr, before.axes)
-        if (differs := result[codes] != values).any():
-            (row, *_), place = first_place(differs, x.axes)
-            raise JigoError(
-                f"{x.name} must be constant within each {plate.name}, but{place} it differs from "
-                f"{'the fit or ' * bool(before)}an earlier row of {axis.labels[codes[row]]!r}. "
-                f"Correct that row, or use {x.name} per row."
-            )
-        if np.isnan(result).any():
-            _, place = first_place(np.isnan(result), (axis, *rest))
-            raise JigoError(f"{x.name} has no value{place}, which has no rows. Add a row, or drop the label.")
-        return Labelled(ex.known(result, (axis, *rest)), (axis, *rest), x.name)
 
     def _matrix(self, name: str, missing: bool = False) -> tuple[np.ndarray, Labels | None]:
         return self._once(self.table.matrix, name, missing or name in self.model.responses)

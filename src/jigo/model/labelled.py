@@ -48,6 +48,23 @@ class Labelled:
         return found
 
 
+@record
+class Grouped:
+    """A value for each cell of some plates, which means nothing where the cell is not `filled`."""
+
+    value: Labelled
+    filled: Expr
+
+    def on(self, axes: Axes) -> Grouped:
+        """On the same plates, now that they have more labels at their ends."""
+        value, filled = self.value.expr, self.filled
+        for old, new in zip(self.value.axes, axes, strict=False):
+            if old is not new:
+                value, filled = (ex.take(x, old, ex.minimum(new.positions, old.size - 1)) for x in (value, filled))
+                filled = filled & (new.positions < old.size)
+        return Grouped(replace(self.value, expr=value, axes=(*axes, *self.value.axes[len(axes) :])), filled)
+
+
 def combine(op: Op, args: Sequence[Labelled]) -> Labelled:
     widest = widest_of(args)
     return Labelled(op(*(arg.expr for arg in args)), widest.axes, widest.name)

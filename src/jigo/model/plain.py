@@ -10,6 +10,7 @@ from jigo import distributions
 from jigo.distributions import LKJ, Distribution, GaussianField, deferring_checks
 from jigo.errors import JigoError
 from jigo.expr import Op
+from jigo.model.recurrences import Process
 from jigo.model.symbols import ROWS, Plate, Symbol
 from jigo.model.tracing import Model, Statement
 from jigo.tables import Labels
@@ -24,8 +25,12 @@ FAMILIES: dict[str, Any] = {
     MultivariateNormal NegativeBinomial Normal OrderedLogistic Pareto Poisson StudentT Tallied Truncated Uniform Weibull
     ZeroInflated AR GaussianProcess GaussianRandomWalk ICAR Seasonal ZeroSumNormal
     """.split()  # noqa: SIM905
-}
-FORMS = ("column", "prior", "number", "label", "listed", "array", "index", "plate", "matmul", "summary", "per", "ufunc")
+} | {"Process": Process}
+FORMS = (
+    *("column", "prior", "number", "label", "listed", "array", "index", "plate", "matmul", "summary", "per", "ufunc"),
+    *("lag", "cumsum", "scan", "tuple", "before", "now"),
+)
+ON_A_PLATE = ("plate", "per", "lag", "cumsum", "scan", "now")
 OPS: dict[str, Op | str] = {**Op.named, **{name: name for name in FORMS}}
 UFUNCS = frozenset(name for name, each in vars(np).items() if isinstance(each, np.ufunc))
 SUMMARIES = ("sum", "mean", "sd", "min", "max")
@@ -43,7 +48,7 @@ def plain_model(model: Model) -> dict[str, Any]:
     def detail(x: Symbol) -> Any:
         if x.op == "summary":
             return [x.detail[0], place(x.detail[1])]
-        if x.op in ("plate", "per"):
+        if x.op in ON_A_PLATE:
             return place(x.detail)
         return plain_labels(x.detail) if x.op == "listed" else as_label(x.detail) if x.op == "label" else x.detail
 
@@ -93,7 +98,7 @@ def model_from(plain: dict[str, Any]) -> Model:
     for op, args, detail in plain["symbols"]:
         if op == "summary":
             detail = (_one_of(SUMMARIES, detail[0]), plate(detail[1]))
-        elif op in ("plate", "per"):
+        elif op in ON_A_PLATE:
             detail = plate(detail)
         elif op in ("listed", "ufunc"):
             detail = labels_from(detail) if op == "listed" else _one_of(UFUNCS, detail)

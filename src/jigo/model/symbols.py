@@ -66,7 +66,12 @@ class Symbol(Operand):
     | "plate" | | the plate that an index leaves whole, or None for whichever is there |
     | "matmul" | a, b | |
     | "summary" | x | its name, and the plate along which it is taken, if one was named |
-    | "per" | x | the plate within whose labels x is constant |
+    | "per" | x, a "plate" for each plate but the last, and any fill | the last plate, within which x is constant |
+    | "lag" | x, the fill and the steps | the plate along which it looks back |
+    | "cumsum" | x | likewise |
+    | "scan" | a "tuple" each of befores, starts, results and nows; then which carry it is | likewise |
+    | "before" | | the name of what a step is given from the step before |
+    | "now" | an input of a scan, as one step sees it | the scan's plate |
     | "ufunc" | its arguments, which are data | the NumPy name |
     """
 
@@ -125,9 +130,13 @@ class Symbol(Operand):
             raise JigoError(f"Only a column of the data has .columns, and {self} is not one.")
         return Plate(f"{self.detail}.columns", matrix=self.detail)
 
-    def per(self, key: Symbol | Plate) -> Symbol:
-        """This column at the level of a group, within which it must be constant."""
-        return Symbol("per", [self], as_plate(key))
+    def per(self, key: Symbol | Plate, *keys: Symbol | Plate, fill: Value = None) -> Symbol:
+        """This column for each group or step, within which it must be constant. `fill` serves where there is no row."""
+        *others, last = plates = [as_plate(each) for each in (key, *keys)]
+        if len({plate.name for plate in plates}) < len(plates):
+            raise JigoError(f"{self}.per(…) names one plate twice.")
+        filled = [] if fill is None else [as_symbol(fill)]
+        return Symbol("per", [self, *map(_as_key, others), *filled], last)
 
     def sum(self, over: Symbol | Plate | None = None) -> Symbol:
         return self._summary("sum", over)
@@ -228,6 +237,11 @@ def as_plate(value: Any) -> Plate:
     )
 
 
+def plates_of(x: Symbol) -> list[Plate]:
+    """Those of a "per"."""
+    return [*(arg.detail for arg in x.args[1:] if arg.op == "plate"), x.detail]
+
+
 def _as_key(key: Any) -> Symbol:
     if isinstance(key, Symbol):
         return key
@@ -256,7 +270,7 @@ _STRENGTH = {"+": 1, "-": 1, "*": 2, "/": 2, "@": 2, "**": 3}
 
 def _written(x: Symbol, depth: float, within: float = 0) -> str:
     """The formula as its author would write it, cut off below `depth`. A long sum counts as shallow."""
-    if x.op in ("column", "prior"):
+    if x.op in ("column", "prior", "before"):
         return x.detail
     if x.op in ("number", "label"):
         return f"{x.detail:.12g}" if x.op == "number" else repr(x.detail)
@@ -271,6 +285,10 @@ def _written(x: Symbol, depth: float, within: float = 0) -> str:
         if x.detail is not None:
             items = [f"{label!r}: {item}" for label, item in zip(x.detail, items, strict=False)]
         return ("[{}]" if x.detail is None else "{{{}}}").format(", ".join(items + ["…"] * (len(x.args) > 6)))
+    if x.op == "now":
+        return _written(x.args[0], depth, within)
+    if x.op in ("scan", "tuple"):
+        return f"scan(…, along={x.detail.name})" if x.detail else "(…)"
     if sign := SIGNS.get(x.op):
         strength = _STRENGTH.get(sign, 0.25)
         text = f"{_written(x.args[0], depth - 0.2, strength)} {sign} {_written(x.args[1], depth - 1, strength + 0.5)}"
@@ -278,6 +296,10 @@ def _written(x: Symbol, depth: float, within: float = 0) -> str:
     first, rest = _written(x.args[0], depth - 1, 9), [_written(arg, depth - 1) for arg in x.args]
     if x.op == "index":
         return f"{first}[{', '.join(rest[1:])}]"
-    if x.op in ("summary", "per"):
-        return f"{first}.{x.detail[0]}()" if x.op == "summary" else f"{first}.per({x.detail.name})"
+    if x.op == "summary":
+        return f"{first}.{x.detail[0]}()"
+    if x.op == "per":
+        return f"{first}.per({', '.join(plate.name for plate in plates_of(x))})"
+    if x.op in ("lag", "cumsum"):
+        return f"{x.op}({rest[0]}{f', steps={rest[-1]}' * (x.op == 'lag' and rest[-1] != '1')})"
     return f"-{first}" if x.op is ex.negative else f"{x.detail or x.op}({', '.join(rest)})"

@@ -76,8 +76,11 @@ class DrawGraph:
 
     def on_rows(self, binder: Forward, data: Any, seed: np.random.SeedSequence) -> DrawGraph:
         """With the variables that a model has on new rows."""
-        responses = [each for each in binder.drawn if each.name in binder.frame.model.responses]
-        graph = self.extended(binder.drawn, seed, responses)._with(tables={binder.frame.rows: data})
+        drawn, definitions = binder.in_order()
+        declared, names = {each.value: each for each in binder.drawn}, binder.frame.model.responses
+        responses = [each for each in drawn if each.name in names and each.value in declared]
+        graph = self._with(declared=declared, definitions=definitions, tables={binder.frame.rows: data})
+        graph = graph.extended(drawn, seed, responses)
         for guard in binder.guards:
             graph._refuse_invalid(guard)
         return graph

@@ -12,9 +12,11 @@ from jigo import expr as ex
 from jigo.distributions import GaussianField
 from jigo.errors import JigoError
 from jigo.expr import Axis
-from jigo.model import Binder, BoundModel, Checks, Factor, Frame, Labelled, Statement, Variable
+from jigo.model import Binder, BoundModel, Checks, Factor, Frame, Labelled, Process, Statement, Variable
 from jigo.model.labelled import is_rows
+from jigo.model.processes import continued
 from jigo.model.timelines import Timeline
+from jigo.posterior.feedback import to_be_drawn, untangled
 from jigo.tables.cells import shown
 
 
@@ -30,6 +32,30 @@ class Forward(Binder):
         self.statements = {each.name: each for each in frame.model.statements}
         self.drawn: list[Variable] = []
         self.guards: list[Factor] = []
+        self._fed: dict[str, ex.Expr] = {}
+        self._steps = ex.ZERO
+
+    def draw_forward(self) -> None:
+        """From now on, a response that later steps read is drawn on the rows that do not give it."""
+        self.formulas.feed = self._feed
+
+    def _feed(self, name: str, steps: ex.Expr) -> ex.Expr:
+        """A response's unknown, which its own distribution may need before it is bound."""
+        self._steps = steps
+        if name in self.values:
+            return self.values[name].expr
+        if name not in self._fed:
+            placeholder = to_be_drawn(self.frame, self.statements[name].unseen)
+            self.checks.admit(placeholder)
+            self.variables.append(placeholder)
+            self._fed[name] = placeholder.value
+        return self._fed[name]
+
+    def in_order(self) -> tuple[list[Variable], dict[ex.Expr, ex.Expr]]:
+        """The new variables with no circle among them, and formulas for those that were in one."""
+        while waiting := self._fed.keys() - self.values.keys():
+            self.named(min(waiting))
+        return untangled(self.drawn, list(self._fed.values()), self._steps) if self._fed else (self.drawn, {})
 
     def named(self, name: str) -> Labelled:
         if name not in self.values:
@@ -44,6 +70,13 @@ class Forward(Binder):
     def fresh(self, statement: Statement, old: Variable | None = None) -> Labelled:
         """A process is drawn given its `old` part."""
         variable = self.unknown(statement.unseen)
+        if (fed := self._fed.get(statement.name)) is not None:
+            if fed.axes != variable.value.axes:
+                raise JigoError(f"To be drawn forward, {statement.name} needs parameters per {statement.name}.columns.")
+            variable = replace(variable, value=fed)
+        return self._drawing(variable, old)
+
+    def _drawing(self, variable: Variable, old: Variable | None = None) -> Labelled:
         self.guards += self.checks.future(variable)
         if isinstance(variable.distribution, GaussianField):
             from jigo.posterior.extension import extension
@@ -77,6 +110,9 @@ class Rebinder(Forward):
             return old
         family = statement.distribution
         assert family is not None
+        if isinstance(family, Process) and old.expr.size and (family.proper or changed[0][0] is old.axes[-1]):
+            rest, value = continued(whole := self.unknown(statement), old)
+            return replace(self._drawing(rest), expr=value, axes=whole.axes)
         before, after = changed[-1]
         is_joint = (statement.ordered or family.rank) and before in old.axes[-max(family.rank, 1) :]
         if isinstance(family, GaussianField):

@@ -8,6 +8,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Beta, Dirichlet, Gamma, InverseGamma, MultivariateNormal, Normal, Univariate
+from jigo.distributions.stepwise import HiddenChain, Stepwise
 from jigo.engine import concrete
 from jigo.engine.joint_mode import Unbounded, joint_maximum
 from jigo.errors import JigoError
@@ -86,6 +87,10 @@ def _lone_modes(joint: Joint, rewrite: Rewrite) -> dict[Expr, Expr]:
     declared, modes = {each.value for each in joint.unknowns}, {}
     for variable in rewrite.recovered:
         if variable.value in declared - parents and not variable.parents and not variable.ordered:
+            if isinstance(variable.distribution, Stepwise):
+                if isinstance(variable.distribution, HiddenChain):
+                    modes[variable.value] = variable.distribution.likeliest()
+                continue
             family = concrete(variable.distribution, {}, variable.batch)
             _refuse_spike(variable, {})
             if isinstance(family, Univariate | Dirichlet):
@@ -101,6 +106,8 @@ def _lone_modes(joint: Joint, rewrite: Rewrite) -> dict[Expr, Expr]:
 
 def _refuse_spike(variable: Variable, point: ex.Values) -> None:
     """A conditional such as Beta(½, 20) is infinite at an end."""
+    if isinstance(variable.distribution, Stepwise):
+        return
     family = concrete(variable.distribution, point, variable.batch)
     with np.errstate(all="ignore"):
         if isinstance(family, Univariate) and not family.discrete:
@@ -153,6 +160,8 @@ def _collapsed(joint: Joint, rewrite: Rewrite, point: dict[Expr, np.ndarray]) ->
 
 
 def _centre(variable: Variable, point: ex.Values) -> np.ndarray | None:
+    if isinstance(variable.distribution, Stepwise):
+        return None
     family = concrete(variable.distribution, point, variable.batch)
     with np.errstate(all="ignore"):
         if isinstance(family, MultivariateNormal):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jigo import expr as ex
 from jigo.model import ROWS, Model, Statement, Symbol, family_tree
+from jigo.model.symbols import plates_of
 from jigo.reasoning.network import ANY, SAME, Link, Names, Network, NetworkNode, Pick
 
 ROW = ROWS.name
@@ -93,9 +94,16 @@ class _Reader:
         both = _joined([_Reading((), links), *keys])
         return _Reading(_rows_first([*plates, *both.plates]), both.links)
 
-    def _per(self, x: Symbol, column: _Reading) -> _Reading:
-        plates = (x.detail.name, *(plate for plate in column.plates if plate != ROW))
-        return _Reading(plates, self._across(column.links, [ROW]))
+    def _per(self, x: Symbol, column: _Reading, *others: _Reading) -> _Reading:
+        plates = (*(plate.name for plate in plates_of(x)), *(plate for plate in column.plates if plate != ROW))
+        return _Reading(plates, self._across(column.links, [ROW]) + _joined(others).links)
+
+    def _scan(self, x: Symbol, *parts: _Reading) -> _Reading:
+        """A step reads earlier steps, and what it carries may mix any of its plates."""
+        plates, links = _joined([*parts, _Reading((x.detail.name,))])
+        return _Reading(plates, self._across(links, plates if x.op == "scan" else [x.detail.name]))
+
+    _lag = _cumsum = _scan
 
     def _matmul(self, x: Symbol, a: _Reading, b: _Reading) -> _Reading:
         left, right = ([plate for plate in each.plates if plate != ROW] for each in (a, b))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from jigo import expr as ex
+from jigo.distributions import Multinomial
 from jigo.engine.batches import Values, values_of
 from jigo.engine.faults import Repair
 from jigo.engine.modes.initial_points import prior_draws
@@ -60,7 +61,7 @@ def likely_draws(
     One draw alone may be so far out that sweeps would never bring it back.
     """
     for each in joint.unknowns:
-        if each.distribution.discrete and each.distribution.rank:
+        if isinstance(each.distribution, Multinomial):
             raise JigoError(
                 f"{each.name} is a vector of counts with a fixed sum, which no step here can move. "
                 "Write it as a Binomial for each count in turn, out of what the earlier ones leave."

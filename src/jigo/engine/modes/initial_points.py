@@ -6,13 +6,14 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Beta, Dirichlet, Flat, Gamma, InverseGamma, Weibull
+from jigo.distributions.anywhere import Anywhere
+from jigo.distributions.stepwise import Stepwise
 from jigo.engine.compiled import Compiled
 from jigo.engine.recovery import concrete
 from jigo.expr import Expr
 from jigo.model import Joint, no_finite_density, scattered_points
 from jigo.planner import group_effects
 from jigo.planner.coordinates.centring import location_and_scale
-from jigo.planner.rewrites.enumeration.step import Anywhere
 from jigo.samplers import NoStartingPoint
 from jigo.samplers.nuts.chain import Chain
 from jigo.samplers.nuts.initial_points import scatter
@@ -43,7 +44,10 @@ def prior_draws(joint: Joint, count: int, random: np.random.Generator) -> dict[E
             continue
         with np.errstate(all="ignore"):
             shape = (count, *ex.shape_of(variable.batch))
-            draws = concrete(variable.distribution, values, variable.batch).draw(random, shape)
+            if isinstance(family := variable.distribution, Stepwise):
+                draws = family.draws(variable.axes, values, count, random)
+            else:
+                draws = concrete(family, values, variable.batch).draw(random, shape)
         values[x] = ex.align(np.sort(draws, axis=-1) if variable.ordered else draws, variable.axes, x.axes)
     return values
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Bernoulli, Categorical, Tallied, Univariate, numerical
+from jigo.distributions.stepwise import HiddenChain
 from jigo.expr import Axes, Axis, Expr
 from jigo.limits import MEMORY_BLOCK
 from jigo.model import Variable, parameters_of
@@ -117,6 +119,8 @@ def _finite_ancestors(unknowns: Collection[Expr], graph: DrawGraph) -> dict[Expr
 
     def parents(x: Expr) -> Sequence[Expr]:
         variable = graph.variable(x) if x in graph.sources else None
+        if variable and isinstance(chain := variable.distribution, HiddenChain):
+            variable = replace(variable, distribution=chain.marginal())  # since `_places` allows only one step of it
         if variable and variable.distribution.discrete and not variable.distribution.rank:
             lower, upper = map(ex.as_expr, variable.distribution.support())
             is_fixed = not (lower.unknowns or upper.unknowns) and x.size

@@ -12,6 +12,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Bernoulli, Categorical, Distribution, numerical
+from jigo.distributions.vector.multivariate import Multivariate
 from jigo.engine import concrete
 from jigo.errors import JigoError
 from jigo.model import Labelled
@@ -129,7 +130,7 @@ class Marginals:
         variable = graph.variable(x) if x in graph.sources else None
         if (
             variable
-            and variable.distribution.rank
+            and isinstance(variable.distribution, Multivariate)
             and not graph.is_sparse(x)
             and not variable.parents
             and variable.axes == axes

@@ -15,6 +15,7 @@ from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Factor, Joint, Variable
 from jigo.model.bound import restricted
+from jigo.model.history import lagged_responses
 from jigo.numerics.estimate import Estimate
 from jigo.planner import listed
 from jigo.posterior.arguments import require_count
@@ -170,6 +171,11 @@ def check_options(bound: BoundModel, by: Any, refits: int | None) -> Keys | None
 def _require_rows(joint: Joint, fit: Fit) -> None:
     if free := [each.name for each in joint.factors if not each.is_guard]:
         raise JigoError(f"No row can be left out of the factor {listed(free)}. Write the likelihood with jg.observe.")
+    if lagged := lagged_responses(fit.bound.model):
+        raise JigoError(
+            f"No row of {listed(lagged)} can be left out, since later rows use it as a predictor. Fit the earlier "
+            "rows, and score the later ones with post.log_predictive(later), or compare models by their evidence."
+        )
     if not any(each.axes[0].size for each in joint.observations):
         raise JigoError("There is nothing to leave out, since no response was observed. Fit the model to some rows.")
     if fit.graph.is_approximate:

@@ -61,6 +61,7 @@ class Prediction(Results):
     ) -> None:
         self._fit, self._data, self._plugged, bound = fit, data, plugged, fit.bound
         self._binder = binder = Rebinder(bound, data, plugged)
+        binder.draw_forward()
         per_row = [name for name, each in bound.reported.items() if any(map(is_rows, each.axes))]
         names = list(dict.fromkeys([*bound.model.responses, *per_row]))
         _refuse_informed_gaps(binder.frame)

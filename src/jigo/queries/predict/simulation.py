@@ -11,6 +11,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.distributions import Censored, GaussianField, Univariate
 from jigo.distributions.composite.censored import is_marked
+from jigo.distributions.stepwise import MarkovProcess
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
 from jigo.expr import Axis
@@ -144,6 +145,7 @@ class _Simulator(Forward):
     def __init__(self, frame: Frame, given: Mapping[str, Any]) -> None:
         super().__init__(frame)
         self.formulas, self.given = _OnSimulatedResponses(frame, self.named, self.variables), given
+        self.draw_forward()
 
     def prior(self, statement: Statement) -> Labelled:
         name, family = statement.name, statement.distribution
@@ -160,7 +162,7 @@ class _Simulator(Forward):
             axes = self.labelled(variable).axes
             return Labelled(ex.known(arranged(self.given[name], axes, name), axes), axes, name)
         value = ex.known(arranged(self.given[name], variable.axes, name), variable.axes)
-        assert isinstance(variable.distribution, Univariate | Multivariate)
+        assert isinstance(variable.distribution, Univariate | Multivariate | MarkovProcess)
         inside = ex.as_expr(variable.distribution.contains(value))
         if not inside.unknowns and not ex.decided(inside):
             place = first_place(ex.array(inside) == 0, inside.axes)[1]
@@ -177,8 +179,11 @@ class _OnSimulatedResponses(Formulas):
     def _unseen(self, name: str) -> Labelled:
         return self.named(name)
 
+    def has_column(self, name: str) -> bool:
+        return False
+
     def _summary(self, x: Symbol) -> Labelled:
         of_responses = {y.detail for y in ex.walk([x]) if y.op == "column"} & {*self.frame.model.responses}
         for name in (each for each in of_responses if each not in self.frame.table):
             raise JigoError(f"{x} needs real values of {name}. Add that column to the data, or write a number.")
-        return Formulas(self.frame, self.named, self._variables).value(x) if of_responses else super()._summary(x)
+        return Formulas(self.frame, self.named, self.variables).value(x) if of_responses else super()._summary(x)

@@ -6,20 +6,22 @@ The terms of that sum are z's exact conditional, from which it is recovered.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.display import Maths
-from jigo.distributions import Tallied, Univariate
-from jigo.distributions.parameters import BOUND, Given, Parameter
-from jigo.expr import Axis, Expr, Value
+from jigo.distributions import Tallied
+from jigo.distributions.stepwise import MarkovProcess
+from jigo.expr import Axis, Expr
 from jigo.model import Factor, Joint, Variable, supports_of
-from jigo.planner.rewrite import Declined, Note, Rewrite, has_unsolved_child, listed
+from jigo.planner.rewrite import Declined, Note, Rewrite, listed
+from jigo.planner.rewrites.enumeration.forward import sum_chain
 from jigo.planner.rewrites.enumeration.outcomes import Outcomes
 from jigo.planner.rewrites.enumeration.summed import Summed
+from jigo.planner.rewrites.enumeration.terms import by_element, opened, support_only, term_of
 from jigo.planner.split import links
 from jigo.records import record
 
@@ -28,23 +30,6 @@ STEP = "Sum out"
 MOST_TERMS, MOST_COMBINATIONS = 3 * 10**7, 1 << 14
 # A sum that a solver must redo at every evaluation may have this many terms, or this many times those before it.
 MOST_TERMS_EACH_TIME, MOST_GROWTH = 250_000, 64
-
-
-class Anywhere(Univariate):
-    """What remains of a prior whose density went into a sum: its support."""
-
-    PARAMETERS = (Parameter("lower", BOUND), Parameter("upper", BOUND))
-    lower, upper = Given(), Given()
-
-    def support(self) -> tuple[Value, Value]:
-        return self.lower, self.upper
-
-    def log_density(self, x: Value) -> Value:
-        return 0 * x  # still a term of each element
-
-
-class AnyWhole(Anywhere):
-    discrete = True
 
 
 @record
@@ -66,13 +51,18 @@ def sum_out(joint: Joint) -> Rewrite:
         if not each.distribution.rank and (outcomes := Outcomes.between(*map(float, supports[each.value][:2])))
     }
     pending = [each.value for each in reversed(discrete)]
+    chains = {each.value for each in discrete if isinstance(each.distribution, MarkovProcess)}
     result, sums = Rewrite(joint), []
     while pending:
         sizes = _table_sizes(result.joint, finite)
         # A plate goes first, since summing over a number that its labels share would tie them together.
-        v = min(pending, key=lambda x: (not x.axes, sizes.get(x, 0)))
+        # A chain ties its steps together too, so it is the last of the plates.
+        v = min(pending, key=lambda x: (not x.axes, x in chains, sizes.get(x, 0)))
         pending.remove(v)
         try:
+            if v in chains:
+                result = result.then(sum_chain(result.joint, v, finite))
+                continue
             found = _summed(result.joint, v, finite, sizes.get(v, 0))
         except Declined as reason:
             result = result.then(Rewrite(result.joint, [reason.note(STEP, v)]))
@@ -106,9 +96,9 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
             "not_finite", "it is a vector of counts" if variable.distribution.rank else "it has no end of outcomes"
         )
     children, outcomes = joint.children(variable), finite[v]
-    heirs = {each: _support_only(each, v, finite) for each in joint.unknowns if each in children}
-    prior, *others = (_term(each, joint) for each in (variable, *children))
-    others = [part for each in others for part in _opened(each, v)]
+    heirs = {each: support_only(each, v, finite) for each in joint.unknowns if each in children}
+    prior, *others = (term_of(each, joint) for each in (variable, *children))
+    others = [part for each in others for part in opened(each, v)]
     terms = [prior, *(each for each in others if v in each.parents)]
     apart = [each for each in others if v not in each.parents]
 
@@ -125,7 +115,7 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
     values = outcomes.combination(axis.positions, v.axes) if tied else outcomes.along(axis)
     logs = ex.ZERO
     for term, at, x in zip(terms, places, ex.at_outcomes([t.log_density for t in terms], {v: values}), strict=True):
-        logs += ex.total(x, *term.axes[::-1]) if tied else _by_element(x, term, v, at, axis)
+        logs += ex.total(x, *term.axes[::-1]) if tied else by_element(x, term, v, at, axis)
     # Outside a guard or a support other terms may be NaN, and their gradients too.
     logs = ex.where(logs > -np.inf, logs, -np.inf)
     _require_little_work(logs, terms, finite)
@@ -141,57 +131,6 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
         return _Elimination(smaller, replace(variable, distribution=family))
     code = ex.unknown(variable.name)
     return _Elimination(smaller, Variable(variable.name, code, (), family), outcomes.combination(code, v.axes))
-
-
-def _term(each: Variable | Factor, joint: Joint) -> Factor:
-    if isinstance(each, Variable) and each in joint.unknowns and each.distribution.discrete:
-        family = each.distribution
-        assert isinstance(family, Univariate)
-        if any(end.unknowns or end.axes for end in map(ex.as_expr, family.support())):
-            inside = ex.as_expr(family.contains(each.value))
-            return Factor(each.name, ex.where(inside, family.log_density(each.value), -np.inf), each.axes)
-    return each.term()
-
-
-def _opened(term: Factor, v: Expr) -> Iterator[Factor]:
-    """A term that seems to tie v's elements together, as the parts of which it is only the sum."""
-    stack = [(ex.ONE, term.log_density, term.axes)]
-    while stack:
-        weight, x, axes = stack.pop()
-        is_tied = v in x.unknowns and ex.place_read(x, v) is None
-        if is_tied and x.op in (ex.add, ex.subtract, ex.negative):
-            stack += [(weight, arg, axes) for arg in x.args[:-1]]
-            stack.append((weight if x.op is ex.add else -weight, x.args[-1], axes))
-        elif is_tied and x.op is ex.multiply and not all(v in arg.unknowns for arg in x.args):
-            outer, inner = sorted(x.args, key=lambda arg: v in arg.unknowns)
-            stack.append((weight * outer, inner, axes))
-        elif is_tied and x.op is ex.TOTAL and x.detail not in axes:
-            stack.append((weight, x.args[0], (*axes, x.detail)))
-        else:
-            yield term if isinstance(term, Summed) and x is term.log_density else Factor(term.name, weight * x, axes)
-
-
-def _support_only(child: Variable, v: Expr, finite: Mapping[Expr, Outcomes]) -> Variable:
-    if found := finite.get(child.value):
-        lower, upper = ex.constant(found.lower), ex.constant(found.lower + found.count - 1)
-        return replace(child, distribution=AnyWhole.unchecked(lower=lower, upper=upper))
-    lower, upper = map(ex.as_expr, child.distribution.support())
-    if v in lower.unknowns | upper.unknowns:
-        raise Declined("decides_support", f"it decides which values {child.name} can take")
-    if child.distribution.discrete or child.distribution.rank or child.ordered:
-        raise has_unsolved_child(child)
-    return replace(child, distribution=Anywhere.unchecked(lower=lower, upper=upper))
-
-
-def _by_element(x: Expr, term: Factor, v: Expr, places: Sequence[Expr] | None, outcome: Axis) -> Expr:
-    """A term's sum for each element of v and each outcome."""
-    own = tuple(axis.positions for axis in v.axes)
-    if places is None or tuple(places) == own:
-        return ex.placed(x, term.axes, v.axes, own)
-    if len(places) == 1 and places[0].axes and v.axes[0] not in term.axes:  # so that it is still seen to be by label
-        rest = (axis for axis in term.axes if axis not in places[0].axes)
-        return ex.scatter(ex.total(x, *rest), v.axes[0], places[0], (*v.axes, outcome))
-    return ex.placed(x, (*term.axes, outcome), (*v.axes, outcome), (*places, outcome.positions))
 
 
 def _require_room(terms: Sequence[Factor], v: Expr, count: int, beside: int) -> None:
