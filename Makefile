@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-long lint
+.PHONY: demo test test-long test-arm test-windows test-oldest lint docs
 
 demo: .venv/installed
 	$(BIN)/jigo fit examples/stores.py examples/stores.csv --seed 1
@@ -11,6 +11,13 @@ test: lint
 
 test-long: .venv/installed
 	$(BIN)/pytest -n 2 -m long
+
+test-arm test-windows test-oldest:
+	platforms/$(@:test-%=%).sh
+
+docs: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[test,docs]"
+	$(BIN)/mkdocs build --strict
 
 lint: .venv/installed
 	$(BIN)/ruff check .

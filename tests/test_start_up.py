@@ -14,7 +14,7 @@ import jigo as jg
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "start_up.py"))
 PROCESSES, EXACT, script = (BENCHMARK[name] for name in ("PROCESSES", "EXACT", "script"))
 NEVER = {
-    *("duckdb", "pyarrow", "pandas", "narwhals", "psutil", "rich", "matplotlib", "networkx"),
+    *("duckdb", "pyarrow", "pandas", "narwhals", "psutil", "wcwidth", "matplotlib", "networkx"),
     *("scipy.integrate", "scipy.linalg", "scipy.optimize", "scipy.stats", "numba.np.linalg"),
     *("jigo.reasoning", "jigo.queries.large_sample", "jigo.queries.loo", "jigo.queries.evidence"),
 }

@@ -12,6 +12,11 @@ import lazy_loader
 __version__ = "0.1.0"
 _imported, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
+if not (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf"):
+    from jigo.console import spell_out
+
+    spell_out(sys.stdout)
+
 
 def __getattr__(name: str) -> object:
     # Imports make many objects and no garbage, which would set off a collection of the whole heap for nothing.

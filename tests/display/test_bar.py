@@ -42,3 +42,9 @@ def test_a_short_wait_is_silent(monkeypatch):
 
 def test_a_pipe_is_silent(monkeypatch):
     assert written(monkeypatch, io.StringIO(), [2, 3]) == ""
+
+
+def test_a_log_gets_a_line_now_and_then(monkeypatch, caplog):
+    caplog.set_level("INFO", "jigo")
+    assert written(monkeypatch, Terminal(), [0.5, 2, 3, 12.5]) == ""
+    assert caplog.messages == ["sampling, 25%, after 2 s", "sampling, 25%, after 12 s"]

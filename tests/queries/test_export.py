@@ -39,7 +39,7 @@ def test_arviz_keeps_labels_and_agrees_on_diagnostics(post):
     tree = post.to_arviz()
     b = tree.posterior["b"]
     assert b.dims == ("chain", "draw", "day", "shop")
-    assert np.array_equal(b.sel(day=DAYS[0], shop="東京"), post["b"][DAYS[0], "東京"].draws)
+    assert np.array_equal(b.sel(day="2024-01-01", shop="東京"), post["b"][DAYS[0], "東京"].draws)
     assert tree.observed_data["y"].to_series().to_dict() == {0: 200, 2: 100}
     assert tree.sample_stats["diverging"].shape == b.shape[:2]
     assert float(arviz_stats.ess(tree)["mu"]) == pytest.approx(post.summary("mu").to_dict()["ess_bulk"][0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -227,11 +228,14 @@ class Posterior(Results):
 
         return _unpickled, (contents_of(self.result),)
 
-    def to_arviz(self) -> Any:
-        """An xarray.DataTree in ArviZ's layout."""
-        from jigo.queries.to_arviz import data_tree
+    def to_arviz(self, groups: Collection[str] | None = None, rows: Any = None) -> Any:
+        """An xarray.DataTree in ArviZ's layout, with these `groups`: by default, all that the fit has.
 
-        return data_tree(self.fit)
+        `rows` is the fitted table, if only statistics were kept.
+        """
+        from jigo.queries.to_arviz import chains_tree, data_tree
+
+        return data_tree(self.fit, groups, rows) if isinstance(self.result, Fit) else chains_tree(self.result)
 
     def _marginals(self, name: str) -> Marginals:
         if name in self.model.responses and name not in self.fit.bound.reported:
@@ -272,12 +276,6 @@ class ChainPosterior(Posterior):
         from jigo.queries.explain.explanation import explain_chains
 
         return explain_chains(self.result)
-
-    def to_arviz(self) -> Any:
-        """An xarray.DataTree in ArviZ's layout."""
-        from jigo.queries.to_arviz import chains_tree
-
-        return chains_tree(self.result)
 
     def _marginals(self, name: str) -> Marginals:
         for variable in self.result.joint.unknowns:

@@ -91,6 +91,7 @@ SHOWING = {
     **TABLE,
     "--report": _flag("FILE.html", "also write a page with plots"),
     "--explain": _switch("add how the answer was reached"),
+    "--progress": _switch("write the progress of a long fit as lines, for a log"),
 }
 OUTPUT = {**SHOWING, "--save": _flag("FILE.jigo", "also save the fit, for show, update and predict")}
 
@@ -195,6 +196,7 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
     ),
     "predict": ("Predict new rows from a saved fit", "stores.jigo today.csv", {**SAVED, **FILE, **PROB, **SEED}, TABLE),
     "show": ("Show a saved fit", "stores.jigo --explain", SAVED, SHOWING),
+    "warm": ("Compile the samplers now, so that the first fit is quick", "", {}, {}),
     "derive": (
         "Derive a probability from a graph, step by step",
         "'theta -> D; theta, x -> y' y --given x D",

@@ -20,9 +20,19 @@ Options = dict[str, Any]
 def run(options: Options, told: list[str]) -> None:
     """`told` gathers the warnings, which the JSON repeats."""
     command = options.pop("command")
+    if command == "warm":
+        from jigo.cli.warm import warm
+
+        warm()
+        return
     if command == "derive":
         _derive(**options)
         return
+    if options.pop("progress", False):
+        import logging
+
+        logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
+        logging.getLogger("jigo").setLevel(logging.INFO)
     output = {name: options.pop(name, None) for name in ("json", "csv", "report", "save", "explain")}
     _check_paths(output, [options.get(name) for name in ("data", "past", "model")], options.get("saved"))
     prob = options.pop("prob", 0.95) if command in ("fit", "predict") else 0.95

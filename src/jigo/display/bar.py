@@ -1,4 +1,4 @@
-"""A progress bar that appears only when a wait is long and someone is watching."""
+"""Progress, when a wait is long: a bar if someone is watching, and lines in the log "jigo" if that is at INFO."""
 
 import shutil
 import sys
@@ -11,6 +11,7 @@ from jigo.display.text import visible
 
 _FIRST_DRAW_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
+_LOG_SECONDS = 10.0
 _BAR_CELLS = 24
 
 
@@ -30,6 +31,7 @@ class _Bar:
     def __init__(self) -> None:
         self._stream = sys.stderr
         self._due = monotonic() + _FIRST_DRAW_SECONDS
+        self._started, self._log_due = monotonic(), self._due
         self._cells = 0
         self._lock = threading.Lock()
 
@@ -37,9 +39,11 @@ class _Bar:
         if monotonic() < self._due:
             return
         with self._lock:
-            if monotonic() < self._due or not self._is_watched():
+            if (now := monotonic()) < self._due:
                 return
-            self._due = monotonic() + _REDRAW_SECONDS
+            self._due = now + _REDRAW_SECONDS
+            if self._is_logged(phase, done, total, now) or not self._is_watched():
+                return
             line = visible(phase)
             if total > 0:
                 share = min(done / total, 1)
@@ -54,6 +58,15 @@ class _Bar:
             self._due = float("inf")
             if self._cells:
                 print(f"\r{' ' * self._cells}\r", end="", file=self._stream, flush=True)
+
+    def _is_logged(self, phase: str, done: int, total: int, now: float) -> bool:
+        import logging
+
+        if (log := logging.getLogger("jigo")).isEnabledFor(logging.INFO) and now >= self._log_due:
+            self._log_due = now + _LOG_SECONDS
+            share = f", {min(done / total, 1):.0%}" if total > 0 else ""
+            log.info("%s%s, after %.0f s", visible(phase), share, now - self._started)
+        return log.isEnabledFor(logging.INFO)
 
     def _is_watched(self) -> bool:
         in_notebook = type(self._stream).__module__.startswith("ipykernel.")

@@ -21,13 +21,13 @@ def escaped(text: str) -> str:
 
 
 def width(text: str) -> int:
-    """The number of terminal cells that the text takes."""
+    """The number of terminal cells that some `visible` text takes."""
     if text.isascii() or _NARROW.fullmatch(text):
         return len(text)
 
-    from rich.cells import cell_len
+    from wcwidth import wcswidth
 
-    return cell_len(text)
+    return wcswidth(text)
 
 
 def shortened(text: str, longest: int) -> str:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Mapping
-from types import ModuleType
 from typing import Any
 
-from jigo.errors import JigoError
+from jigo.extras import optional_import
 from jigo.posterior.arguments import require_choice
 from jigo.posterior.by_label import label_text
 
@@ -29,10 +27,3 @@ def data_frame(columns: Mapping[str, Any], backend: str) -> Any:
     if len({type(label) for label in labels} - {type(None)}) > 1 or any(isinstance(label, tuple) for label in labels):
         columns = {**columns, "label": [None if label is None else label_text(label) for label in labels]}
     return library.DataFrame(columns) if backend == "polars" else library.table(columns)
-
-
-def optional_import(name: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError:
-        raise JigoError(f"This needs {name}, which is not installed. Run: pip install {name}") from None

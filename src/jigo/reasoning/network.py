@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
 from jigo.errors import JigoError
+from jigo.extras import optional_import
 
 MOST_NODES = 20_000
 MOST_EDGES = 200_000
@@ -63,8 +64,7 @@ class Network:
     def __init__(self, nodes: Sequence[NetworkNode], labels: Mapping[str, Collection] | None = None) -> None:
         check_size(len(nodes), sum(len(node.links) for node in nodes))
 
-        import networkx as nx
-
+        nx = optional_import("networkx", "graphs")
         self.labels = labels or {}
         self.nodes = {node.name: node for node in nodes}
         if (twice := repeated(node.name for node in nodes)) is not None:

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# The portable tests on 64-bit Windows Python, under Wine. Arguments replace them.
+source "$(dirname "$0")/common.sh"
+WINDOWS=$PWD/.venv-windows
+
+debian wine wine wine64
+foreign_python "$WINDOWS" win-64
+foreign_wheels "$WINDOWS/Lib/site-packages" x86_64-pc-windows-msvc
+rm -f "$WINDOWS/DLLs/_wmi.pyd"  # Wine lacks what it calls, and Python does without it
+
+export WINEPREFIX=$WINDOWS/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml=" WINEPATH="Z:$WINDOWS/Library/bin"
+[ -d "$WINEPREFIX" ] || wine winecfg -v win10
+# Python under Wine needs pipes for its standard streams.
+true | PYTHONPATH="Z:$PWD/src" NUMBA_CACHE_DIR="Z:$WINDOWS/numba" \
+  wine "$WINDOWS/python.exe" -m pytest -p no:cacheprovider -rs "${@:-${PORTABLE[@]}}" 2>&1 | cat
