@@ -8,7 +8,9 @@ foreign_python "$WINDOWS" win-64
 foreign_wheels "$WINDOWS/Lib/site-packages" x86_64-pc-windows-msvc
 rm -f "$WINDOWS/DLLs/_wmi.pyd"  # Wine lacks what it calls, and Python does without it
 
-export WINEPREFIX=$WINDOWS/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml=" WINEPATH="Z:$WINDOWS/Library/bin"
+export WINEPREFIX=$WINDOWS/wine WINEDEBUG=-all WINEPATH="Z:$WINDOWS/Library/bin"
+# Microsoft's own C runtime, which comes with that Python, and no dialogue for .NET, a browser or a crash.
+export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe="
 [ -d "$WINEPREFIX" ] || wine winecfg -v win10
 # Python under Wine needs pipes for its standard streams.
 true | PYTHONPATH="Z:$PWD/src" NUMBA_CACHE_DIR="Z:$WINDOWS/numba" \

@@ -119,6 +119,6 @@ SUBJECTS = {
         f"""jigo("rates t.csv {COLUMNS} --by g --save f.jigo"); jigo("show f.jigo --json"); jigo("predict f.jigo t.csv")
         jigo("update f.jigo more.csv"); jigo("counts t.csv --events k"); jigo("means t.csv --value y --by arm")
         jigo("abtest t.csv --arm arm --control A {COLUMNS}"); jigo("regress 'y ~ x' t.csv"); jigo("fit m.py t.csv")
-        jigo("derive 'a -> b' a --given b")""",
+        jigo("derive 'a -> b' a --given b"); jigo("warm")""",
     ),
 }

@@ -49,7 +49,8 @@ def test_each_group(post):
 
 def test_arviz_scores_compares_and_plots(post):
     fits = {"line": post, "level": jg.fit(level, ROWS, seed=1)}
-    data, is_old = {name: each.to_arviz() for name, each in fits.items()}, az.__version__.startswith("0.")
+    is_old = az.__version__.startswith("0.")
+    data = {name: az.from_datatree(each.to_arviz()) if is_old else each.to_arviz() for name, each in fits.items()}
     found = az.loo(data["line"])
     assert (found.elpd_loo if is_old else found.elpd) == approx(float(post.loo()), abs=0.15)
     assert az.compare(data).index[0] == "line"
