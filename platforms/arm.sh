@@ -14,4 +14,4 @@ exec qemu-aarch64 -cpu neoverse-n1 -L "$ARM/aarch64-conda-linux-gnu/sysroot" -E 
   -0 "$ARM/bin/emulated" "$ARM/bin/python$PYTHON_VERSION" "\$@"
 SCRIPT
 chmod +x "$ARM/bin/emulated"
-PYTHONPATH=$PWD/src NUMBA_CACHE_DIR=$ARM/numba "$ARM/bin/emulated" -m pytest -p no:cacheprovider -rs "${@:-${PORTABLE[@]}}"
+"$ARM/bin/emulated" -m pytest -p no:cacheprovider -rs "${@:-${PORTABLE[@]}}"

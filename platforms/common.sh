@@ -2,6 +2,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+unset PYTHONPATH
 TOOLS=$PWD/.venv-tools
 PYTHON_VERSION=3.12
 # The compiler, the special functions, and one job of each kind.
@@ -27,8 +28,8 @@ foreign_python() {
   micromamba create --yes --quiet --prefix "$1" --platform "$2" --channel conda-forge "python=$PYTHON_VERSION" "${@:3}"
 }
 
-# foreign_wheels FOLDER UV_PLATFORM: jigo's dependencies and pytest, as wheels for that platform.
+# foreign_wheels FOLDER UV_PLATFORM: jigo as it stands, its dependencies and pytest, as wheels for that platform.
 foreign_wheels() {
   "$TOOLS/bin/uv" pip install --quiet --python "$TOOLS/bin/python" --target "$1" --python-platform "$2" \
-    --python-version "$PYTHON_VERSION" --only-binary :all: --requirements pyproject.toml --extra pandas pytest mpmath xlsxwriter
+    --python-version "$PYTHON_VERSION" --reinstall-package jigo ".[graphs,pandas]" pytest mpmath xlsxwriter
 }

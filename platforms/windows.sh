@@ -12,6 +12,7 @@ export WINEPREFIX=$WINDOWS/wine WINEDEBUG=-all WINEPATH="Z:$WINDOWS/Library/bin"
 # Microsoft's own C runtime, which comes with that Python, and no dialogue for .NET, a browser or a crash.
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe="
 [ -d "$WINEPREFIX" ] || wine winecfg -v win10
+# Wine 8 lacks bcryptprimitives.dll, which the reader of workbooks needs.
+[ -f "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" ] || export PYTEST_ADDOPTS='-k "not xlsx"'
 # Python under Wine needs pipes for its standard streams.
-true | PYTHONPATH="Z:$PWD/src" NUMBA_CACHE_DIR="Z:$WINDOWS/numba" \
-  wine "$WINDOWS/python.exe" -m pytest -p no:cacheprovider -rs "${@:-${PORTABLE[@]}}" 2>&1 | cat
+true | wine "$WINDOWS/python.exe" -m pytest -p no:cacheprovider -rs "${@:-${PORTABLE[@]}}" 2>&1 | cat

@@ -1,5 +1,7 @@
 """A damaged, shared or unwritable cache never changes an answer."""
 
+import sys
+
 import pytest
 
 from jigo.compiler import cache
@@ -15,7 +17,7 @@ def test_a_kernel_is_compiled_once_into_a_private_folder(folder):
     assert cache.object_file("graph", lambda: b"first") == b"first"
     assert cache.object_file("graph", lambda: b"second") == b"first"
     assert cache.object_file("another graph", lambda: b"second") == b"second"
-    assert folder.stat().st_mode & 0o777 == 0o700
+    assert sys.platform == "win32" or folder.stat().st_mode & 0o777 == 0o700
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-1], lambda b: b"", lambda b: b[:-1] + b"?"])
@@ -36,6 +38,7 @@ def test_a_file_under_another_name_is_not_used(folder):
     assert cache.object_file("graph", lambda: b"second") == b"second"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has access lists in place of modes")
 def test_a_folder_that_others_can_write_is_neither_read_nor_written(folder):
     cache.object_file("graph", lambda: b"first")
     folder.chmod(0o777)
