@@ -5,9 +5,26 @@ import io
 import unicodedata
 
 _SPELT = {
-    "−": "-", "–": "-", "×": "x", "·": "*", "±": "+/-", "≈": "~", "≤": "<=", "≥": ">=", "→": "->", "←": "<-",
-    "′": "'", "∣": "|", "⊥": "_||_", "⋮": ":", "Σ": "sum", "∑": "sum", "∫": "integral", "∝": "proportional to",
-    "λ": "lambda", "Λ": "Lambda",  # which Unicode spells "lamda"
+    "−": "-",
+    "–": "-",
+    "×": "x",
+    "·": "*",
+    "±": "+/-",
+    "≈": "~",
+    "≤": "<=",
+    "≥": ">=",
+    "→": "->",
+    "←": "<-",
+    "′": "'",
+    "∣": "|",
+    "⊥": "_||_",
+    "⋮": ":",
+    "Σ": "sum",
+    "∑": "sum",
+    "∫": "integral",
+    "∝": "proportional to",
+    "λ": "lambda",
+    "Λ": "Lambda",  # which Unicode spells "lamda"
     **dict(zip("▁▂▃▄▅▆▇█", "_.:-=+*#", strict=True)),
 }
 

@@ -99,3 +99,16 @@ def test_groups_that_would_take_much_memory_wait_to_be_asked_for():
     with pytest.warns(jg.JigoWarning, match="groups="):
         tree = jg.fit(level, {"y": np.arange(100_000) % 4}).to_arviz()
     assert set(tree.children) == {"posterior", "prior", "observed_data"}
+
+
+def test_missing_predictors_and_censored_rows():
+    @jg.model
+    def churn(x, months, active):
+        jg.observe(x, jg.Normal(0, 1))
+        jg.observe(months, jg.Censored(jg.Exponential(rate=jg.exp(jg.prior("b", jg.Normal(0, 1)) * x)), right=active))
+
+    post = jg.fit(churn, {"x": [1, None, -1], "months": [0.5, 2, 3], "active": [False, False, True]}, seed=1)
+    tree, rate = post.to_arviz(), np.exp(-post["b"].draws)
+    assert tree.posterior["x"].coords["row_missing_x"].values.tolist() == [1]
+    assert tree.log_likelihood["months"][..., 2].values == approx(-3 * rate)
+    assert stats.kstest((tree.posterior_predictive["months"][..., 2].values * rate).ravel(), "expon").pvalue > 0.001

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
+from jigo.distributions import Censored
 from jigo.errors import JigoError, JigoWarning
 from jigo.expr import Axes
 from jigo.extras import optional_import
@@ -28,8 +29,8 @@ from jigo.storage.updating.updating import with_rows
 from jigo.tables import Keys
 from jigo.tables.stored import Matrix
 
-# Each variable's values, and its coordinates by dimension.
-Group = dict[str, tuple[np.ndarray, Mapping[str, Any]]]
+Array = tuple[np.ndarray, Mapping[str, Any]]  # values, and their coordinates by dimension
+Dataset = dict[str, Array]
 
 GROUPS = (
     *("posterior", "sample_stats", "prior", "observed_data", "constant_data"),
@@ -67,22 +68,25 @@ def _affordable(fit: Fit, bound: BoundModel) -> list[str]:
 class _Export:
     def __init__(self, fit: Fit, bound: BoundModel) -> None:
         self.fit, self.bound, self.observations = fit, bound, bound.joint.observations
-        self.replicates = [replace(each, value=ex.unknown(each.name, each.axes)) for each in self.observations]
+        self.replicates = [_replicate(each) for each in self.observations]
         self._prior: DrawGraph | None = None
 
-    def makers(self) -> dict[str, Callable[[], Group]]:
+    def makers(self) -> dict[str, Callable[[], Dataset]]:
         fit, graph = self.fit, self.fit.graph
         return {
             "posterior": lambda: {
-                name: (Quantity(marginals_of(fit, name)).draws, _counts(graph) | self._coordinates(value.axes))
+                name: (
+                    Quantity(marginals_of(fit, name)).draws,
+                    _counts(graph) | self._coordinates(value.axes, name, True),
+                )
                 for name, value in fit.bound.reported.items()
             },
             "sample_stats": lambda: {
                 name: (x, _counts(graph)) for part in fit.parts for name, x in part.statistics().items()
             },
-            "prior": lambda: {each.name: self._drawn(each, self.prior()) for each in self.bound.joint.unknowns},
+            "prior": lambda: {each.name: self._drawn(each, self.prior(), True) for each in self.bound.joint.unknowns},
             "observed_data": lambda: {
-                each.name: (self._named(each, ex.array(each.value, each.axes)), self._coordinates(each.axes, each))
+                each.name: (self._named(each, ex.array(each.value, each.axes)), self._coordinates(each.axes, each.name))
                 for each in self.observations
             },
             "constant_data": self._predictors,
@@ -98,21 +102,21 @@ class _Export:
         self._prior = self._prior or DrawGraph((), seed, (1, PRIOR_DRAWS)).extended([*unknowns, *self.replicates], seed)
         return self._prior
 
-    def _replicated(self, graph: DrawGraph) -> Group:
+    def _replicated(self, graph: DrawGraph) -> Dataset:
         return {each.name: self._drawn(each, graph) for each in self.replicates}
 
-    def _drawn(self, variable: Variable, graph: DrawGraph) -> tuple[np.ndarray, Mapping[str, Any]]:
+    def _drawn(self, variable: Variable, graph: DrawGraph, is_unknown: bool = False) -> Array:
         draws = graph.draws(variable.value, variable.axes)
         draws = self._named(variable, draws.reshape(*graph.shape, *draws.shape[1:]))
-        return draws, _counts(graph) | self._coordinates(variable.axes, variable)
+        return draws, _counts(graph) | self._coordinates(variable.axes, variable.name, is_unknown)
 
-    def _log_likelihood(self, observation: Variable) -> tuple[np.ndarray, Mapping[str, Any]]:
+    def _log_likelihood(self, observation: Variable) -> Array:
         graph, term = self.fit.graph, observation.term()
         logs = graph.draws(term.log_density, term.axes)
-        return logs.reshape(*graph.shape, *logs.shape[1:]), _counts(graph) | self._coordinates(term.axes, observation)
+        return logs.reshape(*graph.shape, *logs.shape[1:]), _counts(graph) | self._coordinates(term.axes, term.name)
 
-    def _predictors(self) -> Group:
-        found: Group = {}
+    def _predictors(self) -> Dataset:
+        found: Dataset = {}
         for name, column in self.bound.columns.items():
             if isinstance(column, Keys):
                 values, across = _storable([*column.labels, *[None] * bool((column.codes < 0).any())])[column.codes], {}
@@ -128,14 +132,21 @@ class _Export:
         outcomes = self.bound.layout.outcomes.get(variable.name)
         return _storable(list(outcomes.labels))[values.astype(np.intp)] if outcomes else values
 
-    def _coordinates(self, axes: Axes, variable: Variable | None = None) -> dict[str, Any]:
-        """A response with gaps has rows of its own."""
-        own = f"_{variable.name}" if variable and self.bound.missing.get(variable.name) else ""
+    def _coordinates(self, axes: Axes, name: str, is_unknown: bool = False) -> dict[str, Any]:
+        """A response with gaps has rows of its own, and so have the gaps of a predictor."""
+        own = f"{'_missing' * is_unknown}_{name}" if self.bound.missing.get(name) or name in self.bound.imputed else ""
         names = (axis.name.replace("′", "_2") + own * (axis.name == "row") for axis in axes)
-        return {self._dimension(name): labels_of(axis) for name, axis in zip(names, axes, strict=True)}
+        return {self._dimension(dim): labels_of(axis) for dim, axis in zip(names, axes, strict=True)}
 
     def _dimension(self, name: str) -> str:
         return f"{name}_dim" if name in {*self.bound.reported, *self.bound.model.responses, *_COUNTS} else name
+
+
+def _replicate(observation: Variable) -> Variable:
+    """Where the data mark the censored rows, the model cannot censor others, and gives true values."""
+    family = observation.distribution
+    family = family.base if isinstance(family, Censored) and family.is_marked else family
+    return replace(observation, value=ex.unknown(observation.name, observation.axes), distribution=family)
 
 
 def _counts(graph: DrawGraph) -> dict[str, Any]:
@@ -143,7 +154,7 @@ def _counts(graph: DrawGraph) -> dict[str, Any]:
 
 
 def chains_tree(fit: ChainFit) -> Any:
-    def numbered(name: str, draws: np.ndarray) -> tuple[np.ndarray, Mapping[str, Any]]:
+    def numbered(name: str, draws: np.ndarray) -> Array:
         dims = [*_COUNTS, *(f"{name}_dim_{i}" for i in range(draws.ndim - 2))]
         return draws.astype(float), dict(zip(dims, map(range, draws.shape), strict=True))
 
@@ -164,7 +175,7 @@ def _storable(labels: list) -> np.ndarray:
     return np.array(["" if each is None else label_text(each) for each in labels], object)
 
 
-def _tree(groups: Mapping[str, Group], attributes: Mapping[str, str]) -> Any:
+def _tree(groups: Mapping[str, Dataset], attributes: Mapping[str, str]) -> Any:
     xarray = optional_import("xarray", "arviz")
 
     def safe(name: str) -> str:
@@ -176,7 +187,7 @@ def _tree(groups: Mapping[str, Group], attributes: Mapping[str, str]) -> Any:
         coordinates = {safe(dim): _storable(list(labels)) for dim, labels in at.items()}
         return xarray.DataArray(np.array(values), coordinates, list(coordinates))
 
-    def dataset(group: Group) -> Any:
+    def dataset(group: Dataset) -> Any:
         dims = {dim for _, at in group.values() for dim in at}  # which no variable may be named after
         arrays = {safe(name + "_" * (name in dims)): array(*each) for name, each in group.items()}
         return xarray.Dataset(arrays, attrs=attributes)
