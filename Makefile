@@ -17,7 +17,8 @@ test-arm test-windows test-oldest:
 
 docs: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[test,docs]"
-	$(BIN)/mkdocs build --strict
+	$(BIN)/python website/stage.py
+	$(BIN)/zensical build --clean --strict --config-file website/mkdocs.yml
 
 lint: .venv/installed
 	$(BIN)/ruff check .

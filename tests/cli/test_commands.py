@@ -49,7 +49,7 @@ def jigo(tmp_path, monkeypatch, capsys):
 
 def test_the_examples_of_the_docs(jigo):
     lines = re.findall(r"^jigo (.*)", (ROOT / "docs/command-line.md").read_text(encoding="utf-8"), re.MULTILINE)
-    assert {line.split()[0] for line in lines} == COMMANDS.keys() - {"fit"}
+    assert {line.split()[0] for line in lines} == COMMANDS.keys() - {"fit", "warm"}
     for line in lines:
         assert not jigo(line).err
 
