@@ -82,9 +82,9 @@ def floating_point_steps(density, with_gradient):
 def row(name, method):
     post = jg.fit(getattr(models, name), columns(name, *sys.argv[1:]), seed=1, method=method)
     sampled = sampled_in(post.fit.parts)
-    chains, density = sampled.chains, sampled.chains.density
-    evaluations = getattr(chains, "_steps", None) and chains._steps[1]
-    kernel = evaluations._heights_kernel if evaluations else chains.compiled.kernel
+    chains, density = sampled.chains, sampled.chains.compiled.density
+    evaluations = getattr(chains, "evaluations", None)
+    kernel = evaluations._kernel_without_gradient if evaluations else chains.compiled.kernel
     points = sampled.transitions.position[0, :96]
     seconds = quickest(lambda: kernel.each(points.reshape(-1, kernel.dimension))) / len(points)
     rows, steps = floating_point_steps(density, with_gradient=not evaluations)

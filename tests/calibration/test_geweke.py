@@ -17,8 +17,10 @@ import jigo as jg
 from jigo import expr as ex
 from jigo.engine import sampled_in
 from jigo.engine.gibbs.alternating import AlternatingChains
-from jigo.engine.kernel_chains import KernelChains
 from jigo.engine.parts import SampledPart
+from jigo.engine.solvers.independence import IndependenceChains
+from jigo.engine.solvers.nuts import KernelChains
+from jigo.engine.solvers.tempering import TemperedChains
 from jigo.model import Joint
 from jigo.planner.coordinates import positions_of
 from jigo.posterior.draw_graph import DrawGraph
@@ -87,22 +89,29 @@ def noise_at(proposal, positions):
 
 def place(chains, values):
     """Stand each warmed-up chain at its own values of the unknowns."""
-    if isinstance(chains, KernelChains):
-        assert chains._warp is None
+    if isinstance(chains, TemperedChains):
+        # The other levels keep their own states, which are independent of this one.
+        whole, sampler = chains._whole, chains.sampler
+        positions = whole.positions(values)
+        positions += whole.is_discrete * np.random.default_rng(0).random(positions.shape)
+        sampler.states[:, -1] = sampler._moved(positions, 1.0, 0)
+        return
+    if isinstance(chains, KernelChains | IndependenceChains):
+        assert getattr(chains, "_warp", None) is None
         positions = chains.compiled.positions(values)
-        if getattr(chains, "_steps", None):
-            pairs = chains._steps[0]
+        if isinstance(chains, IndependenceChains):
+            pairs = chains.sampler
             noise = noise_at(pairs.proposal, positions)
             for end, sign in enumerate([1, -1]):
                 points, log_q = pairs.proposal.place(sign * noise)
                 heights = chains.compiled.log_densities(points)
                 pairs._pairs[:, end] = np.column_stack([points, heights, heights - log_q])
-        elif isinstance(chains._sampler, Nuts):
-            for chain, position in zip(chains._sampler.chains, positions, strict=True):
+        elif isinstance(chains.sampler, Nuts):
+            for chain, position in zip(chains.sampler.chains, positions, strict=True):
                 assert np.isfinite(chain.move_to(position))
         else:
             heights = chains.compiled.log_densities(positions)
-            for walker, position, height in zip(chains._sampler.walkers, positions, heights, strict=True):
+            for walker, position, height in zip(chains.sampler.walkers, positions, heights, strict=True):
                 walker.position, walker.log_density = position.copy(), height
         return
     is_mixed, density = isinstance(chains, AlternatingChains), chains._density

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import expit
 
 import jigo as jg
 from jigo.diagnostics import mcse_mean
-from jigo.engine import sampled_in
 
 X = np.linspace(-1, 1, 30)
 SQUARES = {"x": X, "y": 4 + X + 0.05 * np.cos(np.arange(30) * 2.0), "caught": 14}
@@ -19,15 +19,16 @@ def squares(x, y, caught):
     jg.observe(caught, jg.Binomial(jg.prior("fish", jg.Poisson(20)), logit=b))
 
 
-def test_a_minor_mode_gets_its_weight_beside_a_count():
-    post = jg.fit(squares, SQUARES, seed=1)
+@pytest.mark.parametrize("chains", [1, 4])
+def test_a_minor_mode_gets_its_weight_beside_a_count(chains):
+    post = jg.fit(squares, SQUARES, seed=1, chains=chains)
     is_negative = (post["a"].draws < 0).astype(float)
     # The likelihood is even in a, so the odds of a = −2 against 2 are the prior's.
     assert abs(is_negative.mean() - expit(-16 / 4.5)) < 4.5 * mcse_mean(is_negative)
-    assert "mode_jumps" in post.explain().codes
+    assert "tempering" in post.explain().codes
 
 
-@pytest.mark.parametrize("options", [{"method": "gibbs"}, {"chains": 1}])
+@pytest.mark.parametrize("options", [{"method": "gibbs"}, {"method": "nuts", "chains": 1}])
 def test_chains_that_cannot_reach_a_mode_are_refused(options):
     with pytest.raises(jg.ConvergenceError, match="mode") as refusal:
         jg.fit(squares, SQUARES, seed=1, **options)
@@ -42,17 +43,13 @@ def sizes(y):
     jg.observe(y, jg.Normal(mu[z], 1))
 
 
-@pytest.mark.parametrize("chains", [1, 4])
-def test_label_switching_is_named_with_row_labels(chains):
-    with pytest.raises(jg.ConvergenceError, match=r"in mu\b.*ordered=True") as refusal:
-        jg.fit(sizes, {"y": np.r_[X - 5, X + 5]}, seed=1, method="gibbs", chains=chains)
-    assert refusal.value.code == "label_switching"
-
-
-def test_the_search_ends_once_labels_are_seen_to_switch():
-    with pytest.raises(jg.ConvergenceError) as error:
-        jg.fit(sizes, {"y": np.r_[X - 5, X + 5]}, seed=1)
-    assert sampled_in(error.value.posterior.fit.parts).survey.search.starts == 32
+@pytest.mark.parametrize("options", [{"method": "gibbs"}, {"method": "gibbs", "chains": 1}, {}])
+def test_components_with_row_labels_are_relabelled(options):
+    post = jg.fit(sizes, {"y": np.r_[X + 5, X[:10] - 5]}, seed=1, **options)
+    assert "relabelled" in post.explain().codes
+    assert post["mu"].mean() == pytest.approx([X[:10].mean() - 5, 5], abs=0.05)
+    assert post["w"].mean() == pytest.approx([11 / 42, 31 / 42], abs=0.015)
+    assert post["z"].mean() == pytest.approx([1] * 30 + [0] * 10, abs=1e-3)
 
 
 @pytest.mark.parametrize("method", ["auto", "gibbs"])
@@ -85,5 +82,7 @@ def test_a_minor_mode_in_a_count_is_not_dropped():
         n = jg.prior("n", jg.Poisson(500))  # 495 or, with a chance of 5%, 555
         jg.observe(y, jg.Normal((n - 525) * (n - 525), 1 + jg.prior("s", jg.HalfNormal(1))))
 
-    with pytest.raises(jg.ConvergenceError, match="separate modes"):
-        jg.fit(offset, {"y": 900 + X}, seed=1)
+    is_high = 1.0 * (jg.fit(offset, {"y": 900 + X}, seed=1)["n"].draws > 525)
+    assert abs(is_high.mean() - expit(np.diff(stats.poisson.logpmf([495, 555], 500))[0])) < 4.5 * mcse_mean(is_high)
+    with pytest.raises(jg.ConvergenceError):
+        jg.fit(offset, {"y": 900 + X}, seed=1, method="gibbs")

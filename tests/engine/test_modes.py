@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import jigo as jg
 from jigo.engine import sampled_in
-from jigo.engine.modes.weighing import mode_of
 
 FORCED = ["nuts", "metropolis"]
 
@@ -41,18 +40,20 @@ def islands():
     jg.factor("tie", 1e-6 * x[0] * x[1] * x[2])  # too weak to matter, but it rules out an exact answer
 
 
+@pytest.mark.parametrize(("size", "code"), [(3, "tempering"), (13, "warp_u")])
 @pytest.mark.parametrize("chains", [1, 4])
-def test_modes_of_unequal_mass_and_width_are_weighted(chains):
-    post = jg.fit(blobs([0.15, 0.6, 0.25], [-10, 0, 12], [1, 0.5, 2]), {}, seed=1, chains=chains)
+def test_modes_of_unequal_mass_and_width_are_weighted(chains, size, code):
+    post = jg.fit(
+        blobs([0.15, 0.6, 0.25], [-10, 0, 12], [1, 0.5, 2] if size == 3 else [1, 0.5, 1], size),
+        {},
+        seed=1,
+        chains=chains,
+    )
     x = post["x0"].draws
     assert_share(x < -4, 0.15)
     assert_share(x > 4, 0.25)
     assert x[np.abs(x) < 4].std() == pytest.approx(0.5, rel=0.15)
-    assert {"several_modes", "warp_u"} <= set(post.explain().codes)
-
-    sampled = sampled_in(post.fit.parts)
-    assert len(sampled.survey.modes) == 3
-    assert_share(mode_of(sampled.survey.modes, sampled.survey.compiled.positions(sampled.values)) == 0, 0.6)
+    assert {"several_modes", code} <= set(post.explain().codes)
 
 
 def test_more_modes_than_chains():
@@ -101,23 +102,24 @@ def test_a_peak_of_negligible_mass_traps_no_chain(method, weight):
     assert_share(x > 16, stats.norm.sf(1))
 
 
-def test_chains_that_find_modes_by_themselves_are_regrouped(monkeypatch):
-    monkeypatch.setattr("jigo.engine.survey.is_log_concave", lambda density: True)
-    monkeypatch.setattr("jigo.engine.planned_chains.matched", lambda *_: None)  # its proposal would trust that proof
+def test_modes_that_were_not_searched_for_are_found_all_the_same(monkeypatch):
+    monkeypatch.setattr("jigo.engine.modes.search.has_valley", lambda *given: np.zeros(len(given[-1]), bool))
     post = jg.fit(blobs([0.3, 0.7], [-5, 5], [0.5, 0.5]), {}, seed=1, chains=16)
-    assert "new_modes" in post.explain().codes
+    assert {"one_mode", "tempering"} <= set(post.explain().codes)
     assert_share(post["x0"].draws < 0, 0.3)
 
 
-def test_too_many_modes_are_refused():
+def test_a_thousand_modes_are_tempered_or_else_refused():
     @jg.model
     def m(y):
         b = jg.prior("b", jg.Normal(0, jg.prior("s", jg.HalfNormal(2))), per=jg.rows)
         jg.observe(y, jg.Normal(b * b, 0.1))
 
     with pytest.raises(jg.ConvergenceError) as refusal:
-        jg.fit(m, {"y": np.full(10, 4.0)}, seed=1)
+        jg.fit(m, {"y": np.full(10, 4.0)}, seed=1, method="nuts")
     assert refusal.value.code == "too_many_modes"
+    b = jg.fit(m, {"y": np.full(10, 4.0)}, seed=1)["b"].draws
+    assert_share((b[..., :3] > 0).all(-1), 1 / 8)
 
 
 def two_clusters():
@@ -138,20 +140,51 @@ def mixture(ordered, known_rest):
 
 @pytest.mark.parametrize("known_rest", [False, True])  # True leaves two dimensions, for quadrature to try first
 @pytest.mark.parametrize("method", ["auto", *FORCED])
-def test_label_switching_is_named(method, known_rest):
-    with pytest.raises(jg.ConvergenceError, match=r"in mu\b.*ordered=True") as refusal:
-        jg.fit(mixture(False, known_rest), two_clusters(), method=method, seed=1)
-    assert refusal.value.code == "label_switching"
-    mu = jg.fit(mixture(True, known_rest), two_clusters(), method=method, seed=1)["mu"]
-    assert mu.mean() == pytest.approx([-2, 3], abs=0.5)
+def test_exchangeable_components_are_put_in_order(method, known_rest):
+    post, declared = (
+        jg.fit(mixture(each, known_rest), two_clusters(), method=method, seed=1) for each in (False, True)
+    )
+    assert "relabelled" in post.explain().codes and "relabelled" not in declared.explain().codes
+    assert post["mu"].mean() == pytest.approx([-2, 3], abs=0.5)
+    assert post["mu"].mean() == pytest.approx(declared["mu"].mean(), abs=0.04)
 
 
-def test_label_switching_between_scalars_is_named():
+def test_exchangeable_scalars_are_put_in_order_and_keep_their_evidence():
     @jg.model
     def m(y):
-        sd = jg.prior("sd", jg.HalfNormal(2))
-        jg.observe(y, jg.Mixture([0.5, 0.5], [jg.Normal(jg.prior(name, jg.Normal(0, 5)), sd) for name in "ab"]))
+        jg.observe(y, jg.Mixture([0.5, 0.5], [jg.Normal(jg.prior(name, jg.Normal(0, 5)), 1) for name in "ab"]))
 
-    with pytest.raises(jg.ConvergenceError, match="in a and b") as refusal:
-        jg.fit(m, two_clusters(), seed=1, chains=1)
-    assert refusal.value.code == "label_switching"
+    y, line = two_clusters()["y"], np.linspace(-4, 5, 181)
+    near = stats.norm.pdf(y, line[:, None])
+    logs = np.log((near[:, None] + near) / 2).sum(2) + np.add.outer(*[stats.norm.logpdf(line, 0, 5)] * 2)
+    post = jg.fit(m, {"y": y}, seed=1)
+    assert "relabelled" in post.explain().codes and (post["a"].draws < post["b"].draws).all()
+    assert float(post.log_evidence()) == pytest.approx(special.logsumexp(logs) + 2 * np.log(0.05), abs=0.02)
+
+
+def test_components_that_differ_in_their_prior_keep_both_orders():
+    @jg.model
+    def m(y):
+        mu = jg.prior("mu", jg.Normal(0, 5), per=jg.plate("component", 2))
+        w, sd = jg.prior("w", jg.Beta(3, 2)), jg.prior("sd", jg.HalfNormal(2))
+        jg.observe(y, jg.Mixture([w, 1 - w], [jg.Normal(mu[0], sd), jg.Normal(mu[1], sd)]))
+
+    y = np.r_[np.linspace(-6, -5, 10), np.linspace(5, 6, 30)]
+    post = jg.fit(m, {"y": y}, seed=1)
+    assert "relabelled" not in post.explain().codes
+    assert_share(post["mu"].draws[..., 0] < 0, special.expit(special.betaln(13, 32) - special.betaln(33, 12)))
+
+
+def test_components_that_are_vectors_are_put_in_order():
+    @jg.model
+    def topics(counts):
+        topic = jg.plate("topic", 2)
+        words = jg.prior("words", jg.Dirichlet(1), per=(topic, counts.columns))
+        z = jg.prior("z", jg.Categorical(jg.prior("w", jg.Dirichlet(1), per=topic)), per=jg.rows)
+        jg.observe(counts, jg.Multinomial(30, words[z]))
+
+    counts = np.array([[8, 20, 2]] * 10 + [[8, 2, 20]] * 10) + np.array([[1, 0, -1], [-1, 0, 1]] * 10)
+    post = jg.fit(topics, {"counts": counts}, seed=1)
+    assert "relabelled" in post.explain().codes
+    words = post["words"].mean()
+    assert words[words[:, 1].argsort()] == pytest.approx(np.array([[81, 21, 201], [81, 201, 21]]) / 303, abs=0.005)

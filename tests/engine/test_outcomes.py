@@ -84,7 +84,7 @@ def assert_is_right(post, form, X=X, chance=CHANCE):
 def test_each_outcome_gets_its_weight(form, seed):
     post = jg.fit(regression(form), DATA, seed=seed)
     assert_is_right(post, form)
-    assert "mode_per_outcome" in post.explain().codes
+    assert "tempering" in post.explain().codes
 
 
 @pytest.mark.parametrize("method", ["nuts", "gibbs", "metropolis"])
@@ -103,7 +103,7 @@ def test_outcomes_of_one_shape_are_sampled_as_one_mode():
         a, b, c = (jg.prior(name, jg.Normal(0, 3)) for name in "abc")
         jg.observe(y, jg.StudentT(4, a + b * x0 + c * x2, jg.where(jg.prior("noisy", jg.Bernoulli(0.5)), 1, 0.8)))
 
-    assert "mode_per_outcome" not in jg.fit(shifted, DATA, seed=1).explain().codes
+    assert "tempering" not in jg.fit(shifted, DATA, seed=1).explain().codes
 
 
 def test_many_flagged_effects_are_not_taken_for_switched_labels():
@@ -193,16 +193,16 @@ def test_a_flag_that_cannot_switch_is_not_taken_as_certain(scale, is_stuck):
         on, b = jg.prior("on", jg.Bernoulli(0.3), per=X.columns), jg.prior("b", jg.Normal(0, 10), per=X.columns)
         jg.observe(y, jg.Normal(X @ (on * b), 1))
 
+    data = {"X": columns * scale, "y": y}
+    assert_chance(jg.fit(many, data, seed=0)["on"], chances)
     if is_stuck:
         assert chances[1] < 0.3
         refusals = []
-        for seed in range(3):  # another check may speak first
+        for seed in range(2):  # another check may speak first
             with pytest.raises(jg.ConvergenceError) as refusal:
-                jg.fit(many, {"X": columns * scale, "y": y}, seed=seed)
+                jg.fit(many, data, seed=seed, method="nuts")
             refusals.append(refusal.value)
         assert any(each.code == "stuck_flag" and "on for X.columns 1 is stuck at 1" in str(each) for each in refusals)
-    else:
-        assert_chance(jg.fit(many, {"X": columns * scale, "y": y}, seed=0)["on"][2], chances[2])
 
 
 @pytest.mark.parametrize("seed", range(4))

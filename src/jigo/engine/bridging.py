@@ -11,9 +11,9 @@ from jigo.compiler import Kernel
 from jigo.diagnostics import mcse_mean
 from jigo.engine.discrete.coordinates import given_the_discrete
 from jigo.engine.evaluations import Evaluations
-from jigo.engine.kernel_chains import KernelChains
-from jigo.engine.planned_chains import PlannedChains
 from jigo.engine.retry import Chains, Sampled
+from jigo.engine.solvers.independence import IndependenceChains
+from jigo.engine.solvers.nuts import KernelChains
 from jigo.errors import JigoError
 from jigo.numerics.bridge import Batched, bridge
 from jigo.numerics.dequantising import Dequantised
@@ -52,12 +52,12 @@ def bridged(
     count, held, width = transitions.position.shape
     most = min(BUDGET * max(held, 1000), MOST_NUMBERS // (count * width))
     few = max(FEW_DRAWS, FEW_PER_DIMENSION * width) // count // 4 * 4  # so that each half has whole pairs
-    if isinstance(chains, PlannedChains) and chains.is_near_normal and 2 * few <= held and few >= FEW_IN_A_CHAIN:
+    if isinstance(chains, IndependenceChains) and 2 * few <= held and few >= FEW_IN_A_CHAIN:
         value, error = _as_sampled(chains, transitions.position[:, :few], rng)
         if error < AMPLY_PRECISE:
             return Estimate.within(value, error, "bridge sampling")
     while True:
-        if isinstance(chains, KernelChains):
+        if isinstance(chains, KernelChains | IndependenceChains):
             value, error = _as_sampled(chains, transitions.position, rng)
         else:
             value, error = bridge_once(_freed(chains, transitions, rng), rng)
@@ -92,7 +92,9 @@ def _error_of_mean(influence: np.ndarray, chains: int) -> float:
     return float(np.fmax(mcse_mean(influence.reshape(chains, -1)), np.std(batches, ddof=1) / math.sqrt(BATCHES)))
 
 
-def _as_sampled(chains: KernelChains, points: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
+def _as_sampled(
+    chains: KernelChains | IndependenceChains, points: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float]:
     """In the sampler's own coordinates. Its gradients say nothing of a wall, so with one they would mislead."""
     each, has_walls = Evaluations(chains.compiled, lambda *_: None), any(x.is_guard for x in chains.joint.factors)
     gradients = None if has_walls else lambda x: each.with_gradients(x)[:, :-1]

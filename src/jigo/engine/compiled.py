@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.compiler import Kernel, compile_kernel
-from jigo.distributions import Flat
 from jigo.engine.batches import Values, values_of
+from jigo.engine.discrete.coordinates import dequantised
 from jigo.expr import Expr
-from jigo.model import Joint, Variable
+from jigo.model import Joint
 from jigo.planner import Centring, Density
 from jigo.planner.coordinates import positions_of
 from jigo.samplers import Target
@@ -44,18 +44,19 @@ def on_all_cores(
 
 
 class Compiled:
-    """Positions are shaped (batch, dimension), and each unknown's values (batch, *its axes)."""
+    """Positions are shaped (…, dimension), and each unknown's values (batch, *its axes).
+
+    The `discrete` unknowns come first. Each is the floor of a real coordinate, so the density has steps in those.
+    """
 
     def __init__(self, joint: Joint, centring: Centring | None = None) -> None:
         self.joint, self.centring = joint, centring or {}
-        self.density = Density(joint, centring)
+        self.discrete = [each.value for each in joint.unknowns if each.distribution.discrete]
+        self.density = Density(dequantised(joint) if self.discrete else joint, centring)
 
-    @staticmethod
-    def holding(joint: Joint, discrete: Sequence[Expr], centring: Centring | None = None) -> Compiled:
-        """With some discrete parents as the last coordinates, of gradient 0, so one kernel serves every value."""
-        held = tuple(Variable(x.detail, x, x.axes, Flat()) for x in discrete)
-        joint = joint.substitute({x: ex.floor(x) for x in discrete})
-        return Compiled(replace(joint, unknowns=joint.unknowns + held), centring)
+    @cached_property
+    def is_discrete(self) -> np.ndarray:
+        return self.coordinates_of(frozenset(self.discrete))
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -81,6 +82,8 @@ class Compiled:
 
     def unknowns(self, positions: np.ndarray) -> dict[Expr, np.ndarray]:
         density = self.density
+        positions = positions.reshape(math.prod(positions.shape[:-1]), density.dimension)
+        positions = np.where(self.is_discrete, np.floor(positions), positions) if self.discrete else positions
         values = values_of(list(density.values.values()), density.split(positions), len(positions))
         return {
             x: np.broadcast_to(ex.align(each, value.axes, x.axes), (len(positions), *ex.shape_of(x.axes)))
@@ -92,5 +95,8 @@ class Compiled:
 
     def coordinates_of(self, unknowns: frozenset[Expr]) -> np.ndarray:
         """Which coordinates stand for these unknowns."""
-        chosen = [each.value in unknowns for each in self.joint.unknowns]
-        return np.repeat(chosen, [x.size for x in self.density.free])
+        chosen = [each.value in unknowns for each in self.density.joint.unknowns]
+        return np.repeat(chosen, [x.size for x in self.density.free]).astype(bool)
+
+    def name_at(self, coordinate: int) -> str:
+        return str(np.repeat([x.detail for x in self.density.free], [x.size for x in self.density.free])[coordinate])

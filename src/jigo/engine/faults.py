@@ -22,7 +22,7 @@ class FaultCode(StrEnum):
     DIVERGENCES = "divergences"
     STUCK_CHAIN = "stuck_chain"
     SHORT_BURN_IN = "short_burn_in"
-    LABEL_SWITCHING = "label_switching"
+    LABEL_SWITCHING = "label_switching"  # only in saved fits
     TOO_MANY_MODES = "too_many_modes"
     STUCK_FLAG = "stuck_flag"
 
@@ -30,7 +30,7 @@ class FaultCode(StrEnum):
 # More draws will not cure these, but a change to the sampler may.
 NEED_REPAIR = frozenset({FaultCode.DIVERGENCES, FaultCode.STUCK_CHAIN, FaultCode.SHORT_BURN_IN})
 # Only a change to the model will cure these.
-FINAL = frozenset({FaultCode.LABEL_SWITCHING, FaultCode.TOO_MANY_MODES, FaultCode.STUCK_FLAG})
+FINAL = frozenset({FaultCode.TOO_MANY_MODES, FaultCode.STUCK_FLAG})
 
 
 class Fault(NamedTuple):

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from jigo.engine.checked import checked
 from jigo.engine.faults import Fault
+from jigo.engine.impropriety import refuse_infinite_mass
 from jigo.engine.part import Budget, Part
+from jigo.engine.parts import sampled_in
 from jigo.engine.problem import Problem
+from jigo.engine.solvers import gibbs, independence, nuts, tempering
 from jigo.planner import Note, listed
 
 
@@ -22,36 +24,32 @@ class Solver(NamedTuple):
     solve: Callable[[Problem, Budget], Part | Fault]
 
 
-def _by_chains(problem: Problem, budget: Budget) -> Part | Fault:
-    from jigo.engine.gibbs.sweeping import GibbsChains, MetropolisWithinGibbs
-    from jigo.engine.kernel_chains import MetropolisChains
-    from jigo.engine.nuts_chains import NutsChains
-    from jigo.engine.planned_chains import PlannedChains
-
-    make: Callable[..., object] = {"auto": PlannedChains, "nuts": NutsChains, "metropolis": MetropolisChains}.get(
-        problem.method, GibbsChains
-    )
-    if problem.has_discrete and problem.method == "metropolis":
-        make = MetropolisWithinGibbs
-    elif problem.has_discrete and problem.method != "gibbs":
-        from jigo.engine.gibbs.alternating import alternating_chains as make
-    return checked(problem, make(problem.survey, budget.chains, problem.new_seed(), problem.progress), budget)  # type: ignore[arg-type]
-
-
 # Closed forms and quadrature come before these, and leave them only what they could not solve.
-LADDER: Sequence[Solver] = (Solver("Markov chains", "chains", lambda problem: True, _by_chains),)
+LADDER: Sequence[Solver] = (
+    Solver("Independence steps", "independence", independence.suits, independence.solve),
+    Solver("NUTS", "nuts", nuts.suits, nuts.solve),
+    Solver("Gibbs steps", "gibbs", gibbs.suits, gibbs.solve),
+    Solver("Tempering", "tempering", tempering.suits, tempering.solve),
+)
 
 
 def descend(problem: Problem, budget: Budget) -> tuple[Part, list[Note]]:
     """The first part that passes its checks or, if none does, the last that was made. The notes say what was tried."""
-    solvers, notes, part = [each for each in LADDER if each.suits(problem)], list[Note](), None
-    names = listed(each.name for each in problem.joint.unknowns)
-    for solver in solvers:
-        found = solver.solve(problem, replace(budget, is_last=solver is solvers[-1]))
+    if not all(each.distribution.proper for each in problem.joint.unknowns):
+        refuse_infinite_mass(problem.compiled, problem.new_random())
+    names, notes, part = listed(each.name for each in problem.joint.unknowns), list[Note](), None
+    for rung, solver in enumerate(LADDER):
+        if not solver.suits(problem):
+            continue
+        is_last = not any(each.suits(problem) for each in LADDER[rung + 1 :])
+        found = solver.solve(problem, replace(budget, is_last=is_last))
         if isinstance(found, Part):
             part = found
             break
         part = found.part or part
-        notes.append(Note(solver.name, f"{names}: {found.complaint}.", taken=False, code=f"{solver.code}_{found.code}"))
+        if not is_last:
+            code = f"{solver.code}_{found.code}"
+            notes.append(Note(solver.name, f"{names}: {found.complaint}.", taken=False, code=code))
     assert part is not None
-    return part, [*problem.survey.notes(), *notes]
+    sampled = sampled_in([part])
+    return part, [*(sampled.checks if sampled else ()), *notes]

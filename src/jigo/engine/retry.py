@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from jigo.engine.faults import Repair
+from jigo.engine.faults import FaultCode, Repair
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.limits import QUICK_WORK
@@ -17,14 +17,11 @@ from jigo.planner import Note
 from jigo.records import record
 from jigo.samplers import Transitions
 
-if TYPE_CHECKING:
-    from jigo.engine.survey import Survey
-
 Progress = Callable[[str, int, int], None]
 Judge = Callable[[dict[Expr, np.ndarray], Transitions], Verdict]
 
 # A fit may draw this many times what was asked, or the larger multiple while its work is under QUICK_WORK.
-BUDGET, CHEAP_BUDGET = 16, 128
+BUDGET, CHEAP_BUDGET, HASTY_BUDGET = 16, 128, 4
 USUAL_DRAWS = 1000
 # Smaller steps make draws dearer, so the work too is limited, to this many times that of the first draws.
 WORK_BUDGET = 64
@@ -62,7 +59,7 @@ class Chains(Protocol):
 class Sampled:
     """`values` holds each unknown's draws, shaped (chain × draw, …). `repairs` says what was tried.
 
-    Where there are several modes, `survey.modes` describes them.
+    `checks` tell of the search and the second opinion.
     """
 
     chains: Chains
@@ -70,17 +67,21 @@ class Sampled:
     values: dict[Expr, np.ndarray]
     verdict: Verdict
     repairs: Sequence[Repair]
-    survey: Survey | None = None
+    checks: Sequence[Note] = ()
 
 
-def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge) -> Sampled:
+def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge, is_hasty: bool = False) -> Sampled:
+    """If it `is_hasty`, a quick solver comes next. It then makes one repair at most, and few more draws."""
     transitions, spent, repairs = chains.sample(draws), draws, list[Repair]()
     before = None  # the shortfall before the latest draws were added
     most_work = max(WORK_BUDGET * chains.work * max(USUAL_DRAWS / draws, 1), QUICK_WORK)
     while True:
         values = chains.unknowns(transitions)
         verdict = judge(values, transitions)
-        left = max(draws, USUAL_DRAWS) * (CHEAP_BUDGET if chains.work < QUICK_WORK else BUDGET) - spent
+        budget = HASTY_BUDGET if is_hasty else CHEAP_BUDGET if chains.work < QUICK_WORK else BUDGET
+        left = max(draws, USUAL_DRAWS) * budget - spent
+        if is_hasty and (verdict.fault is FaultCode.MISSED_MODE or (verdict.needs_repair and repairs)):
+            break
         if not check or verdict.passes or verdict.is_final or left <= 0 or chains.work > most_work:
             break
         held = transitions.position.shape[1]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jigo.engine.modes.switching import may_have_switched
+from jigo.engine.exchangeable import identified
 from jigo.engine.part import Budget, Part
 from jigo.engine.parts import LaplacePart, QuadraturePart, laplace_note
 from jigo.engine.quadrature import integrated
@@ -34,9 +34,9 @@ def solve(
     parts, notes, rest = list[Part](), [], plan.sampled
     for density in plan.integrated:
         try:
-            if may_have_switched(found := integrated(density)):
-                raise Unreliable("a mixture's components have mass in both orders, which may be label switching")
-            parts.append(QuadraturePart(found))
+            joint, said = identified(density.joint)
+            parts.append(QuadraturePart(integrated(Density(joint) if said else density)))
+            notes += said
         except Unreliable as reason:
             joint = density.joint
             text = f"{listed(each.name for each in joint.unknowns)}: {str(reason).rstrip('.')}."
@@ -44,6 +44,9 @@ def solve(
             rest = Joint(
                 rest.unknowns + joint.unknowns, rest.observations + joint.observations, rest.factors + joint.factors
             )
+    if rest.unknowns and plan.method != "laplace":
+        rest, said = identified(rest)
+        notes += said
     if plan.method == "laplace" and rest.unknowns:
         from jigo.engine.laplace_approximation import laplace
 

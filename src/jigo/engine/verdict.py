@@ -11,7 +11,6 @@ from jigo import expr as ex
 from jigo.diagnostics import Diagnostics, diagnose
 from jigo.distributions import Mixture
 from jigo.engine.faults import FINAL, NEED_REPAIR, Fault, FaultCode
-from jigo.engine.modes.switching import switching
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, family_tree
 from jigo.model.labelled import first_place
@@ -19,7 +18,6 @@ from jigo.records import record
 from jigo.samplers import Ending, Transitions
 
 MOST_RHAT = 1.01
-FAR_APART = 1.5  # an R-hat that chains in one mode do not reach
 LEAST_ESS = 400
 MOST_DIVERGENT = 0.001
 # With fewer draws than this, a chain may fail to move by chance.
@@ -52,9 +50,9 @@ class Verdict:
     def is_final(self) -> bool:
         return self.fault in FINAL
 
-    def failing(self, finding: Fault) -> Verdict:
+    def failing(self, fault: Fault) -> Verdict:
         """The same diagnostics, with this fault."""
-        return replace(self, fault=finding.code, complaint=finding.complaint, remedy=finding.remedy)
+        return replace(self, fault=fault.code, complaint=fault.complaint, remedy=fault.remedy)
 
 
 def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transitions, excuse: bool = True) -> Verdict:
@@ -74,9 +72,6 @@ def judge(joint: Joint, values: Mapping[Expr, np.ndarray], transitions: Transiti
     shortfall = float(shortfalls[worst].max(initial=0))
     index, place = first_place(shortfalls[worst] == shortfall, worst.value.axes) if shortfall else ((), "")
     name, figures = worst.name + place, diagnostics[worst.value]
-    is_far_apart = any((each.rhat > FAR_APART).any() for each in diagnostics.values())
-    if is_far_apart and (finding := switching(joint, {x: np.median(each, 1)[:16] for x, each in draws.items()})):
-        return Verdict(*found).failing(finding)
     if shortfall == np.inf and figures.stuck[index] and ending.shape[1] >= LONG_ENOUGH:
         remedy = "Look for a prior or a likelihood that pins it to one value, or for a hard edge that it sits on."
         if worst.distribution.discrete:  # or else it would have been excused

@@ -1,4 +1,4 @@
-"""Discrete unknowns cannot be climbed, so a density without them is surveyed in place of one that has them."""
+"""Discrete unknowns cannot be climbed, so a density without them is searched in place of one that has them."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ from jigo.planner.rewrites.enumeration.step import sum_out
 class ContinuousSurrogate:
     """In `joint`, the discrete unknowns are summed out where they can be, and else `held` at likely values.
 
+    `summed` has only the sums.
+
     Held values have some probability, so a surrogate of infinite mass proves that the posterior is improper.
     """
 
     def __init__(self, joint: Joint, is_summed: bool, random: np.random.Generator) -> None:
         self._sums, self._random = Rewrite(joint) if is_summed else sum_out(joint), random
-        self.joint = rest = self._sums.joint
+        self.joint = self.summed = rest = self._sums.joint
         self.held: dict[Expr, np.ndarray] = {}
         if discrete := [each.value for each in rest.unknowns if each.distribution.discrete]:
             given = given_the_discrete(rest)

@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from jigo import expr as ex
+from jigo.distributions import Flat
 from jigo.engine.batches import Values
 from jigo.engine.discrete.colouring import MOST_PLACES
 from jigo.expr import Expr
-from jigo.model import Factor, Joint, Variable, no_finite_density
+from jigo.model import Factor, Joint, Variable, no_finite_density, supports_of
 from jigo.planner import Density
 from jigo.planner.coordinates import positions_of
 
@@ -33,6 +34,18 @@ def given_the_discrete(joint: Joint) -> Joint:
     """The same density, as that of the continuous unknowns alone."""
     discrete = [each for each in joint.unknowns if each.distribution.discrete]
     return joint.without(discrete).adding(*(term for each in discrete for term in (each.term(), *support_guards(each))))
+
+
+def dequantised(joint: Joint) -> Joint:
+    """With each discrete unknown, placed first, as the floor of a real one. The integral is the same as the sum was."""
+    discrete, supports = [each for each in joint.unknowns if each.distribution.discrete], supports_of(joint.unknowns)
+    floors, guards = {}, []
+    for each in discrete:
+        x, (lower, upper, _) = each.value, supports[each.value]
+        floors[x] = ex.minimum(ex.maximum(ex.floor(x), float(lower)), float(upper))  # so that it is safe as a position
+        guards.append(Factor(each.name, ex.where(ex.equal(ex.floor(x), floors[x]), 0, -np.inf), x.axes, is_guard=True))
+    rest = given_the_discrete(joint).substitute(floors).adding(*guards)
+    return replace(rest, unknowns=(*(replace(each, distribution=Flat()) for each in discrete), *rest.unknowns))
 
 
 def finite_starts(

@@ -27,7 +27,6 @@ MOST_CANDIDATES, MOST_NUMBERS = 16, 1 << 18
 ABSURD = 1e12  # a draw of a vague prior that is larger than this, or smaller than its inverse, is no place to start
 SOME_DRAWS = 16  # from each chain, to estimate its mean log density
 NEGLIGIBLE = 50.0  # a shortfall in log mass
-LOW = 7.0  # a shortfall in log density that leaves a mode about 0.1% of the mass
 FREED = Repair("freed_chains", "the chains that were trapped where there is next to no mass moved to the others")
 
 
@@ -53,9 +52,7 @@ def flagged_effects(joint: Joint) -> list[tuple[Variable, Variable]]:
     ]
 
 
-def likely_draws(
-    joint: Joint, chains: int, random: np.random.Generator, most: int = MOST_CANDIDATES
-) -> dict[Expr, np.ndarray]:
+def likely_draws(joint: Joint, chains: int, random: np.random.Generator) -> dict[Expr, np.ndarray]:
     """Each chain takes the likeliest of a few draws from the priors, or else NaN.
 
     One draw alone may be so far out that sweeps would never bring it back.
@@ -66,7 +63,7 @@ def likely_draws(
                 f"{each.name} is a vector of counts with a fixed sum, which no step here can move. "
                 "Write it as a Binomial for each count in turn, out of what the earlier ones leave."
             )
-    count = int(np.clip(MOST_NUMBERS // max(sum(each.value.size for each in joint.unknowns), 1), 1, most))
+    count = int(np.clip(MOST_NUMBERS // max(sum(each.value.size for each in joint.unknowns), 1), 1, MOST_CANDIDATES))
     try:
         values = prior_draws(joint, chains * count, random)
     except (ValueError, OverflowError):  # a vague prior drew a parameter that NumPy will not draw with
@@ -79,22 +76,6 @@ def likely_draws(
     for x in flags_of(joint):
         starts[x][::2] = 1
     return starts
-
-
-def far_apart(joint: Joint, values: Values, chains: int) -> Values:
-    """Of the points that are about as high as the best, the highest, and then each time the farthest from those."""
-    log_densities = np.nan_to_num(_log_densities(joint, values), nan=-np.inf)
-    points = np.concatenate([each.reshape(len(log_densities), -1) for each in values.values()], axis=1)
-    threshold = min(log_densities.max() - LOW - np.sqrt(points.shape[1]), np.sort(log_densities)[-chains])
-    high = np.flatnonzero(log_densities >= threshold)
-    points = points[high] / (np.ptp(points[high], axis=0) + 1e-300)
-    # Neighbours across a gap are what tell modes apart, and the spread within one is mostly noise.
-    gaps = np.diff(np.sort(points, axis=0), axis=0).max(0, initial=0)
-    distances = (np.abs(points[:, None] - points) * gaps).max(2)
-    chosen = [log_densities[high].argmax()]
-    while len(chosen) < chains:
-        chosen.append(distances[chosen].min(0).argmax())
-    return {x: each[high[chosen]] for x, each in values.items()}
 
 
 def warm_up(sampler: Sweeps | Alternating, joint: Joint, steps: Sequence[GibbsStep]) -> None:

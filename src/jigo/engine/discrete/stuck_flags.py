@@ -11,7 +11,6 @@ from scipy.special import expit
 
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
-from jigo.engine.discrete.coordinates import given_the_discrete
 from jigo.engine.discrete.starts import flagged_effects
 from jigo.engine.faults import Fault, FaultCode
 from jigo.engine.verdict import CERTAIN
@@ -32,9 +31,8 @@ def stuck_flag(joint: Joint, values: Values) -> Fault | None:
     pairs = [(flag, x) for flag, x in flagged_effects(joint) if not (x.ordered or x.distribution.rank)]
     if not pairs:
         return None
-    discrete = [each.value for each in joint.unknowns if each.distribution.discrete]
-    compiled = Compiled.holding(given_the_discrete(joint), discrete)
-    some = np.linspace(0, len(values[discrete[0]]) - 1, DRAWS_TRIED + 1).astype(int)[1:]
+    compiled = Compiled(joint)
+    some = np.linspace(0, len(values[compiled.discrete[0]]) - 1, DRAWS_TRIED + 1).astype(int)[1:]
     positions = compiled.positions({x: each[some] for x, each in values.items()})
     most = int(CHECK_WORK / (len(pairs) * DRAWS_TRIED * DENSITIES * (compiled.density.work + positions.shape[1])))
     for flag, effect in pairs:

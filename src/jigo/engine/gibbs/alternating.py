@@ -15,11 +15,9 @@ from jigo.engine.discrete.starts import FREED, untrapped, warm_up
 from jigo.engine.faults import Repair
 from jigo.engine.gibbs.assembly import Assembly
 from jigo.engine.gibbs.notes import sweep_notes
-from jigo.engine.gibbs.sweeping import GibbsChains, Sweep
-from jigo.engine.kernel_chains import CAUTIOUS_ACCEPTANCES
-from jigo.engine.nuts_chains import PILOT_DRAWS
-from jigo.engine.retry import Chains, Progress
-from jigo.engine.survey import Survey
+from jigo.engine.problem import Problem
+from jigo.engine.solvers.nuts import CAUTIOUS_ACCEPTANCES, PILOT_DRAWS
+from jigo.engine.starts import start_values
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import supports_of
@@ -28,37 +26,26 @@ from jigo.planner.conditionals import DensityStep
 from jigo.samplers import Transitions
 from jigo.samplers.gibbs.alternating import Alternating
 
-SETTLING = 100  # draws to locate each chain's mode, and as many again for the jumps to mix the chains
-
-
-def alternating_chains(survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> Chains:
-    """Sweeps alone, if nothing is left for NUTS."""
-    is_mixed = any(each.dimension and not each.distribution.discrete for each in survey.joint.unknowns)
-    return (AlternatingChains if is_mixed else GibbsChains)(survey, chains, seed, progress)
-
 
 class AlternatingChains:
     """In a planned fit, group effects get the centring that a few draws call for."""
 
     name = "NUTS within Gibbs"
 
-    def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
-        self.joint, self._count, self._seed, self._progress = survey.joint, chains, seed, progress
-        self._continuous, self._acceptances = given_the_discrete(self.joint), iter(CAUTIOUS_ACCEPTANCES)
-        effects = [each.value for each in group_effects(self._continuous)] if survey.planned else []
-        starts = (
-            Sweep(self.joint, seed, progress).starts(survey, chains) if survey.wants_scouts else survey.starts(chains)
+    def __init__(self, problem: Problem, chains: int) -> None:
+        self.joint, self._count, self._seed, self._progress = (
+            problem.joint,
+            chains,
+            problem.new_seed(),
+            problem.progress,
         )
-        self._start({x: ex.broadcast(ex.known(0.5), x.axes) for x in effects}, starts)
+        self._continuous, self._acceptances = given_the_discrete(self.joint), iter(CAUTIOUS_ACCEPTANCES)
+        effects = [each.value for each in group_effects(self._continuous)] if problem.is_planned else []
+        self._start({x: ex.broadcast(ex.known(0.5), x.axes) for x in effects}, start_values(problem, chains))
         if effects:
             pilot = self.unknowns(self.sample(PILOT_DRAWS))
             latest = {x: each[PILOT_DRAWS - 1 :: PILOT_DRAWS] for x, each in pilot.items()}
             self._start(centring_weights(self._continuous, pilot), latest)
-        # Jumps can only reach a mode that has a chain in it.
-        self._jumps = survey.planned and 1 < len(survey.modes) <= chains
-        if self._jumps:
-            self._nuts.jump_between(self.sample(SETTLING).position.mean(1))
-            self.sample(SETTLING)
 
     def _start(self, centring: dict[Expr, Expr], values: Values) -> None:
         self._centring, self._density = centring, (density := Density(self._continuous, centring))
@@ -91,7 +78,6 @@ class AlternatingChains:
     def repair(self, verdict: Verdict) -> Repair | None:
         if (starts := untrapped(self.joint, self.unknowns(self._latest), self._count)) is not None:
             self._start(self._centring, starts)
-            self._jumps = False
             return FREED
         if not verdict.needs_repair or (acceptance := next(self._acceptances, None)) is None:
             return None
@@ -102,8 +88,6 @@ class AlternatingChains:
         how = f"NUTS, with a {self._nuts.metric} metric and a step of {self._nuts.step_size:.2g}"
         return [
             *sampling_notes(self._density, how, self._centring),
-            *[Note("Modes", "After each draw, a Metropolis step may jump from one mode to another.", code="mode_jumps")]
-            * self._jumps,
             Note(
                 "Gibbs",
                 "NUTS cannot move a discrete unknown, so each takes a step after every draw.",

@@ -10,12 +10,12 @@ import numpy as np
 from jigo.engine.batches import Values
 from jigo.engine.discrete.colouring import by_element
 from jigo.engine.discrete.coordinates import finite_starts, flattened, given_the_discrete, support_guards
-from jigo.engine.discrete.starts import FREED, far_apart, likely_draws, untrapped, warm_up
+from jigo.engine.discrete.starts import FREED, untrapped, warm_up
 from jigo.engine.faults import Repair
 from jigo.engine.gibbs.assembly import Assembly
 from jigo.engine.gibbs.notes import sweep_notes
-from jigo.engine.retry import Progress
-from jigo.engine.survey import Survey
+from jigo.engine.problem import Problem
+from jigo.engine.starts import start_values
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import Joint, supports_of
@@ -26,16 +26,18 @@ from jigo.planner.rewrites.compress import compress
 from jigo.samplers import Transitions
 from jigo.samplers.gibbs import Sweeps
 
-SCOUTS, SCOUTING = 32, 24  # short runs, and the sweeps of each
 
+class GibbsChains:
+    """A compiled step for each unknown. Positions hold them in the order of the sweep, some in free coordinates.
 
-class Sweep:
-    """A compiled step for each unknown."""
+    Under method="metropolis" no closed form is used: each number takes a Metropolis step, unless it has few outcomes.
+    """
 
-    metropolis = False
-
-    def __init__(self, joint: Joint, seed: np.random.SeedSequence, progress: Progress) -> None:
-        self.joint, self._seed, self._progress, self._cases = joint, seed, progress, split_branches(joint)
+    def __init__(self, problem: Problem, chains: int) -> None:
+        joint, metropolis = problem.joint, problem.method == "metropolis"
+        self.name, self._count = "Metropolis within Gibbs" if metropolis else "Gibbs", chains
+        self.joint, self._seed, self._progress = joint, problem.new_seed(), problem.progress
+        self._cases = split_branches(joint)
         self._compressed = compress(self._cases)
         self._density = density = Density(given_the_discrete(self._compressed.joint))
         # Free coordinates serve an unknown only if its value does not then follow its parents'.
@@ -45,7 +47,7 @@ class Sweep:
         jacobians = dict(zip(reversed(density.values), reversed(density.terms), strict=False))
         guards = [guard for each in joint.unknowns if each.value not in free for guard in support_guards(each)]
         guarded = self._compressed.joint.adding(*guards)
-        steps = density_steps(guarded, guarded.unknowns) if self.metropolis else sweep_of(guarded)
+        steps = density_steps(guarded, guarded.unknowns) if metropolis else sweep_of(guarded)
         self._steps = [_untied(step, joint.adding(*guards)) for step in steps]
 
         slots: dict[Expr, Expr] = {}
@@ -56,50 +58,18 @@ class Sweep:
                 slots |= {x: free[x] for x in freed}
                 self._steps[number] = replace(step, terms=[*step.terms, *(jacobians[x] for x in freed)])
         state, values = list(slots.values()), {x: density.values[x] for x, z in slots.items() if z is not x}
-        self._assembly = Assembly(self._steps, state, slots, values, supports_of(joint.unknowns), self.metropolis)
-
-    def starts(self, survey: Survey, chains: int) -> Values:
-        """The survey cannot see modes that differ in a count, so short runs from dispersed starts look for those."""
-        if not survey.wants_scouts:
-            return survey.starts(chains)
-        random = np.random.default_rng(self._seed.spawn(1)[0])
-        scouts = self._placed(likely_draws(self.joint, max(SCOUTS, chains), random, most=1))
-        run = scouts.sample(SCOUTING)
-        return far_apart(self.joint, self.unknowns(replace(run, position=run.position[:, -1:])), chains)
+        self._assembly = Assembly(self._steps, state, slots, values, supports_of(joint.unknowns), metropolis)
+        self._start(start_values(problem, chains))
 
     def unknowns(self, transitions: Transitions) -> dict[Expr, np.ndarray]:
         return self._assembly.unknowns_at(transitions.position, [each.value for each in self.joint.unknowns])
 
-    def _placed(self, values: Values) -> Sweeps:
+    def _start(self, values: Values) -> None:
         for_starts, for_chains = self._seed.spawn(2)
         points = finite_starts(self.joint, self._density, {}, values, np.random.default_rng(for_starts))
         starts = np.array([flattened(each | self._density.values_at(each), self._assembly.state) for each in points])
-        return Sweeps(self._assembly.program, starts, for_chains, self._progress)
-
-
-def _untied(step: GibbsStep, written: Joint) -> GibbsStep:
-    """Where compressing the rows tied a discrete unknown's labels together, its step reads the rows as written."""
-    [variable, *others] = step.unknowns
-    if not isinstance(step, DensityStep) or others or step.without or not variable.distribution.discrete:
-        return step
-    x, [plain] = variable.value, density_steps(written, [variable])
-    return plain if by_element(plain.terms, x) and not by_element(step.terms, x) else step
-
-
-class GibbsChains(Sweep):
-    """Positions in its Transitions hold the unknowns in the order of the sweep, some in free coordinates."""
-
-    name = "Gibbs"
-
-    def __init__(self, survey: Survey, chains: int, seed: np.random.SeedSequence, progress: Progress) -> None:
-        super().__init__(survey.joint, seed, progress)
-        self._count, self._is_hopeless = chains, bool(survey.fault)
-        self._start(self.starts(survey, chains))
-
-    def _start(self, values: Values) -> None:
-        self._sweeps = self._placed(values)
-        if not self._is_hopeless:  # warm-up waits for the chains to agree
-            warm_up(self._sweeps, self.joint, self._steps)
+        self._sweeps = Sweeps(self._assembly.program, starts, for_chains, self._progress)
+        warm_up(self._sweeps, self.joint, self._steps)
 
     @property
     def work(self) -> float:
@@ -122,7 +92,10 @@ class GibbsChains(Sweep):
         return [*self._compressed.notes, opening, *sweep_notes(self._cases, self._steps, self._assembly.instructions)]
 
 
-class MetropolisWithinGibbs(GibbsChains):
-    """No closed form is used: each number takes a Metropolis step in turn, unless it has few outcomes."""
-
-    name, metropolis = "Metropolis within Gibbs", True
+def _untied(step: GibbsStep, written: Joint) -> GibbsStep:
+    """Where compressing the rows tied a discrete unknown's labels together, its step reads the rows as written."""
+    [variable, *others] = step.unknowns
+    if not isinstance(step, DensityStep) or others or step.without or not variable.distribution.discrete:
+        return step
+    x, [plain] = variable.value, density_steps(written, [variable])
+    return plain if by_element(plain.terms, x) and not by_element(step.terms, x) else step

@@ -11,9 +11,9 @@ from jigo.distributions.stepwise import Stepwise
 from jigo.engine.compiled import Compiled
 from jigo.engine.recovery import concrete
 from jigo.expr import Expr
-from jigo.model import Joint, no_finite_density, scattered_points
+from jigo.model import Joint, family_tree, no_finite_density, scattered_points
 from jigo.planner import group_effects
-from jigo.planner.coordinates.centring import location_and_scale
+from jigo.planner.coordinates.centring import has_location, location_and_scale
 from jigo.samplers import NoStartingPoint
 from jigo.samplers.nuts.chain import Chain
 from jigo.samplers.nuts.initial_points import scatter
@@ -29,6 +29,8 @@ RETRIES = (1, 4, 32)
 def spreads(joint: Joint) -> frozenset[Expr]:
     """The unknowns that set the spread of a group effect. Each makes a funnel."""
     found = [location_and_scale(each.distribution)[1].unknowns for each in group_effects(joint)]
+    mixed = (part for each in joint.unknowns if each.batch for part in family_tree(each.distribution))
+    found += [location_and_scale(part)[1].unknowns for part in mixed if has_location(part)]
     # In a population of rates or shares, any parameter may be the one that sets the spread.
     found += [each.parents for each in joint.unknowns if each.batch and isinstance(each.distribution, POPULATIONS)]
     return frozenset().union(*found)
@@ -62,18 +64,22 @@ def nearby(compiled: Compiled, count: int, random: np.random.Generator) -> np.nd
     return np.array([chain.position for chain in chains])
 
 
-def dispersed(compiled: Compiled, count: int, random: np.random.Generator) -> np.ndarray:
-    """`count` positions of finite density."""
+def dispersed(
+    compiled: Compiled, count: int, random: np.random.Generator, first: np.ndarray | None = None
+) -> np.ndarray:
+    """`count` positions of finite density. Any `first` ones are tried before more are drawn."""
     found = np.empty((0, compiled.density.dimension))
     for factor in RETRIES:
-        candidates = _candidates(compiled, factor * count, random)
+        candidates = (
+            first[:count] if first is not None and factor == 1 else wide_points(compiled, factor * count, random)
+        )
         found = np.concatenate([found, candidates[compiled.log_densities(candidates) > -np.inf]])
         if len(found) >= count:
             return found[:count]
     return np.concatenate([found, nearby(compiled, count - len(found), random)])
 
 
-def _candidates(compiled: Compiled, count: int, random: np.random.Generator) -> np.ndarray:
+def wide_points(compiled: Compiled, count: int, random: np.random.Generator) -> np.ndarray:
     """Of each four: two from the priors, one from priors made wider, and one from a box."""
     joint, centre = compiled.joint, compiled.density.centre
     offsets = random.uniform(-1, 1, (count, len(centre)))
@@ -83,6 +89,7 @@ def _candidates(compiled: Compiled, count: int, random: np.random.Generator) -> 
     except (ValueError, OverflowError):  # a vague prior drew a parameter that NumPy will not draw with
         points = box.copy()
     points = np.where(np.isfinite(points), points, box)
+    points += compiled.is_discrete * (offsets + 1) / 2
     middle = np.median(points, axis=0)
     points[2::4] = middle + 3 * (points[2::4] - middle)
     points[3::4] = (centre + (box - centre) * SMALLEST_BOX ** (np.arange(count)[:, None] // 4 % 8 / 7))[3::4]
@@ -93,5 +100,5 @@ def _candidates(compiled: Compiled, count: int, random: np.random.Generator) -> 
         largest = BOX * max((size for size in sizes if size < np.inf), default=1)
         stretched = offsets * largest ** np.sqrt(random.uniform(size=(count, 1)))
         points[::2] = np.where(compiled.coordinates_of(flat), stretched, points)[::2]
-    reach = np.where(compiled.coordinates_of(spreads(joint)), FARTHEST_SPREAD, np.inf)
+    reach = np.where(compiled.coordinates_of(spreads(joint)) & ~compiled.is_discrete, FARTHEST_SPREAD, np.inf)
     return points.clip(centre - reach, centre + reach)

@@ -6,18 +6,19 @@ two stages: one that stops at the edge of the typical set, and one to the mode w
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from jigo.distributions import Mixture
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.initial_points import dispersed, spreads
 from jigo.engine.modes.line_probes import AT_THE_MODE, Climber, balanced_scale, has_valley, pilot, widths
+from jigo.records import record
 from jigo.samplers.nuts.lbfgs import far
 
 FIRST_STARTS, STARTS_IF_SEVERAL, MOST_STARTS = 32, 256, 1024
+MOST_MODES = 64  # past which they are too many to weigh one by one
 ENOUGH_HITS = 3  # a mode that fewer climbs reached suggests others that none did
 SPREAD_DRAWS = 30  # in the short run that finds likely values for the group spreads
 # Past this dimension climbs are dear, and end in many slight hollows, so fewer are made.
@@ -41,21 +42,58 @@ class Candidate:
     log_mass: float = 0.0
 
 
-class ModeSearch:
+@record
+class Search:
     """`candidates` are those that may hold mass, the heaviest first. `found` counts the negligible ones too.
 
-    No more starts are tried once the modes show that the fit `is_hopeless`.
+    `scale` holds rough sds at the highest, and `held` says which coordinates are spreads.
     """
 
-    def __init__(
-        self, compiled: Compiled, random: np.random.Generator, is_hopeless: Callable[[list[Candidate]], bool]
-    ) -> None:
-        self._compiled, self._climber, self._all = compiled, Climber(compiled), list[Candidate]()
-        joint, self._random, self._is_large = compiled.joint, random, compiled.density.dimension > LARGE
-        # A prior that is a mixture has modes of its own, which holding it still would hide.
-        mixed = {each.value for each in joint.unknowns if isinstance(each.distribution, Mixture)}
-        self.held = compiled.coordinates_of(spreads(joint) - mixed)
-        starts = dispersed(compiled, FIRST_STARTS, random)
+    candidates: Sequence[Candidate]
+    found: int
+    starts: int
+    scale: np.ndarray
+    held: np.ndarray
+
+    @property
+    def major(self) -> list[Candidate]:
+        return [each for each in self.candidates if each.log_mass > self.candidates[0].log_mass - MINOR]
+
+    @property
+    def has_too_many(self) -> bool:
+        return len(self.candidates) > MOST_MODES
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether more starts are unlikely to find a mode that matters: they have stopped finding new ones."""
+        if len(self.scale) > LARGE and len(self.major) == 1:
+            return True
+        return (
+            min(each.hits for each in self.major) >= ENOUGH_HITS
+            and self.found <= self.starts / 4
+            and (len(self.major) == 1 or self.starts >= STARTS_IF_SEVERAL)
+        )
+
+
+def search(compiled: Compiled, wide: np.ndarray | None, random: np.random.Generator) -> Search:
+    """The starts are doubled while new modes turn up. The first may be given, as `wide`."""
+    climbs = _Climbs(compiled, dispersed(compiled, FIRST_STARTS, random, wide), random)
+    while True:
+        found = Search(tuple(climbs.candidates), len(climbs.every), climbs.starts, climbs.scale, climbs.held)
+        if (
+            found.is_complete
+            or found.has_too_many
+            or found.starts >= (MOST_IF_LARGE if climbs.is_large else MOST_STARTS)
+        ):
+            return found
+        climbs.double()
+
+
+class _Climbs:
+    def __init__(self, compiled: Compiled, starts: np.ndarray, random: np.random.Generator) -> None:
+        self._compiled, self._climber, self.every = compiled, Climber(compiled), list[Candidate]()
+        self._random, self.is_large = random, compiled.density.dimension > LARGE
+        self.held = compiled.coordinates_of(spreads(compiled.joint))
         self.extent = np.ptp(starts, axis=0) + 1e-300
         self._far = far(compiled.density.dimension)
 
@@ -69,33 +107,17 @@ class ModeSearch:
         if len(self.candidates) > 1 and self.held.any():
             # Spreads that are too wide make hollows of their own, so it looks again with likely ones.
             seed = np.random.SeedSequence(random.integers(2**63))
-            self._spread, self._all = (
+            self._spread, self.every = (
                 np.median(pilot(compiled, self.candidates[0].position, 2, SPREAD_DRAWS, seed), 0),
                 [],
             )
             self._finish(approaches, reached, ends)
-        while not self.is_complete and self.starts < (MOST_IF_LARGE if self._is_large else MOST_STARTS):
-            if is_hopeless(self.candidates):
-                break
-            approaches, reached = self._climber.ascend(dispersed(compiled, self.starts, random), self.scale, self._far)
-            self._finish(approaches, reached, approaches)
-            self.starts *= 2
 
-    @property
-    def found(self) -> int:
-        return len(self._all)
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether more starts are unlikely to find a mode that matters: they have stopped finding new ones."""
-        major = [each for each in self.candidates if each.log_mass > self.candidates[0].log_mass - MINOR]
-        if self._is_large and len(major) == 1:
-            return True
-        return (
-            min(each.hits for each in major) >= ENOUGH_HITS
-            and self.found <= self.starts / 4
-            and (len(major) == 1 or self.starts >= STARTS_IF_SEVERAL)
-        )
+    def double(self) -> None:
+        starts = dispersed(self._compiled, self.starts, self._random)
+        approaches, reached = self._climber.ascend(starts, self.scale, self._far)
+        self._finish(approaches, reached, approaches)
+        self.starts *= 2
 
     def _finish(self, approaches: np.ndarray, reached: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The second stage of climbs, which have got as far as `points`. Returns where they end."""
@@ -111,11 +133,11 @@ class ModeSearch:
             scale = np.where(self.held, 0, self.scale)
             ends[stalled], log_densities[stalled] = self._climber.ascend(ends[stalled], scale, AT_THE_MODE / 10)
 
-        left, known = np.flatnonzero(log_densities > -np.inf), iter(list(self._all))
+        left, known = np.flatnonzero(log_densities > -np.inf), iter(list(self.every))
         while len(left):
             if (candidate := next(known, None)) is None:
                 highest = left[log_densities[left].argmax()]
-                self._all.append(candidate := Candidate(ends[highest], log_densities[highest]))
+                self.every.append(candidate := Candidate(ends[highest], log_densities[highest]))
             apart = has_valley(
                 self._compiled, candidate.position, candidate.log_density, ends[left], log_densities[left]
             )
@@ -136,24 +158,24 @@ class ModeSearch:
         return ends
 
     def _widths(self, point: np.ndarray) -> np.ndarray:
-        if self._is_large:  # a Gaussian falls by 1 within √2 sds of its mode
+        if self.is_large:  # a Gaussian falls by 1 within √2 sds of its mode
             return np.sqrt(8) * balanced_scale(self._compiled, point, self.extent, self._random)
         return widths(self._compiled, point)
 
     def _weighed(self) -> list[Candidate]:
         """Mass is roughly density times volume, and no mode is wider than the spread of the starts."""
-        if len(self._all) == 1:
-            return self._all
+        if len(self.every) == 1:
+            return self.every
         best, kept = -np.inf, list[Candidate]()
-        log_densities = np.array([candidate.log_density for candidate in self._all])
+        log_densities = np.array([candidate.log_density for candidate in self.every])
         if self.held.any():  # each mode may want spreads of its own
             log_densities = self._climber.ascend(
-                np.array([each.position for each in self._all]), self.scale, self._far
+                np.array([each.position for each in self.every]), self.scale, self._far
             )[1]
         margin = NEGLIGIBLE + np.sqrt(len(self.scale))
         for i in np.argsort(-log_densities):
             if log_densities[i] + np.log(self.extent).sum() > best - margin or not kept:
-                candidate = self._all[i]
+                candidate = self.every[i]
                 if candidate.widths is None:
                     candidate.widths = self._widths(candidate.position)
                 candidate.log_mass = log_densities[i] + np.log(candidate.widths).sum()

@@ -4,8 +4,6 @@ Mode k maps z to xₖ = meanₖ + rootₖ·z, and claims the share rₖ(x) of th
 where the shares sum to 1. Then p(xₖ)·rₖ(xₖ)·|rootₖ| is a density on (z, k) under which xₖ has
 exactly the distribution p, however poorly the modes were fitted. Its sum over k has one mode, and is what
 gets sampled; k is drawn afterwards. This is the Warp-U transformation of Wang, Jones and Meng (2022).
-
-Where the modes are the outcomes of discrete unknowns, rₖ(x) is P(k | x), so the product is their joint density.
 """
 
 from __future__ import annotations
@@ -16,9 +14,8 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.compiler import Kernel, compile_kernel
-from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
-from jigo.engine.modes.weighing import DEGREES, MOST_MODES, Mode
+from jigo.engine.modes.weighing import DEGREES, Mode
 from jigo.expr import Axis, Expr
 from jigo.planner import Density
 
@@ -26,7 +23,7 @@ BLOCK = 256  # draws
 
 
 class WarpU:
-    def __init__(self, density: Density, modes: Sequence[Mode], outcomes: Values | None = None) -> None:
+    def __init__(self, density: Density, modes: Sequence[Mode]) -> None:
         self.modes, self._size = modes, density.dimension
         self._own, self._other = Axis("mode", len(modes)), Axis("other mode", len(modes))
         self._row, self._column = Axis("coordinate", self._size), Axis("standard coordinate", self._size)
@@ -39,9 +36,7 @@ class WarpU:
             np.arange(end - f.size, end).reshape(ex.shape_of(f.axes)) for f, end in zip(density.free, ends, strict=True)
         )
         pieces = {f: ex.take(x, self._row, ex.known(at, f.axes)) for f, at in zip(density.free, places, strict=True)}
-        known = {y: ex.known(values, [self._own, *y.axes]) for y, values in (outcomes or {}).items()}
-        [log_density] = ex.at_outcomes([density.log_density], pieces | known)
-        claimed = log_density if outcomes else log_density + self._log_claim(x, z)
+        claimed = ex.at_outcomes([density.log_density], pieces)[0] + self._log_claim(x, z)
         terms = _or_nothing(claimed + ex.known([m.log_volume for m in modes], [self._own]))
         self.work = len(modes) * density.work
         self.kernel = compile_kernel(_or_nothing(ex.log_sum_exp(terms, self._own)), [z])
@@ -49,7 +44,7 @@ class WarpU:
 
     def has_edges(self, compiled: Compiled, random: np.random.Generator) -> bool:
         """Whether some mode ends at a wall. The sum then has steps in it, which gradients know nothing of."""
-        probes = [mode.at(random.normal(size=(100, self._size))) for mode in self.modes[:MOST_MODES]]
+        probes = [mode.at(random.normal(size=(100, self._size))) for mode in self.modes]
         return bool(np.isinf(compiled.log_densities(np.array(probes))).mean(1).max() > 0.02)
 
     def starts(self, count: int, random: np.random.Generator) -> np.ndarray:

@@ -16,7 +16,7 @@ from jigo.numerics.gaussian import Gaussian, lower_root
 from jigo.records import record
 
 PILOT_CHAINS, PILOT_DRAWS = 2, 250
-LEAST_DRAWS, MOST_MODES = 40, 64
+LEAST_DRAWS = 40
 MOST_DENSE = 60  # dimensions
 # A mode with less than this share is left out, since a few thousand draws would not show it.
 LEAST_SHARE = 1e-4

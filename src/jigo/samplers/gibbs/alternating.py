@@ -46,11 +46,10 @@ def _given_the_rest(position: Vector, gradient: Vector, data: Vector, state: Vec
 
 class _Chain(Chain):
     def __init__(self, target: Target, program: Program, start: np.ndarray, seed: np.random.SeedSequence) -> None:
-        for_nuts, for_sweeps, for_jumps = seeds(seed, 3)
+        for_nuts, for_sweeps = seeds(seed, 2)
         super().__init__(target, for_nuts)
         self.sweeper = Sweeper(program, self._scratch[0], start, for_sweeps)
         self.states = np.empty((0, program.dimension))  # of the last window
-        self.jumps, self._random = np.empty((0, self.size)), np.random.default_rng(for_jumps)
 
     def advance(
         self, stop: np.ndarray, tuning: Tuning, positions: np.ndarray, gradients: np.ndarray, records: np.ndarray
@@ -63,20 +62,11 @@ class _Chain(Chain):
                 break
             one = slice(draw, draw + 1)
             super().advance(stop, tuning, positions[one], gradients[one], records[one])
-            if len(self.jumps):
-                self._jump()
             self.sweeper.state[: self.size] = self.position
             self.sweeper.sweep(stop, GAIN if tuning.gain else 0.0, self.states[one])
             self.move_to(self.position)  # the density and its gradient have changed
         seconds = (time.thread_time() - began) / max(len(records), 1)
         self.seconds_per_draw = seconds if seconds > WORTH_A_THREAD else seconds / 1000
-
-    def _jump(self) -> None:
-        """A Metropolis step. The opposite of each jump is one too, so the proposal is symmetric."""
-        here, log_density = self.position.copy(), self.log_density
-        there = here + self.jumps[self._random.integers(len(self.jumps))]
-        if not self.move_to(there) > log_density - self._random.exponential():
-            self.position[:] = here
 
 
 class Alternating(Nuts):
@@ -115,12 +105,6 @@ class Alternating(Nuts):
         """Skip these from now on, and no others."""
         for chain in self._own:
             chain.sweeper.hold(instructions)
-
-    def jump_between(self, states: np.ndarray) -> None:
-        """From now on, follow each draw with a proposal to move by the difference of two of these."""
-        centres = states[:, : self._own[0].size]
-        for chain in self._own:
-            chain.jumps = (centres[:, None] - centres)[~np.eye(len(centres), dtype=bool)]
 
     def sample(self, draws: int) -> Transitions:
         """Its positions are whole states."""

@@ -4,7 +4,7 @@ A state is a row that holds a position, then log p, and then log q. There are th
 
 - within the reference: a Crank-Nicolson step inside one of its Normals, which may also carry the point to another;
 - by the difference of two points of an archive (ter Braak and Vrugt, 2008), which has the scale of any ridge or gap;
-- a few coordinates alone: by such a difference, or drawn again from their histograms, which flips a flag with its effect.
+- a few coordinates alone: by such a difference, or drawn again from their histograms, as a flag with its effect.
 """
 
 import math
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jigo.samplers.compiling import compiled, inner
-from jigo.samplers.kernel import Kernel, call
+from jigo.samplers.kernel import KernelAddresses, call
 from jigo.samplers.streams import fill_normal, uniform
 from jigo.samplers.tempering.reference import (
     Reference,
@@ -35,7 +35,7 @@ MOVES_BETWEEN = 3  # in each scan, at each β between 0 and 1
 class MoveSet(NamedTuple):
     """What one thread needs to move states. `mates` links the coordinates of each label in a ring."""
 
-    kernel: Kernel
+    kernel: KernelAddresses
     reference: Reference
     archive: np.ndarray
     mates: np.ndarray

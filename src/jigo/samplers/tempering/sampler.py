@@ -29,14 +29,14 @@ PARTICLES, MOST_STAGES = 512, 60
 ROUNDS = (512, 1024, 2048, 256, 256)
 FIRST_LEVELS, MOST_LEVELS = 6, 24
 LEVELS_PER_REJECTION = 1.5  # the theory's best is 2, but the states at either end cost more than the rest
-# A cheap density gets more scans for each draw, up to this many, while a round of 1,000 takes this many operations.
-MOST_THINNING, CHEAP_ROUND = 4, 6e7
+# A cheap density gets more scans for each draw, up to this many, while the usual draws take this many operations.
+MOST_THINNING, CHEAP_ROUND = 4, 3e8
 OVERHEAD = 300  # the operations of one move, besides its densities
 
 
-def work_of_a_draw(size: int, work: float) -> float:
-    """A guess, for a density of this dimension and these operations."""
-    return (size + FIRST_LEVELS * MOVES_BETWEEN) * (work + OVERHEAD + 100 * size)
+def usual_work(size: int, work: float) -> float:
+    """A guess at the operations of 4,000 scans, for a density of this dimension and these operations."""
+    return 4000 * (size + FIRST_LEVELS * MOVES_BETWEEN) * (work + OVERHEAD + 100 * size)
 
 
 class Tempering:
@@ -46,14 +46,20 @@ class Tempering:
     """
 
     def __init__(
-        self, target: Target, work: float, mates: np.ndarray, chains: int, seed: np.random.SeedSequence, progress: Callable[[str, int, int], None]
+        self,
+        target: Target,
+        work: float,
+        mates: np.ndarray,
+        chains: int,
+        seed: np.random.SeedSequence,
+        progress: Callable[[str, int, int], None],
     ) -> None:
         self._target, self._work, self._mates, self._progress = target, work, mates, progress
         own, *others = seeds(seed, 1 + chains)
         self._random, self._streams = np.random.default_rng(own), [new_stream(each) for each in others]
         self._scratch, self._tallies = aligned_zeros(chains, target.scratch), np.zeros((chains, 8), np.int64)
         self._size, self._count = target.dimension, target.dimension + MOVES_BETWEEN
-        self._thin = int(np.clip(CHEAP_ROUND / (1000 * work_of_a_draw(self._size, work)), 1, MOST_THINNING))
+        self._thin = int(np.clip(CHEAP_ROUND / usual_work(self._size, work), 1, MOST_THINNING))
         self.betas, self.work = np.linspace(0, 1, FIRST_LEVELS) ** 2, 0.0
         self._log_ratios: list[np.ndarray] = []
 
@@ -73,7 +79,9 @@ class Tempering:
                 # What the annealing found stays in the reference, even if these few draws have not been there.
                 kept = found[random.integers(len(found), size=len(points) // 8)]
                 self._adopt(fitted(np.concatenate([kept, points[::-1]]), hints, wide, random), points)
-                self.states = self._moved(self.states[..., :-2].reshape(-1, self._size), 1.0, 0).reshape(self.states.shape)
+                self.states = self._moved(self.states[..., :-2].reshape(-1, self._size), 1.0, 0).reshape(
+                    self.states.shape
+                )
 
     def sample(self, draws: int) -> Transitions:
         """The ending is INVALID in a chain's first draws, once for each density that it found not to be a number."""
@@ -93,7 +101,7 @@ class Tempering:
         )
 
     def log_integral(self) -> tuple[float, float]:
-        """And its standard error. Each pair of neighbouring βs is joined by a geometric bridge (Meng and Wong, 1996)."""
+        """And its standard error. Neighbouring βs are joined by a geometric bridge (Meng and Wong, 1996)."""
         log_ratios, halves = np.concatenate(self._log_ratios, axis=1), np.diff(self.betas) / 2
         total, influence = 0.0, np.zeros(log_ratios.shape[:2])
         for sign, logs in ((1, halves * log_ratios[..., :-1]), (-1, -halves * log_ratios[..., 1:])):
@@ -111,8 +119,9 @@ class Tempering:
             states = states[np.isfinite(states).all(1)]
             log_ratios = states[:, -2] - states[:, -1]
             weights = np.exp((1 - beta) * steps * (log_ratios - log_ratios.max()))
-            chosen = max(np.count_nonzero(weights.sum(1) ** 2 > np.vecdot(weights, weights) * len(states) / 2) - 1, 0)
-            beta = 1 - (1 - beta) * (1 - steps[chosen, 0]) if steps[chosen, 0] > 1e-8 else beta + steps[chosen, 0]
+            effective = weights.sum(1) ** 2 / np.vecdot(weights, weights)
+            chosen = max(int(np.count_nonzero(effective > len(states) / 2)) - 1, 0)
+            beta = 1.0 if chosen == len(steps) - 1 else beta + (1 - beta) * float(steps[chosen, 0])
             self._archive = states[:, :-2].copy()
             picks = self._random.choice(len(states), PARTICLES, p=weights[chosen] / weights[chosen].sum())
             states = self._moved(states[picks, :-2], beta, self._thin * self._count)
@@ -133,7 +142,15 @@ class Tempering:
     def _move_sets(self) -> list[MoveSet]:
         target, room = self._target, max(self._size, len(self.reference.log_weights))
         return [
-            MoveSet((int(target.address), int(target.data), scratch.ctypes.data), self.reference, self._archive, self._mates, aligned_zeros(TERMS + 1, room), stream, tally)
+            MoveSet(
+                (int(target.address), int(target.data), scratch.ctypes.data),
+                self.reference,
+                self._archive,
+                self._mates,
+                aligned_zeros(TERMS + 1, room),
+                stream,
+                tally,
+            )
             for scratch, stream, tally in zip(self._scratch, self._streams, self._tallies, strict=True)
         ]
 
@@ -152,7 +169,9 @@ class Tempering:
         rejections = aligned_zeros(chains, levels)
 
         def job(moves: MoveSet, i: int, stop: np.ndarray) -> None:
-            scan(moves, self.states[i], self.betas, self._count, self._thin, stop, draws[i], log_ratios[i], rejections[i])
+            scan(
+                moves, self.states[i], self.betas, self._count, self._thin, stop, draws[i], log_ratios[i], rejections[i]
+            )
 
         def report() -> None:
             self._progress(phase, int(np.count_nonzero(~np.isnan(draws[..., 0]))), chains * count)

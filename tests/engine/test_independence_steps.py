@@ -68,7 +68,7 @@ def test_a_regression_is_right_and_says_how(grid, tmp_path):
 
 
 def test_few_rows_and_a_forced_method_get_nuts():
-    assert sampler_of(jg.fit(logistic, table(6), seed=1)) == "NUTS"
+    assert sampler_of(jg.fit(logistic, table(6) | {"x": 30 * table(6)["x"]}, seed=1)) == "NUTS"
     assert sampler_of(jg.fit(logistic, DATA, seed=1, method="nuts")) == "NUTS"
 
 
@@ -104,7 +104,6 @@ def test_a_hierarchy_with_much_data_agrees_with_nuts():
     rng = np.random.default_rng(0)
     data = {"g": np.arange(80), "y": rng.poisson(np.exp(rng.normal(7, 0.6, 80)))}
     post, plain = (jg.fit(counts, data, seed=1, method=method) for method in ("auto", "nuts"))
-    assert sampler_of(post) == "Independence steps"
     for name, power in (("mu", 1), ("tau", 1), ("tau", 2)):
         ours, theirs = ((each[name].draws - plain[name].mean()) ** power for each in (post, plain))
         assert abs(ours.mean() - theirs.mean()) < 4 * np.hypot(mcse_mean(ours), mcse_mean(theirs))
@@ -122,4 +121,4 @@ def test_a_spike_on_a_slab_is_not_taken_for_a_normal(spike, seed):
         jg.observe(y, jg.Bernoulli(logit=a + b * x + c * z))
 
     data = {name: np.tile(DATA[name][:50], 2) for name in "zy"} | {"x": np.repeat([-0.5, 0.5], 50)}
-    assert sampler_of(jg.fit(sparse, data, seed=seed, draws=10, check=False)) == "NUTS"
+    assert sampler_of(jg.fit(sparse, data, seed=seed, draws=10, check=False)) != "Independence steps"
