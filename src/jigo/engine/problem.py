@@ -12,7 +12,7 @@ from jigo.engine.compiled import Compiled
 from jigo.engine.discrete.continuous_surrogate import ContinuousSurrogate
 from jigo.engine.modes.components import Components, components
 from jigo.engine.modes.initial_points import nearby, wide_points
-from jigo.engine.modes.search import Search, search
+from jigo.engine.modes.search import ModeSearch, search
 from jigo.engine.modes.weighing import Mode, modes_at
 from jigo.engine.recentring import first_coordinates
 from jigo.engine.retry import Progress
@@ -93,7 +93,7 @@ class Problem:
         )
 
     @cached_property
-    def search(self) -> Search | None:
+    def search(self) -> ModeSearch | None:
         """For the modes of `compiled`. None if it provably has only one."""
         if not self.compiled.density.dimension or is_log_concave(self.compiled.density):
             return None

@@ -139,7 +139,7 @@ def assert_agree(a, b):
 
 
 def test_a_sampled_model_keeps_its_rows_and_starts_warm():
-    post, whole = updated(robust, outliers(), [220], seed=1), jg.fit(robust, outliers(), seed=2)
+    post, whole = updated(robust, outliers(), [220], seed=1, method="nuts"), jg.fit(robust, outliers(), seed=2)
     assert "warm_start" in post.explain().codes
     assert post.fit.record.counts is None
     assert_agree(post, whole)

@@ -131,7 +131,9 @@ def _by_outcome(
     def neighbours(point: np.ndarray) -> Iterator[np.ndarray]:
         for j in range(count):
             is_few = upper[j] - lower[j] < FEW_OUTCOMES
-            values = np.arange(lower[j], upper[j] + 1) if is_few else np.linspace(*reach[:, j], 8 * FEW_OUTCOMES)
+            values = (
+                np.arange(lower[j], upper[j] + 1) if is_few else np.linspace(reach[0, j], reach[1, j], 8 * FEW_OUTCOMES)
+            )
             line = np.where(np.arange(len(point)) == j, np.unique(np.floor(values))[:, None] + 0.5, point)
             yield from line if is_few else fitter.highest(line)
 

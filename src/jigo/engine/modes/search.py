@@ -43,7 +43,7 @@ class Candidate:
 
 
 @record
-class Search:
+class ModeSearch:
     """`candidates` are those that may hold mass, the heaviest first. `found` counts the negligible ones too.
 
     `scale` holds rough sds at the highest, and `held` says which coordinates are spreads.
@@ -75,11 +75,11 @@ class Search:
         )
 
 
-def search(compiled: Compiled, wide: np.ndarray | None, random: np.random.Generator) -> Search:
+def search(compiled: Compiled, wide: np.ndarray | None, random: np.random.Generator) -> ModeSearch:
     """The starts are doubled while new modes turn up. The first may be given, as `wide`."""
     climbs = _Climbs(compiled, dispersed(compiled, FIRST_STARTS, random, wide), random)
     while True:
-        found = Search(tuple(climbs.candidates), len(climbs.every), climbs.starts, climbs.scale, climbs.held)
+        found = ModeSearch(tuple(climbs.candidates), len(climbs.every), climbs.starts, climbs.scale, climbs.held)
         if (
             found.is_complete
             or found.has_too_many
