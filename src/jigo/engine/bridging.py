@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import copy
 import math
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from jigo.compiler import Kernel
 from jigo.diagnostics import mcse_mean
-from jigo.engine.discrete.coordinates import given_the_discrete
+from jigo.engine.compiled import Compiled
 from jigo.engine.evaluations import Evaluations
 from jigo.engine.retry import Chains, Sampled
-from jigo.engine.solvers.independence import IndependenceChains
-from jigo.engine.solvers.nuts import KernelChains
 from jigo.errors import JigoError
 from jigo.numerics.bridge import Batched, bridge
 from jigo.numerics.dequantising import Dequantised
 from jigo.numerics.estimate import Estimate
 from jigo.planner import Density, centring_weights
 from jigo.planner.coordinates import positions_of
+from jigo.planner.coordinates.discrete import given_the_discrete
 from jigo.planner.rewrites.compress import compress
 from jigo.records import record
 from jigo.samplers import Transitions
@@ -31,6 +31,14 @@ BUDGET, MOST_NUMBERS = 16, 10**8
 DRAWS_FOR_CENTRING, BATCHES = 256, 12
 # A posterior that has proved close to Normal is first tried on a few of its draws, which may be precise enough.
 FEW_DRAWS, FEW_PER_DIMENSION, FEW_IN_A_CHAIN, AMPLY_PRECISE = 800, 20, 40, 0.001
+
+
+@runtime_checkable
+class OnKernel(Chains, Protocol):
+    """Chains whose positions are those of `compiled`."""
+
+    compiled: Compiled
+    is_near_normal: bool
 
 
 @record
@@ -52,12 +60,12 @@ def bridged(
     count, held, width = transitions.position.shape
     most = min(BUDGET * max(held, 1000), MOST_NUMBERS // (count * width))
     few = max(FEW_DRAWS, FEW_PER_DIMENSION * width) // count // 4 * 4  # so that each half has whole pairs
-    if isinstance(chains, IndependenceChains) and 2 * few <= held and few >= FEW_IN_A_CHAIN:
+    if isinstance(chains, OnKernel) and chains.is_near_normal and 2 * few <= held and few >= FEW_IN_A_CHAIN:
         value, error = _as_sampled(chains, transitions.position[:, :few], rng)
         if error < AMPLY_PRECISE:
             return Estimate.within(value, error, "bridge sampling")
     while True:
-        if isinstance(chains, KernelChains | IndependenceChains):
+        if isinstance(chains, OnKernel):
             value, error = _as_sampled(chains, transitions.position, rng)
         else:
             value, error = bridge_once(_freed(chains, transitions, rng), rng)
@@ -92,9 +100,7 @@ def _error_of_mean(influence: np.ndarray, chains: int) -> float:
     return float(np.fmax(mcse_mean(influence.reshape(chains, -1)), np.std(batches, ddof=1) / math.sqrt(BATCHES)))
 
 
-def _as_sampled(
-    chains: KernelChains | IndependenceChains, points: np.ndarray, rng: np.random.Generator
-) -> tuple[float, float]:
+def _as_sampled(chains: OnKernel, points: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
     """In the sampler's own coordinates. Its gradients say nothing of a wall, so with one they would mislead."""
     each, has_walls = Evaluations(chains.compiled, lambda *_: None), any(x.is_guard for x in chains.joint.factors)
     gradients = None if has_walls else lambda x: each.with_gradients(x)[:, :-1]

@@ -11,11 +11,11 @@ import numpy as np
 from jigo import expr as ex
 from jigo.compiler import Kernel, compile_kernel
 from jigo.engine.batches import Values, values_of
-from jigo.engine.discrete.coordinates import dequantised
 from jigo.expr import Expr
 from jigo.model import Joint
 from jigo.planner import Centring, Density
 from jigo.planner.coordinates import positions_of
+from jigo.planner.coordinates.discrete import dequantised
 from jigo.samplers import Target
 from jigo.samplers.threads import OPERATIONS_A_SECOND, Threads
 

@@ -27,6 +27,9 @@ USUAL_DRAWS = 1000
 WORK_BUDGET = 64
 # More draws have stopped helping if they leave this fraction of the verdict's shortfall, and it is still this large.
 STALLED, FAR_SHORT = 0.7, 4.0
+# For repairs of NUTS. Higher acceptance means a smaller step, which follows a sharper bend.
+CAUTIOUS_ACCEPTANCES = (0.9, 0.97, 0.995, 0.999)
+PILOT_DRAWS = 16  # in each chain, from which coordinates are chosen
 
 
 class Chains(Protocol):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from jigo import expr as ex
-from jigo.engine.discrete.coordinates import finite_starts, given_the_discrete
+from jigo.engine.discrete.coordinates import finite_starts
 from jigo.engine.discrete.starts import flags_of, likely_draws
 from jigo.engine.recovery import draws_of
 from jigo.expr import Expr
 from jigo.model import Joint
 from jigo.planner import Density, Rewrite
+from jigo.planner.coordinates.discrete import given_the_discrete
 from jigo.planner.rewrites.enumeration.step import sum_out
 
 

@@ -1,4 +1,4 @@
-"""A joint's discrete unknowns beside free coordinates for the rest, and points at which its density is finite."""
+"""Points at which a joint's density is finite, in its discrete unknowns and free coordinates for the rest."""
 
 from __future__ import annotations
 
@@ -8,44 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Flat
 from jigo.engine.batches import Values
 from jigo.engine.discrete.colouring import MOST_PLACES
 from jigo.expr import Expr
-from jigo.model import Factor, Joint, Variable, no_finite_density, supports_of
+from jigo.model import Joint, Variable, no_finite_density
 from jigo.planner import Density
 from jigo.planner.coordinates import positions_of
 
 # Tries at a start with a finite density, and how many of those stay within the usual range of free coordinates.
 ATTEMPTS, MODEST_ATTEMPTS = 400, 120
-
-
-def support_guards(variable: Variable) -> Iterator[Factor]:
-    """Guards for an unknown that is moved as it is, in no coordinates that would keep it in its support."""
-    x, (lower, upper) = variable.value, map(ex.as_expr, variable.distribution.support())
-    conditions = [lower <= x, x <= upper]
-    if variable.ordered:
-        axis = variable.axes[-1]
-        conditions.append(ex.take(x, axis, ex.maximum(axis.positions - 1, 0)) <= x)
-    return (Factor(variable.name, ex.where(each, 0, -np.inf), x.axes, is_guard=True) for each in conditions)
-
-
-def given_the_discrete(joint: Joint) -> Joint:
-    """The same density, as that of the continuous unknowns alone."""
-    discrete = [each for each in joint.unknowns if each.distribution.discrete]
-    return joint.without(discrete).adding(*(term for each in discrete for term in (each.term(), *support_guards(each))))
-
-
-def dequantised(joint: Joint) -> Joint:
-    """With each discrete unknown, placed first, as the floor of a real one. The integral is the same as the sum was."""
-    discrete, supports = [each for each in joint.unknowns if each.distribution.discrete], supports_of(joint.unknowns)
-    floors, guards = {}, []
-    for each in discrete:
-        x, (lower, upper, _) = each.value, supports[each.value]
-        floors[x] = ex.minimum(ex.maximum(ex.floor(x), float(lower)), float(upper))  # so that it is safe as a position
-        guards.append(Factor(each.name, ex.where(ex.equal(ex.floor(x), floors[x]), 0, -np.inf), x.axes, is_guard=True))
-    rest = given_the_discrete(joint).substitute(floors).adding(*guards)
-    return replace(rest, unknowns=(*(replace(each, distribution=Flat()) for each in discrete), *rest.unknowns))
 
 
 def finite_starts(

@@ -10,19 +10,20 @@ from jigo import expr as ex
 from jigo.compiler import Kernel
 from jigo.engine.batches import Values
 from jigo.engine.compiled import target_of
-from jigo.engine.discrete.coordinates import finite_starts, flattened, given_the_discrete
+from jigo.engine.discrete.coordinates import finite_starts, flattened
 from jigo.engine.discrete.starts import FREED, untrapped, warm_up
 from jigo.engine.faults import Repair
 from jigo.engine.gibbs.assembly import Assembly
 from jigo.engine.gibbs.notes import sweep_notes
 from jigo.engine.problem import Problem
-from jigo.engine.solvers.nuts import CAUTIOUS_ACCEPTANCES, PILOT_DRAWS
+from jigo.engine.retry import CAUTIOUS_ACCEPTANCES, PILOT_DRAWS
 from jigo.engine.starts import start_values
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import supports_of
 from jigo.planner import Density, Note, centring_weights, group_effects, sampling_notes
 from jigo.planner.conditionals import DensityStep
+from jigo.planner.coordinates.discrete import given_the_discrete
 from jigo.samplers import Transitions
 from jigo.samplers.gibbs.alternating import Alternating
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jigo.engine.batches import Values
 from jigo.engine.discrete.colouring import by_element
-from jigo.engine.discrete.coordinates import finite_starts, flattened, given_the_discrete, support_guards
+from jigo.engine.discrete.coordinates import finite_starts, flattened
 from jigo.engine.discrete.starts import FREED, untrapped, warm_up
 from jigo.engine.faults import Repair
 from jigo.engine.gibbs.assembly import Assembly
@@ -21,6 +21,7 @@ from jigo.expr import Expr
 from jigo.model import Joint, supports_of
 from jigo.planner import Density, Note
 from jigo.planner.conditionals import DensityStep, GibbsStep, density_steps, sweep_of
+from jigo.planner.coordinates.discrete import given_the_discrete, support_guards
 from jigo.planner.rewrites.branch_splitting import split_branches
 from jigo.planner.rewrites.compress import compress
 from jigo.samplers import Transitions

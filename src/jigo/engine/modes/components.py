@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import softmax
 
 from jigo import expr as ex
+from jigo.distributions.anywhere import AnyWhole
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.initial_points import spreads
 from jigo.engine.modes.line_probes import AT_THE_MODE, Climber, balanced_scale
@@ -23,7 +24,6 @@ from jigo.limits import QUICK_WORK
 from jigo.model import Joint, Variable, supports_of
 from jigo.numerics.gaussian import Gaussian, lower_root
 from jigo.numerics.laplace import FromGradients, LaplaceFits, laplace_fits
-from jigo.planner.rewrites.enumeration.step import AnyWhole
 from jigo.planner.rewrites.enumeration.summed import Summed, with_components
 from jigo.samplers.tempering.fitting import Hints
 from jigo.samplers.tempering.reference import MOST_DENSE

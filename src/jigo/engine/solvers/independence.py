@@ -57,7 +57,7 @@ def _rough_mode(problem: Problem, random: np.random.Generator) -> tuple[np.ndarr
 
 
 class IndependenceChains:
-    name = "Independence steps"
+    name, is_near_normal = "Independence steps", True
 
     def __init__(self, compiled: Compiled, sampler: IndependenceSampler, evaluations: Evaluations, count: int) -> None:
         self.joint, self.compiled, self._count = compiled.joint, compiled, count

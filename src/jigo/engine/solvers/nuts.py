@@ -15,6 +15,7 @@ from jigo.engine.modes.warp_u import WarpU
 from jigo.engine.part import Budget, Part
 from jigo.engine.problem import Problem
 from jigo.engine.recentring import guided, recentred
+from jigo.engine.retry import CAUTIOUS_ACCEPTANCES, PILOT_DRAWS
 from jigo.engine.starts import start_positions
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
@@ -23,11 +24,8 @@ from jigo.planner import Note, centring_weights, sampling_notes
 from jigo.planner.coordinates.centring import NARROW
 from jigo.samplers import Metropolis, NoStartingPoint, Nuts, Transitions
 
-# Higher acceptance means a smaller step, which follows a sharper bend.
-CAUTIOUS_ACCEPTANCES = (0.9, 0.97, 0.995, 0.999)
-# The last is dear, and is tried only if no more than this share of transitions still diverges.
+# The smallest step is dear, and is tried only if no more than this share of transitions still diverges.
 NEARLY_CURED = 0.004
-PILOT_DRAWS = 16
 # After divergences, the centring is chosen for this quantile of each spread, from this many draws.
 NARROWER, SOME_DRAWS = 0.005, 256
 # Longer trajectories than this repay the dearer gradients of guided coordinates. Even a round target may need the
@@ -51,6 +49,8 @@ def solve(problem: Problem, budget: Budget) -> Part | Fault:
 
 class KernelChains:
     """Chains of a sampler that sees only a kernel. Their positions are those of `compiled`, even with a `warp`."""
+
+    is_near_normal = False
 
     def __init__(self, problem: Problem, count: int, warp: WarpU | None) -> None:
         self.joint, self.compiled, self._warp = problem.joint, problem.compiled, warp
