@@ -31,7 +31,7 @@ class Kernel:
 
     def __init__(self, value: Expr, arrays: Sequence[Expr], unknowns: Sequence[Expr], width: int | None = None) -> None:
         layout = KernelLayout([value, *arrays], unknowns, width or _default_width())
-        self._foreign = [x.op for x in layout.nodes if isinstance(x.op, ex.Foreign)]  # which must outlive its calls
+        self._foreign = [x.op for x in ex.foreign_in(layout.outputs)]  # they must live as long as it can call them
         self._code = _code_for(layout)
         self._arena, self.scratch = layout.pack()
         self.address, self.data = self._code.address(NAME), self._arena.ctypes.data

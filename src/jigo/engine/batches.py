@@ -21,9 +21,8 @@ class Evaluator:
 
     def __init__(self, roots: Sequence[Expr], count: int, may_compile: bool = True) -> None:
         self.roots, self._kernel = roots, None
-        nodes = ex.walk(roots)
-        self.unknowns = [x for x in nodes if x.op is ex.UNKNOWN]
-        may_compile = may_compile and not any(isinstance(x.op, ex.Foreign) for x in nodes)  # which takes whole batches
+        self.unknowns = [x for x in ex.walk(roots) if x.op is ex.UNKNOWN]
+        may_compile = may_compile and not ex.foreign_in(roots)  # those take whole batches
         self.work = ex.work(roots)
         # NumPy is as quick where there are only a few steps.
         if may_compile and count * self.work > MOST_WORK_IN_NUMPY and self.work > 4 * sum(x.size for x in roots):

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
+from jigo import expr as ex
 from jigo.engine.integrand import POINTS_IN_A_PLANE, POINTS_ON_A_LINE, function_of
 from jigo.expr import Expr
 from jigo.numerics.quadrature import Integral, Unreliable
 from jigo.planner import Density
 from jigo.records import record
+
+MOST_EXACT_WORK = 5e9  # about a second
 
 
 @record
@@ -44,6 +47,13 @@ def _from_centre(density: Density, centre: np.ndarray) -> Integrated:
 
     is_plate = density.dimension > 2
     function = function_of(density, is_plate, POINTS_IN_A_PLANE if density.dimension == 2 else POINTS_ON_A_LINE)
+    error = 0.0
+    # A long sparse factorisation costs far more than its polynomial does, and its spreads are tightly pinned down.
+    if not is_plate and density.work * POINTS_IN_A_PLANE > MOST_EXACT_WORK and ex.foreign_in([density.log_density]):
+        from jigo.numerics.quadrature.interpolation import TOLERANCE, interpolated
+
+        if found := interpolated(function, centre):
+            (function, centre), error = found, TOLERANCE
     undefined: list[np.ndarray] = []  # points at which the density was, with NaN for the members where it was not
 
     def log_density(points: np.ndarray) -> np.ndarray:
@@ -53,6 +63,7 @@ def _from_centre(density: Density, centre: np.ndarray) -> Integrated:
         return values
 
     integral = (integrate_each if is_plate else integrate)(log_density, centre)
+    integral.error += error
     if any(factor.is_guard for factor in density.joint.factors):
         return Integrated(density, integral, is_plate, sum(map(len, undefined)))
     if undefined and density.dimension != 2 and _ends_at(integral, np.concatenate(undefined)):

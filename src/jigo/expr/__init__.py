@@ -21,7 +21,7 @@ from jigo.expr.dependence import Readers, Reads, Subscripts, elements_read, plac
 from jigo.expr.differentiation import gradient
 from jigo.expr.evaluation import Values, array, evaluate, evaluate_all, unflattened
 from jigo.expr.flattening import flattened, is_flattening, is_worth_flattening, take_all
-from jigo.expr.foreign import Foreign
+from jigo.expr.foreign import Foreign, foreign_in
 from jigo.expr.functions import Function, is_positions, lifted
 from jigo.expr.gathering import concatenated, gathered, with_takes_inside
 from jigo.expr.graph import (

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from jigo.expr.algebra import broadcast
 from jigo.expr.axis_ops import total
-from jigo.expr.graph import Axis, Expr, build, in_order, known, without
+from jigo.expr.graph import Axis, Expr, build, in_order, known, walk, without
 from jigo.expr.primitive import Access, AxisOp, align
 
 _POINTER = ctypes.POINTER(ctypes.c_double)
@@ -68,3 +68,7 @@ class Foreign(AxisOp):
         if self.gradient is None:
             raise self.lacks("its gradient")
         return [total(adjoint, self.given) * self.gradient(x.args[0])]
+
+
+def foreign_in(roots: Iterable[Expr]) -> list[Expr]:
+    return [x for x in walk(roots) if isinstance(x.op, Foreign)]

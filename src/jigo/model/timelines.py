@@ -124,7 +124,9 @@ def timeline_of(keys: Keys, name: str, every: Every, step: TimeStep | None = Non
     step = step or column.step(every)
     places = column.places(step, column.labels[0])
     column.refuse_enormous(step, places, is_fit=True)
-    return Timeline(_filled(step, places, column.values, column.labels), keys.labels.spelling, step)
+    is_whole = not keys.ordered and len(keys.labels) == len(places) > places[-1]
+    labels = keys.labels if is_whole else _filled(step, places, column.values, column.labels)
+    return Timeline(labels, keys.labels.spelling, step)
 
 
 def extended(timeline: Timeline, keys: Keys, name: str) -> Timeline:
@@ -272,8 +274,6 @@ def _placed(step: TimeStep, first: Any, values: np.ndarray, is_zoned: bool) -> t
 
 def _filled(step: TimeStep, places: np.ndarray, values: np.ndarray, labels: list[Any], start: int = 0) -> list[Any]:
     """The label of each step from `start` on. One with no row keeps to the clock of the last that had one."""
-    if not start and len(places) > places[-1]:
-        return labels
     every, first = np.arange(start, places[-1] + 1), values[0]
     before = np.searchsorted(places, every, "right") - 1
     found = step.at(first, every) + (values - step.at(first, places))[before]

@@ -23,14 +23,19 @@ class Labels(Sequence[Label]):
     """
 
     __slots__ = ("_by_date", "_labels", "_positions", "is_kept", "spelling")
+    _labels: tuple[Label, ...]
+    _positions: dict[Any, int]
 
     def __init__(self, labels: Iterable[Any] = (), spelling: str = "", is_kept: bool = False) -> None:
         self.spelling, self.is_kept = spelling, is_kept
         self._by_date: dict[Any, int] | None = None
+        if isinstance(labels, Labels):
+            self._labels, self._positions = labels._labels, labels._positions
+            return
         cells = tuple(labels)
         types = set(map(type, cells))
         plain = types <= {str, int} or (types == {dt.datetime} and {x.tzinfo for x in cells} <= {None, dt.UTC})
-        self._labels: tuple[Label, ...] = cells if plain else tuple(map(as_label, cells))
+        self._labels = cells if plain else tuple(map(as_label, cells))
         identities = cells if plain else tuple(map(identity, self._labels))
         self._positions = dict(zip(identities, range(len(cells)), strict=True))
         if len(self._positions) < len(cells):

@@ -17,6 +17,9 @@ _compiled = njit(nogil=True, error_model="numpy")
 # Solves have no cancellation, unlike sums over the selected inverse. So this many functions always take them.
 ALWAYS_SOLVED = 32
 DRAW_TOLERANCE = 1e-6
+# Rounding grows with the number of terms in any sum, so a long vector is allowed this much for each element.
+TOLERANCE_PER_ELEMENT = 1e-12
+LARGEST = 1e140  # a multiplier past this would overflow once it is squared
 
 
 def _workspace(gaussians: SparseGaussians, multipliers: np.ndarray) -> tuple:
@@ -25,10 +28,14 @@ def _workspace(gaussians: SparseGaussians, multipliers: np.ndarray) -> tuple:
     return gaussians.pattern, gaussians.equations, np.array(multipliers, float, order="C"), held, factor
 
 
+def _tolerance(gaussians: SparseGaussians) -> float:
+    return max(TOLERANCE, TOLERANCE_PER_ELEMENT * gaussians.design.size)
+
+
 def log_integrals(gaussians: SparseGaussians, multipliers: np.ndarray) -> np.ndarray:
     """Of exp(−½‖residuals‖²), shaped (batch, 1). NaN where there is none."""
     results = np.empty((len(multipliers), 1))
-    _log_integrals(*_workspace(gaussians, multipliers), TOLERANCE, results)
+    _log_integrals(*_workspace(gaussians, multipliers), _tolerance(gaussians), results)
     return results
 
 
@@ -45,7 +52,8 @@ def _log_integrals(
     size = len(pattern.order)
     for i in range(len(multipliers)):
         results[i, 0] = np.nan
-        if factorise(pattern, equations, multipliers[i], held, factor, tolerance, True):
+        is_finite = np.abs(multipliers[i]).max() < LARGEST
+        if is_finite and factorise(pattern, equations, multipliers[i], held, factor, tolerance, True):
             total, product = 0.0, 1.0
             for sd in factor.sds[:size]:  # one logarithm serves many pivots
                 product *= sd
@@ -83,7 +91,7 @@ def gradients(gaussians: SparseGaussians, multipliers: np.ndarray) -> np.ndarray
     """Of the log integral in the multipliers: the mean, under the Gaussian, of the gradient of −½‖residuals‖²."""
     design, results = gaussians.design, np.full(multipliers.shape, np.nan)
     for t, result in zip(multipliers, results, strict=True):
-        if (gaussian := gaussians.at(t)).is_proper:
+        if (gaussian := gaussians.at(t, _tolerance(gaussians))).is_proper:
             mean, matrix = gaussian.mean(), design.matrix
             by_term = (design.residuals(t, mean) @ matrix) * np.append(mean, 1)[design.column]
             by_term += np.bincount(matrix.indices, matrix.data * _with_rows(gaussian, design, t), len(by_term))
@@ -112,7 +120,7 @@ class LinearFunctions:
         count = self.rows.matrix.shape[0]
         results = np.full((len(multipliers), 2 * count), np.nan)
         for t, result in zip(multipliers, results, strict=True):
-            if (gaussian := self.gaussians.at(t[: self.first])).is_proper:
+            if (gaussian := self.gaussians.at(t[: self.first], _tolerance(self.gaussians))).is_proper:
                 result[:count] = self.rows.residuals(t[self.first :], gaussian.mean())
                 result[count:] = self._variances(gaussian, t[self.first :])
         return results

@@ -43,6 +43,20 @@ class SparseDesign:
         terms = np.unique(matrix.indices)
         return SparseDesign(matrix[:, terms], self.column[terms], self.multiplier[terms], self.size)
 
+    def about(self, x: np.ndarray) -> SparseDesign:
+        """The same residuals, as a function of the difference from x."""
+        count, used = len(self.column), np.unique(self.multiplier, return_inverse=True)
+        is_kept = self.column < self.size
+        moves = sparse.csr_array(
+            (np.append(x, 1)[self.column], used[1].astype(np.int32), np.arange(count + 1, dtype=np.int32))
+        )
+        matrix = sparse.hstack([self.matrix[:, np.flatnonzero(is_kept)], self.matrix @ moves], format="csr")
+        column, multiplier = (
+            np.r_[self.column[is_kept], [self.size] * len(used[0])],
+            np.r_[self.multiplier[is_kept], used[0]],
+        )
+        return SparseDesign(matrix, column, multiplier, self.size)
+
     def stacking(self, matrices: Sequence[sparse.csr_array]) -> SparseDesign:
         """Other rows over the same terms."""
         return replace(self, matrix=sparse.vstack(matrices, format="csr"))

@@ -45,11 +45,11 @@ def conditional(name: str, densities: Densities, unknowns: Sequence[Expr], exten
     return Variable(name, ex.unknown(name, [axis]), (axis,), family)
 
 
-def as_parts_of(whole: Variable, unknowns: Sequence[Expr]) -> dict[Expr, Expr]:
-    """The unknowns, from the variable that `conditional` made of them."""
+def as_parts_of(whole: Expr, unknowns: Sequence[Expr]) -> dict[Expr, Expr]:
+    """The unknowns, from the vector that `conditional` made of them."""
     starts = np.cumsum([0, *(x.size for x in unknowns)]).tolist()
     return {
-        x: ex.take(whole.value, whole.axes[0], start + ex.numbered(x.axes)) if x.size else ex.ZERO
+        x: ex.take(whole, whole.axes[0], start + ex.numbered(x.axes)) if x.size else ex.ZERO
         for x, start in zip(unknowns, starts, strict=False)
     }
 

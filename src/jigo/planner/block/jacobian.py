@@ -35,7 +35,7 @@ def jacobian(residuals: Iterable[tuple[Residual, Axes]], unknowns: Sequence[Expr
     starts = dict(zip(unknowns, np.cumsum([0, *(x.size for x in unknowns)]).tolist(), strict=False))
     size, count = sum(x.size for x in unknowns), 0
     multipliers = {ex.ONE: 0}
-    entries: list[Sequence[np.ndarray]] = [[np.zeros(0, np.int64)] * 3 + [np.zeros(0)]]
+    entries: list[Sequence[np.ndarray]] = [[np.zeros(0, np.int32)] * 3 + [np.zeros(0)]]
 
     def number_of(multiplier: Expr) -> Expr:
         """Only distinct ones are kept: sd[store] has one for each store, not for each row."""
@@ -55,9 +55,10 @@ def jacobian(residuals: Iterable[tuple[Residual, Axes]], unknowns: Sequence[Expr
             data = ex.array(powers.coefficient * root, over)
             kept = data != 0
             places = (ex.numbered(axes) + count, column, number_of(powers.product() * scale))
-            entries.append([*(ex.array(x, over)[kept].astype(np.int64) for x in places), data[kept]])
+            entries.append([*(ex.array(x, over)[kept].astype(np.int32) for x in places), data[kept]])
         count += math.prod(ex.shape_of(axes))
     row, columns, multiplier, data = map(np.concatenate, zip(*entries, strict=True))
+    entries.clear()
     return Jacobian(SparseDesign.of(row, columns, multiplier, data, (count, size)), list(multipliers))
 
 

@@ -37,5 +37,5 @@ def prune(joint: Joint) -> Rewrite:
             from jigo.planner.block.conditional import as_parts_of, conditional, densities_of
 
             recovered[at] = conditional(each.name, densities_of([each]), [each.value])
-            definitions |= as_parts_of(recovered[at], [each.value])
+            definitions |= as_parts_of(recovered[at].value, [each.value])
     return Rewrite(joint.without(unused), [Note("Prune", text, code="prune")], recovered, definitions)

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
+
 from jigo import expr as ex
-from jigo.distributions.processes.sparse_normal import SparseNormal
-from jigo.model import Factor, Joint, Variable
+from jigo.distributions.processes.sparse_normal import SparseNormal, SparseSystem
+from jigo.expr import Axis
+from jigo.model import Factor, Joint, Variable, scattered_points
 from jigo.numerics.sparse.gaussian import pattern_of
 from jigo.planner.block.conditional import as_parts_of, conditional, densities_of, form_of, log_integral
 from jigo.planner.rewrite import Declined, Rewrite, listed
@@ -35,10 +38,23 @@ def integrated_out(joint: Joint, unknowns: Sequence[Variable], sources: Sequence
     whole = conditional(listed(each.name for each in unknowns), densities_of(sources), values)
     family = cast(SparseNormal, whole.distribution)
     most = max(MOST_WORK_EACH_TIME, WORK_PER_UNKNOWN * size) if left else MOST_WORK_ONCE
-    family.system.pattern = pattern_of(family.system.design, most)
-    if family.system.pattern is None:
+    family.system.pattern = pattern = pattern_of(family.system.design, most)
+    if pattern is None:
         raise Declined("too_costly", f"the integral would take over {most:,.0f} operations each time")
+    parts = whole.value
+    if left and (origin := _rough_fit(family, others)) is not None:
+        # Sums of squares about 0 would lose their digits, and so need rotations, which take three times as long.
+        del family.system.gaussians
+        family.system = SparseSystem(family.system.design.about(origin), family.system.densities)
+        family.system.pattern, parts = pattern, whole.value + ex.known(origin, whole.axes)
     normalisers = (ex.total(form_of(each).log_normaliser, *each.batch[::-1]) for each in sources)
     name = listed(each.name for each in sources if each not in unknowns)
     smaller = joint.without(sources).adding(Factor(name, sum(normalisers, log_integral(family))))
-    return Rewrite(smaller, (), [whole], as_parts_of(whole, values))
+    return Rewrite(smaller, (), [whole], as_parts_of(parts, values))
+
+
+def _rough_fit(family: SparseNormal, others: Sequence[Variable]) -> np.ndarray | None:
+    """The mean at one value of the other unknowns."""
+    [multipliers] = ex.evaluate(family.given["multipliers"], scattered_points(others, 1), [cast(Axis, family.axis)])
+    gaussian = family.system.gaussians.at(multipliers, tolerance=1)
+    return mean if gaussian.is_proper and np.isfinite(mean := gaussian.mean()).all() else None

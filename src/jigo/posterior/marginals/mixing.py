@@ -12,7 +12,8 @@ from jigo import expr as ex
 from jigo.distributions import Univariate, numerical
 from jigo.engine import WeightedNodes, concrete
 from jigo.engine.batches import Values
-from jigo.expr import Axes, Expr
+from jigo.expr import Axes, Axis, Expr
+from jigo.limits import MEMORY_BLOCK, QUICK_WORK
 from jigo.model import family_tree, parameters_of
 from jigo.planner import owner
 from jigo.posterior.marginals.nodes import at_nodes
@@ -29,6 +30,10 @@ WORK_PER_MEMBER, USUAL_DRAWS = 2e8, 4000
 # How far a probability may lie from its value on all the nodes. If the coarse nodes are further off than the first,
 # the mixture is lumpy. A handful of nodes will do if they are within the second.
 MOST_DISAGREEMENT, MOST_ERROR = 2e-3, 1e-4
+
+# How far a conditional moves over the nodes, in its own sds, is m. Sigma points miss by about m⁴, or by m³ times a
+# skew, and the coarse nodes are made for functions that turn no faster than at m = 1.
+SLIGHT_MOVE, SMOOTH_MOVE = 0.05, 1.0
 
 # A mean, an interval and a shrinkage all ask about one family, so a quadrature keeps its latest choices.
 _RULES: WeakKeyDictionary[WeightedNodes, dict[tuple, _Cubature | None]] = WeakKeyDictionary()
@@ -50,7 +55,7 @@ def mixed_over_nodes(family: Univariate, axes: Axes, nodes: WeightedNodes, plate
     if key not in rules:
         if len(rules) >= MOST_KEPT:
             del rules[next(iter(rules))]
-        rules[key] = _rule_for(family, axes, nodes, places)
+        rules[key] = _rule_for_costly(family, axes, nodes) or _rule_for(family, axes, nodes, places)
     if (rule := rules[key]) is None:
         return None
     points, weights = rule
@@ -88,6 +93,40 @@ def _rule_for(family: Univariate, axes: Axes, nodes: WeightedNodes, places: np.n
     serving = (rule for rule, error in zip(few, errors, strict=False) if error <= MOST_ERROR)
     rule = next(serving, short) if is_long else full
     return None if len(rule[0]) * size > MOST_CELLS else rule
+
+
+def _rule_for_costly(family: Univariate, axes: Axes, nodes: WeightedNodes) -> _Cubature | None:
+    """Where each node takes a factorisation: a small rule, if the family moves so little that it must serve."""
+    work, size = ex.work(ex.foreign_in(map(ex.as_expr, parameters_of(family)))), math.prod(ex.shape_of(axes))
+    if work * len(nodes.points) <= QUICK_WORK / 3:
+        return None
+    numbers = np.unique(np.linspace(0, size - 1, MOST_LABELS_ON_ALL_NODES).astype(np.intp))
+    tried, places = Axis("member", len(numbers)), np.unravel_index(numbers, ex.shape_of(axes)) if axes else ()
+    some = family.map(lambda _, __, x: ex.gathered(ex.as_expr(x), dict(zip(axes, places, strict=True)), tried))
+    sigma_points, coarse = _few_nodes(nodes.points, nodes.weights)[1], nodes.coarse()
+    is_heavy = work * len(coarse[0]) > QUICK_WORK
+    for (points, weights), most in [(sigma_points, SLIGHT_MOVE)] * is_heavy + [(coarse, SMOOTH_MOVE)]:
+        at = at_nodes(some, (tried,), nodes, points)
+        mean, log_sd = np.broadcast_arrays(at.mean(), np.log(at.sd()))
+        middle, sd = weights @ mean, np.exp(weights @ log_sd)
+        if np.all(weights @ (((mean - middle) / sd) ** 2 + (log_sd - np.log(sd)) ** 2) <= most**2):
+            if len(points) * size <= MEMORY_BLOCK:
+                return points, weights
+            return _thinned(points, weights, np.hstack([at.cdf(middle + z * sd) for z in (-2, -1, 0, 1, 2)]))
+    return None
+
+
+def _thinned(points: np.ndarray, weights: np.ndarray, chances: np.ndarray) -> _Cubature:
+    """A few of the nodes, weighted to give the same average of each column of chances, by greedy pursuit."""
+    from scipy.optimize import nnls
+
+    gaps, chosen = chances - weights @ chances, [int(weights.argmax())]
+    for _ in range(len(points)):
+        shares = nnls(np.vstack([gaps[chosen].T, np.ones(len(chosen))]), np.append(0 * gaps[0], 1))[0]
+        if np.abs(error := shares @ gaps[chosen] / shares.sum()).max() <= MOST_ERROR / 2:
+            return points[chosen][shares > 0], shares[shares > 0] / shares.sum()
+        chosen.append(int((gaps @ error * np.sqrt(weights)).argmin()))
+    return points, weights
 
 
 def plain(family: Univariate, values: Values, axes: Axes) -> Univariate:

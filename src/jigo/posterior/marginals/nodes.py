@@ -19,13 +19,15 @@ LONG, MOST_WORK_IN_NUMPY = 32, 3e7
 
 # Every member of a hierarchy depends on the same few sums over its labels. A quadrature keeps the latest, by rule.
 _SUMS: WeakKeyDictionary[WeightedNodes, dict[tuple[bytes, Expr], np.ndarray]] = WeakKeyDictionary()
-_MOST_KEPT, _LARGEST_KEPT = 256, 1 << 16
+_MOST_KEPT, _LARGEST_KEPT = 1 << 23, 1 << 16  # numbers in all, and in one sum
 
 
 def at_nodes(family: Univariate, axes: Axes, nodes: WeightedNodes, points: np.ndarray) -> Univariate:
     """A plain family, with a batch shaped (node, *axes)."""
 
     def is_kept(x: Expr) -> bool:
+        if isinstance(x.op, ex.Foreign):
+            return x.size * len(points) <= _MOST_KEPT
         is_long = x.op is ex.TOTAL and x.args[0].size > LONG * x.size
         return is_long and x.size * len(points) <= _LARGEST_KEPT
 
@@ -36,7 +38,7 @@ def at_nodes(family: Univariate, axes: Axes, nodes: WeightedNodes, points: np.nd
     if new := [x for x in sums if found[x] is None]:
         is_heavy = len(points) * ex.work(new) > MOST_WORK_IN_NUMPY
         found |= zip(new, values_of(new, values, len(points), is_heavy), strict=True)
-        if len(kept) > _MOST_KEPT:
+        if sum(each.size for each in kept.values()) > _MOST_KEPT:
             kept.clear()
         kept |= {(rule, x): cast(np.ndarray, found[x]) for x in new}
     names = {x: ex.unknown("sum", x.axes) for x in sums}
