@@ -182,3 +182,23 @@ def test_a_long_chain_does_not_underflow():
 def test_mistakes_are_named(process, words):
     with pytest.raises(jg.JigoError, match=words):
         jg.fit(jg.model(lambda t: jg.prior("x", process(), per=jg.timeline(t))), {"t": [0, 1, 2]})
+
+
+def test_a_row_is_left_out_of_its_own_state():
+    case = RandomChain(3)
+    found, whole = jg.fit(case.model(), case.data).loo(refits=0), special.logsumexp(case.joint(), 1).sum()
+    for row, density in zip(found.labels, found.pointwise, strict=True):
+        kept, case.y[row] = case.y[row], np.nan
+        assert density == approx(whole - special.logsumexp(case.joint(), 1).sum(), abs=1e-9)
+        case.y[row] = kept
+
+
+def test_a_few_steps_of_a_long_chain_agree_with_the_whole_and_index_an_unknown():
+    @jg.model
+    def m(t, y):
+        chain = jg.Process(jg.Bernoulli(0.5), lambda before: jg.Bernoulli(0.1 + 0.7 * before))
+        jg.observe(y, jg.Normal(jg.table([0, 1])[jg.prior("up", chain, per=jg.timeline(t))[t]], 1))
+
+    post = jg.fit(m, {"t": np.arange(4300), "y": np.random.default_rng(0).normal(0.5, 1, 4300)}, seed=1)
+    assert post.predict({"t": [4300]}, seed=1)["y"].mean() == approx([0.1 + 0.7 * post["up"].mean()[-1]], abs=0.035)
+    assert_array_equal(post["up"][[7, 4299]].draws, post["up"].draws[..., [7, 4299]])

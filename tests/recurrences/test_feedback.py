@@ -182,3 +182,16 @@ def test_a_count_with_no_end_is_sampled():
     assert jg.fit(m, {"t": range(4), "y": y}, seed=1)["size"].mean()[-1] == approx(
         chances @ sizes / chances.sum(), abs=0.15
     )
+
+
+def test_a_check_replicates_the_runs_of_a_series():
+    @jg.model
+    def m(t, y):
+        time = jg.timeline(t)
+        jg.observe(y, jg.Normal(0.7 * jg.lag(y.per(time), along=time, fill=0)[t], 1))
+
+    post = jg.fit(m, jg.simulate(m, {"t": np.arange(500)}, draws=1, seed=1).table(), draws=100)
+    check = post.check(lambda y: np.corrcoef(y[1:], y[:-1])[0, 1], draws=400, seed=2)
+    assert check.replicated.mean() == approx(0.7, abs=0.02)  # fed on the data, it would be 0.7³
+    with pytest.raises(jg.JigoError, match="cannot be set apart"):
+        post.predict({"t": [500, 501]})["y"].variance_split()

@@ -42,12 +42,12 @@ def _in_machine_code(roots: Sequence[Expr], values: Values) -> list[np.ndarray]:
     from jigo.compiler import Kernel
 
     count = max(map(len, values.values()), default=1)
+    values = {x: values[x] for x in ex.walk(roots) if x.op is ex.UNKNOWN}
     columns = [np.broadcast_to(each.reshape(len(each), x.size), (count, x.size)) for x, each in values.items()]
     return unflattened(Kernel(ex.ZERO, roots, list(values)).each(np.hstack([np.empty((count, 0)), *columns])), roots)
 
 
-# NumPy would take a long recurrence one step at a time, wherever an expression is evaluated.
-ex.Recurrence.in_machine_code = _in_machine_code
+ex.MachineCode.evaluate = _in_machine_code
 
 
 def in_pieces(

@@ -19,7 +19,7 @@ from jigo.expr.algebra import (
 from jigo.expr.axis_ops import LARGEST, SCATTER, TAKE, TOTAL, along, largest, restrict, scatter, take, total
 from jigo.expr.dependence import Readers, Reads, Subscripts, elements_read, place_read, readers_of, reads_of
 from jigo.expr.differentiation import gradient
-from jigo.expr.evaluation import Values, array, evaluate, evaluate_all, unflattened
+from jigo.expr.evaluation import MachineCode, Values, array, evaluate, evaluate_all, unflattened
 from jigo.expr.flattening import flattened, is_flattening, is_worth_flattening, take_all
 from jigo.expr.foreign import Foreign, foreign_in
 from jigo.expr.functions import Function, is_positions, lifted

@@ -1,7 +1,8 @@
 """Expressions evaluated with NumPy, for a batch of values of the unknowns at once."""
 
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,16 @@ from jigo.limits import CACHE_BLOCK
 
 # Each unknown's values, shaped (batch, *its axes).
 Values = Mapping[Expr, np.ndarray]
+
+
+# Operations in all, past which the whole of an expression that has a recurrence repays its compilation.
+MOST_WORK_AROUND_A_SCAN = 3e7
+
+
+class MachineCode:
+    """NumPy can only take a recurrence one step at a time. So the engine, which has the compiler, lends it here."""
+
+    evaluate: ClassVar[Callable[[Sequence[Expr], Values], list[np.ndarray]] | None] = None
 
 
 def evaluate(x: Expr, values: Values, axes: Sequence[Axis] | None = None) -> np.ndarray:
@@ -33,6 +44,10 @@ def evaluate_all(
     step = max(CACHE_BLOCK // max([1, *(x.size for x in order if x.args)]), 1)
     if step >= batch or not any(x.args for x in roots):
         results = evaluate_nodes(order, roots, values)
+    elif MachineCode.evaluate and _repays_compiling(order, batch):
+        compiled = list(dict.fromkeys(x for x in roots if x.args))
+        found = dict(zip(compiled, MachineCode.evaluate(compiled, values), strict=True))
+        results = [found[x] if x.args else np.asarray(values.get(x, x.detail)) for x in roots]
     else:
         results = [np.empty((batch, *shape_of(x.axes))) for x in roots]
         for start in range(0, batch, step):
@@ -45,6 +60,11 @@ def evaluate_all(
         _stretched(align(result, x.axes, to), (batch, *shape_of(to)))
         for result, x, to in zip(results, roots, wanted, strict=True)
     ]
+
+
+def _repays_compiling(order: Sequence[Expr], batch: int) -> bool:
+    has_scan = any(isinstance(x.op, SharingOp) for x in order)
+    return has_scan and batch * sum(x.op.cost(x) for x in order) > MOST_WORK_AROUND_A_SCAN
 
 
 def array(x: Expr, axes: Sequence[Axis] | None = None) -> np.ndarray:

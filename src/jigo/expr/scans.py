@@ -18,7 +18,7 @@ from jigo.expr import ops
 from jigo.expr.algebra import rename
 from jigo.expr.axis_ops import SCATTER, TAKE, take, total
 from jigo.expr.differentiation import pulled_back, selects
-from jigo.expr.evaluation import evaluate_nodes, operands
+from jigo.expr.evaluation import MachineCode, evaluate_nodes, operands
 from jigo.expr.functions import Function, lifted
 from jigo.expr.graph import ZERO, Axes, Axis, Expr, as_expr, build, in_order, placeholder, shape_of, walk, without, work
 from jigo.expr.operand import Value
@@ -37,8 +37,6 @@ class Recurrence:
     """A step along an axis, and a primitive for each of its carries as it is before, and after, each step."""
 
     _living: ClassVar[WeakValueDictionary[tuple, Recurrence]] = WeakValueDictionary()
-    # Evaluates nodes as machine code, for a batch of values. The engine sets it, as it lies above the compiler.
-    in_machine_code: ClassVar[Callable[[Sequence[Expr], dict[Expr, np.ndarray]], list[np.ndarray]] | None] = None
 
     def __init__(self, step: Function, axis: Axis, reverse: bool) -> None:
         self.step, self.axis, self.reverse = step, axis, reverse
@@ -85,10 +83,10 @@ class Recurrence:
             for arg, value in zip(args, values, strict=True)
         ]
         batch = max(map(len, values))
-        if Recurrence.in_machine_code and axis.size * len(self.nodes) > MOST_NUMPY_CALLS:
+        if MachineCode.evaluate and axis.size * len(self.nodes) > MOST_NUMPY_CALLS:
             given = [placeholder("input", arg.axes) if arg.unknowns else arg for arg in args]
             nodes = [Expr(self.ops[k, False], tuple(given), self.axes_of(k), axis) for k in range(count)]
-            return Recurrence.in_machine_code(nodes, {x: v for x, v in zip(given, values, strict=True) if x.unknowns})
+            return MachineCode.evaluate(nodes, {x: v for x, v in zip(given, values, strict=True) if x.unknowns})
         state = [_spread(v, arg.axes, carry.axes) for v, arg, carry in zip(values, args, self.carries, strict=False)]
         by_step = [
             np.moveaxis(value, 1 + arg.axes.index(axis), 0) if axis in arg.axes else [value] * axis.size

@@ -49,6 +49,7 @@ class Formulas:
         self._scans: dict[Symbol, list[Labelled]] = {}
         # Where responses are drawn forward, gives one's value on the rows, from its name and each row's step.
         self.feed: Callable[[str, ex.Expr], ex.Expr] | None = None
+        self.is_afresh = False  # whether they are drawn even where they were seen
         self._matrices = {plate.matrix: plate for plate in frame.model.plates.values() if plate.matrix}
 
     def value(self, root: Symbol, *around: Axes) -> Labelled:
@@ -82,10 +83,6 @@ class Formulas:
         if other.outcomes is None:
             return self.value(x, other.axes)
         return self._position(Symbol("label", detail=x.detail) if x.op == "number" else x, other.outcomes, x)
-
-    def has_column(self, name: str) -> bool:
-        """Whether the rows give this response."""
-        return name in self.frame.table
 
     def _crossed(self, x: Symbol, around: Sequence[Axes]) -> Labelled:
         return self._loose(x, around, crossed) if operands(x) else self.value(x, *around)

@@ -42,7 +42,7 @@ def with_history(formulas: Formulas, x: Symbol) -> tuple[Labelled, np.ndarray] |
     axes, cells = cells_of_rows(frame, plates)
     earlier = frame.earlier.grouped.get((x, "")) if frame.earlier else None
     is_fitted = np.zeros(len(cells), bool)
-    if earlier and earlier.value.expr.size:
+    if earlier and earlier.value.expr.size and not formulas.is_afresh:
         is_fitted = ex.array(earlier.on(axes).filled, axes).ravel()[cells] != 0
     timed = next(k for k, plate in enumerate(plates) if frame.model.plates[plate.name].is_timeline)
     steps = frame.codes(plates[timed].columns[0], axes[timed]).expr
@@ -68,7 +68,7 @@ def _seen(formulas: Formulas, column: Symbol) -> Labelled:
     if isinstance(family, Categorical) and not frame.earlier:
         outcomes = frame.axis(Plate(name, columns=(name,)))
     across = (frame.axis(column.columns),) if family and family.rank else ()
-    if not formulas.has_column(name):
+    if formulas.is_afresh or name not in frame.table:
         value = ex.constant(np.nan)
     elif across:
         value = frame.matrix(name, across[0], missing=True).expr

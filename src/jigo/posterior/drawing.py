@@ -15,6 +15,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions.processes.sparse_normal import SparseNormal
+from jigo.distributions.stepwise import HiddenChain
 from jigo.engine import Part, draws_of, values_of
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
@@ -146,6 +147,12 @@ def _by_blocks(graph: Drawable, y: Expr) -> np.ndarray | None:
             if not is_few or inner in graph.definitions_drawn:
                 return None
             return draws(graph, ex.restrict([graph.definitions[inner]], y.detail, index)[0], y.axes)
+        if (
+            graph.count * inner.size > MOST_AT_ONCE
+            and 2 * y.size < inner.size
+            and (few := _few_steps(graph, y)) is not None
+        ):
+            return few
         axis: Axis = y.detail
         if _long_axis(graph, inner) is not axis or inner in graph.sources[inner].draws:
             return None
@@ -180,6 +187,22 @@ def _by_blocks(graph: Drawable, y: Expr) -> np.ndarray | None:
         sums = draws(graph, ex.scatter(terms, groups, ex.known(codes, keys.axes), axes), axes)
         found[(slice(None),) * (1 + y.axes.index(y.detail)) + (present.astype(np.intp),)] += sums
     return found
+
+
+def _few_steps(graph: Drawable, y: Expr) -> np.ndarray | None:
+    """The draws of a few steps of a long hidden chain, which agree with those of the whole."""
+    inner, index = y.args
+    if inner.op is ex.where and not inner.args[0].unknowns:  # its fitted steps, and those past the end
+        pushed = ex.restrict([inner], y.detail, index)[0]
+        return None if pushed is y else draws(graph, pushed, y.axes)
+    source = graph.sources.get(inner)
+    variable = source.variable if source and inner not in source.draws else None
+    if not (source and variable and isinstance(chain := variable.distribution, HiddenChain)) or variable.batch:
+        return None
+    done, values = _drawn_parts(graph, parameters_of(chain))
+    chain = chain.map(lambda _, __, x: done[x])
+    rng = np.random.Generator(np.random.SFC64(source.seed))
+    return chain.draws_of(lambda path: ex.take(path, y.detail, index), y.axes, inner.axes, values, graph.count, rng)
 
 
 def _defined(graph: Drawable, x: Expr) -> np.ndarray:

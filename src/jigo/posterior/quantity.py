@@ -12,6 +12,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Distribution, LinearLoss, Univariate
+from jigo.distributions.stepwise import Feedback
 from jigo.distributions.univariate import Answer
 from jigo.errors import JigoError
 from jigo.expr import Op, Operand, Value
@@ -162,6 +163,12 @@ class Quantity(Operand):
     def expected(self) -> Quantity:
         """A prediction without its noise: its mean given the unknowns, which is as uncertain as they are."""
         self.marginals.require_numbers()
+        sources = self._graph.ancestors(self._graph.resolved(self._value.expr).unknowns)
+        if any(isinstance(each.distribution, Feedback) for each in filter(None, map(self._graph.variable, sources))):
+            raise JigoError(
+                f"{self.name} is drawn forward from its own past, so each step's noise moves the later steps, and "
+                "cannot be set apart. Use its mean(), or predict one step ahead."
+            )
         if (found := expected(self._value.expr, self._graph)) is None:
             raise JigoError(
                 f"{self.name} is not linear in the new observations, so its noise cannot be set apart. "

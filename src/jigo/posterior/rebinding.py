@@ -35,9 +35,9 @@ class Forward(Binder):
         self._fed: dict[str, ex.Expr] = {}
         self._steps = ex.ZERO
 
-    def draw_forward(self) -> None:
-        """From now on, a response that later steps read is drawn on the rows that do not give it."""
-        self.formulas.feed = self._feed
+    def draw_forward(self, afresh: bool = False) -> None:
+        """From now on, a response that later steps read is drawn where it was not seen or, if `afresh`, always."""
+        self.formulas.feed, self.formulas.is_afresh = self._feed, afresh
 
     def _feed(self, name: str, steps: ex.Expr) -> ex.Expr:
         """A response's unknown, which its own distribution may need before it is bound."""
@@ -112,6 +112,7 @@ class Rebinder(Forward):
         assert family is not None
         if isinstance(family, Process) and old.expr.size and (family.proper or changed[0][0] is old.axes[-1]):
             rest, value = continued(whole := self.unknown(statement), old)
+            self.variables.append(rest)
             return replace(self._drawing(rest), expr=value, axes=whole.axes)
         before, after = changed[-1]
         is_joint = (statement.ordered or family.rank) and before in old.axes[-max(family.rank, 1) :]

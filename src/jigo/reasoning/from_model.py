@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from jigo import expr as ex
+from jigo.errors import JigoError
 from jigo.model import ROWS, Model, Statement, Symbol, family_tree
+from jigo.model.history import lagged_responses
 from jigo.model.symbols import plates_of
 from jigo.reasoning.network import ANY, SAME, Link, Names, Network, NetworkNode, Pick
 
@@ -14,6 +16,11 @@ ROW = ROWS.name
 
 
 def network_of(model: Model) -> Network:
+    if lagged := lagged_responses(model):
+        raise JigoError(
+            f"{lagged[0]} depends on its own past, or on another response's, and a graph here has one node for all its "
+            "rows. Write the graph for a few steps, with jg.Graph({…})."
+        )
     reader = _Reader(model)
     nodes = [reader.node(statement) for statement in model.statements]
     read = dict.fromkeys(parent for node in nodes for parent in node.parents)

@@ -6,6 +6,7 @@ Each recursion is a scan, so it is compiled and differentiated like any other fo
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from jigo.distributions.vector.tallied import Tallied
 from jigo.expr import Axes, Axis, Expr, Value
 from jigo.limits import MEMORY_BLOCK
 
+FEWEST_PATHS = 8  # in one pass, so that they share the cost of laying out the data
 Combine = Callable[[Expr, Axis], Expr]  # a sum or a maximum along an axis, on the log scale
 
 
@@ -30,7 +32,15 @@ class HiddenChain(Stepwise):
     def __init__(self, logs: Expr, moves: Expr, time: Axis, state: Axis, lower: float, is_mixing: bool) -> None:
         self.time, self.state, self.lower, self.is_mixing = time, state, lower, is_mixing
         self.given = {"logs": logs, "moves": moves}
-        self.given["predicted"], self.given["log_totals"] = self._scaled() if is_mixing else self._in_logs()
+        if is_mixing:
+            predicted = self._scaled(self._onward)
+            totals = ex.total(predicted * self._evidence, state)
+            log_totals = ex.where(totals > 0, ex.log(totals), -np.inf) + _peak(logs, state)
+            self.given |= {"predicted": ex.log(predicted), "log_totals": log_totals}
+        else:
+            predicted = self._in_logs(self._onward, ex.log_sum_exp)
+            log_totals = _possible(ex.log_sum_exp(_possible(predicted + logs), state))
+            self.given |= {"predicted": predicted, "log_totals": log_totals}
 
     @property
     def log_totals(self) -> Expr:
@@ -43,31 +53,27 @@ class HiddenChain(Stepwise):
         time = self.time
         return ex.take(self.given["moves"], time, ex.minimum(time.positions + 1, time.size - 1))
 
-    def _scaled(self) -> tuple[Expr, Expr]:
-        """With chances scaled to sum to 1 at each step, which leaves no exp or log inside the loop.
+    @property
+    def _evidence(self) -> Expr:
+        return ex.exp(self.given["logs"] - _peak(self.given["logs"], self.state))
 
-        A state whose chance underflows is forgotten. That is harmless only since the next move can lead back to it.
+    def _scaled(self, moves: Expr, reverse: bool = False) -> Expr:
+        """What the steps on one side say of each step's state. Each is divided by the total of the one before.
+
+        There is no exp or log inside the loop. A state whose chance underflows is forgotten, which is harmless only
+        since the next move can lead back to it.
         """
-        state, shift = self.state, _peak(self.given["logs"], self.state)
-        evidence, moves = ex.exp(self.given["logs"] - shift), ex.exp(self._onward)
+        state, evidence, chances = self.state, self._evidence, ex.exp(moves)
 
         def step(carries: Sequence[Expr]) -> list[Expr]:
             joint = carries[0] * evidence
-            return [ex.rename(ex.total(joint * moves, state), state.twin, state) / ex.total(joint, state)]
+            return [ex.rename(ex.total(joint * chances, state), state.twin, state) / ex.total(joint, state)]
 
-        [predicted] = ex.scan(step, [ex.broadcast(ex.ONE, [state])], self.time, lagged=True)
-        totals = ex.total(predicted * evidence, state)
-        return ex.log(predicted), ex.where(totals > 0, ex.log(totals), -np.inf) + shift
+        return ex.scan(step, [ex.broadcast(ex.ONE, [state])], self.time, reverse, lagged=True)[0]
 
-    def _in_logs(self) -> tuple[Expr, Expr]:
-        """For a chain that cannot go back, in which a state that is e⁻¹⁰⁰⁰ as likely now may yet turn out to be it."""
-        predicted = self._messages(self._onward, ex.log_sum_exp)
-        return predicted, _possible(ex.log_sum_exp(_possible(predicted + self.given["logs"]), self.state))
-
-    def _messages(self, moves: Expr, combine: Combine, reverse: bool = False) -> Expr:
-        """What the steps on one side say of each step's state. Each is divided by the total of the one before."""
-        state = self.state
-        moves = _possible(ex.transpose(moves, state) if reverse else moves)
+    def _in_logs(self, moves: Expr, combine: Combine, reverse: bool = False) -> Expr:
+        """Likewise, for a chain that cannot go back: a state that is e⁻¹⁰⁰⁰ as likely now may yet turn out to be it."""
+        state, moves = self.state, _possible(moves)
 
         def step(carries: Sequence[Expr]) -> list[Expr]:
             joint = _possible(carries[0] + self.given["logs"])
@@ -81,7 +87,8 @@ class HiddenChain(Stepwise):
 
     def marginal(self) -> Tallied:
         """Of each element by itself."""
-        later = self._messages(self.given["moves"], ex.log_sum_exp, reverse=True)
+        back = ex.transpose(self.given["moves"], self.state)
+        later = ex.log(self._scaled(back, True)) if self.is_mixing else self._in_logs(back, ex.log_sum_exp, True)
         logits = self.given["predicted"] + self.given["logs"] + later
         family = Tallied.unchecked(lower=ex.constant(self.lower), logits=logits)
         family.axis = self.state
@@ -93,34 +100,55 @@ class HiddenChain(Stepwise):
         terms = ex.pick(self.given["logs"], state, place) + ex.where(time.positions < 1, 0, moves) - self.log_totals
         return ex.total(terms, time)
 
-    def _backwards(self, filtered: Expr, choose: Callable[[Expr], Expr]) -> Expr:
-        """A path from its last step to its first. `choose` gives a place from the log weights of the states."""
+    def _backwards(self, moves: Expr, weights: Callable[[Expr], Expr], uniform: Expr) -> Expr:
+        """A path from its last step to its first. The states' `weights` depend on their moves to the next one."""
         state, time = self.state, self.time
 
         def step(carries: Sequence[Expr]) -> list[Expr]:
-            onward = ex.where(time.positions < time.size - 1, ex.pick(self._onward, state.twin, carries[0]), 0)
-            return [choose(filtered + onward)]
+            sums = ex.cumulative(weights(ex.pick(moves, state.twin, carries[0])), state)
+            return [ex.total(sums <= uniform * ex.take(sums, state, state.size - 1), state)]
 
         return self.lower + ex.scan(step, [0], time, reverse=True)[0]
 
-    def _by_chance(self, weights: Expr, uniform: Expr) -> Expr:
-        sums = ex.cumulative(weights, self.state)
-        return ex.total(sums <= uniform * ex.take(sums, self.state, self.state.size - 1), self.state)
+    def _unless_last(self, x: Expr, instead: float) -> Expr:
+        return ex.where(self.time.positions < self.time.size - 1, x, instead)
 
     def likeliest(self) -> Expr:
         """The most likely path, by Viterbi's algorithm."""
-        best = self._messages(self._onward, ex.largest) + self.given["logs"]
-        return self._backwards(best, lambda w: self._by_chance(w >= ex.largest(w, self.state), ex.ZERO))
+        best = self._in_logs(self._onward, ex.largest) + self.given["logs"]
+
+        def is_best(moves: Expr) -> Expr:
+            logs = best + self._unless_last(moves, 0)
+            return logs >= ex.largest(logs, self.state)
+
+        return self._backwards(self._onward, is_best, ex.ZERO)
+
+    def _path(self, uniform: Expr) -> Expr:
+        """By forward filtering and backward sampling."""
+        if self.is_mixing:
+            filtered = ex.exp(self.given["predicted"]) * self._evidence
+            return self._backwards(ex.exp(self._onward), lambda moves: filtered * self._unless_last(moves, 1), uniform)
+
+        def weights(moves: Expr) -> Expr:
+            logs = self.given["predicted"] + self.given["logs"] + self._unless_last(moves, 0)
+            return ex.exp(logs - _peak(logs, self.state))
+
+        return self._backwards(self._onward, weights, uniform)
 
     def draws(self, axes: Axes, parents: ex.Values, count: int, rng: np.random.Generator) -> np.ndarray:
-        """By forward filtering and backward sampling."""
-        uniform, filtered = ex.unknown("uniform", axes), self.given["predicted"] + self.given["logs"]
-        path = self._backwards(filtered, lambda w: self._by_chance(ex.exp(w - _peak(w, self.state)), uniform))
-        found, width = np.empty((count, *ex.shape_of(axes))), max(MEMORY_BLOCK // max(uniform.size, 1), 1)
+        return self.draws_of(lambda path: path, axes, axes, parents, count, rng)
+
+    def draws_of(
+        self, part: Callable[[Expr], Expr], own: Axes, axes: Axes, parents: ex.Values, count: int, rng: Any
+    ) -> np.ndarray:
+        """Those of a part of it, along that part's `own` axes. Only a few whole paths are held at a time."""
+        uniform = ex.unknown("uniform", axes)
+        wanted, width = part(self._path(uniform)), max(MEMORY_BLOCK // max(uniform.size, 1), FEWEST_PATHS)
+        found = np.empty((count, *ex.shape_of(own)))
         for start in range(0, count, width):
             some = {x: each[start : start + width] for x, each in parents.items()}
             some[uniform] = rng.random((min(width, count - start), *ex.shape_of(uniform.axes)))
-            found[start : start + width] = ex.evaluate(path, some, axes)
+            found[start : start + width] = ex.evaluate(wanted, some, own)
         return found
 
 

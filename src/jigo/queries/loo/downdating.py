@@ -12,6 +12,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Categorical, Dirichlet, Distribution, Normal
+from jigo.distributions.stepwise import HiddenChain
 from jigo.expr import Expr
 from jigo.model import Variable
 from jigo.planner.rewrite import Declined
@@ -30,6 +31,8 @@ def given_other_rows(observation: Variable, graph: DrawGraph) -> Expr:
     left = _without_normals(resolved, graph)
     for x in reversed(graph.ancestors(left.parents)):
         variable = graph.variable(x) if x in left.parents else None
+        if variable and left is resolved and (found := _without_chain(left, variable, graph)) is not None:
+            return found
         form = PRIORS.get(type(variable.distribution)) if variable and not variable.ordered else None
         if variable and form and form is not MEAN and x not in graph.ancestors(left.parents - {x}):
             try:
@@ -52,6 +55,18 @@ def _without_normals(observation: Variable, graph: DrawGraph) -> Variable:
     share = ex.where(share > LEAST_SHARE, share, np.nan)
     mean = observation.value - (observation.value - _folded(ex.as_expr(fitted.loc), graph)) / share
     return replace(observation, distribution=Normal.unchecked(mean=mean, precision=precision * share))
+
+
+def _without_chain(observation: Variable, variable: Variable, graph: DrawGraph) -> Expr | None:
+    """A hidden state's chances, over what this row said of it, are those that the other rows give it."""
+    chain, x, term = variable.distribution, variable.value, observation.term().log_density
+    if not isinstance(chain, HiddenChain) or x in graph.ancestors(observation.parents - {x}):
+        return None
+    if (places := ex.place_read(term, x)) is None:
+        return None
+    logits = ex.take_all(ex.held(chain.marginal().given["logits"]), dict(zip(x.axes, places, strict=True)))
+    [said] = ex.at_outcomes([term], {x: chain.state.positions + chain.lower})
+    return ex.log_sum_exp(logits, chain.state) - ex.log_sum_exp(logits - said, chain.state)
 
 
 def _folded(x: Expr, graph: DrawGraph) -> Expr:

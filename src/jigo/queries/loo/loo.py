@@ -222,14 +222,22 @@ def _by_row(observation: Variable, units: np.ndarray, graph: DrawGraph) -> Itera
 
 
 def _with_sums_named(density: Expr, graph: DrawGraph) -> tuple[Expr, DrawGraph]:
-    """Every row of a hierarchy depends on the same few sums over its labels, which are then drawn only once."""
+    """Every row of a hierarchy depends on the same few sums over its labels, which are then drawn only once.
+
+    So are the chances of a hidden chain's states, which come marked as held.
+    """
 
     def is_shared(x: Expr) -> bool:
+        if x.op is ex.held:
+            return any(isinstance(y.op, ex.Scan) for y in ex.walk([x]))
         return x.op is ex.TOTAL and not x.axes
 
     sums = [x for x in ex.walk([density], lambda x: () if is_shared(x) else x.args) if is_shared(x)]
-    names = {x: ex.unknown("sum") for x in sums}
-    return ex.substitute([density], names)[0], graph.defining({name: x for x, name in names.items()})
+    names = {x: ex.unknown("sum", x.axes) for x in sums}
+    knowing = graph.defining({name: x for x, name in names.items()})
+    for name in (each for each in names.values() if each.axes):
+        knowing.draws(name, name.axes)  # or else each block of rows would run the whole chain again
+    return ex.substitute([density], names)[0], knowing
 
 
 def _of_rows(density: Expr, rows: Axis, index: Expr) -> Expr:

@@ -17,12 +17,17 @@ from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Variable
 from jigo.model.bound import restricted
+from jigo.model.history import lagged_responses
 from jigo.posterior.arguments import require_count
 from jigo.posterior.by_label import keys_of
+from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.drawing import BLOCK
 from jigo.posterior.model_fit import Fit, call_seed
+from jigo.posterior.rebinding import Rebinder
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
+from jigo.queries.predict.log_predictive import kept_rows
 from jigo.storage.updating.updating import with_rows
+from jigo.tables.stored import as_data
 
 if TYPE_CHECKING:
     from jigo.display.plots import Panel
@@ -130,12 +135,16 @@ def check(fit: Fit, statistic: Statistic, response: str | None, by: Any, draws: 
     graph = fit.graph.with_at_least(draws)
     chosen = graph.thinned(draws)
     parents = {x: graph.draws(x, x.axes) for x in observation.parents}
+    whole = _drawn_forward(bound, graph, observation, seed) if lagged_responses(bound.model) else None
     observed = [] if censored else [measured(recorded)]
     replicated: list[np.ndarray] = []
     for some in np.array_split(chosen, min(len(chosen) * replicate.value.size // BLOCK + 1, len(chosen))):
         given = {x: each[some] for x, each in parents.items()}
-        tables = draws_of(replicate, given, len(some), seed.spawn(1)[0], graph.may_compile)
-        replicated += map(measured, ex.align(tables, replicate.value.axes, replicate.axes))
+        if whole is None:
+            tables = draws_of(replicate, given, len(some), seed.spawn(1)[0], graph.may_compile)
+            replicated += map(measured, ex.align(tables, replicate.value.axes, replicate.axes))
+        else:
+            replicated += map(measured, whole[some])
         if censored:
             places, true_values = censored
             tables = np.tile(recorded, (len(some), 1))
@@ -149,6 +158,14 @@ def check(fit: Fit, statistic: Statistic, response: str | None, by: Any, draws: 
     labels = labels or (list(range(len(observed[0]))) if observed[0].ndim else None)
     title = f"Check of {name}({observation.name}){', with its censored rows completed' * bool(censored)}"
     return Check(title, np.array(observed), np.array(replicated), labels)
+
+
+def _drawn_forward(bound: BoundModel, graph: DrawGraph, observation: Variable, seed: Any) -> np.ndarray:
+    """A replicate for each draw, which feeds on its own past. One that fed on the data's would lose its runs."""
+    binder = Rebinder(bound, data := as_data(bound.columns))
+    binder.draw_forward(afresh=True)
+    value = binder.named(observation.name)
+    return graph.on_rows(binder, data, seed).draws(value.expr, value.axes)[:, kept_rows(observation)]
 
 
 def _censored_rows(observation: Variable) -> tuple[np.ndarray, Variable] | None:

@@ -145,7 +145,7 @@ class _Simulator(Forward):
     def __init__(self, frame: Frame, given: Mapping[str, Any]) -> None:
         super().__init__(frame)
         self.formulas, self.given = _OnSimulatedResponses(frame, self.named, self.variables), given
-        self.draw_forward()
+        self.draw_forward(afresh=True)
 
     def prior(self, statement: Statement) -> Labelled:
         name, family = statement.name, statement.distribution
@@ -178,9 +178,6 @@ class _OnSimulatedResponses(Formulas):
 
     def _unseen(self, name: str) -> Labelled:
         return self.named(name)
-
-    def has_column(self, name: str) -> bool:
-        return False
 
     def _summary(self, x: Symbol) -> Labelled:
         of_responses = {y.detail for y in ex.walk([x]) if y.op == "column"} & {*self.frame.model.responses}
