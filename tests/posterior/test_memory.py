@@ -25,7 +25,7 @@ def test_a_long_prediction_is_summarised_in_blocks(monkeypatch):
         patch.setattr(drawing, "MOST_NUMBERS", 50_000)  # a quarter of all draws by all rows
         found = y.summary().to_dict()
     assert found["mean"] == approx(post["b"].mean() * np.linspace(0, 1, 200))
-    assert found["mcse"] == approx(y.draws.std((0, 1)) / np.sqrt(1000), rel=0.35)
+    assert found["mcse"] == approx(post["b"].summary().to_dict()["mcse"][0] * np.linspace(0, 1, 200))
 
 
 def test_a_few_huge_counts_do_not_slow_all_the_others():

@@ -54,7 +54,14 @@ class Summary(Report):
         headers = ["", "mean", "sd", f"{tail:g}%", f"{100 - tail:g}%"]
         headers += ["mcse", "ess bulk", "ess tail", "r-hat"] if is_sampled else ["method"]
         cells = [_cells(row, is_sampled) if isinstance(row, dict) else [row] for row in rows]
-        return Grid(headers, [row + [""] * (len(headers) - len(row)) for row in cells], self._title, self._notes)
+        notes = [*self._notes, *_rough_means([row for row in rows if isinstance(row, dict)])]
+        return Grid(headers, [row + [""] * (len(headers) - len(row)) for row in cells], self._title, notes)
+
+
+def _rough_means(rows: Sequence[dict[str, Any]]) -> list[str]:
+    is_rough = (row["method"] == "monte carlo" and np.isnan(row["mcse"]) and 0 < row["sd"] < np.inf for row in rows)
+    note = "Where there is no mcse, the tail reaches far past the draws, so the mean and sd are very rough. "
+    return [note + "Use the median and the interval."] * any(is_rough)
 
 
 def _in_numbers(quantity: Marginals) -> list[tuple[str, Marginals]]:
@@ -96,14 +103,15 @@ def _figures(quantity: Marginals, name: str, prob: float) -> dict[str, list]:
     figures |= {"lower": lower, "upper": upper}
     figures |= dict.fromkeys(("mcse", "ess_bulk", "ess_tail", "rhat"), np.nan)
     if quantity.method == "monte carlo":
-        from jigo.diagnostics import diagnose, mcse_mean
+        from jigo.diagnostics import diagnose
 
-        checks = np.empty((4, *shape))
+        checks = np.empty((3, *shape))
         for span, some in quantity.judged().blocks():  # never all draws of all rows
-            found = diagnose(draws := some.draws())
-            checks[(slice(None), span)[: checks.ndim]] = mcse_mean(draws), found.ess_bulk, found.ess_tail, found.rhat
-        figures |= dict(zip(("mcse", "ess_bulk", "ess_tail", "rhat"), checks, strict=True))
-        figures["mcse"] = np.where(np.isfinite(figures["sd"]), figures["mcse"], np.nan)
+            found = diagnose(some.draws())
+            checks[(slice(None), span)[: checks.ndim]] = found.ess_bulk, found.ess_tail, found.rhat
+        figures |= dict(zip(("ess_bulk", "ess_tail", "rhat"), checks, strict=True))
+        errors = quantity.mcse()
+        figures["mcse"] = np.where(np.isfinite(figures["sd"]) | (errors == 0), errors, np.nan)
     columns = {column: np.broadcast_to(values, shape).ravel().tolist() for column, values in figures.items()}
     return {
         "variable": [name] * len(labels),

@@ -6,7 +6,6 @@ import copy
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -14,19 +13,19 @@ import numpy as np
 from jigo.distributions.numerical import densest, smoothing
 from jigo.distributions.numerical.base import Numerical
 from jigo.distributions.numerical.tail_index import is_too_heavy
+from jigo.distributions.over_labels import OverLabels, are_numbers
 from jigo.distributions.summaries.averages import Task
 from jigo.distributions.summaries.expectation import Average, average_of, blocks, over_points
 from jigo.distributions.summaries.hpd import most_probable, regions_of
 from jigo.distributions.summaries.pieces import Pieces
-from jigo.distributions.univariate import Answer
 from jigo.errors import JigoError
 from jigo.expr import Value
 
 
-class Empirical(Numerical):
+class Empirical(Numerical, OverLabels):
     """Draws shaped (count, *batch), inside a support. With `labels`, they are positions among those.
 
-    Whether a moment exists is judged from the tails, unless it is known that it `has_moments` of every order.
+    Whether a moment exists is judged from the tails, unless its order is below one known to be `finite_below`.
     """
 
     def __init__(
@@ -36,7 +35,7 @@ class Empirical(Numerical):
         upper: Any = np.inf,
         discrete: bool = False,
         labels: Sequence[Any] | None = None,
-        has_moments: bool = False,
+        finite_below: float = 0,
     ) -> None:
         draws = np.asarray(draws, dtype=float)
         if not draws.ndim or not len(draws):
@@ -46,11 +45,11 @@ class Empirical(Numerical):
         self.discrete = discrete or labels is not None
         if self.labels is not None:
             lower, upper = 0, len(self.labels) - 1
-            if self._has_numbers:
+            if are_numbers(self.labels):
                 # Numbers are ordered by their size, so that a quantile means what it says.
                 draws = np.argsort(np.argsort(self.labels)).astype(float)[draws.astype(np.intp)]
                 self.labels.sort()
-        self.count, self._has_moments = len(draws), has_moments
+        self.count, self._finite_below = len(draws), finite_below
         self._sample = _Sample(draws.reshape(self.count, self.size))
         self._columns = np.arange(self.size)
         self._lower, self._upper = (np.broadcast_to(end, self.shape).astype(float).ravel() for end in (lower, upper))
@@ -128,7 +127,7 @@ class Empirical(Numerical):
         draws = draws if np.array_equal(self._columns, np.arange(draws.shape[1])) else draws[:, self._columns]
         if self.labels is None:
             return draws
-        if not self._has_numbers:
+        if not are_numbers(self.labels):
             raise JigoError(f"The labels {self.labels} are not numbers, so they have no average. Use mode().")
         return np.array(self.labels, dtype=float)[draws.astype(np.intp)]
 
@@ -136,7 +135,7 @@ class Empirical(Numerical):
         """The mean, the variance, and whether each tail is too heavy for the moment of this order."""
         values = self._values()
         mean, variance, reach = self._sample.moments[:, self._columns] if self.labels is None else _moments(values)
-        is_open = np.isinf([self._lower, self._upper]) & (not self._has_moments)
+        is_open = np.isinf([self._lower, self._upper]) & (order >= self._finite_below)
         return mean, variance, is_too_heavy(values, reach, is_open, order)
 
     def mean_formula(self) -> Value:
@@ -149,7 +148,7 @@ class Empirical(Numerical):
 
     def average(self, quick: bool = False) -> Average:
         values = self._values()
-        plain, is_open = over_points(values), np.isinf([self._lower, self._upper])
+        plain, is_open = over_points(values), np.isinf([self._lower, self._upper]) & (self._finite_below <= 4)
         # Only a function of heavy-tailed draws is doubted, as a rare event makes any function look heavy.
         is_wild = not quick and is_too_heavy(values, _moments(values)[2], is_open, order=4).any(0)
 
@@ -182,48 +181,9 @@ class Empirical(Numerical):
                 found.append(pieces._replace(member=block[mine[pieces.member]]))
         return Pieces.joined(found).merged()
 
-    # Labels in, and labels out.
-
     @property
     def has_labels(self) -> bool:
         return self.labels is not None
-
-    @property
-    def _has_numbers(self) -> bool:
-        return all(isinstance(label, Real) for label in self.labels or ())
-
-    def mode(self) -> Answer:
-        return self.labels_at(super().mode())
-
-    def sample(self, size: int | tuple[int, ...] | None = None, seed: Any = None) -> Answer:
-        return self.labels_at(super().sample(size, seed))
-
-    def at_probabilities(self, method: str, formula: Callable[[np.ndarray], Value], probabilities: Any) -> Answer:
-        return self.labels_at(super().at_probabilities(method, formula, probabilities))
-
-    def at_points(self, method: str, formula: Callable[[np.ndarray], Value], points: Any) -> Answer:
-        if self.labels is None or method not in ("logpdf", "pdf", "cdf", "sf"):
-            return super().at_points(method, formula, points)
-        if self._has_numbers:
-            # A number that is no label falls halfway between the positions of its neighbours.
-            values = np.array(self.labels, dtype=float)
-            return super().at_points(
-                method, lambda x: formula((values.searchsorted(x) + values.searchsorted(x, "right") - 1) / 2), points
-            )
-        positions = {label: position for position, label in enumerate(self.labels)}
-        try:
-            found = np.vectorize(positions.__getitem__, otypes=[float])(np.asarray(points, dtype=object))
-        except (KeyError, TypeError) as error:
-            raise JigoError(f"{method} takes one of the labels {self.labels}, not {error}.") from None
-        return super().at_points(method, formula, found)
-
-    def labels_at(self, positions: Answer) -> Answer:
-        if self.labels is None:
-            return positions
-        if np.ndim(positions) == 0:
-            return self.labels[int(positions)]
-        labels = np.array(self.labels) if self._has_numbers else np.fromiter(self.labels, dtype=object)
-        return labels[positions.astype(np.intp)]
 
 
 average_of.register(Empirical, Empirical.average)

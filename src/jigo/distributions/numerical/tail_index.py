@@ -6,6 +6,8 @@ both mistake a small far component for a tail, and both mistake a wide LogNormal
 moment is denied only where the two agree, the last few draws bear them out, and no LogNormal fits.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
@@ -21,15 +23,37 @@ _LIMITS = {1: (0.72, 0.84, 0.45), 2: (0.47, 0.6, 0.3), 4: (0.15, 0.3, 0.12)}
 
 def is_too_heavy(values: np.ndarray, reach: np.ndarray, is_open: np.ndarray, order: int) -> np.ndarray:
     """For each column's lower and upper tail, where `is_open`. `reach` is its farthest value in sds."""
+    return _for_each_tail(values, reach, is_open, lambda ordered: _is_heavy(ordered, order))
+
+
+def has_unseen_mass(values: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    """Whether much of each column's mean may lie beyond its last draw, so that no standard error describes it.
+
+    That is so past a Pareto shape of 0.7 (Vehtari, Simpson, Gelman, Yao and Gabry, 2024), even if every moment exists.
+    """
+
+    def judge(ordered: np.ndarray) -> np.ndarray:
+        centred, length = ordered - ordered[:, [len(values) // 2]], int(min(3 * len(values) ** 0.5, len(values) / 5))
+        tails = ordered[:, -length - 1 :]
+        return (pareto_shape(tails[:, 1:] - tails[:, :1]) > 0.7) & (_hill(centred, 20) > 0.5)
+
+    with np.errstate(all="ignore"):
+        reach = np.abs(values - values.mean(0)).max(0) / values.std(0)
+        return np.logical_or(*_for_each_tail(values, reach, is_open, judge))
+
+
+def _for_each_tail(
+    values: np.ndarray, reach: np.ndarray, is_open: np.ndarray, judge: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
     count, size = values.shape
-    heavy = np.zeros((2, size), dtype=bool)
-    is_open = np.broadcast_to(is_open, heavy.shape)
+    found = np.zeros((2, size), dtype=bool)
+    is_open = np.broadcast_to(is_open, found.shape)
     # Without a variance, the farthest draw makes a good part of the sum of squares. Light tails stop here.
     suspects = np.flatnonzero((reach > max(count**0.28, 4.5)) & is_open.any(0) & (count >= _FEWEST))
     for block in blocks(len(suspects), count):
         ordered = np.sort(values[:, suspects[block]].T)
-        heavy[:, suspects[block]] = [_is_heavy(side, order) for side in (-ordered[:, ::-1], ordered)]
-    return heavy & is_open
+        found[:, suspects[block]] = [judge(side) for side in (-ordered[:, ::-1], ordered)]
+    return found & is_open
 
 
 def sum_diverges(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -60,6 +60,13 @@ def tallied(x: Expr, axes: Axes, graph: DrawGraph, by_draws: bool = False) -> tu
         return Tallied.unchecked(lower=lower, logits=np.log(chances)), averaged[1]
 
 
+def conditional_mean(x: Expr, axes: Axes, graph: DrawGraph) -> Expr:
+    """The mean of an x that was `tallied` by draws, given the unknowns over whose draws that averaged."""
+    table = _table([x], axes, graph, by_draws=True)
+    assert table is not None
+    return ex.total(ex.weigh(table.chances, ex.at_outcomes([x], table.values)[0]), table.axis)
+
+
 def mixed_over_outcomes(family: Univariate, axes: Axes, graph: DrawGraph) -> Univariate | None:
     """A family whose parameters depend on finite unknowns alone, mixed over those."""
     roots = [x for x in map(ex.as_expr, parameters_of(family)) if x.unknowns]

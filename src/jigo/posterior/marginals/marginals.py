@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -21,8 +21,8 @@ from jigo.posterior.by_label import picked
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
 from jigo.posterior.marginals.events import is_whole
-from jigo.posterior.marginals.finite import tallied
-from jigo.posterior.marginals.light_tails import has_all_moments
+from jigo.posterior.marginals.finite import conditional_mean, tallied
+from jigo.posterior.marginals.light_tails import finite_order
 from jigo.posterior.marginals.moments import exact_moment
 from jigo.posterior.marginals.noise import expected, noise_variance
 from jigo.posterior.marginals.routes import MarginalForm, marginal_of
@@ -105,24 +105,47 @@ class Marginals:
 
     @cached_property
     def best(self) -> MarginalForm:
-        if self.exact:
-            return self.exact
+        return self.exact or self._by_draws[0]
+
+    @cached_property
+    def _by_draws(self) -> tuple[MarginalForm, Callable[[], np.ndarray]]:
+        """Its distribution, and the draws whose average is that distribution's mean."""
         x, axes = self.value.expr, self.value.axes
         graph = with_plenty(self.graph, [x])
         # The average of its chances, given each draw of the rest, varies less than a count of its own draws.
         if (found := tallied(graph.resolved(x), axes, graph, by_draws=True)) and (
             marginal := self._in_labels(MarginalForm(*found))
         ):
-            return marginal
+            return marginal, lambda: graph.draws(conditional_mean(graph.resolved(x), axes, graph), axes)
         # A sampler's summaries stay those of the draws that its diagnostics describe.
         if not graph.has_sampler and (fewer := with_fewer_terms(x, self.graph))[0] is not x:
             draws = checked_draws(replace(self.value, expr=fewer[0]), with_plenty(fewer[1], [fewer[0]]))
         else:
             draws = checked_draws(self.value, graph)
-        (lower, upper), has_moments = graph.ends(x, axes), has_all_moments(x, graph)
-        return MarginalForm(
-            numerical.Empirical(draws, lower, upper, is_whole(x, graph), self.outcomes, has_moments), "monte carlo"
-        )
+        (lower, upper), order = graph.ends(x, axes), finite_order(x, graph)
+        empirical = numerical.Empirical(draws, lower, upper, is_whole(x, graph), self.outcomes, order)
+        return MarginalForm(empirical, "monte carlo"), lambda: draws
+
+    def mcse(self) -> np.ndarray:
+        """The Monte Carlo error of `mean()`: 0 if that needs no draws, and NaN where the draws cannot say."""
+        x, axes = self.value.expr, self.value.axes
+        if self.exact or exact_moment(x, axes, self.graph, 1) is not None:
+            return np.zeros(self.shape)
+        parts = self._without_noise(1)
+        averaged, errors = parts[0] if parts else self, np.empty(self.shape)
+        for span, some in averaged.blocks():
+            errors[(span, ...)[not self.shape :]] = 0 if some.exact else some._error_of_draws()
+        return errors
+
+    def _error_of_draws(self) -> np.ndarray:
+        from jigo.distributions.numerical.tail_index import has_unseen_mass
+
+        draws, ends = self._by_draws[1](), np.array(self.graph.ends(self.value.expr, self.value.axes))
+        with np.errstate(all="ignore"):
+            errors = self.graph.error_of_mean(draws) if self.graph.has_sampler else draws.std(0) / len(draws) ** 0.5
+        is_unseen = has_unseen_mass(draws.reshape(len(draws), -1), np.isinf(ends).reshape(2, -1)).reshape(self.shape)
+        # Draws that are all alike may have missed a rare value, unless there is no other.
+        return np.where(ends[0] == ends[1], 0, np.where(is_unseen | ~(errors > 0), np.nan, errors))
 
     @property
     def family(self) -> Distribution | None:
@@ -200,7 +223,8 @@ class Marginals:
             return None
         found = exact_moment(self.value.expr, self.value.axes, self.graph, order)
         if found is None:
-            return self._without_noise(order)
+            parts = self._without_noise(order)
+            return np.sum([*map(Marginals.ask, parts, ["variance", "mean"][-order:])], 0) if parts else None
         if np.isnan(found).any():
             self.ask("median")  # raises if the formula itself is undefined
             raise JigoError(
@@ -209,8 +233,8 @@ class Marginals:
             )
         return found
 
-    def _without_noise(self, order: int) -> np.ndarray | None:
-        """A prediction's moment from those given each draw of the unknowns: quicker and closer than drawing noise."""
+    def _without_noise(self, order: int) -> list[Marginals] | None:
+        """A prediction's mean given the unknowns, and for order 2 its variance: quicker and closer than its noise."""
         x, axes, graph = self.value.expr, self.value.axes, self.graph
         centre = None if x.unknowns.isdisjoint(graph.responses) else expected(x, graph)
         noise = noise_variance(x, graph) if order == 2 else (ex.ZERO, graph)
@@ -219,11 +243,7 @@ class Marginals:
         (lower, upper), (least, most) = graph.ends(x, axes), graph.ends(centre[0], axes)
         if np.any((least < lower) | (most > upper)):
             return None  # a parameter may leave its domain, which only draws would show
-
-        def ask(part: ex.Expr, question: str) -> np.ndarray:
-            return Marginals(replace(self.value, expr=part), graph).ask(question)
-
-        return ask(centre[0], "mean") if order == 1 else ask(centre[0], "variance") + ask(noise[0], "mean")
+        return [Marginals(replace(self.value, expr=each[0]), graph) for each in (centre, noise)[:order]]
 
 
 def with_plenty(graph: DrawGraph, formulas: Sequence[ex.Expr], copies: int = 0) -> DrawGraph:
