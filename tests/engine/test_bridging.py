@@ -8,6 +8,7 @@ from scipy import stats
 
 import jigo as jg
 from jigo.engine import bridging, sampled_in
+from jigo.queries.evidence.integral import log_integral
 
 
 @jg.model
@@ -84,3 +85,19 @@ def test_a_half_that_missed_the_tail_does_not_look_precise():
         z.append((value - math.lgamma(2)) / error)
     # The second halves alone put a typical estimate four errors out.
     assert np.median(np.abs(z)) < 2
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("size", "count"), [(3, 20), (6, 60)])
+def test_errors_near_a_thousandth_are_not_too_small(size, count):
+    """Under flat priors, log rates that are running sums of the unknowns have the integral 1 / ∏ y."""
+
+    @jg.model
+    def flat(X, y):
+        jg.observe(y, jg.Poisson(log_rate=X @ jg.prior("b", jg.Flat(), per=X.columns)))
+
+    y = count + np.arange(size)
+    found = [log_integral(jg.fit(flat, {"X": np.tri(size), "y": y}, seed=seed).fit) for seed in range(300)]
+    z = np.array([(each.value + np.log(y).sum()) / each.error for each in found])
+    assert np.median([each.error for each in found]) < 0.002
+    assert np.mean(z * z) < stats.chi2.isf(0.005, len(z)) / len(z)

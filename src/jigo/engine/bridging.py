@@ -60,10 +60,12 @@ def bridged(
     count, held, width = transitions.position.shape
     most = min(BUDGET * max(held, 1000), MOST_NUMBERS // (count * width))
     few = max(FEW_DRAWS, FEW_PER_DIMENSION * width) // count // 4 * 4  # so that each half has whole pairs
-    if isinstance(chains, OnKernel) and chains.is_near_normal and 2 * few <= held and few >= FEW_IN_A_CHAIN:
-        value, error = _as_sampled(chains, transitions.position[:, :few], rng)
-        if error < AMPLY_PRECISE:
-            return Estimate.within(value, error, "bridge sampling")
+    if isinstance(chains, OnKernel) and chains.is_near_normal and 4 * few <= held and few >= FEW_IN_A_CHAIN:
+        # Draws that look precise are often those that missed a tail. So some draws decide, and others estimate.
+        _, foreseen = _as_sampled(chains, transitions.position[:, :few], rng)
+        if foreseen < AMPLY_PRECISE:
+            value, error = _as_sampled(chains, transitions.position[:, few : 2 * few], rng)
+            return Estimate.within(value, max(error, foreseen), "bridge sampling")
     while True:
         if isinstance(chains, OnKernel):
             value, error = _as_sampled(chains, transitions.position, rng)

@@ -212,3 +212,30 @@ def test_a_prior_that_is_cut_off_is_refused():
     post = jg.fit(window, {"y": [0.5, -2.0, 1.0]}, seed=1)
     with pytest.raises(jg.JigoError, match=r"about 2\d% of the prior of low and high"):
         post.log_evidence()
+
+
+@pytest.mark.parametrize("width", [5, 100])
+def test_a_choice_between_models_that_share_no_unknown(width):
+    @jg.model
+    def choice(x, y):
+        is_line = jg.prior("is_line", jg.Bernoulli(0.9))
+        a, b, c, d = (jg.prior(name, jg.Normal(0, width)) for name in "abcd")
+        s, t = (jg.prior(name, jg.HalfNormal(2)) for name in "st")
+        jg.observe(y, jg.Normal(jg.where(is_line, a + b * x, c + d * np.sqrt(x)), jg.where(is_line, s, t)))
+
+    x, noises = np.linspace(0, 5, 20), np.arange(0.05, 1.5, 0.01)
+    y = np.random.default_rng(0).normal(1 + np.log1p(x), 0.3)
+
+    def evidence(z):
+        logs = [
+            stats.multivariate_normal.logpdf(y, cov=width**2 * (1 + np.outer(z, z)) + s * s * np.eye(20))
+            for s in noises
+        ]
+        return special.logsumexp(logs + stats.halfnorm.logpdf(noises, 0, 2), b=0.01)
+
+    found = jg.fit(choice, {"x": x, "y": y}, seed=1).log_evidence()
+    assert (
+        abs(float(found) - special.logsumexp([evidence(x), evidence(np.sqrt(x))], b=[0.9, 0.1]))
+        < 4 * found.error
+        < 0.05
+    )

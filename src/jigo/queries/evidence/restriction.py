@@ -18,10 +18,10 @@ from jigo.posterior.marginals.events import Event
 from jigo.posterior.marginals.marginals import with_plenty
 from jigo.posterior.marginals.routes import marginal_of
 from jigo.posterior.model_fit import Fit, refit
-from jigo.queries.evidence.integral import log_integral
+from jigo.queries.evidence.integral import WORST_ERROR, log_integral
 
-# The error in a log probability that is good enough, by method, and the largest that can be believed.
-ENOUGH, WORST_ERROR = {"exact": 0.0, "quadrature": 1e-4, "monte carlo": 0.05}, 0.25
+# The error in a log probability that is good enough, by method.
+ENOUGH = {"exact": 0.0, "quadrature": 1e-4, "monte carlo": 0.05}
 # The absolute error of a probability by quadrature, and the least that a closed form holds in full.
 QUADRATURE_ERROR, LEAST_EXACT = 1e-6, 1e-290
 BATCHES = 32
