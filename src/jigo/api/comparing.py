@@ -7,9 +7,11 @@ from typing import Any
 
 from jigo.api.posterior import Posterior, hypothesis_of
 from jigo.errors import JigoError
-from jigo.queries.compare import Comparison
+from jigo.posterior.arguments import require_count
+from jigo.queries.compare import Comparison, Future
 from jigo.queries.evidence.averaging import ModelAverage
 from jigo.queries.evidence.bayes_factor import BayesFactor
+from jigo.queries.loo.loo import timeline_columns
 
 
 def bayes_factor(first: Any, second: Any) -> BayesFactor:
@@ -24,12 +26,32 @@ def model_average(fits: Mapping[str, Posterior], prior: Mapping[str, float] | No
     return ModelAverage({name: each.fit for name, each in fits.items()}, prior)
 
 
-def compare(fits: Mapping[str, Posterior], by: Any = None, refits: int | None = None, rows: Any = None) -> Comparison:
-    """Fits to the same rows, given by name. `by`, `refits` and `rows` are those of `post.loo`."""
+def compare(
+    fits: Mapping[str, Posterior],
+    by: Any = None,
+    refits: int | None = None,
+    rows: Any = None,
+    future: bool | None = None,
+    ahead: int = 1,
+    start: Any = None,
+    time: Any = None,
+) -> Comparison:
+    """Fits to the same rows, given by name. `by`, `refits` and `rows` are those of `post.loo`.
+
+    `future` leaves out the future in place of each row, with the `ahead`, `start` and `time` of `post.lfo`. It is the
+    default where a model has a timeline, unless `by` is given.
+    """
     is_named = isinstance(fits, Mapping) and all(isinstance(name, str) for name in fits)
     if not is_named or isinstance(fits, Posterior) or len(fits) < 2:
         raise JigoError('compare takes two or more fits by name, as in jg.compare({"line": post1, "curve": post2}).')
     for each in fits.values():
         if not isinstance(each, Posterior):
             raise JigoError(f"compare takes fits, as jg.fit gives them, but got a {type(each).__name__}.")
-    return Comparison({name: each.fit for name, each in fits.items()}, by, refits, rows)
+    require_count("ahead", ahead, 1)
+    is_asked = ahead != 1 or start is not None or time is not None
+    if future is None:
+        future = is_asked or (by is None and any(timeline_columns(each.fit.bound) for each in fits.values()))
+    if (future and by is not None) or (is_asked and not future):
+        raise JigoError("compare leaves out either rows and groups (by=) or the future (ahead=, start=, time=).")
+    options = Future(ahead, start, time) if future else None
+    return Comparison({name: each.fit for name, each in fits.items()}, by, refits, rows, options)

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from jigo.queries.large_sample.bic import BIC
     from jigo.queries.large_sample.mle import MaximumLikelihood
     from jigo.queries.large_sample.normality import Normality
+    from jigo.queries.loo.lfo import LFO
     from jigo.queries.loo.loo import LOO
     from jigo.queries.predict.log_predictive import LogPredictive
     from jigo.queries.predict.prediction import Prediction
@@ -114,11 +115,14 @@ class Posterior(Results):
 
         return derive_prediction(self.model, response or (), new or ())
 
-    def log_predictive(self, data: Any, seed: Any = None) -> LogPredictive:
-        """The log density that the posterior gives to the responses of new rows: of each row, and of all together."""
+    def log_predictive(self, data: Any, seed: Any = None, refits: int | None = None) -> LogPredictive:
+        """The log density that the posterior gives to the responses of new rows: of each row, and of all together.
+
+        A row that lies too far out for the fit takes a refit. `refits` is the most, with the defaults of `loo`.
+        """
         from jigo.queries.predict.log_predictive import log_predictive
 
-        return log_predictive(self.fit, data, seed)
+        return log_predictive(self.fit, data, seed, refits)
 
     def check(
         self,
@@ -175,12 +179,22 @@ class Posterior(Results):
     def loo(self, by: Any = None, refits: int | None = None, rows: Any = None) -> LOO:
         """How well each row is predicted by all the others. `by`, a column of the fitted table, leaves out its groups.
 
-        `refits` is the most that may be made: by default 10 if each runs a sampler, and else 200.
+        `refits` is the most that may be made: by default 100 if each runs a sampler, and else 1,000.
         `rows` is the fitted table, if only statistics were kept.
         """
         from jigo.queries.loo.loo import loo
 
         return loo(self.fit, by, refits, rows)
+
+    def lfo(self, ahead: int = 1, start: Any = None, time: Any = None, rows: Any = None) -> LFO:
+        """How well each row is predicted from the past alone: from the rows of `ahead` steps before, and earlier.
+
+        `start` is the first step to be predicted: by default that of the later half, or of the last 100.
+        `time`, a column of the fitted table, orders the rows of a model that has no timeline. `rows` is as in `loo`.
+        """
+        from jigo.queries.loo.lfo import lfo
+
+        return lfo(self.fit, ahead, start, time, rows)
 
     def sensitivity(self) -> Sensitivity:
         """Which priors the posterior is sensitive to, and which of them conflict with the data."""

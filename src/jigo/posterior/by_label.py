@@ -55,12 +55,15 @@ def element_text(name: str, label: Any) -> str:
     return name if label is None else f"{name}[{label_text(label)}]"
 
 
-def keys_of(column: Any, rows: int) -> Keys:
+def keys_of(column: Any, rows: int, option: str = "by", example: str = "store") -> Keys:
     """A column that sorts `rows` rows into groups."""
-    table = Table({"by": column}, ["by"])
+    table = Table({option: column}, [option])
     if isinstance(column, str) or table.rows != rows:
-        raise JigoError(f'by needs a label for each of the {rows:,} rows. Give the column itself, as by=data["store"].')
-    return table.keys("by")
+        raise JigoError(
+            f"{option} needs a label for each of the {rows:,} rows. "
+            f'Give the column itself, as {option}=data["{example}"].'
+        )
+    return table.keys(option)
 
 
 def summed_by(value: Labelled, axis: Axis, by: Any, table: Any) -> Labelled:

@@ -91,3 +91,27 @@ def test_a_discrete_effect_matches_its_sum():
     whole = each.prod(1, keepdims=True)
     assert set(loo.methods) == {"importance sampling"}
     assert abs(float(loo) - np.log(whole.sum() / (whole / each).sum(0)).sum()) < 3.5 * loo.mcse < 0.3
+
+
+@pytest.mark.parametrize("seeds", [1, pytest.param(20, marks=pytest.mark.long)])
+@pytest.mark.parametrize("noise", [1, 1.6, 2.5])
+def test_tied_effects_match_the_normal_formula(noise, seeds):
+    """The groups' leverages are near 0.7, 0.5 and 0.3, about which importance sampling starts to fail."""
+
+    @jg.model
+    def tied(g, y):
+        a = jg.prior("a", jg.Normal(0, 1), per=g)
+        jg.observe(y, jg.Normal(jg.prior("mu", jg.Normal(0, 2)) + (a - a.mean())[g], noise))
+
+    g = np.repeat(np.arange(12), 2)
+    covariance = 4 + (g == g[:, None]) - 1 / 12 + noise**2 * np.eye(24)
+    y = np.random.default_rng(0).multivariate_normal(np.zeros(24), covariance)
+
+    def evidence(kept):
+        return stats.multivariate_normal.logpdf(y[kept], cov=covariance[np.ix_(kept, kept)])
+
+    expected = sum(evidence(g >= 0) - evidence(g != k) for k in range(12))
+    found = [jg.fit(tied, {"g": g, "y": y}, seed=seed, method="nuts").loo(by=g) for seed in range(seeds)]
+    z = np.array([(float(each) - expected) / each.mcse for each in found])
+    print(f"\nnoise {noise}: mean {z.mean():.2f}, sd {z.std():.2f}, mcse {found[0].mcse:.3f}")
+    assert abs(z.mean()) < 3 / np.sqrt(seeds) and max(each.mcse for each in found) < 0.25

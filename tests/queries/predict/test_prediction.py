@@ -145,12 +145,6 @@ def test_the_rows_of_a_new_label_inform_each_other():
     assert found.joint == approx(stats.nbinom.logpmf(6, 4, 2 / 3) + stats.nbinom.logpmf(7, 10, 3 / 4))
 
 
-def test_a_joint_density_that_rests_on_a_few_draws_is_refused():
-    found = jg.fit(log_odds, PAGE, method="nuts", seed=1).log_predictive({"visitors": 10**6, "buyers": [400_000] * 2})
-    with pytest.raises(jg.JigoError, match="too few draws"):
-        _ = found.joint
-
-
 def test_many_rows_are_summarised_in_blocks_that_agree_with_the_draws(monkeypatch):
     for module in (drawing, marginals):
         monkeypatch.setattr(module, "MOST_AT_ONCE", 50_000)

@@ -16,7 +16,6 @@ from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Factor, Joint, Variable
 from jigo.model.bound import restricted
 from jigo.model.history import lagged_responses
-from jigo.numerics.estimate import Estimate
 from jigo.planner import listed
 from jigo.posterior.arguments import require_count
 from jigo.posterior.by_label import keys_of
@@ -25,26 +24,27 @@ from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE, runs
 from jigo.posterior.marginals.nodes import narrowed
 from jigo.posterior.model_fit import Fit, query_seed, refit, require_passed
 from jigo.posterior.report import Report
-from jigo.queries.evidence.integral import log_integral
+from jigo.queries.evidence.ratio import log_ratio
 from jigo.queries.loo.downdating import given_other_rows
 from jigo.queries.loo.integrated_loo import integrated_likelihoods
 from jigo.queries.loo.ownership import UNREAD, owners_of
 from jigo.queries.loo.psis import smoothed
-from jigo.queries.predict.log_predictive import kept_rows, likelihood_by_row
+from jigo.queries.predict.log_predictive import error_from, kept_rows, likelihood_by_row, refits_allowed
 from jigo.storage.updating.updating import with_rows
 from jigo.tables import Keys
 
-# Refits that are made unasked: where each runs a sampler, and where none does.
-MOST_REFITS, MOST_CHEAP_REFITS = 10, 200
+# Without a sampler, refits are exact. So few units are all refitted: if that takes quadrature, and if it does not.
+FEW_UNITS, FEW_IN_CLOSED_FORM = 10, 200
 # About how many numbers a closed form holds for each row, which sets the length of a block of rows.
 WIDTH = 64
 # Operations that may go on closed forms which leave some unknowns, and so only steady the importance sampling.
 WORK_ON_STEADYING = 5e8
 SMOOTHING = 300  # operations for each row and draw, which cost about as much as the smoothing that they spare
-# Past this Pareto k, the weights have no finite variance. A group whose effect is tied to other groups' by its prior
-# gives such weights, and their k is often underestimated.
-MOST_K_FOR_GROUPS = 0.5
 EXACT, IMPORTANCE, REFIT = "exact", "importance sampling", "refit"
+FLATTERS = (
+    "Leaving out one row flatters a time series, since the rows after it help to predict it. To score forecasts, "
+    "leave out the future with .lfo()."
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -78,17 +78,22 @@ class LOO(Report):
         return {"label": self.labels, **{name: each.tolist() for name, each in columns.items()}}
 
     def _grid(self) -> Grid:
+        figures = [self.bound.model.name, f"{float(self):.2f}", f"{self.error:.2f}", f"{self.mcse:.3f}"]
+        return Grid(["", "log density", "error", "mcse"], [figures], self._title(), self._notes())
+
+    def _title(self) -> str:
+        return f"Leaving out each {self.unit}"
+
+    def _notes(self) -> list[str]:
         counts = (
             f"{count:,} {method}" for method in (EXACT, IMPORTANCE, REFIT) if (count := np.sum(self.methods == method))
         )
-        figures = [f"{float(self):.2f}", f"{self.error:.2f}", f"{self.mcse:.3f}"]
         notes = [f"{len(self.labels):,} {self.unit}{'s' * (len(self.labels) != 1)}: {', '.join(counts)}."]
-        return Grid(
-            ["", "log density", "error", "mcse"],
-            [[self.bound.model.name, *figures]],
-            f"Leaving out each {self.unit}",
-            notes,
-        )
+        return notes + [FLATTERS] * (self.unit == "row" and bool(timeline_columns(self.bound)))
+
+
+def timeline_columns(bound: BoundModel) -> list[str]:
+    return [plate.columns[0] for plate in bound.model.plates.values() if plate.is_timeline]
 
 
 def error_of_sum(values: np.ndarray) -> float:
@@ -99,16 +104,16 @@ def loo(fit: Fit, by: Any, refits: int | None, rows: Any) -> LOO:
     bound = with_rows(fit.bound, fit.record, rows, "LOO")
     joint, graph = bound.joint, fit.graph
     keys = check_options(bound, by, refits)
-    _require_rows(joint, fit)
+    require_rows(joint, fit)
     seen = np.unique(np.concatenate([kept_rows(each) for each in joint.observations]))
     present, units = np.unique(seen if keys is None else keys.codes[seen], return_inverse=True)
     labels = present.tolist() if keys is None else [keys.labels[code] for code in present]
     unit, count = "row" if keys is None else "group", len(labels)
-    refits = refits if refits is not None else MOST_REFITS if graph.has_sampler else MOST_CHEAP_REFITS
+    refits = refits_allowed(fit, refits)
     # Where refits are exact and cheap, they are better than draws.
     is_closed_by_group = keys is not None and not fit.parts
     prefers_refits = not graph.has_sampler and count <= min(
-        refits, MOST_CHEAP_REFITS if is_closed_by_group else MOST_REFITS
+        refits, FEW_IN_CLOSED_FORM if is_closed_by_group else FEW_UNITS
     )
 
     values, shapes = np.full((2, count), np.nan)
@@ -122,7 +127,7 @@ def loo(fit: Fit, by: Any, refits: int | None, rows: Any) -> LOO:
             elif prefers_refits:
                 return
             else:
-                values[which], shapes[which], error = smoothed(logs)
+                values[which], shapes[which], error = smoothed(logs, is_strict=not is_plain)
                 methods[which], errors[:] = IMPORTANCE, errors + error
 
     def by_row(places: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -140,8 +145,6 @@ def loo(fit: Fit, by: Any, refits: int | None, rows: Any) -> LOO:
     if is_plain and 0 < len(again := rest[np.isnan(values[units[rest]])]) < len(rest):
         # Closed forms that cost too much for all the rows may be affordable for these.
         score(by_row(again))
-    if not is_plain:
-        values[shapes > MOST_K_FOR_GROUPS] = np.nan
     values[units[np.isin(seen, _bounding_rows(joint))]] = np.nan
 
     doubtful = np.flatnonzero(~np.isfinite(values))
@@ -151,10 +154,11 @@ def loo(fit: Fit, by: Any, refits: int | None, rows: Any) -> LOO:
             f"much without {unit} {labels[doubtful[0]]!r} and the like for its draws to stand in. Allow them with "
             f"loo(refits={len(doubtful)}), or leave out a few large groups with loo(by=…)."
         )
-    total = Estimate.within(0, float(graph.error_of_mean(errors)) if errors.any() else 0, "monte carlo")
+    total = error_from(errors, graph)
     for at in doubtful:
-        try:  # p(these | others) = p(all) / p(others), in which the height of a flat prior cancels
-            found = log_integral(fit) - log_integral(refit(fit, _without(joint, seen[units == at]), 1000 + int(at)))
+        try:
+            out = seen[units == at]
+            found = log_ratio(refit(fit, without_rows(joint, out), 1000 + int(at)), fit, likelihood_of(bound, out))
         except JigoError as error:
             raise JigoError(f"The {unit} {labels[at]!r} cannot be predicted from the others. {error}") from None
         values[at], methods[at], total = found.value, REFIT, total + found
@@ -168,7 +172,7 @@ def check_options(bound: BoundModel, by: Any, refits: int | None) -> Keys | None
     return None if by is None else keys_of(by, bound.layout.axes["row"].size)
 
 
-def _require_rows(joint: Joint, fit: Fit) -> None:
+def require_rows(joint: Joint, fit: Fit) -> None:
     if free := [each.name for each in joint.factors if not each.is_guard]:
         raise JigoError(f"No row can be left out of the factor {listed(free)}. Write the likelihood with jg.observe.")
     if lagged := lagged_responses(fit.bound.model):
@@ -280,7 +284,13 @@ def _bounding_rows(joint: Joint) -> np.ndarray:
     return np.concatenate(found)
 
 
-def _without(joint: Joint, rows: np.ndarray) -> Joint:
+def likelihood_of(bound: BoundModel, places: np.ndarray) -> Expr:
+    """The log likelihood of some of the fitted rows together."""
+    (terms, rows), some = likelihood_by_row(bound), Axis("row", len(places))
+    return ex.total(ex.restrict([terms], rows, ex.known(places, [some]))[0], some)
+
+
+def without_rows(joint: Joint, rows: np.ndarray) -> Joint:
     """As if the responses in these rows were missing."""
     indexes = {}
     for each in joint.observations:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,103 +14,201 @@ from jigo.display import Grid, format_number
 from jigo.distributions import Univariate
 from jigo.distributions.composite.censored import is_marked
 from jigo.distributions.vector.multivariate import Multivariate
-from jigo.engine.quadrature import integrated
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
 from jigo.model import BoundModel, Joint, Variable, parameters_of
 from jigo.model.bound import restricted
-from jigo.numerics.quadrature import Unreliable
+from jigo.numerics.estimate import Estimate
 from jigo.planner import make_plan
-from jigo.planner.split import only
+from jigo.posterior.arguments import require_count
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.drawing import runs
 from jigo.posterior.marginals.marginals import with_plenty
 from jigo.posterior.marginals.routes import marginal_of
-from jigo.posterior.model_fit import Fit, call_seed
+from jigo.posterior.model_fit import Fit, call_seed, refit
 from jigo.posterior.rebinding import Rebinder
 from jigo.posterior.report import Report
+from jigo.queries.evidence.ratio import log_ratio
+from jigo.tables.stored import as_data, taken
 
-# An average of densities that rests on fewer effective draws than this is not to be trusted.
-FEWEST_EFFECTIVE = 25
+# An average of densities needs this many effective draws, which make its error 0.1, or else a tenth of all the draws.
+FEWEST_EFFECTIVE = 100
+# A quadrature's nodes were placed for the fitted rows. They are checked for a new row that is this far into a tail.
+FAR_TAIL = 1e-3
+MOST_REFITS, MOST_CHEAP_REFITS = 100, 1000  # that are made unasked: where each runs a sampler, and where none does
 
 
 class LogPredictive(Report):
     """`rows` holds log p(row | data), each row on its own and NaN where it has no response. `total` is their sum.
 
-    `joint` is log p(all the rows | data), in which the rows inform each other. `joint_error` is its
-    Monte Carlo error, which is 0 without draws.
+    `joint` is log p(all the rows | data), in which the rows inform each other. `total_error` and `joint_error` are
+    Monte Carlo errors, which are 0 without draws. `refitted` lists the rows that needed a fit of their own.
     """
 
-    def __init__(self, rows: np.ndarray, method: str, joint: float, joint_error: float) -> None:
-        self.rows, self.total, self.method = rows, float(np.nansum(rows)), method
-        self._joint, self.joint_error = joint, joint_error
+    def __init__(
+        self, rows: np.ndarray, method: str, error: float, refitted: list[int], joint: Callable[[], Estimate]
+    ) -> None:
+        self.rows, self.total, self.total_error = rows, float(np.nansum(rows)), error
+        self.method, self.refitted, self._find_joint = method, refitted, joint
+
+    @cached_property
+    def _joint(self) -> Estimate:
+        try:
+            return self._find_joint()
+        except JigoError as error:
+            raise JigoError(f"The joint density of these rows cannot be found. Use .total. {error}") from None
 
     @property
     def joint(self) -> float:
-        if not self._is_sound:
-            raise JigoError(
-                "The joint density of these rows rests on too few draws: together they say much more than the fitted "
-                "data did. Use .total, score fewer rows at a time, or fit with more draws."
-            )
-        return self._joint
+        return self._joint.value
 
     @property
-    def _is_sound(self) -> bool:
-        return self.joint_error <= FEWEST_EFFECTIVE**-0.5
+    def joint_error(self) -> float:
+        return monte_carlo_error(self._joint)
 
     def to_dict(self) -> dict[str, list]:
         return {"row": list(range(len(self.rows))), "log_density": self.rows.tolist()}
 
     def _grid(self) -> Grid:
-        error = f" ± {self.joint_error:.2g}" if self.joint_error else ""
-        joint = format_number(self._joint) + error if self._is_sound else "too few draws"
+        def written(value: float, error: float) -> str:
+            return format_number(value) + f" ± {error:.2g}" * bool(error)
+
+        rows, notes = [["sum of each row's own", written(self.total, self.total_error)]], []
+        if refits := len(self.refitted):
+            notes.append(f"{refits:,} of them lay too far out for the fit, and took a refit. See .refitted.")
+        try:
+            rows.append(["joint", written(self.joint, self.joint_error)])
+        except JigoError as error:
+            notes.append(str(error))
         count = int(np.sum(~np.isnan(self.rows)))
-        rows = [["sum of each row's own", format_number(self.total)], ["joint", joint]]
-        return Grid(["", "log density"], rows, f"Predictive density of {count:,} new row{'s' * (count != 1)}")
+        return Grid(["", "log density"], rows, f"Predictive density of {count:,} new row{'s' * (count != 1)}", notes)
 
 
-def log_predictive(fit: Fit, data: Any, seed: Any) -> LogPredictive:
-    bound, seed = fit.bound, call_seed(fit, seed, 4)
-    binder = Rebinder(bound, data)
-    rows, names = binder.frame.rows, [name for name in bound.model.responses if name in binder.frame.table]
-    if not names:
-        raise JigoError(f"The new rows need their observed response. Add a column of {bound.model.responses}.")
-    observations = [binder.observation(binder.statements[name]) for name in names]
-    guards = [guard for each in observations for guard in binder.checks.observation(each)]
-    graph = fit.graph.on_rows(binder, data, seed)
-    terms, is_seen = ex.ZERO, np.zeros(rows.size, dtype=bool)
-    for each in observations:
-        terms, is_seen[kept_rows(each)] = terms + _on_all_rows(each, rows), True
+def log_predictive(fit: Fit, data: Any, seed: Any, refits: int | None = None) -> LogPredictive:
+    """By a closed form or quadrature, else by an average over draws, else by a fit that includes the row."""
+    refits, seed = refits_allowed(fit, refits), call_seed(fit, seed, 4)
+    new = _NewRows(fit, data, seed)
+    densities, method, unsure = new.by_marginal()
+    doubtful, influence = list[int](), np.zeros(new.graph.count)
+    for places, logs in log_likelihoods(new.terms, new.axis, unsure, new.graph):
+        values, sizes, parts = averaged_densities(logs)
+        is_sound = is_enough(sizes, len(logs))
+        with np.errstate(all="ignore"):  # where the draws bear the quadrature out, that is the more precise
+            is_used = is_sound & ~(np.abs(values - densities[places]) < 4 * np.sqrt(1 / sizes - 1 / len(logs)) + 1e-6)
+        densities[places] = np.where(is_sound & ~is_used, densities[places], values)
+        influence += parts @ is_used
+        doubtful += places[~is_sound].tolist()
+    if len(doubtful) > refits:
+        raise JigoError(
+            f"{len(doubtful):,} of these rows, such as row {doubtful[0]}, lie so far from what the fit predicts that "
+            f"each needs a refit, and that is more than {refits:,}. Check that they are in the units of the fitted "
+            f"rows, or allow them with log_predictive(rows, refits={len(doubtful)})."
+        )
+    total = error_from(influence, new.graph)
+    for row in doubtful:
+        try:
+            found = _NewRows(fit, as_data(taken(new.columns, np.array([row]))), seed).by_refit(2000 + row)
+        except JigoError as error:
+            if densities[row] == -np.inf:
+                continue  # no draw allows it, and a fit finds no values that would
+            raise JigoError(f"Row {row} lies too far from what the fit predicts to be scored. {error}") from None
+        densities[row], total = found.value, total + found
+    total = replace(total, value=float(np.nansum(densities)))
+    is_best = len(new.seen) <= 1 and (fit.graph.has_sampler or not total.error)
+    joint = (lambda: total) if is_best or total.value == -np.inf else new.joint
+    return LogPredictive(densities, fit.graph.method(method), monte_carlo_error(total), doubtful, joint)
 
-    marginal = None
-    only_one = observations[0]
-    if len(observations) == 1 and not only_one.distribution.rank and not is_marked(only_one.distribution):
-        future = replace(only_one, value=ex.unknown(only_one.name, only_one.axes))
-        marginal = marginal_of(future.value, future.axes, graph.supposing(future))
-    graph, densities = with_plenty(graph, [terms]), np.full(rows.size, np.nan)
-    if marginal:
+
+def refits_allowed(fit: Fit, refits: int | None) -> int:
+    if refits is None:
+        return MOST_REFITS if fit.graph.has_sampler else MOST_CHEAP_REFITS
+    require_count("refits", refits, 0)
+    return refits
+
+
+class _NewRows:
+    """Rows with their responses, bound to a fit. `terms` is their log likelihood along `axis`."""
+
+    def __init__(self, fit: Fit, data: Any, seed: np.random.SeedSequence) -> None:
+        binder, model, old = Rebinder(fit.bound, data), fit.bound.model, fit.joint
+        if not (names := [name for name in model.responses if name in binder.frame.table]):
+            raise JigoError(f"The new rows need their observed response. Add a column of {model.responses}.")
+        self._fit, self._observations = fit, [binder.observation(binder.statements[name]) for name in names]
+        guards = [guard for each in self._observations for guard in binder.checks.observation(each)]
+        self.axis, self.columns = binder.frame.rows, binder.frame.columns
+        self.terms = sum((_on_all_rows(each, self.axis) for each in self._observations), ex.ZERO)
+        self.seen = np.unique(np.concatenate([kept_rows(each) for each in self._observations]))
+        self.graph = with_plenty(fit.graph.on_rows(binder, data, seed), [self.terms])
+        self._before = Joint((*old.unknowns, *binder.drawn), old.observations, (*old.factors, *guards))
+
+    def by_marginal(self) -> tuple[np.ndarray, str, np.ndarray]:
+        """The log densities that need no draws, their method, and the rows for which draws must speak."""
+        densities, (observation, *others) = np.full(self.axis.size, np.nan), self._observations
+        future = replace(observation, value=ex.unknown(observation.name, observation.axes))
+        is_plain = not (others or observation.distribution.rank or is_marked(observation.distribution))
+        if not (is_plain and (marginal := marginal_of(future.value, future.axes, self.graph.supposing(future)))):
+            return densities, "monte carlo", self.seen
+        family, y = marginal.distribution, ex.array(observation.value, observation.axes)
         with np.errstate(all="ignore"):
-            densities[is_seen] = marginal.distribution.guarded_log_density(ex.array(only_one.value, only_one.axes))
-    both = Joint(
-        (*bound.joint.unknowns, *binder.drawn),
-        (*bound.joint.observations, *(part for each in observations for part in _old_and_new(each))),
-        (*bound.joint.factors, *guards),
-    )
-    joint = (
-        float(densities[is_seen].sum()) if marginal and is_seen.sum() <= 1 else _by_evidence([both, bound.joint], graph)
-    )
+            densities[self.seen] = family.guarded_log_density(y)
+            if marginal.method == "exact":
+                return densities, marginal.method, self.seen[:0]
+            below = np.exp(family.guarded_log_cdf(y))
+        above = 1 - below + (np.exp(densities[self.seen]) if family.discrete else 0)
+        return densities, marginal.method, self.seen[~(np.minimum(below, above) > FAR_TAIL)]
 
-    sums = np.zeros(graph.count)
-    for span, some in runs(rows, graph.count) if not marginal or joint is None else ():
-        logs = graph.draws(ex.restrict([terms], rows, some)[0], some.axes)
-        logs = np.fmax(logs, -np.inf)  # in place of NaN
-        sums += logs.sum(1)
-        if not marginal:
-            densities[span] = np.where(is_seen[span], _log_mean(logs), np.nan)
-    method = graph.method(marginal.method if marginal else "monte carlo")
-    if joint is not None:
-        return LogPredictive(densities, method, joint, 0.0)
-    return LogPredictive(densities, method, float(_log_mean(sums)), _error(sums, graph))
+    @cached_property
+    def _after(self) -> Joint:
+        added = (part for each in self._observations for part in _old_and_new(each))
+        return replace(self._before, observations=(*self._before.observations, *added))
+
+    def joint(self) -> Estimate:
+        graph = self.graph
+        if graph.has_sampler or graph.is_approximate or make_plan(self._after).sampled.unknowns:
+            logs = sum(each.sum(1) for _, each in log_likelihoods(self.terms, self.axis, self.seen, graph))
+            [value], [size], parts = averaged_densities(np.reshape(logs, (-1, 1)))
+            if is_enough(size, graph.count):
+                return replace(error_from(parts[:, 0], graph), value=float(value))
+        return self.by_refit(5)
+
+    def by_refit(self, purpose: int) -> Estimate:
+        fit, graph, likelihood = self._fit, self.graph, ex.total(self.terms, self.axis)
+        if graph.is_approximate:  # both sides must be solved alike
+            fit = refit(fit, self._before, 6)
+            graph = fit.graph
+        return log_ratio(fit, refit(fit, self._after, purpose), likelihood, graph)
+
+
+def log_likelihoods(
+    terms: Expr, rows: Axis, places: np.ndarray, graph: DrawGraph
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some of the places at a time, and their rows' log likelihoods shaped (draw, row), with −inf in place of NaN."""
+    for span, some in runs(Axis(rows.name, len(places)), graph.count):
+        [own] = ex.restrict([terms], rows, ex.known(places[span], some.axes))
+        yield places[span], np.fmax(graph.draws(own, some.axes), -np.inf)
+
+
+def averaged_densities(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By column: the log of the mean of e^logs, the effective draws in it, and each draw's part in its error."""
+    with np.errstate(all="ignore"):
+        parts = logs - (largest := np.nan_to_num(logs.max(0), posinf=0, neginf=0))
+        means = np.exp(parts, out=parts).mean(0)
+        parts /= np.where(means > 0, means, 1)
+        sizes = np.where(means > 0, len(logs) ** 2 / np.einsum("ij,ij->j", parts, parts), 0)
+        return largest + np.log(means), sizes, parts
+
+
+def is_enough(sizes: np.ndarray, count: int) -> np.ndarray:
+    return sizes >= min(FEWEST_EFFECTIVE, count / 10)
+
+
+def error_from(influence: np.ndarray, graph: DrawGraph) -> Estimate:
+    """0, with the error of the mean of the draws' parts."""
+    return Estimate.within(0, graph.error_of_mean(influence).item(), "monte carlo") if influence.any() else Estimate(0)
+
+
+def monte_carlo_error(found: Estimate) -> float:
+    return 0.0 if found.method in ("exact", "quadrature") else found.error
 
 
 def kept_rows(observation: Variable) -> np.ndarray:
@@ -154,32 +252,3 @@ def _old_and_new(observation: Variable) -> list[Variable]:
     groups = np.unique(conditions, axis=1, return_inverse=True)[1].ravel()
     places = (np.flatnonzero(groups == each) for each in range(groups.max() + 1))
     return [restricted(observation, ex.known(kept, [Axis(rows.name, len(kept), kept)])) for kept in places]
-
-
-def _by_evidence(joints: Sequence[Joint], graph: DrawGraph) -> float | None:
-    """log p(old, new) − log p(old), where closed forms and quadrature give both."""
-    if graph.has_sampler or graph.is_approximate:
-        return None
-    found = []
-    for plan in map(make_plan, joints):
-        if plan.sampled.unknowns:
-            return None
-        try:
-            parts = sum(np.sum(integrated(each).integral.log_normaliser) for each in plan.integrated)
-        except Unreliable:
-            return None
-        found.append(float(ex.array(only(plan.rewrite.joint, []).log_density()) + parts))
-    return found[0] - found[1]
-
-
-def _log_mean(logs: np.ndarray) -> np.ndarray:
-    with np.errstate(all="ignore"):
-        gaps = logs - (largest := np.nan_to_num(logs.max(0), posinf=0, neginf=0))
-        return largest + np.log(np.exp(gaps, out=gaps).mean(0))
-
-
-def _error(logs: np.ndarray, graph: DrawGraph) -> float:
-    if logs.max() == -np.inf:
-        return np.inf
-    weights = np.exp(logs - logs.max())
-    return float(max(weights.std() / math.sqrt(len(weights)), graph.error_of_mean(weights)) / weights.mean())
