@@ -96,6 +96,20 @@ def test_a_model_with_no_timeline_takes_a_column():
     assert post.lfo(time=np.sqrt(T)).pointwise[-4:] == approx(found.pointwise)
 
 
+def test_a_lagged_response_is_scored_one_step_ahead():
+    @jg.model
+    def lagged(t, y):
+        before = jg.lag(y.per(time := jg.timeline(t)), along=time, fill=0)
+        jg.observe(y, jg.Normal(jg.prior("b", jg.Normal(0, 1)) * before[t], 1))
+
+    y, x = LEVEL, np.r_[0, LEVEL[:-1]]
+    post, precision = jg.fit(lagged, {"t": np.arange(25), "y": y}), 1 + np.cumsum(x * x)[19:-1]
+    mean, variance = x[20:] * np.cumsum(x * y)[19:-1] / precision, 1 + x[20:] ** 2 / precision
+    assert post.lfo(start=20).pointwise == approx(stats.norm.logpdf(y[20:], mean, np.sqrt(variance)))
+    with pytest.raises(jg.JigoError, match="ahead=1"):
+        post.lfo(2)
+
+
 def test_compare_leaves_out_the_future_of_a_series():
     fits = {"walk": jg.fit(KNOWN, DATA), "constant": jg.fit(constant, DATA)}
     found = jg.compare(fits, ahead=2)

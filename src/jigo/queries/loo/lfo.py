@@ -16,9 +16,11 @@ import numpy as np
 from jigo.errors import JigoError
 from jigo.expr import Axis
 from jigo.model import BoundModel
+from jigo.model.history import lagged_responses
 from jigo.model.labelled import locate
 from jigo.model.timelines import timeline_of
 from jigo.numerics.estimate import Estimate
+from jigo.planner import listed
 from jigo.posterior.arguments import require_count
 from jigo.posterior.by_label import keys_of
 from jigo.posterior.model_fit import Fit, refit
@@ -71,6 +73,10 @@ def lfo(fit: Fit, ahead: int, start: Any, time: Any, rows: Any) -> LFO:
     require_count("ahead", ahead, 1)
     bound = with_rows(fit.bound, fit.record, rows, "Leaving out the future")
     require_rows(bound.joint, fit)
+    if ahead > 1 and (lagged := lagged_responses(bound.model)):
+        raise JigoError(
+            f"The model takes earlier values of {listed(lagged)} as known, so it can be scored only with ahead=1."
+        )
     axis, steps = steps_of(bound, time)
     forecaster = _Forecaster(fit, bound, steps)
     targets = _targets(np.unique(steps[forecaster.seen]), axis, start, ahead)

@@ -105,6 +105,11 @@ def loo(fit: Fit, by: Any, refits: int | None, rows: Any) -> LOO:
     joint, graph = bound.joint, fit.graph
     keys = check_options(bound, by, refits)
     require_rows(joint, fit)
+    if lagged := lagged_responses(bound.model):
+        raise JigoError(
+            f"No row of {listed(lagged)} can be left out, since later rows use it as a predictor. Leave out the "
+            "future instead, with post.lfo()."
+        )
     seen = np.unique(np.concatenate([kept_rows(each) for each in joint.observations]))
     present, units = np.unique(seen if keys is None else keys.codes[seen], return_inverse=True)
     labels = present.tolist() if keys is None else [keys.labels[code] for code in present]
@@ -175,11 +180,6 @@ def check_options(bound: BoundModel, by: Any, refits: int | None) -> Keys | None
 def require_rows(joint: Joint, fit: Fit) -> None:
     if free := [each.name for each in joint.factors if not each.is_guard]:
         raise JigoError(f"No row can be left out of the factor {listed(free)}. Write the likelihood with jg.observe.")
-    if lagged := lagged_responses(fit.bound.model):
-        raise JigoError(
-            f"No row of {listed(lagged)} can be left out, since later rows use it as a predictor. Fit the earlier "
-            "rows, and score the later ones with post.log_predictive(later), or compare models by their evidence."
-        )
     if not any(each.axes[0].size for each in joint.observations):
         raise JigoError("There is nothing to leave out, since no response was observed. Fit the model to some rows.")
     if fit.graph.is_approximate:
