@@ -8,8 +8,8 @@ from typing import Any
 from jigo.api.posterior import Posterior, hypothesis_of
 from jigo.errors import JigoError
 from jigo.posterior.arguments import require_count
+from jigo.queries.averaging import ModelAverage
 from jigo.queries.compare import Comparison, Future
-from jigo.queries.evidence.averaging import ModelAverage
 from jigo.queries.evidence.bayes_factor import BayesFactor
 from jigo.queries.loo.loo import timeline_columns
 

@@ -14,7 +14,7 @@ from jigo.errors import JigoError
 from jigo.planner import listed
 from jigo.posterior.model_fit import Fit
 from jigo.posterior.report import Report
-from jigo.queries.evidence.averaging import ModelAverage, approximate_evidence
+from jigo.queries.averaging import ModelAverage, approximate_evidence
 from jigo.queries.evidence.comparable import in_one_order, require_same_data
 from jigo.queries.evidence.hypothesis import log_evidence
 from jigo.queries.large_sample.bic import BIC
