@@ -91,7 +91,7 @@ MISTAKES = {
     "text has no order": lambda g, y: normal(y, g < "b"),
     "another case": lambda g, y: normal(y, g == "B"),
     "Compare like with like": lambda x, y: normal(y, x == "1"),
-    "one continuous distribution": lambda: jg.prior("a", jg.Normal([0, 1], 1), per=K, ordered=True),
+    "one continuous distribution": lambda: jg.prior("a", jg.Poisson(1), per=K, ordered=True),
     "has no .median": lambda x, y: normal(y, x.median()),
     "cannot run along the rows": lambda: jg.prior("f", jg.MultivariateNormal(0, cov=np.eye(3)), per=jg.rows),
     "ordered categorical": lambda g: jg.observe(g, jg.OrderedLogistic(0, [0])),

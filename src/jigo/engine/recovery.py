@@ -27,6 +27,11 @@ def draws_of(
     if isinstance(family := variable.distribution, Stepwise):
         found = family.draws(variable.axes, parents, count, np.random.Generator(np.random.SFC64(seed)))
         return ex.align(found, variable.axes, variable.value.axes)
+    if variable.differs_in_order:
+        from jigo.distributions.rising import rising_draws
+
+        rising = rising_draws(variable.plain_prior(), np.random.default_rng(seed), count)
+        return ex.align(rising, variable.axes, variable.value.axes)
     evaluator = Evaluator(_roots(variable.distribution), count, may_compile)
 
     def piece(number: int, length: int, values: Values) -> list[np.ndarray]:

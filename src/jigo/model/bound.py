@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Dirichlet, Distribution
+from jigo.distributions import Dirichlet, Distribution, Parameter
 from jigo.expr import Axes, Axis, Expr
 from jigo.model.tracing import family_tree
 from jigo.records import record
@@ -54,9 +54,31 @@ class Variable:
     @cached_property
     def _term(self) -> Factor:  # building it takes passes over the data
         density = ex.as_expr(self.distribution.log_density(self.value))
-        if self.ordered:  # sorting K draws folds K! regions into one
-            density = density + math.lgamma(self.axes[-1].size + 1) / self.axes[-1].size
+        if self.ordered:
+            density = density - self.log_chance_of_rising / self.axes[-1].size
         return Factor(self.name, density, self.batch)
+
+    @property
+    def differs_in_order(self) -> bool:
+        """Whether it is ordered, and its values have different priors. Otherwise it is sorted draws of one."""
+        return self.ordered and any(self.axes[-1] in x.axes for x in parameters_of(self.distribution))
+
+    @cached_property
+    def log_chance_of_rising(self) -> Expr:
+        """That of independent draws along its last axis."""
+        if not self.differs_in_order:
+            return ex.constant(-math.lgamma(self.axes[-1].size + 1))
+        from jigo.distributions.rising import log_chance_of_rising
+
+        return ex.known(log_chance_of_rising(self.plain_prior()), self.axes[:-1])
+
+    def plain_prior(self) -> Any:
+        """Its distribution as a batch along its axes, if no unknown is in that."""
+
+        def numbers(owner: Distribution, parameter: Parameter, value: Expr) -> np.ndarray:
+            return ex.array(value, (*self.axes, *[owner.axis] * parameter.rank))  # type: ignore[arg-type]
+
+        return self.distribution.map(numbers)
 
     def map(self, change: Callable[[Expr], Expr]) -> Self:
         return replace(self, distribution=self.distribution.map(lambda _, __, value: change(value)))

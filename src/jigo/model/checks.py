@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -21,6 +22,8 @@ from jigo.model.tracing import family_tree
 from jigo.tables import Labels
 
 PROBES, MOST_EDGE_ROWS, MOST_STATES_CHECKED = 16, 256, 1000
+# Priors that rise this much less often than equal ones do so only in tails that are too thin to integrate.
+LEAST_ORDER = 1e-6
 
 
 class Checks:
@@ -39,16 +42,10 @@ class Checks:
                 f"{variable.name} cannot have a {distribution.family} prior, which mixes points with a density. "
                 "Use Truncated to bound an unknown, or a Mixture of continuous parts."
             )
-        if variable.ordered and (
-            distribution.discrete
-            or distribution.rank
-            or any(variable.axes[-1] in x.axes for x in parameters_of(distribution))
-        ):
-            raise JigoError(
-                f"{variable.name} is ordered, so it needs one continuous distribution for every "
-                f"{variable.axes[-1].name}. Give them all the same parameters."
-            )
-        return self.future(variable)
+        guards = self.future(variable)
+        if variable.ordered:
+            _check_order(variable)
+        return guards
 
     def future(self, variable: Variable) -> list[Factor]:
         """For any variable that is yet to be drawn."""
@@ -190,6 +187,30 @@ class Checks:
         return JigoError(
             f"{variable.name} is {shown}{place}, which its {distribution.family} distribution cannot give: "
             f"that takes {allowed}. Correct the data, or choose a family that allows the value."
+        )
+
+
+def _check_order(variable: Variable) -> None:
+    family, name, plate = variable.distribution, variable.name, variable.axes[-1]
+    if family.discrete or not isinstance(family, Univariate):
+        raise JigoError(f"{name} is ordered, so it needs one continuous distribution for every {plate.name}.")
+    if not variable.differs_in_order:
+        return
+    problem = f"{name} is ordered, and its prior differs by {plate.name}"
+    if variable.parents:
+        raise JigoError(
+            f"{problem}, so the chance of that order would change with the unknowns in it. Give it numbers, or write "
+            "it as a first value plus the jg.cumsum of positive steps."
+        )
+    if any(
+        np.ptp(np.nan_to_num(ex.array(ex.as_expr(end), variable.axes)) / 2, axis=-1).any() for end in family.support()
+    ):
+        raise JigoError(f"{problem} in its bounds. Give every {plate.name} the same bounds.")
+    chance = ex.array(variable.log_chance_of_rising, variable.axes[:-1]) + math.lgamma(plate.size + 1)
+    if (bad := ~(chance > math.log(LEAST_ORDER))).any():
+        raise JigoError(
+            f"{problem} in a way that almost never rises{first_place(bad, variable.axes[:-1])[1]}. List the priors "
+            "from the lowest value to the highest."
         )
 
 

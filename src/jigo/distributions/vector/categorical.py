@@ -9,7 +9,7 @@ from scipy import special
 from jigo import expr as ex
 from jigo.distributions.over_labels import OverLabels, are_numbers
 from jigo.distributions.parameters import PROBABILITY, Domain, Parameter
-from jigo.distributions.vector.categories import Categories
+from jigo.distributions.vector.categories import LEVELS, Categories
 from jigo.errors import JigoError
 from jigo.expr import Expr, Value
 
@@ -22,12 +22,14 @@ class Categorical(Categories, OverLabels):
     The public methods take and give labels. The formulas and `draw` use their positions.
     """
 
-    PARAMETERS = (Parameter("p", PROBABILITY, rank=1), Parameter("logits", _LOGIT, rank=1))
-    KEYWORDS = ("logits",)
+    PARAMETERS = (Parameter("p", PROBABILITY, rank=1), Parameter("logits", _LOGIT, rank=1), LEVELS)
+    KEYWORDS = ("logits", "levels")
 
-    def __init__(self, p: Value = None, *, logits: Value = None) -> None:
+    def __init__(self, p: Value = None, *, logits: Value = None, levels: Value = None) -> None:
         self._require("Categorical(p) or Categorical(logits=...)", (p, logits))
-        super().__init__(p=p, logits=logits)
+        if levels is not None and (p is not None or isinstance(logits, dict)):
+            raise JigoError("Categorical's levels= goes with logits= in order, and not with p or a dict.")
+        super().__init__(p=p, logits=logits, levels=levels)
 
     @property
     def count(self) -> int:
@@ -39,8 +41,13 @@ class Categorical(Categories, OverLabels):
 
     @property
     def _vector(self) -> Value:
-        ((name, value),) = self.given.items()
-        return self.in_order(value, f"Categorical's {name}")
+        name = "p" if "p" in self.given else "logits"
+        vector = self.in_order(self.given[name], f"Categorical's {name}")
+        if "levels" not in self.given:
+            return vector
+        if isinstance(vector, Expr):
+            return ex.where(self.along.positions <= self.last, vector, -np.inf)
+        return np.where(np.arange(self.size) <= np.expand_dims(self.last, -1), vector, -np.inf)
 
     @property
     def _log_p(self) -> Value:
@@ -54,7 +61,7 @@ class Categorical(Categories, OverLabels):
     def conditions(self) -> Sequence[tuple[Value, str]]:
         if "p" in self.given:
             return [(self.sums_to_one(self._vector), "p must sum to 1")]
-        return [(self.total(self._vector > -np.inf) > 0, "at least one logit must be finite")]
+        return [*super().conditions(), (self.total(self._vector > -np.inf) > 0, "at least one logit must be finite")]
 
     def log_density(self, x: Value) -> Value:
         vector = self._vector
