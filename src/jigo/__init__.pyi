@@ -121,5 +121,6 @@ from .queries.predict.prediction import Prediction as Prediction
 from .queries.predict.simulation import Simulation as Simulation, simulate as simulate
 from .reasoning import Graph as Graph
 from .tables import read as read
+from .tables.joining import join as join
 
 __version__: str

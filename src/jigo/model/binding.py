@@ -37,7 +37,8 @@ from jigo.tables.stored import Columns
 class BoundModel:
     """`reported` holds the unknowns and derived quantities; `missing` counts each response's gaps.
 
-    `columns` are those that were read. With `digests`, the joint holds statistics in place of the rows.
+    `columns` are those that were read, and `groups` their second tables. With `digests`, the joint holds statistics in
+    place of the rows.
     """
 
     model: Model
@@ -46,6 +47,7 @@ class BoundModel:
     reported: dict[str, Labelled]
     missing: dict[str, int]
     columns: Columns
+    groups: dict[str, Columns]
     digests: dict[str, int] | None = None
 
     @property
@@ -90,7 +92,9 @@ def bind_with(binder: Binder) -> BoundModel:
             term = binder.formula(statement)
             factors.append(Factor(name, term.expr, term.axes))
     joint = Joint(tuple(unknowns), tuple(observations), tuple(factors))
-    return BoundModel(model, binder.frame.layout, joint, reported, missing, binder.frame.columns)
+    return BoundModel(
+        model, binder.frame.layout, joint, reported, missing, binder.frame.columns, binder.frame.kept_groups()
+    )
 
 
 class Binder:

@@ -209,7 +209,7 @@ class Formulas:
         if key.op == "label":
             return Labelled(ex.constant(locate(axis, key.detail)))
         if key.op == "per":
-            found = self._grouped(key, axis.name, lambda: (self._position(key.args[0], axis, within), None))
+            found = self._grouped(key, axis.name, lambda on: (on._position(key.args[0], axis, within), None))
             return self._filled(key, found, Labelled(ex.ZERO, outcomes=axis))
         if any(each.op in ("prior", "before", "now", "lag", "cumsum", "scan") for each in walk([key])):
             return position_by(replace(self.value_or_label(key), name=repr(key)), axis, self.variables)
@@ -229,10 +229,12 @@ class Formulas:
         return self.frame.codes(key.detail, axis)
 
     def _per(self, x: Symbol) -> Labelled:
-        found = self._grouped(x, "", lambda: with_history(self, x) or (self.value(x.args[0]), None))
+        found = self._grouped(x, "", lambda on: with_history(on, x) or (on.value(x.args[0]), None))
         return self._filled(x, found, found.value)
 
-    def _grouped(self, x: Symbol, into: str, per_row: Callable[[], tuple[Labelled, np.ndarray | None]]) -> Grouped:
+    def _grouped(
+        self, x: Symbol, into: str, per_row: Callable[[Formulas], tuple[Labelled, np.ndarray | None]]
+    ) -> Grouped:
         """`into` names the plate in which a nested key gives positions. `per_row` also says which rows count."""
         frame, plates = self.frame, plates_of(x)
         before = frame.earlier.grouped.get((x, into)) if frame.earlier else None
@@ -241,9 +243,20 @@ class Formulas:
         is_same = before and tuple(map(frame.axis, plates)) == before.value.axes[: len(plates)]
         if before and is_same and not all(name in frame.table for name in keys + columns):
             return before
-        value, counts = per_row()
-        frame.layout.grouped[x, into] = grouped(frame, value, plates, before, counts)
-        return frame.layout.grouped[x, into]
+        value, counts = per_row(self)
+        found = grouped(frame, value, plates, before, counts)
+        is_beside = len(keys) == 1 and all(name in frame.groups.get(keys[0], ()) for name in keys + columns)
+        if is_beside and not ex.decided(found.filled):
+            second = self._beside(keys[0], x)
+            found = grouped(second.frame, per_row(second)[0], plates, found)
+        frame.layout.grouped[x, into] = found
+        return found
+
+    def _beside(self, key: str, x: Symbol) -> Formulas:
+        """For x on a second table. Its summaries are still those of the rows."""
+        second = Formulas(self.frame.beside(key), self.named, self.variables)
+        second._values = {y: self.value(y) for y in walk(x.args[:1]) if y.op in ("summary", "per")}
+        return second
 
     def _filled(self, x: Symbol, found: Grouped, like: Labelled) -> Labelled:
         fills = [arg for arg in x.args[1:] if arg.op != "plate"]

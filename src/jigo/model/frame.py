@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,8 @@ from jigo.model.symbols import ROWS, Plate, Symbol
 from jigo.model.timelines import Timeline, TimeStep, extended, timeline_of
 from jigo.model.tracing import Model
 from jigo.tables import Keys, Labels, Table
-from jigo.tables.stored import Columns, Matrix
+from jigo.tables.rules import Joined
+from jigo.tables.stored import Columns, Matrix, groups_after
 
 
 class Layout:
@@ -78,6 +80,28 @@ class Frame:
         self.rows = self.layout.axes[ROWS.name] = Axis(ROWS.name, 1 if is_bare else self.table.rows)
         if earlier:
             self.layout.ordered |= earlier.ordered
+        # Each second table, by its key. New rows have all that they need of one.
+        self.groups: dict[str, Any] = data.groups if isinstance(data, Joined) and not earlier else {}
+        for key, name in (
+            (key, name) for key, table in self.groups.items() for name in model.responses if name in table
+        ):
+            raise JigoError(
+                f"{name} is in the table that has one row for each {key}, and is observed, so it would count once for "
+                f"every row. Put it in the main table, in one row of each {key}, and leave it missing in the others."
+            )
+
+    def kept_groups(self) -> dict[str, Columns]:
+        """What a fit keeps of the second tables."""
+        return groups_after({}, self.columns, self._data) if self.groups else {}
+
+    def beside(self, key: str) -> Frame:
+        """The second table that has a row for each label of a key column, on the same plates."""
+        second = copy.copy(self)
+        second._data, second._read, second.columns, second.groups = self.groups[key], {}, {}, {}
+        second.table = Table(second._data, (), self.model.columns, counts=self.model.counts)
+        second.rows, second.layout = Axis(ROWS.name, second.table.rows), copy.copy(self.layout)
+        second.layout.labels = dict(self.layout.labels)
+        return second
 
     def axis(self, plate: Plate) -> Axis:
         if plate.name not in self.layout.axes:
@@ -112,6 +136,9 @@ class Frame:
             labels = keys[0].labels
             if len(keys) > 1 and not is_ordered:
                 labels = Labels.union(*(each.labels for each in keys), plate=plate.name)
+            for key, table in self.groups.items() if not is_ordered else ():
+                also = [self.beside(key).keys(column).labels for column in plate.columns if column in table]
+                labels = Labels.union(labels, *also, plate=plate.name) if also else labels
             named = self._named_outcomes.get(plate.name)
             has_evidence = labels or any(column in self.model.responses for column in plate.columns)
             if named and has_evidence and all(label in named for label in labels):

@@ -37,7 +37,7 @@ class Record:
     """Without `counts`, the columns hold every row. With them, row i is one example of a cell of counts[i] rows.
 
     `frozen` holds the summaries of the first fit, by their places in `splitting.summaries_of(model)`, and each
-    timeline's step, by its name.
+    timeline's step, by its name. `groups` holds each second table, by its key column.
     """
 
     columns: Columns
@@ -45,6 +45,7 @@ class Record:
     batches: tuple[Batch, ...] = ()
     counts: np.ndarray | None = None
     statistics: dict[str, Statistics] = field(default_factory=dict)
+    groups: dict[str, Columns] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:

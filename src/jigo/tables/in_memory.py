@@ -11,7 +11,7 @@ import numpy as np
 from jigo.errors import JigoError, JigoWarning
 from jigo.tables.cells import is_missing
 from jigo.tables.columns import Coded, some_rows
-from jigo.tables.rules import Ruled, Rules
+from jigo.tables.rules import Joined, Ruled, Rules
 from jigo.tables.table import Table, open_table
 from jigo.tables.totals import (
     HEAD,
@@ -37,7 +37,8 @@ def without_totals(data: Any, names: Sequence[str], keys: Collection[str], eithe
         return data
     if (kept := search.kept()) is None:
         return data
-    return Ruled(columns_of(Table(data, search.names), data, search.names, kept), rules._replace(totals="keep"))
+    columns, rules = columns_of(Table(data, search.names), data, search.names, kept), rules._replace(totals="keep")
+    return Joined(columns, rules, data.groups) if isinstance(data, Joined) else Ruled(columns, rules)
 
 
 def columns_of(table: Table, data: Any, names: Sequence[str], rows: np.ndarray) -> dict[str, Any]:

@@ -24,6 +24,23 @@ class Ruled(dict[Any, Any]):
         return Ruled({**self, **other}, self.rules)
 
 
+class Joined(Ruled):
+    """Rows that have the columns of some second tables too. `groups` holds each of those whole, by its key column."""
+
+    def __init__(self, columns: Mapping[Any, Any], rules: Rules, groups: dict[str, Any]) -> None:
+        super().__init__(columns, rules)
+        self.groups = groups
+
+    def __or__(self, other: Any) -> Any:
+        """A column that is replaced no longer comes from a second table."""
+        kept = {
+            key: Ruled({name: x for name, x in table.items() if name not in other}, self.rules)
+            for key, table in self.groups.items()
+            if key not in other
+        }
+        return Joined({**self, **other}, self.rules, kept)
+
+
 def option(name: str, value: str, of: str = "path") -> str:
     """How to give one of `read`'s options, in Python and to the command."""
     return f"jg.read({of}, {name}={value!r}) or --{name} {value if value.isalnum() else repr(value)}"

@@ -11,6 +11,7 @@ from jigo.records import record
 from jigo.tables.columns import Coded, Wide
 from jigo.tables.keys import Keys
 from jigo.tables.labels import Labels
+from jigo.tables.rules import Joined, Rules
 from jigo.tables.table import Table
 
 
@@ -27,8 +28,10 @@ Stored = Keys | Matrix | np.ndarray
 Columns = dict[str, Stored]
 
 
-def as_data(columns: Mapping[str, Stored]) -> dict[str, Any]:
-    """What a Table reads back as the same columns."""
+def as_data(columns: Mapping[str, Stored], groups: Mapping[str, Columns] | None = None) -> dict[str, Any]:
+    """What a Table reads back as the same columns. `groups` are their second tables."""
+    if groups:
+        return Joined(as_data(columns), Rules(), {key: as_data(table) for key, table in groups.items()})
 
     def plain(column: Stored) -> Any:
         if isinstance(column, Keys):
@@ -88,6 +91,18 @@ def appended(columns: Mapping[str, Stored], table: Table) -> Columns:
         else:
             joined[name] = np.concatenate([old, table.numbers(name, missing=True, infinite=True)])
     return joined
+
+
+def groups_after(earlier: Mapping[str, Columns], columns: Columns, data: Any) -> dict[str, Columns]:
+    """The `earlier` second tables and those of the data, in just the `columns`. A label's later row replaces its first."""
+    groups = dict(earlier)
+    for key, table in data.groups.items() if isinstance(data, Joined) else ():
+        if key in columns:
+            old = earlier.get(key) or taken({x: columns[x] for x in table if x in columns}, np.arange(0))
+            both = appended(old, Table(table, list(old)))
+            _, from_the_end = np.unique(values_in(both[key])[::-1], return_index=True)
+            groups[key] = taken(both, -1 - from_the_end)
+    return groups
 
 
 def _joined_keys(old: Keys, new: Keys, name: str) -> Keys:

@@ -120,7 +120,9 @@ class _Kept:
         # A frame wants all of its model's columns, though these formulas read only some.
         unread = taken(other.record.columns, np.zeros(len(self.counts), np.intp))
         try:
-            binder = binder_on(other.model, as_data(unread | self.record.columns), other.record.frozen)
+            binder = binder_on(
+                other.model, as_data(unread | self.record.columns, other.record.groups), other.record.frozen
+            )
             factor, weight, offset = (
                 _wide(ex.array(binder.formulas.value(x).expr, [binder.frame.rows])[sums.cells])
                 for x in wanted.formulas[:3]

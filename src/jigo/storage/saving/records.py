@@ -15,6 +15,7 @@ from jigo.tables.stored import Matrix, Stored
 def plain_record(record: Record) -> dict[str, Any]:
     return {
         "columns": {name: _plain_column(each) for name, each in record.columns.items()},
+        "groups": {key: {x: _plain_column(each[x]) for x in each} for key, each in record.groups.items()},
         "frozen": [[place, np.asarray(values)] for place, values in record.frozen.items()],
         "batches": [{"id": each.id, "rows": each.rows} for each in record.batches],
         "counts": record.counts,
@@ -32,6 +33,7 @@ def record_from(plain: dict[str, Any]) -> Record:
         tuple(Batch(each["id"], each["rows"]) for each in plain["batches"]),
         plain["counts"],
         {name: Statistics(s["arrays"], s["log_constant"], s["digest"]) for name, s in plain["statistics"].items()},
+        {key: {x: _column_from(each[x]) for x in each} for key, each in plain.get("groups", {}).items()},
     )
 
 

@@ -17,7 +17,7 @@ from jigo.statistics.accumulator import ImpossibleRow
 from jigo.statistics.splitting import key_columns, need_for_rows, row_columns
 from jigo.statistics.statements import BoundRows, reductions_of
 from jigo.storage.updating.rebuilding import binder_on
-from jigo.tables.stored import Columns, appended, as_data, gaps_of, taken, values_in
+from jigo.tables.stored import Columns, appended, as_data, gaps_of, groups_after, taken, values_in
 
 # Cells that numbers tell apart may be as many as the rows, so they replace only a long table that they shorten.
 MOST_ROWS, SHORTER = 100_000, 0.5
@@ -58,6 +58,7 @@ def added(model: Model, record: Record, data: Any, counts: np.ndarray | None = N
     """With a table's rows, each `counts` times over, and their number. The batch is for the caller to list."""
     table = table_after(model, record.columns, data)
     columns = appended(record.columns, table)
+    record = replace(record, groups=groups_after(record.groups, record.columns, data))
     if record.counts is None:
         return replace(record, columns=columns), table.rows
     counts = np.ones(table.rows) if counts is None else counts
@@ -72,7 +73,7 @@ def new_first(columns: Columns, old: int, new: int) -> Columns:
 def summed(model: Model, record: Record, columns: Columns, counts: np.ndarray) -> Record:
     """`columns` hold new rows, with their `counts`, and then the record's examples."""
     assert record.counts is not None
-    new, binder = len(counts), binder_on(model, as_data(columns), record.frozen)
+    new, binder = len(counts), binder_on(model, as_data(columns, record.groups), record.frozen)
     bound = bind_with(binder)
     if bound.imputed:
         raise MissingValue(

@@ -31,12 +31,12 @@ def record_of(bound: BoundModel, batch: str | None = None) -> Record:
     for name, axis in bound.layout.axes.items():
         if isinstance(axis.labels, Timeline):
             frozen[name] = np.array(axis.labels.step)
-    return Record(bound.columns, frozen, (Batch(batch, bound.layout.axes[ROWS.name].size),))
+    return Record(bound.columns, frozen, (Batch(batch, bound.layout.axes[ROWS.name].size),), groups=bound.groups)
 
 
 def bind_record(model: Model, record: Record) -> BoundModel:
     """A model with the same joint density as on all the rows, constants included."""
-    binder = binder_on(model, as_data(record.columns), record.frozen)
+    binder = binder_on(model, as_data(record.columns, record.groups), record.frozen)
     bound = bind_with(binder)
     if record.counts is None:
         return bound

@@ -52,7 +52,9 @@ def bound_after(model: Model, record: Record, data: Any, batch: Any = None) -> t
         return bind_record(model, longer), longer
     except JigoError:
         if longer.counts is None:  # the same fault, by its row among the new ones
-            bind_with(binder_on(model, as_data(new_first(longer.columns, record.rows, rows)), record.frozen))
+            bind_with(
+                binder_on(model, as_data(new_first(longer.columns, record.rows, rows), longer.groups), record.frozen)
+            )
         raise
 
 
