@@ -54,6 +54,13 @@ SUBJECTS = {
         """post = fit(recurrent); post["state"].mean(); post.most_likely_path("state")
         post.predict({"t": n + np.arange(28), "x": 0})["y"].interval()""",
     ),
+    "incomplete": (
+        2000,
+        "rows",
+        """post = fit(survival); post.check(np.mean); post.loo(); post.predict(data)["wins"].mean()
+        post = fit(imputing, data | {"x": np.where(data["z"] > 1, np.nan, data["x"])}); post["x"].mean(); post.loo()
+        fit(by_size, jg.join(data, {"g": np.arange(n), "size": u}, on="g"))""",
+    ),
     "predictions": (3000, "new rows", "post = fit(robust, table(500)); new.mean(); new.sd(); new.interval()"),
     "methods": (
         100,

@@ -59,6 +59,23 @@ def recurrent(t, x, y):
     jg.observe(y, jg.Normal(a + (stock + past + jg.prior("state", chain, per=time))[t], 1))
 
 
+def survival(x, z, wins):
+    life = jg.LogNormal(
+        jg.prior("a", jg.Normal(2, 1)) + jg.prior("b", jg.Normal(0, 1)) * x, jg.prior("s", jg.HalfNormal(1))
+    )
+    jg.observe(wins, jg.Censored(life, right=(z > 0.5) | (wins < 1)))
+
+
+def imputing(x, y):
+    jg.observe(x, jg.Normal(0, 1))
+    mean = jg.prior("a", jg.Normal(0, 5)) + jg.prior("b", jg.Normal(0, 5)) * x
+    jg.observe(y, jg.Normal(mean, jg.prior("sigma", jg.HalfNormal(1))))
+
+
+def by_size(g, size, y):
+    jg.observe(y, jg.Normal(jg.prior("a", jg.Normal(jg.prior("b", jg.Normal(0, 1)) * size.per(g), 3), per=g)[g], 1))
+
+
 def statements(arm, x, y):
     """Every way to say something in a model."""
     b = jg.prior("b", jg.Normal(0, 2), per=jg.plate("term", ["x", "z"]))

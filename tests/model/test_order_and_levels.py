@@ -60,8 +60,8 @@ def test_levels_of_a_plain_distribution():
     choice = jg.Categorical(logits=[0, 1, 2, 3], levels=[2, 3])
     shares = np.array([[*special.softmax([0, 1]), 0, 0], [*special.softmax([0, 1, 2]), 0]])
     for family, chances in ((short, expected), (choice, shares)):
-        assert family.pdf(np.arange(4)[:, None]).T == approx(chances)
-        assert family.cdf(np.arange(4)[:, None]).T == approx(chances.cumsum(1))
+        assert approx(chances) == family.pdf(np.arange(4)[:, None]).T
+        assert approx(chances.cumsum(1)) == family.cdf(np.arange(4)[:, None]).T
         assert family.mean() == approx(chances @ np.arange(4))
         assert family.sample(4000, seed=1).mean(0) == approx(family.mean(), abs=0.05)
 

@@ -15,7 +15,7 @@ from jigo.distributions.stepwise import MarkovProcess
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
 from jigo.expr import Expr, Range
-from jigo.model.bound import Factor, Joint, Variable, parameters_of
+from jigo.model.bound import Factor, Joint, Variable
 from jigo.model.constraints import scattered_points, support_of
 from jigo.model.labelled import first_place, is_rows, labels_of
 from jigo.model.tracing import family_tree

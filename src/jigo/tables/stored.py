@@ -94,7 +94,7 @@ def appended(columns: Mapping[str, Stored], table: Table) -> Columns:
 
 
 def groups_after(earlier: Mapping[str, Columns], columns: Columns, data: Any) -> dict[str, Columns]:
-    """The `earlier` second tables and those of the data, in just the `columns`. A label's later row replaces its first."""
+    """The `earlier` second tables and the data's, in just the `columns`. A label's later row replaces its first."""
     groups = dict(earlier)
     for key, table in data.groups.items() if isinstance(data, Joined) else ():
         if key in columns:

@@ -9,7 +9,6 @@ from jigo.distributions.univariate import Univariate, tie_slack
 from jigo.distributions.vector.along_axis import AlongAxis
 from jigo.expr import Value
 
-
 LEVELS = Parameter("levels", Domain("a whole number, 1 or more", 1, closed_below=True, whole=True))
 
 

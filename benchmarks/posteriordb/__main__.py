@@ -1,0 +1,161 @@
+"""Fit the ports, check them, and race Stan. Run it as `python -m benchmarks.posteriordb FOLDER [MODEL …]`."""
+
+import argparse
+import multiprocessing
+import statistics
+import sys
+import time
+from fnmatch import fnmatchcase
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+import jigo as jg
+
+from . import PORTS, UNWRITTEN
+from .database import Database
+
+# Among a thousand means, a right fit is this many standard errors off less than once in a thousand runs.
+MOST_ERRORS = 5
+MOST_ESS = 4000  # so that neither extra nor mirrored draws earn anything
+
+
+def by_jigo(database, port):
+    """A function of the seed that gives the draws. It is timed from the call of `fit` to holding them all."""
+    function, table = port.build(database.data(port.posterior))
+    model = jg.model(function)
+
+    def draws(seed):
+        post = jg.fit(model, table, seed=seed)
+        return {name: np.asarray(post[name].draws) for name in port.names}
+
+    return draws
+
+
+def by_stan(database, port):
+    """The same for posteriordb's own program, whose compilation is not timed."""
+    import stanli
+
+    program, data = database.program(port.posterior), database.plain_data(port.posterior)
+    model = stanli.Model(stan_file=str(program), data=data, fast_math=True)
+
+    def draws(seed):
+        fit = model.sample(chains=4, refresh=0, seed=seed)
+        return {name: np.reshape(fit[name], (4, -1, *np.shape(fit[name])[1:])) for name in port.names}
+
+    return draws
+
+
+def warm_up():
+    """Pays for the imports and the samplers' one-time compilation, on a model that is not raced."""
+
+    @jg.model
+    def model(y):
+        jg.observe(y, jg.Logistic(sum(jg.prior(name, jg.Laplace(0, 1)) for name in "abc"), 1))
+
+    jg.fit(model, {"y": [0.1, 0.7]}, seed=0)
+
+
+def measure(side, database, name, once, sender):
+    def run(seed):
+        start, before = time.perf_counter(), time.process_time()
+        draws = sampler(seed)
+        seconds, used = time.perf_counter() - start, time.process_time() - before
+        draws = PORTS[name].relabel(draws)
+        ess = min(MOST_ESS, *(np.min(array_stats.ess(x, chain_axis=0, draw_axis=1)) for x in draws.values()))
+        return {"seconds": seconds, "cpu": used, "ess": ess, "ess_per_s": ess / seconds, "means": means_of(draws)}
+
+    try:
+        sampler = side(database, PORTS[name])
+        if side is by_jigo:
+            warm_up()
+        scores = [run(1)]
+        while not once and len(scores) < 5 and sum(each["seconds"] for each in scores) < 5:
+            scores.append(run(len(scores) + 1))
+        sender.send(sorted(scores, key=lambda each: each["ess_per_s"])[len(scores) // 2])
+    except Exception as error:
+        sender.send(f"{type(error).__name__}: {error}")
+
+
+def in_time(side, database, name, once, seconds):
+    """A side's score, or else why it has none. Each has a process of its own, which can be stopped."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    process = multiprocessing.Process(target=measure, args=(side, database, name, once, sender))
+    process.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(seconds) else f"stopped after {seconds:g} s"
+    except EOFError:
+        return "its process died"
+    finally:
+        process.kill()
+        process.join()
+
+
+def means_of(draws):
+    """Each variable's means, and their Monte Carlo errors."""
+    return {name: (x.mean((0, 1)), array_stats.mcse(x, chain_axis=0, draw_axis=1)) for name, x in draws.items()}
+
+
+def worst_error(ours, theirs):
+    """The largest gap between two sets of means, in their joint standard errors, and its variable."""
+    return max(
+        (float(np.max(abs(ours[x][0] - mean) / np.hypot(ours[x][1], error))), x) for x, (mean, error) in theirs.items()
+    )
+
+
+def print_coverage(database):
+    models = database.models()
+    patterns = [pattern for name, port in PORTS.items() for pattern in (name, *port.covers)]
+    left = [name for name in models if not any(fnmatchcase(name, pattern) for pattern in patterns)]
+    print(f"{len(models) - len(left)} of {len(models)} models are of the {len(PORTS)} kinds that are ported. The rest:")
+    for name in left:
+        print(f"  {name}: {UNWRITTEN.get(name, 'not yet looked at')}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("models", nargs="*", default=list(PORTS))
+    parser.add_argument("--stan", action="store_true", help="race posteriordb's programs, through stanli")
+    parser.add_argument("--once", action="store_true", help="one seed, in place of the median of up to five")
+    parser.add_argument("--timeout", type=float, default=300, help="seconds after which either side is stopped")
+    options = parser.parse_args()
+    database, ratios, failed = Database(options.folder), {}, []
+    print_coverage(database)
+    print("\n| Model | s | CPU s | ESS/s | Stan's | Ratio | Worst mean, in errors | Notes |\n" + "|---" * 8 + "|")
+    for name in options.models:
+        port, cells, notes = PORTS[name], [""] * 6, []
+        ours = in_time(by_jigo, database, name, options.once, options.timeout)
+        stan = in_time(by_stan, database, name, options.once, options.timeout) if options.stan else None
+        if isinstance(stan, str):
+            notes, stan = [f"Stan: {stan[:200]}"], None
+        elif stan:
+            cells[3] = f"{stan['ess_per_s']:.3g}"
+        if isinstance(ours, str):
+            notes.append(ours[:400])
+            failed.append(name)
+        else:
+            cells[:3] = f"{ours['seconds']:.2f}", f"{ours['cpu']:.2f}", f"{ours['ess_per_s']:.0f}"
+            if stan:
+                ratios[name] = ours["ess_per_s"] / stan["ess_per_s"]
+                cells[4] = f"{ratios[name]:.1f}"
+            reference = means_of(database.reference(port.posterior, port.names))
+            # Stan's own draws serve where there is no reference, if they are of the same posterior and have mixed.
+            if theirs := reference or (stan and not port.departs and stan["ess"] > 100 and stan["means"]):
+                errors, variable = worst_error(ours["means"], theirs)
+                cells[5] = f"{errors:.1f} ({variable}, {'reference' if reference else 'Stan'})"
+                if not errors < MOST_ERRORS:
+                    notes.append("WRONG")
+                    failed.append(name)
+        print(f"| {name} | {' | '.join(cells)} | {'; '.join(notes)} |", flush=True)
+    if ratios:
+        worst = min(ratios, key=ratios.get)
+        overall = statistics.geometric_mean(ratios.values())
+        print(f"\nBoth finished {len(ratios)}: geometric mean {overall:.1f}, least {ratios[worst]:.2f} ({worst}).")
+    print(f"Wrong, refused or stopped: {', '.join(failed) or 'none'}.")
+    sys.exit(bool(failed))
+
+
+if __name__ == "__main__":
+    main()
