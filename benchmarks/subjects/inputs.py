@@ -46,7 +46,10 @@ def steps(g, y):
         "own": jg.ZeroSumNormal(0.3),
         "near": jg.ICAR([(0, 1), (1, 2)], 0.3),
     }
-    jg.observe(y, jg.Normal(sum(jg.prior(name, each, per=time)[g] for name, each in processes.items()), 1))
+    mean = sum(jg.prior(name, each, per=time)[g] for name, each in processes.items())
+    for name, basis in {"curve": jg.spline(g), "cycle": jg.fourier(g, 7, 2)}.items():
+        mean = mean + basis @ jg.prior(name, jg.Normal(0, 1), per=basis.columns)
+    jg.observe(y, jg.Normal(mean, 1))
 
 
 def recurrent(t, x, y):

@@ -96,6 +96,7 @@ from .model import (
     cumsum as cumsum,
     derived as derived,
     factor as factor,
+    fourier as fourier,
     lag as lag,
     model as model,
     observe as observe,
@@ -103,6 +104,7 @@ from .model import (
     prior as prior,
     rows as rows,
     scan as scan,
+    spline as spline,
     table as table,
     timeline as timeline,
 )

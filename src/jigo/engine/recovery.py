@@ -21,9 +21,17 @@ def concrete(distribution: Distribution, values: Values, batch: Sequence[Axis]) 
 
 
 def draws_of(
-    variable: Variable, parents: Values, count: int, seed: np.random.SeedSequence, may_compile: bool = True
+    variable: Variable,
+    parents: Values,
+    count: int,
+    seed: np.random.SeedSequence,
+    may_compile: bool = True,
+    then: Expr | None = None,
 ) -> np.ndarray:
-    """`count` draws, shaped (count, *the axes of its value), one for each draw of its parents."""
+    """`count` draws, shaped (count, *the axes of its value), one for each draw of its parents.
+
+    With `then`, a formula of the variable and of `parents`, only that formula's draws are kept.
+    """
     if isinstance(family := variable.distribution, Stepwise):
         found = family.draws(variable.axes, parents, count, np.random.Generator(np.random.SFC64(seed)))
         return ex.align(found, variable.axes, variable.value.axes)
@@ -41,9 +49,10 @@ def draws_of(
             draws = _with_arrays(variable.distribution, arrays, variable.batch).draw(
                 np.random.Generator(np.random.SFC64(stream)), (length, *ex.shape_of(variable.batch))
             )
-        return [ex.align(np.sort(draws, axis=-1) if variable.ordered else draws, variable.axes, variable.value.axes)]
+        draws = ex.align(np.sort(draws, axis=-1) if variable.ordered else draws, variable.axes, variable.value.axes)
+        return [draws if then is None else ex.evaluate(then, {**values, variable.value: draws})]
 
-    return in_pieces(piece, parents, count, [variable.value], variable.value.size)[0]
+    return in_pieces(piece, parents, count, [variable.value if then is None else then], variable.value.size)[0]
 
 
 def _roots(distribution: Distribution) -> list[Expr]:

@@ -2,6 +2,7 @@
 
 import copyreg
 
+from jigo.model.bases import fourier, spline
 from jigo.model.binding import Binder, BoundModel, bind
 from jigo.model.bound import Factor, Joint, Variable, parameters_of
 from jigo.model.checks import Checks, no_finite_density

@@ -10,6 +10,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.errors import JigoError, MissingColumn
 from jigo.expr import Axes, Axis, Op
+from jigo.model.bases import basis_of, points_of
 from jigo.model.bound import Variable
 from jigo.model.choices import as_number, by_outcome, position_by, same_label
 from jigo.model.comparing import compares_labels, holds_by_label, may_match_labels, wants_dates
@@ -179,6 +180,12 @@ class Formulas:
         with np.errstate(all="ignore"):
             values = getattr(np, x.detail)(*(ex.array(arg.expr, axes) for arg in args))
         return Labelled(ex.known(values, axes), widest.axes, widest.name)
+
+    def _points(self, x: Symbol) -> Labelled:
+        return points_of(self.frame, x.args[0]) if x.args[0].op in ("column", "plate") else self.value(x.args[0])
+
+    def _basis(self, x: Symbol) -> Labelled:
+        return basis_of(self.frame, x, *map(self.value, x.args[:-1]))
 
     def _index(self, x: Symbol) -> Labelled:
         array, keys = self._table(x.args[0]) if levels_of(x.args[0]) else self.value_or_label(x.args[0]), x.args[1:]

@@ -17,7 +17,7 @@ from jigo.model.labelled import Grouped, Labelled, labels_of, locate, plate_name
 from jigo.model.symbols import ROWS, Plate, Symbol
 from jigo.model.timelines import Timeline, TimeStep, extended, timeline_of
 from jigo.model.tracing import Model
-from jigo.tables import Keys, Labels, Table
+from jigo.tables import Keys, Labels, Reading, Table
 from jigo.tables.rules import Joined
 from jigo.tables.stored import Columns, Matrix, groups_after
 
@@ -188,6 +188,10 @@ class Frame:
         keys = self.table.keys(name, missing, known_labels(self.model, name, earlier, beside))
         self.layout.labels[name] = keys.labels
         return keys
+
+    def holds_times(self, name: str) -> bool:
+        known = self.earlier.labels.get(name) if self.earlier else None
+        return Reading.of(known).holds_times if known else self.table.kind(name).is_time
 
     def is_ranked(self, name: str) -> bool:
         """Whether a categorical's order is a ranking. pandas sorts text by itself unless told that it is."""

@@ -28,7 +28,7 @@ FAMILIES: dict[str, Any] = {
 } | {"Process": Process}
 FORMS = (
     *("column", "prior", "number", "label", "listed", "array", "index", "plate", "matmul", "summary", "per", "ufunc"),
-    *("lag", "cumsum", "scan", "tuple", "before", "now"),
+    *("lag", "cumsum", "scan", "tuple", "before", "now", "points", "basis"),
 )
 ON_A_PLATE = ("plate", "per", "lag", "cumsum", "scan", "now")
 OPS: dict[str, Op | str] = {**Op.named, **{name: name for name in FORMS}}

@@ -72,6 +72,8 @@ class Symbol(Operand):
     | "scan" | a "tuple" each of befores, starts, results and nows; then which carry it is | likewise |
     | "before" | | the name of what a step is given from the step before |
     | "now" | an input of a scan, as one step sees it | the scan's plate |
+    | "points" | x, or a plate, to be read as numbers or days | |
+    | "basis" | its points, any ends that it freezes, and the plate of its columns | its name and two settings |
     | "ufunc" | its arguments, which are data | the NumPy name |
     """
 
@@ -126,6 +128,8 @@ class Symbol(Operand):
     @property
     def columns(self) -> Plate:
         """The plate of a matrix's columns."""
+        if self.op == "basis":
+            return self.args[-1].detail
         if self.op != "column":
             raise JigoError(f"Only a column of the data has .columns, and {self} is not one.")
         return Plate(f"{self.detail}.columns", matrix=self.detail)
@@ -278,6 +282,10 @@ def _written(x: Symbol, depth: float, within: float = 0) -> str:
         return x.detail.name if x.detail else ":"
     if x.op == "array":
         return written(x.detail)
+    if x.op == "points":
+        return _written(x.args[0], depth, within)
+    if x.op == "basis":
+        return f"{x.detail[0]}({_written(x.args[0], 4)}, {x.detail[1]:.12g}, {x.detail[2]})"
     if depth <= 0:
         return "…"
     if x.op == "listed":

@@ -25,6 +25,7 @@ from jigo.model.bound import restricted
 MOST_NUMBERS = 10**9  # in one array of draws, which is 8 GB. More are refused.
 MOST_AT_ONCE = 1 << 24  # an array of more numbers than this is drawn in blocks where it can be
 BLOCK = 1 << 21  # numbers in a block. Each block has its own random stream, so a seed's draws depend on this.
+MOST_HELD = 1 << 26  # the draws of a sparse vector, which has no blocks, are made on demand past this many numbers
 # Labels from more blocks than this are read from the whole array, lest the blocks be drawn again and again.
 FEW_BLOCKS = 4
 
@@ -60,6 +61,8 @@ class Drawable(Protocol):
     def count(self) -> int: ...
 
     def ancestors(self, unknowns: Iterable[Expr]) -> list[Expr]: ...
+
+    def resolved(self, x: Expr) -> Expr: ...
 
 
 def draws(graph: Drawable, x: Expr, axes: Sequence[Axis]) -> np.ndarray:
@@ -100,10 +103,7 @@ def _drawn_parts(graph: Drawable, roots: Sequence[Expr]) -> tuple[dict[Expr, Exp
     def inputs(y: Expr) -> Sequence[Expr]:
         if y.op is ex.UNKNOWN:
             values[y] = _defined(graph, y) if y in graph.definitions else _whole(graph, y)
-        elif (
-            y.unknowns
-            and (found := _by_outcomes(graph, y) if _is_of_one_count(graph, y) else _by_blocks(graph, y)) is not None
-        ):
+        elif y.unknowns and (found := _without_the_whole(graph, y)) is not None:
             parts[y] = ex.unknown("part", y.axes)
             values[parts[y]] = found
         elif y.unknowns:
@@ -113,6 +113,32 @@ def _drawn_parts(graph: Drawable, roots: Sequence[Expr]) -> tuple[dict[Expr, Exp
     narrow = ex.with_takes_inside(roots) if any(each.is_sparse for each in graph.sources.values()) else roots
     ex.walk(narrow, inputs)
     return dict(zip(roots, ex.substitute(narrow, parts), strict=True)), values
+
+
+def _without_the_whole(graph: Drawable, y: Expr) -> np.ndarray | None:
+    """The draws of y, where there is a cheaper way to them than through those of its arguments."""
+    if _is_of_one_count(graph, y):
+        return _by_outcomes(graph, y)
+    found = _draw_by_draw(graph, y)
+    return _by_blocks(graph, y) if found is None else found
+
+
+def _draw_by_draw(graph: Drawable, y: Expr) -> np.ndarray | None:
+    """A small formula of a sparse vector too long to hold, whose draws are made in turn and dropped."""
+    sizes = {x: graph.count * x.size for x, each in graph.sources.items() if each.is_sparse and x not in each.draws}
+    if not (long := [x for x, size in sizes.items() if size > MOST_HELD and x.size > 4 * y.size]):
+        return None
+    [y_resolved] = ex.with_takes_inside([graph.resolved(y)])
+    if (x := next((each for each in long if each in y_resolved.unknowns), None)) is None:
+        return None
+    source, others = graph.sources[x], y_resolved.unknowns - {x}
+    if source.variable is None or any(graph.count * each.size > MOST_HELD for each in others):
+        return None
+    _require_room(graph.count, ex.shape_of(y.axes))
+    done, values = _drawn_parts(graph, parameters_of(source.variable.distribution))
+    values |= {each: _whole(graph, each) for each in others}
+    variable = source.variable.map(done.__getitem__)
+    return draws_of(variable, values, graph.count, source.seed, graph.may_compile, ex.broadcast(y_resolved, y.axes))
 
 
 def _is_of_one_count(graph: Drawable, y: Expr) -> bool:

@@ -32,6 +32,7 @@ class Forward(Binder):
         self.statements = {each.name: each for each in frame.model.statements}
         self.drawn: list[Variable] = []
         self.guards: list[Factor] = []
+        self.states: dict[str, Labelled] = {}  # those of the processes, which may differ from their values
         self._fed: dict[str, ex.Expr] = {}
         self._steps = ex.ZERO
 
@@ -84,6 +85,7 @@ class Forward(Binder):
             new, state = extension(variable, old)
             self.checks.admit(new)
             self.drawn.append(new)
+            self.states[variable.name] = Labelled(state, variable.axes, variable.name)
             return self.labelled(replace(variable, value=state))
         self.drawn.append(variable)
         axis = self.outcomes(variable)
@@ -96,10 +98,10 @@ class Rebinder(Forward):
 
     def __init__(self, bound: BoundModel, data: Any, plugged: Mapping[str, np.ndarray] | None = None) -> None:
         super().__init__(Frame(bound.model, data, bound.layout), bound.joint.unknowns)
-        self._fitted, self._plugged = dict(bound.reported), plugged or {}
-        for name, values in self._plugged.items():
-            axes = bound.reported[name].axes
-            self._fitted[name] = Labelled(ex.known(values, axes), axes, name)
+        self._fitted, self._old = dict(bound.reported), {each.name: each for each in bound.joint.unknowns}
+        for name, values in (plugged or {}).items():
+            self._old[name] = replace(self._old[name], value=ex.known(values, self._old[name].axes))
+            self._fitted[name] = self.labelled(self._old[name])
 
     def prior(self, statement: Statement) -> Labelled:
         """The fitted unknown for the labels that the fit saw, and a fresh one for the rest."""
@@ -121,7 +123,7 @@ class Rebinder(Forward):
                 _require_extension(name, family, before, after)
             changed_series = [pair for pair in changed if pair[0] is not old.axes[-1]]
             if family.proper or not changed_series:
-                return self._extended(statement)
+                return self.fresh(statement, self._old[name])
             before, after = changed_series[-1]
         if is_joint or not family.proper:
             stranger = "A new row" if is_rows(after) else f"The {after.name} {after.labels[before.size]!r}"
@@ -137,14 +139,6 @@ class Rebinder(Forward):
             value = ex.take(value, before, ex.minimum(after.positions, before.size - 1))
             is_new = is_new | (after.positions >= before.size)
         return replace(fresh, expr=ex.where(is_new, fresh.expr, value))
-
-    def _extended(self, statement: Statement) -> Labelled:
-        old = next(each for each in self.variables if each.name == statement.name)
-        if statement.name in self._plugged:
-            if old.axes != self._fitted[statement.name].axes:
-                raise JigoError(f"{statement.name} has a hidden state, so it cannot be plugged in. Drop plug_in.")
-            old = replace(old, value=self._fitted[statement.name].expr)
-        return self.fresh(statement, old)
 
 
 def _require_extension(name: str, field: GaussianField, before: Axis, after: Axis) -> None:

@@ -91,7 +91,7 @@ def _truth_and_draws(simulation: Simulation, posterior: Posterior) -> np.ndarray
     kept = graph.thinned(RANKED_DRAWS)
     values, columns = {}, []
     for each in joint.unknowns:
-        true = simulation[each.name].marginals.value
+        true = simulation.states.get(each.name) or simulation[each.name].marginals.value
         both = np.concatenate([simulation.graph.draws(true.expr, true.axes), graph.draws(each.value, each.axes)[kept]])
         values[each.value] = ex.align(both, each.axes, each.value.axes)
         columns.append(both[:, _is_ranked(each)])

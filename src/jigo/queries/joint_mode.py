@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Beta, Dirichlet, Gamma, InverseGamma, MultivariateNormal, Normal, Univariate
+from jigo.distributions import (
+    Beta,
+    Dirichlet,
+    Gamma,
+    GaussianField,
+    InverseGamma,
+    MultivariateNormal,
+    Normal,
+    Univariate,
+)
+from jigo.distributions.processes.sparse_normal import SparseNormal
 from jigo.distributions.stepwise import HiddenChain, Stepwise
 from jigo.engine import concrete
 from jigo.engine.joint_mode import Unbounded, joint_maximum
@@ -26,6 +36,9 @@ LADDER = np.array([2.0, 4, 6, 9, 12, 16, 20])
 def map_estimate(fit: Fit) -> dict[str, Any]:
     """The joint mode as a user reads it: floats for single numbers, and labels for outcomes."""
     found = joint_mode(fit)
+    for each in (x for x in fit.joint.unknowns if isinstance(x.distribution, GaussianField)):  # from a process's state
+        value, state = fit.bound.reported[each.name], ex.known(found[each.name], each.axes)
+        found[each.name] = ex.array(ex.substitute([value.expr], {each.value: state})[0], value.axes)
     for name in found.keys() & (outcomes := fit.bound.layout.outcomes).keys():
         found[name] = np.fromiter(outcomes[name].labels, object)[found[name].astype(np.intp), ...]
     return {name: values if values.ndim else values.item() for name, values in found.items()}
@@ -68,6 +81,9 @@ def _normal_means(joint: Joint, rewrite: Rewrite) -> dict[Expr, Expr]:
         is_normal = isinstance(family, Normal | MultivariateNormal) and not variable.ordered
         if is_normal and variable.value not in pinned:
             means[variable.value] = ex.as_expr(family.given["mean"])
+        if isinstance(family, SparseNormal) and family.axis and not variable.parents:
+            gaussian = family.system.gaussians.at(ex.array(family.given["multipliers"], [family.axis]))
+            means[variable.value] = ex.known(gaussian.mean(), variable.axes)
         is_free = variable.value in means
         pinned.update(*(x.unknowns for name, x in family.given.items() if not (is_free and name == "mean")))
         pinned.update(*(each.unknowns for part in family.components() for each in part.given.values()))
@@ -162,6 +178,10 @@ def _collapsed(joint: Joint, rewrite: Rewrite, point: dict[Expr, np.ndarray]) ->
 def _centre(variable: Variable, point: ex.Values) -> np.ndarray | None:
     if isinstance(variable.distribution, Stepwise):
         return None
+    if isinstance(variable.distribution, GaussianField):
+        from jigo.planner.block.conditional import prior_modes
+
+        return prior_modes(variable, point)
     family = concrete(variable.distribution, point, variable.batch)
     with np.errstate(all="ignore"):
         if isinstance(family, MultivariateNormal):

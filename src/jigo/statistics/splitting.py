@@ -44,6 +44,7 @@ def key_columns(model: Model) -> list[str]:
     names = {name for plate in model.plates.values() for name in plate.columns}
     for x in symbols_of(model):
         keys = x.args[1:] if x.op == "index" else x.args if compares_labels(x) or may_match_labels(x) else ()
+        keys = x.args if x.op == "points" else keys  # which may be dates
         names |= {
             key.detail for key in (each.args[0] if each.op == "per" else each for each in keys) if key.op == "column"
         }
@@ -61,6 +62,8 @@ def need_for_rows(model: Model) -> str | None:
             return f"{each.name} has a value for each row"
     if timelines := [plate.name for plate in model.plates.values() if plate.is_timeline]:
         return f"its rows lie along the timeline of {timelines[0]}"
+    if bases := [x for x in symbols_of(model) if x.op == "basis"]:
+        return f"{bases[0]} has a row for each"
     over = (x for x in summaries_of(model) if runs_over_rows(x) and has_unknowns(x))
     return next((f"{x} runs over every row" for x in over), None)
 

@@ -61,7 +61,8 @@ def interpolated(log_density: LogDensity, centre: np.ndarray) -> tuple[LogDensit
     def interpolant(points: np.ndarray) -> np.ndarray:
         z = 2 * (points - lower) / (upper - lower) - 1
         inside = z.clip(-1, 1)
-        found = (chebyshev.chebval if len(mode) == 1 else chebyshev.chebval2d)(*inside.T, coefficients)
+        found = chebyshev.chebval(inside[:, 0], coefficients)
+        found = chebyshev.chebval(inside[:, 1], found, tensor=False) if len(mode) == 2 else found
         return floor + found - 4 * NEGLIGIBLE_LOG_MASS * abs(z - inside).sum(1)
 
     return interpolant, mode

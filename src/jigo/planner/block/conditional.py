@@ -66,3 +66,13 @@ def log_integral(family: SparseNormal) -> Expr:
     gradient = ex.Foreign(partial(batches.gradients, gaussians), along, along, 3 * work)
     function = ex.Foreign(partial(batches.log_integrals, gaussians), along, one, work, gradient)
     return ex.total(function(family.given["multipliers"]), one)
+
+
+def prior_modes(process: Variable, parents: ex.Values) -> np.ndarray:
+    """Shaped (batch, *the axes of its value). Where the prior is flat, one of its modes."""
+    from scipy.sparse.linalg import lsqr
+
+    found = jacobian(densities_of([process])[process.name], [process.value])
+    matrices = map(found.design.at, found.multipliers_at(parents))
+    modes = [lsqr(each[:, :-1], -each[:, -1].toarray(), atol=0, btol=0, conlim=0)[0] for each in matrices]
+    return np.reshape(modes, (-1, *ex.shape_of(process.value.axes)))

@@ -9,8 +9,10 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Bernoulli, Univariate, numerical
+from jigo.engine import WeightedNodes
 from jigo.expr import Axes, Expr, Op
 from jigo.posterior.draw_graph import DrawGraph
+from jigo.posterior.drawing import MOST_HELD
 from jigo.posterior.marginals.closed_forms import closed_form, unknowns_in
 from jigo.posterior.marginals.events import Event, is_whole
 from jigo.posterior.marginals.finite import mixed_over_outcomes, tallied
@@ -23,6 +25,7 @@ from jigo.records import record
 
 # A formula of more separate parts than this, such as a long sum, is not taken apart.
 MOST_PARTS = 12
+MOST_MIXED = 400  # draws, which is as many effective ones as the checks ask for
 
 _SIGNS: dict[Op | str, str] = {ex.add: "+", ex.subtract: "-", ex.multiply: "*", ex.divide: "/"}
 _AFFINE = {ex.add, ex.subtract, ex.negative}
@@ -47,7 +50,7 @@ def marginal_of(x: Expr, axes: Axes, graph: DrawGraph) -> MarginalForm | None:
     if not x.unknowns:
         return MarginalForm(numerical.Empirical(values := ex.array(x, axes)[None], values[0], values[0]), "exact")
     if graph.is_sampled(x):
-        return None
+        return _over_draws(x, axes, graph) if graph.count * x.size > MOST_HELD and graph.is_sparse(x) else None
     for attempt in (
         _of_finite,
         _of_event,
@@ -105,6 +108,23 @@ def _of_family(x: Expr, axes: Axes, graph: DrawGraph) -> MarginalForm | None:
     part = graph.part_of(unknowns)
     mixture = mixed_over_nodes(family, axes, part.nodes, part.plate) if part and part.nodes else None
     return MarginalForm(mixture, "quadrature") if mixture else None
+
+
+def _over_draws(x: Expr, axes: Axes, graph: DrawGraph) -> MarginalForm | None:
+    """A vector too long to draw, as its exact conditional mixed over a sampler's draws of the few other unknowns."""
+    family = closed_form(x, graph)
+    if not isinstance(family, Univariate) or not (part := graph.part_of(unknowns_in(family))):
+        return None
+    points = np.hstack([graph.draws(root, root.axes).reshape(graph.count, -1) for root in part.roots])
+    few = points[graph.thinned(MOST_MIXED)]
+    nodes = WeightedNodes(
+        points,
+        np.full(len(points), 1 / len(points)),
+        lambda: (few, np.full(len(few), 1 / len(few))),
+        lambda some: dict(zip(part.roots, ex.unflattened(some, part.roots), strict=True)),
+    )
+    mixture = mixed_over_nodes(family, axes, nodes, None)
+    return MarginalForm(mixture, "monte carlo") if mixture else None
 
 
 def _of_root(x: Expr, axes: Axes, graph: DrawGraph) -> MarginalForm | None:

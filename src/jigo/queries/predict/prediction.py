@@ -10,7 +10,7 @@ import numpy as np
 
 from jigo.errors import JigoError, MissingColumn
 from jigo.model import Frame
-from jigo.model.labelled import is_rows
+from jigo.model.labelled import Labelled, is_rows
 from jigo.planner import listed
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.marginals.sigma_points import ResponseMarginals
@@ -29,6 +29,8 @@ def predict(fit: Fit, data: Any, seed: Any, plug_in: str | None = None) -> Predi
     plugged = joint_mode(fit) if plug_in == "map" else None
     if plug_in in ("mean", "median"):
         unknowns = {each.name: marginals_of(fit, each.name) for each in fit.joint.unknowns}
+        for each in (x for x in fit.joint.unknowns if x.axes != unknowns[x.name].value.axes):  # a hidden state
+            unknowns[each.name] = Marginals(Labelled(each.value, each.axes, each.name), fit.graph)
         if labelled := [name for name, each in unknowns.items() if each.outcomes]:
             raise JigoError(f"{labelled[0]} is valued in labels, so it has no {plug_in} to plug in. Drop plug_in.")
         plugged = {name: each.mean() if plug_in == "mean" else each.median() for name, each in unknowns.items()}

@@ -65,6 +65,7 @@ class Simulation(Results):
         names = [each.name for each in self._model.statements if each.kind != "factor"]
         for name in names:
             binder.named(name)
+        self.states = binder.states
         super().__init__(names, DrawGraph((), seed, (1, draws)).on_rows(binder, data, seed))
 
     def table(self, draw: int = 0) -> dict[str, Any]:
