@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Distribution, Parameter
+from jigo.distributions import Distribution, GaussianField, Parameter
 from jigo.distributions.stepwise import Stepwise
 from jigo.engine.batches import Evaluator, Values, in_pieces
 from jigo.expr import Axis, Expr
@@ -40,6 +40,11 @@ def draws_of(
 
         rising = rising_draws(variable.plain_prior(), np.random.default_rng(seed), count)
         return ex.align(rising, variable.axes, variable.value.axes)
+    if isinstance(variable.distribution, GaussianField):  # it is drawn through its sparse precision
+        from jigo.planner.block.conditional import conditional, densities_of
+
+        flat = conditional(variable.name, densities_of([variable]), [variable.value])
+        return draws_of(flat, parents, count, seed, may_compile).reshape(count, *ex.shape_of(variable.value.axes))
     evaluator = Evaluator(_roots(variable.distribution), count, may_compile)
 
     def piece(number: int, length: int, values: Values) -> list[np.ndarray]:

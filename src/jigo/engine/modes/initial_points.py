@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Beta, Dirichlet, Flat, Gamma, InverseGamma, Weibull
+from jigo.distributions import Beta, Dirichlet, Flat, Gamma, GaussianField, InverseGamma, Weibull
 from jigo.distributions.anywhere import Anywhere
 from jigo.distributions.stepwise import Stepwise
 from jigo.engine.compiled import Compiled
-from jigo.engine.recovery import concrete
+from jigo.engine.recovery import concrete, draws_of
 from jigo.expr import Expr
 from jigo.model import Joint, family_tree, no_finite_density, scattered_points
 from jigo.planner import group_effects
@@ -43,6 +43,9 @@ def prior_draws(joint: Joint, count: int, random: np.random.Generator) -> dict[E
         x = variable.value
         if not variable.distribution.proper or isinstance(variable.distribution, Anywhere):
             values[x] = random.permutation(scattered_points(joint.unknowns, count)[x])
+            continue
+        if isinstance(variable.distribution, GaussianField):
+            values[x] = draws_of(variable, values, count, np.random.SeedSequence(random.integers(2**63)), False)
             continue
         with np.errstate(all="ignore"):
             shape = (count, *ex.shape_of(variable.batch))

@@ -81,7 +81,8 @@ def _draws(
     x, is_proper = np.ones(len(pattern.order) + 1), False
     for i in range(len(noise)):
         if i < len(multipliers):
-            is_proper = factorise(pattern, equations, multipliers[i], held, factor, tolerance, False)
+            is_proper = np.abs(multipliers[i]).max() < LARGEST
+            is_proper = is_proper and factorise(pattern, equations, multipliers[i], held, factor, tolerance, False)
         colour(pattern, factor, noise[i], x)
         for k in range(len(pattern.order)):
             noise[i, pattern.order[k]] = x[k] if is_proper else np.nan
