@@ -47,7 +47,7 @@ SUBJECTS = {
         f"""post = fit(counts); {FIT}{PEAKS}; post.normality(); post.bayes_factor(a > 1).probability()
         post.bayes_factor(post["c"] == 0).curve("c", [0.5, 2])""",
     ),
-    "processes": (2000, "rows", "post = fit(steps)"),
+    "processes": (2000, "rows", "post = fit(steps); post.lfo(start=post['a'].labels[-2]); post.plot('y')"),
     "recurrences": (
         2000,
         "steps",

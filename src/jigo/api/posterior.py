@@ -17,6 +17,7 @@ from jigo.posterior.arguments import seed_sequence
 from jigo.posterior.chain_fit import ChainFit
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.model_fit import Fit, Settings, marginals_of, solved
+from jigo.posterior.observed import Observed
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.results import Results
 from jigo.queries.explain.accuracy import accuracy_notes, invalid_evaluations
@@ -46,7 +47,7 @@ class Posterior(Results):
 
     def __init__(self, result: Fit | ChainFit) -> None:
         names = result.bound.reported if isinstance(result, Fit) else [each.name for each in result.joint.unknowns]
-        super().__init__(list(names), result.graph)
+        super().__init__(list(names), result.graph, Observed(result.bound) if isinstance(result, Fit) else None)
         self.result = result
 
     @property
@@ -217,8 +218,8 @@ class Posterior(Results):
     def plot(self, name: str | None = None, kind: str | None = None, **options: Any) -> Any:
         """A Matplotlib Figure of one variable, or of the first few.
 
-        `kind` is "overview", "density", "intervals", "shrinkage", "trace", "bands" (which `x=` implies) or "updates"
-        (which `earlier=`, a list of the earlier posteriors, implies).
+        `kind` is "overview", "density", "intervals", "shrinkage", "trace", "timeline", "bands" (which `x=` implies)
+        or "updates" (which `earlier=`, a list of the earlier posteriors, implies).
         """
         from jigo.display.plots import plot_of
         from jigo.queries.plots import fit_kinds

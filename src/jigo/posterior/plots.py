@@ -16,18 +16,21 @@ from jigo.errors import JigoError
 from jigo.model.labelled import is_rows, labels_of
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.marginals.marginals import Marginals
+from jigo.posterior.observed import Observed
+from jigo.posterior.series_plots import timeline_kinds
 
 _MOST_PANELS = 8
 
 
-def quantity_kinds(quantity: Marginals) -> Kinds:
-    """The fitting kind comes first."""
+def quantity_kinds(quantity: Marginals, observed: Observed | None = None) -> Kinds:
+    """The fitting kind comes first. Rows are drawn only if they are given, as `observed`."""
     kinds: Kinds = {
         "density": lambda: [density_panel(each) for each in _few(quantity)],
         "intervals": lambda: [interval_panel(quantity)],
         "trace": lambda: [trace_panel(each) for each in _few(quantity)],
     }
-    return {"intervals": kinds["intervals"]} | kinds if math.prod(quantity.shape) > 1 else kinds
+    first = {"intervals": kinds["intervals"]} if math.prod(quantity.shape) > 1 else {}
+    return timeline_kinds(quantity, observed) | first | kinds
 
 
 def _few(quantity: Marginals) -> list[Marginals]:

@@ -25,6 +25,7 @@ from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.marginals.events import is_event
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.marginals.noise import expected, noise_variance
+from jigo.posterior.observed import Observed
 from jigo.posterior.summary import Summary
 
 if TYPE_CHECKING:
@@ -42,14 +43,15 @@ class Quantity(Operand):
     """Its methods are those of a distribution. They are exact where `method` says so.
 
     `marginals` is for jigo's own queries: it holds the formula, and the graph of the posterior that it belongs to.
+    `observed` holds the rows behind it, for plots.
     """
 
-    def __init__(self, marginals: Marginals) -> None:
-        self.marginals = marginals
+    def __init__(self, marginals: Marginals, observed: Observed | None = None) -> None:
+        self.marginals, self.observed = marginals, observed
         self._value, self._graph, self._outcomes = marginals.value, marginals.graph, marginals.outcomes
 
     def _of(self, value: Labelled, graph: DrawGraph | None = None) -> Quantity:
-        return Quantity(Marginals(value, graph or self._graph))
+        return Quantity(Marginals(value, graph or self._graph), self.observed)
 
     @property
     def name(self) -> str:
@@ -187,11 +189,11 @@ class Quantity(Operand):
         return Summary([self.marginals], prob)
 
     def plot(self, kind: str | None = None) -> Any:
-        """A Matplotlib Figure: its "density" beside its prior and likelihood, its "intervals" or its "trace"."""
+        """A Matplotlib Figure: its "density" beside its prior and likelihood, "intervals", "trace" or "timeline"."""
         from jigo.display.plots import plot_of
         from jigo.posterior.plots import quantity_kinds
 
-        return plot_of(quantity_kinds(self.marginals), kind, self.name)
+        return plot_of(quantity_kinds(self.marginals, self.observed), kind, self.name)
 
     def sum(self, over: str | None = None, by: Any = None) -> Quantity:
         """The total along one plate, by default along all. The terms keep their dependence.
@@ -211,7 +213,8 @@ class Quantity(Operand):
 
     def __getitem__(self, labels: Any) -> Quantity:
         """One label of each plate in turn. A list picks several, and `:` keeps a plate whole."""
-        return Quantity(self.marginals[labels])
+        some = self.marginals[labels]
+        return Quantity(some, self.observed and self.observed.picking(labels, self._value.axes, some.value.axes))
 
     def __len__(self) -> int:
         if not self.shape:

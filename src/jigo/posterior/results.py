@@ -13,6 +13,7 @@ from jigo.posterior.by_label import element_labels, element_text
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.export import data_frame
 from jigo.posterior.marginals.marginals import Marginals
+from jigo.posterior.observed import Observed
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.summary import Summary
 from jigo.tables.labels import suggestion
@@ -25,8 +26,8 @@ class UnknownName(JigoError, KeyError):
 class Results(Mapping[str, Quantity]):
     """A mapping from name to `Quantity`, all drawn jointly from one `graph`."""
 
-    def __init__(self, names: Sequence[str], graph: DrawGraph) -> None:
-        self._names, self.graph = list(names), graph
+    def __init__(self, names: Sequence[str], graph: DrawGraph, observed: Observed | None = None) -> None:
+        self._names, self.graph, self._observed = list(names), graph, observed
         self._quantities: dict[str, Quantity] = {}
 
     def _marginals(self, name: str) -> Marginals:
@@ -39,7 +40,7 @@ class Results(Mapping[str, Quantity]):
 
     def __getitem__(self, name: str) -> Quantity:
         if name not in self._quantities:
-            self._quantities[name] = Quantity(self._marginals(name))
+            self._quantities[name] = Quantity(self._marginals(name), self._observed)
         return self._quantities[name]
 
     def _no_such(self, name: object, hint: str = "") -> UnknownName:
@@ -60,7 +61,7 @@ class Results(Mapping[str, Quantity]):
         """A table of the named variables, by default of all."""
         if wrong := [name for name in names if not isinstance(name, str)]:
             raise JigoError(f'summary takes names, not {wrong[0]!r}. Write summary("a", "b", prob=0.9).')
-        return Summary([self[name].marginals for name in names or self._names], prob, *self.about)
+        return Summary([self[name].marginals for name in names or self._names], prob, *self.about, bool(names))
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """The draws as a "pandas", "polars" or "pyarrow" table: a row for each draw, a column for each element."""

@@ -19,7 +19,7 @@ from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.report import MOST_SHOWN, Report
 from jigo.tables.cells import shown
 
-# A long plate shows only its first and last few labels, and only those are computed.
+# A long plate shows only its first and last few labels, and half as many if there are several.
 ENDS_SHOWN = 6
 COLUMNS = ("variable", "label", "mean", "sd", "lower", "upper", "mcse", "ess_bulk", "ess_tail", "rhat", "method")
 
@@ -28,10 +28,16 @@ class Summary(Report):
     """Each element's mean, sd and equal-tailed interval, and for draws their errors and diagnostics."""
 
     def __init__(
-        self, quantities: Sequence[Marginals], prob: float, title: str = "", notes: Sequence[str] = ()
+        self,
+        quantities: Sequence[Marginals],
+        prob: float,
+        title: str = "",
+        notes: Sequence[str] = (),
+        keeps_order: bool = False,
     ) -> None:
         require_prob(prob)
         self._quantities, self._prob, self._title, self._notes = quantities, prob, title, notes
+        self._keeps_order = keeps_order
 
     def to_dict(self) -> dict[str, list]:
         """Every row, by column. `label` is None for a scalar, and a tuple where there are several plates."""
@@ -43,11 +49,14 @@ class Summary(Report):
         return {name: [cell for part in parts for cell in part[name]] for name in COLUMNS}
 
     def _grid(self) -> Grid:
+        long, quantities = sum(map(_is_long, self._quantities)), self._quantities
+        if long and not self._keeps_order:  # the few figures that describe the many must not be lost among them
+            quantities = sorted(quantities, key=lambda each: (_is_long(each), not _is_spread(each)))
         rows = [
             row
-            for quantity in self._quantities
+            for quantity in quantities
             for suffix, each in _in_numbers(quantity)
-            for row in _shown_rows(each, quantity.name, suffix, self._prob)
+            for row in _shown_rows(each, quantity.name, suffix, self._prob, ENDS_SHOWN // min(long or 1, 2))
         ]
         is_sampled = any(row["method"] == "monte carlo" for row in rows if isinstance(row, dict))
         tail = 50 * (1 - self._prob)
@@ -56,6 +65,17 @@ class Summary(Report):
         cells = [_cells(row, is_sampled) if isinstance(row, dict) else [row] for row in rows]
         notes = [*self._notes, *_rough_means([row for row in rows if isinstance(row, dict)])]
         return Grid(headers, [row + [""] * (len(headers) - len(row)) for row in cells], self._title, notes)
+
+
+def _is_long(quantity: Marginals) -> bool:
+    return math.prod(quantity.shape) > MOST_SHOWN
+
+
+def _is_spread(quantity: Marginals) -> bool:
+    """Whether it is a positive unknown on which another's prior depends."""
+    x, graph = quantity.value.expr, quantity.graph
+    is_parent = any(x in each.parents for y, each in graph.declared.items() if y not in graph.responses)
+    return is_parent and not graph.declared[x].distribution.discrete and bool(np.all(graph.supports[x].lower >= 0))
 
 
 def _rough_means(rows: Sequence[dict[str, Any]]) -> list[str]:
@@ -75,7 +95,7 @@ def _in_numbers(quantity: Marginals) -> list[tuple[str, Marginals]]:
     ]
 
 
-def _shown_rows(quantity: Marginals, name: str, suffix: str, prob: float) -> Sequence[dict[str, Any] | str]:
+def _shown_rows(quantity: Marginals, name: str, suffix: str, prob: float, ends: int) -> Sequence[dict[str, Any] | str]:
     def rows(part: Marginals) -> list[dict[str, Any]]:
         columns = _figures(part, name, prob)
         return [dict(zip(columns, row, strict=True), suffix=suffix) for row in zip(*columns.values(), strict=True)]
@@ -86,7 +106,7 @@ def _shown_rows(quantity: Marginals, name: str, suffix: str, prob: float) -> Seq
     # The largest block at each end that is short enough: whole inner plates, and part of the next.
     counts: list[int] = []
     for length in reversed(quantity.shape):
-        counts.insert(0, min(length, ENDS_SHOWN // math.prod(counts)))
+        counts.insert(0, min(length, ends // math.prod(counts)))
     plates = list(zip(map(labels_of, quantity.value.axes), counts, strict=True))
     head = rows(quantity.few(tuple(list(labels[:count]) for labels, count in plates)))
     tail = rows(quantity.few(tuple(list(labels[-count:]) for labels, count in plates)))

@@ -22,6 +22,7 @@ from jigo.posterior.model_fit import Fit
 from jigo.posterior.plots import element, quantity_kinds, trace_panel
 from jigo.posterior.quantity import Quantity
 from jigo.posterior.results import Results
+from jigo.posterior.series_plots import response_panels
 from jigo.queries.explain.shrinkage import is_hierarchy, shrinkage
 from jigo.queries.predict.prediction import predict
 from jigo.storage.updating import Record
@@ -38,7 +39,10 @@ def fit_kinds(post: Results, fit: Fit | ChainFit, name: str | None = None) -> Ki
     names = [name] if name is not None else (shared_names(post) or list(post))[:MOST_PANELS]
 
     def each_as(kind: str | None) -> list[Panel]:
-        return [panel for each in names for panel in plots.panels(quantity_kinds(post[each].marginals), kind, each)]
+        kinds = {each: quantity_kinds(post[each].marginals, post[each].observed) for each in names}
+        if name is None and kind == "timeline":
+            kinds = {each: own for each, own in kinds.items() if kind in own}
+        return [panel for each, own in kinds.items() for panel in plots.panels(own, kind, each)]
 
     kinds: Kinds = {
         "overview": lambda: each_as(None),
@@ -48,6 +52,11 @@ def fit_kinds(post: Results, fit: Fit | ChainFit, name: str | None = None) -> Ki
     }
     if isinstance(fit, ChainFit):
         return kinds
+    if any(plate.is_timeline for plate in fit.bound.model.plates.values()):
+        if name in fit.bound.model.responses and name not in post:
+            kinds = {"timeline": lambda: response_panels(fit.bound, fit.graph, name)}
+        else:
+            kinds["timeline"] = lambda: each_as("timeline")
     return kinds | {
         "shrinkage": lambda: [shrinkage(fit, each).panel() for each in ([name] if name else pooled_names(fit))],
         "bands": lambda x=None, at=None, over=None, points=True: [_bands(fit, name, x, at, over, points)],

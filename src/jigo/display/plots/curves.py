@@ -1,4 +1,4 @@
-"""Plots along a number line: densities, bands, traces, updates and Bayes factors."""
+"""Plots along a number line: densities, bands, series, traces, updates and Bayes factors."""
 
 from __future__ import annotations
 
@@ -24,6 +24,14 @@ class Shape(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     is_discrete: bool = False
+
+
+class Stretch(NamedTuple):
+    """Some steps in time order, and the quantiles at each, shaped (LEVELS, step)."""
+
+    x: np.ndarray
+    quantiles: np.ndarray
+    is_forecast: bool = False
 
 
 def densities(
@@ -60,10 +68,65 @@ def densities(
     return Panel(title, note, 2.3, draw)
 
 
-def _band(axes: Axes, x: np.ndarray, lower: np.ndarray, upper: np.ndarray, alpha: float, name: str) -> None:
-    axes.fill_between(x, lower, upper, color=BLUE, alpha=alpha, lw=0, label=name)
+def _band(
+    axes: Axes, x: np.ndarray, lower: np.ndarray, upper: np.ndarray, alpha: float, name: str, colour: str = BLUE
+) -> None:
+    axes.fill_between(x, lower, upper, color=colour, alpha=alpha, lw=0, label=name)
     axes.grid(True, axis="y")
     axes.locator_params("y", nbins=7)
+
+
+def _dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
+    step = len(x) // _MOST_POINTS + 1
+    name, size = "data" if step == 1 else f"1 row in {step:,}", 6 if len(x) < 200 else 3.5
+    axes.plot(x[::step], y[::step], ".", color=INK, alpha=0.45, mew=0, ms=size, label=name)
+
+
+def _as_dates(axes: Axes) -> None:
+    """Matplotlib too counts days since 1970."""
+    axes.xaxis.set(major_locator=(days := AutoDateLocator(maxticks=9)), major_formatter=ConciseDateFormatter(days))
+
+
+def series(
+    title: str,
+    note: str,
+    time: str,
+    is_date: bool,
+    parts: Sequence[Stretch],
+    points: tuple[np.ndarray, np.ndarray] | None,
+    apart: tuple[str, tuple[np.ndarray, np.ndarray]] | None,
+) -> Panel:
+    """Medians and bands along time. Data on their scale are `points`; others go `apart`, by name, in a strip below."""
+
+    def draw(axes: Axes) -> None:
+        for number, (x, quantiles, is_forecast) in enumerate(parts):
+            colour, hidden = ORANGE if is_forecast else BLUE, "_" * (number > 0)
+            if len(x) == 1:  # a band needs a width
+                axes.vlines([*x, *x], quantiles[[0, 1], 0], quantiles[[4, 3], 0], color=colour, lw=[1.2, 4], alpha=0.5)
+            look, name = "o" if len(x) == 1 else "-", "forecast" if is_forecast else "median"
+            axes.plot(x, quantiles[2], look, color=colour, lw=1.6 if len(x) < 300 else 0.9, label=name, zorder=3)
+            _band(axes, x, quantiles[1], quantiles[3], 0.28, hidden + "50%", colour)
+            _band(axes, x, quantiles[0], quantiles[4], 0.13, hidden + "95%", colour)
+        if points:
+            _dots(axes, *points)
+        if apart:  # the strip is the lowest third of the same frame
+            low, high = axes.get_ylim()
+            axes.set_yticks([y for y in axes.get_yticks() if low <= y <= high])
+            axes.set_ylim(low - 0.6 * (high - low), high)
+            strip = axes.inset_axes((0, 0, 1, 0.3), sharex=axes)
+            _dots(strip, *apart[1])
+            strip.xaxis.set_visible(False)
+            strip.locator_params("y", nbins=2)
+            strip.set_title(f"{shortened(apart[0], 40)}, the data", loc="left", size=9.5, color=MUTED, pad=2)
+            strip.set_facecolor("#f5f7f9")
+        if is_date:
+            _as_dates(axes)
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+            axes.set_xlabel(shortened(time, 40))
+        axes.margins(x=0.015)
+
+    return Panel(title, note, 3.5 if apart else 2.7, draw)
 
 
 def bands(
@@ -82,11 +145,9 @@ def bands(
         _band(axes, x, expected[0], expected[4], 0.3, "its 95% interval")
         _band(axes, x, new[0], new[4], 0.1, "95% of new rows")
         if points is not None:
-            step = len(points[0]) // _MOST_POINTS + 1
-            name = "data" if step == 1 else f"1 row in {step:,}"
-            axes.plot(points[0][::step], points[1][::step], ".", color=INK, alpha=0.4, mew=0, label=name)
-        if is_date:  # Matplotlib too counts days since 1970
-            axes.xaxis.set(major_locator=(days := AutoDateLocator()), major_formatter=ConciseDateFormatter(days))
+            _dots(axes, *points)
+        if is_date:
+            _as_dates(axes)
         axes.set(xlabel=shortened(names[0], 40), ylabel=shortened(names[1], 30))
 
     return Panel(f"{names[1]} by {names[0]}", note, 3.4, draw)

@@ -127,7 +127,7 @@ def _fill(figure: Plot, panel: Panel, top: float, bottom: float) -> None:
     handles, labels = row[0].get_legend_handles_labels()
     if len(handles) > 1:
         width, height = figure.get_size_inches()
-        across = 4 if width >= WIDTH or len("".join(labels)) < 32 else 2
+        across = 5 if len("".join(labels)) < 28 else 4 if width >= WIDTH or len("".join(labels)) < 32 else 2
         figure.legend(handles, labels, loc="lower center", bbox_to_anchor=(0.5, bottom), ncols=across)
         grid.update(bottom=bottom + (0.12 + 0.2 * math.ceil(len(handles) / across)) / height)
 

@@ -50,7 +50,7 @@ from jigo.tables import Keys
 from jigo.tables.cells import shown
 
 MOST_STEPS = 100  # that are predicted unasked, since each may take a refit
-FEW_ROWS = 200  # without a sampler, up to this many rows each get the fit that makes their score exact
+FEW_ROWS = 3  # in the average step. Without a sampler, so few each get the fit that makes their score exact
 LEAST_SHARE = 0.1  # of the draws, that must still be effective once they are weighted
 
 
@@ -80,7 +80,7 @@ def lfo(fit: Fit, ahead: int, start: Any, time: Any, rows: Any) -> LFO:
     axis, steps = steps_of(bound, time)
     forecaster = _Forecaster(fit, bound, steps)
     targets = _targets(np.unique(steps[forecaster.seen]), axis, start, ahead)
-    is_exact = not fit.graph.has_sampler and np.isin(steps[forecaster.seen], targets).sum() <= FEW_ROWS
+    is_exact = not fit.graph.has_sampler and np.isin(steps[forecaster.seen], targets).sum() <= FEW_ROWS * len(targets)
     found = []
     for step in targets:
         try:

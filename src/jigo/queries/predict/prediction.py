@@ -15,6 +15,7 @@ from jigo.planner import listed
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.marginals.sigma_points import ResponseMarginals
 from jigo.posterior.model_fit import Fit, call_seed, marginals_of
+from jigo.posterior.observed import Observed
 from jigo.posterior.rebinding import Rebinder
 from jigo.posterior.results import Results
 from jigo.queries.joint_mode import joint_mode
@@ -76,7 +77,8 @@ class Prediction(Results):
                 self._failures[name] = error
         if names and all(name in self._failures for name in bound.model.responses or names):
             raise self._failures[names[0]]
-        super().__init__([name for name in names if name not in self._failures], fit.graph.on_rows(binder, data, seed))
+        names = [name for name in names if name not in self._failures]
+        super().__init__(names, fit.graph.on_rows(binder, data, seed), Observed(bound, binder.frame))
         self.new_labels: dict[str, list] = {
             name: list(axis.labels[before.size :])
             for name, axis in binder.frame.layout.axes.items()
@@ -84,14 +86,15 @@ class Prediction(Results):
         }
 
     def plot(self, name: str | None = None, kind: str | None = None) -> Any:
-        """A Matplotlib Figure of a response against its "plug-in" prediction, or any kind of a quantity's."""
+        """A Matplotlib Figure of a response along its "timeline", against its "plug-in" value, or as any quantity."""
         from jigo.display.plots import plot_of
         from jigo.posterior.plots import quantity_kinds
 
         name = name or next(iter(self), "")
-        kinds = quantity_kinds(self[name].marginals)
+        kinds = quantity_kinds(self[name].marginals, self[name].observed)
         if self._plugged is None and not self._fit.bound.layout.outcomes and self[name].marginals.outcomes is None:
-            kinds = {"plug-in": lambda: [self._against_plug_in(name)]} | kinds
+            plug_in = {"plug-in": lambda: [self._against_plug_in(name)]}
+            kinds = kinds | plug_in if "timeline" in kinds else plug_in | kinds
         return plot_of(kinds, kind, "a prediction")
 
     def _against_plug_in(self, name: str) -> Panel:
