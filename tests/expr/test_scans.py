@@ -129,6 +129,16 @@ def test_an_argument_may_gain_an_axis():
     assert_allclose(ex.array(each, [outcome, time]), ex.evaluate(stock, {decay: np.arange(3) / 4}))
 
 
+def test_a_few_series_are_scanned_without_the_rest():
+    store, few = ex.Axis("store", 40), ex.Axis("store", 2)
+    (stock, decay, time), index = carried_over(6, [store]), ex.known([7, 3], [few])
+    [placed] = ex.scan(lambda before: [before[0] * decay + (before[0] < store.positions)], [0], time)
+    values = {decay: np.linspace(0, 1, 40)[None]}
+    for x, some in zip((stock, placed), ex.restrict([stock, placed], store, index), strict=True):
+        assert_allclose(ex.evaluate(some, values, [few, time]), ex.evaluate(x, values, [store, time])[:, [7, 3]])
+        assert isinstance(some.op, ex.Scan) == (x is stock)
+
+
 def test_scans_of_several_positions_share_a_loop_and_keep_apart():
     stock, decay, _ = carried_over(50)
     other = ex.unknown("other")

@@ -25,7 +25,7 @@ class RandomChain:
         self.allowed = np.triu(np.ones((k, k))) if seed % 5 == 0 else np.ones((k, k))
         self.echo = 0.7 * (seed % 3 == 1)  # how much of the previous state's mean a row takes
         self.x = rng.normal(size=(series, steps))
-        cells = np.concatenate([np.arange(series * steps), rng.integers(series * steps, size=3)])
+        cells = np.concatenate([np.arange(series * steps), rng.integers(series * steps, size=3 * (seed % 7 < 4))])
         self.unit, self.t = np.divmod(rng.permutation(cells), steps)
         self.y = np.where(rng.random(len(cells)) < 0.2, np.nan, rng.normal(0, 2, len(cells)))
         self.data = {"unit": self.unit, "t": self.t, "x": self.x[self.unit, self.t], "y": self.y}

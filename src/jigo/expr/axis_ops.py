@@ -7,7 +7,7 @@ import numpy as np
 from jigo.expr import ops
 from jigo.expr.graph import ZERO, Axes, Axis, Expr, as_expr, build, in_order, known, shape_of, walk, without
 from jigo.expr.operand import Op, Value
-from jigo.expr.primitive import CONSTANT, Access, AxisOp, align
+from jigo.expr.primitive import CONSTANT, Access, AxisOp, SharingOp, align
 
 
 class AxisReduction(AxisOp):
@@ -123,6 +123,10 @@ def restrict(roots: Sequence[Expr], axis: Axis, index: Expr) -> list[Expr]:
 
     def inputs_of(x: Expr) -> Sequence[Expr]:
         # Below a sum or a take along one of the index's own axes, that axis means something else.
+        if isinstance(x.op, SharingOp) and (
+            index.size > axis.size or not set(index.axes).isdisjoint(x.op.reads(x).across)
+        ):
+            return ()  # nor is a recurrence run again for each row of a series
         return () if x.args and x.detail in index.axes else along(x, axis)
 
     done: dict[Expr, Expr] = {}
@@ -136,7 +140,7 @@ def restrict(roots: Sequence[Expr], axis: Axis, index: Expr) -> list[Expr]:
 
 def along(x: Expr, axis: Axis) -> Sequence[Expr]:
     """The arguments from which x is computed place by place along `axis`."""
-    if axis not in x.axes or not x.op.commutes_with_take:
+    if axis not in x.axes or not x.op.place_by_place(x, axis):
         return ()
     return [arg for arg in (x.args[1:] if x.detail is axis else x.args) if axis in arg.axes]
 

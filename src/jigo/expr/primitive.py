@@ -59,6 +59,10 @@ class Primitive:
     def reads(self, x: Expr) -> Access:
         raise self.lacks("the elements that it reads")
 
+    def place_by_place(self, x: Expr, axis: Axis) -> bool:
+        """Whether it commutes with a take along this one of its axes."""
+        return self.commutes_with_take
+
     def cost(self, x: Expr) -> int:
         """Roughly, the arithmetic operations in x, beyond those in its arguments."""
         return x.size

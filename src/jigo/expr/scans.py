@@ -140,6 +140,11 @@ class Scan(SharingOp):
     def reads(self, x: Expr) -> Access:
         return Access(across=(x.detail, *self.recurrence.mixed))
 
+    def place_by_place(self, x: Expr, axis: Axis) -> bool:
+        """Separate series are, unless the step itself holds something for each."""
+        held = (y for y in self.recurrence.nodes if y.op is SCATTER or not y.unknowns)
+        return axis not in self.reads(x).across and all(axis not in y.axes for y in held)
+
     def cost(self, x: Expr) -> int:
         return SERIAL_COST * (x.size + x.detail.size * work(self.recurrence.step.results))
 

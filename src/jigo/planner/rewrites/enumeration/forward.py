@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,7 @@ MOST_CELLS = 2 * 10**8  # numbers in the table of every step and state, or in th
 # A move that is less likely than e to this power may be lost in floats, so the chain is then summed on the log scale.
 LEAST_LOG_CHANCE = -100
 PROBES = 4
+FEWEST_ROWS = 0.25  # for each step, below which most of the work for every step would be wasted
 
 
 def sum_chain(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes]) -> Rewrite:
@@ -43,7 +44,7 @@ def sum_chain(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes]) -> Rewrite
     is_mixing = bool((ex.evaluate(moves, points) > LEAST_LOG_CHANCE).all())
     for term in (each for each in terms if v in each.parents):
         if places := ex.place_read(term.log_density, v):
-            logs += by_element(ex.at_outcomes([term.log_density], {v: states})[0], term, v, places, state)
+            logs += _by_step(ex.at_outcomes([term.log_density], {v: states})[0], term, v, places, state)
         else:
             of_first, of_moves = _by_pair(term, v, time, state, outcomes)
             logs, moves, is_mixing = logs + of_first, moves + of_moves, False
@@ -63,6 +64,21 @@ def sum_chain(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes]) -> Rewrite
     rule = "αₜ(j) = p(dataₜ | j) · Σᵢ αₜ₋₁(i) · P(j | i)"
     note = Note("Sum out", text, detail=lambda: [Maths(rule)], about=v, code="forward_algorithm")
     return Rewrite(smaller, [note], [replace(variable, distribution=chain)])
+
+
+def _by_step(x: Expr, term: Factor, v: Expr, places: Sequence[Expr], state: Axis) -> Expr:
+    """A term's sum for each step and state. With a row to a step, the data are put in the steps' order once for all."""
+    rows, *others = term.axes or v.axes
+    if not others and rows not in v.axes and FEWEST_ROWS * v.size <= rows.size:
+        cells = np.ravel_multi_index([ex.array(each, [rows]).astype(np.intp) for each in places], ex.shape_of(v.axes))
+        row_of = np.full(v.size, -1)
+        row_of[cells] = np.arange(rows.size)
+        if np.count_nonzero(row_of >= 0) == rows.size:
+            row_of = row_of.reshape(ex.shape_of(v.axes))
+            return ex.where(
+                ex.known(row_of >= 0, v.axes), ex.restrict([x], rows, ex.known(row_of.clip(0), v.axes))[0], 0
+            )
+    return by_element(x, term, v, places, state)
 
 
 def _by_pair(term: Factor, v: Expr, time: Axis, state: Axis, outcomes: Outcomes) -> tuple[Expr, Expr]:
