@@ -40,7 +40,7 @@ def islands():
     jg.factor("tie", 1e-6 * x[0] * x[1] * x[2])  # too weak to matter, but it rules out an exact answer
 
 
-@pytest.mark.parametrize(("size", "code"), [(3, "tempering"), (13, "warp_u")])
+@pytest.mark.parametrize(("size", "code"), [(3, "tempering"), (21, "warp_u")])
 @pytest.mark.parametrize("chains", [1, 4])
 def test_modes_of_unequal_mass_and_width_are_weighted(chains, size, code):
     post = jg.fit(

@@ -23,7 +23,7 @@ from jigo.planner.coordinates.standardised import Unstandardised
 from jigo.records import record
 from jigo.samplers.tempering.sampler import usual_work
 
-SMALL = 12  # dimensions, up to which moves without gradients are about as good as those with
+SMALL = 20  # dimensions, up to which moves without gradients are about as good as those with
 WIDE_POINTS = 256
 
 

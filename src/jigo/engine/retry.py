@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from jigo.engine.faults import FaultCode, Repair
+from jigo.engine.faults import Repair
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.limits import QUICK_WORK
@@ -21,7 +21,7 @@ Progress = Callable[[str, int, int], None]
 Judge = Callable[[dict[Expr, np.ndarray], Transitions], Verdict]
 
 # A fit may draw this many times what was asked, or the larger multiple while its work is under QUICK_WORK.
-BUDGET, CHEAP_BUDGET, HASTY_BUDGET = 16, 128, 4
+BUDGET, CHEAP_BUDGET = 16, 128
 USUAL_DRAWS = 1000
 # Smaller steps make draws dearer, so the work too is limited, to this many times that of the first draws.
 WORK_BUDGET = 64
@@ -74,17 +74,18 @@ class Sampled:
 
 
 def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge, is_hasty: bool = False) -> Sampled:
-    """If it `is_hasty`, a quick solver comes next. It then makes one repair at most, and few more draws."""
+    """If it `is_hasty`, a quick solver comes next. It then stops at the usual number of draws.
+
+    Chains that pass only after a struggle are the likeliest to have missed something.
+    """
     transitions, spent, repairs = chains.sample(draws), draws, list[Repair]()
     before = None  # the shortfall before the latest draws were added
     most_work = max(WORK_BUDGET * chains.work * max(USUAL_DRAWS / draws, 1), QUICK_WORK)
     while True:
         values = chains.unknowns(transitions)
         verdict = judge(values, transitions)
-        budget = HASTY_BUDGET if is_hasty else CHEAP_BUDGET if chains.work < QUICK_WORK else BUDGET
+        budget = 1 if is_hasty else CHEAP_BUDGET if chains.work < QUICK_WORK else BUDGET
         left = max(draws, USUAL_DRAWS) * budget - spent
-        if is_hasty and (verdict.fault is FaultCode.MISSED_MODE or (verdict.needs_repair and repairs)):
-            break
         if not check or verdict.passes or verdict.is_final or left <= 0 or chains.work > most_work:
             break
         held = transitions.position.shape[1]

@@ -13,7 +13,8 @@ import numpy as np
 
 from jigo.engine.compiled import Compiled
 from jigo.engine.modes.initial_points import dispersed, spreads
-from jigo.engine.modes.line_probes import AT_THE_MODE, Climber, balanced_scale, has_valley, pilot, widths
+from jigo.engine.modes.line_probes import AT_THE_MODE, USUAL_CLIMB, Climber, balanced_scale, has_valley, pilot, widths
+from jigo.limits import CHECK_WORK
 from jigo.records import record
 from jigo.samplers.nuts.lbfgs import far
 
@@ -78,13 +79,11 @@ class ModeSearch:
 def search(compiled: Compiled, wide: np.ndarray | None, random: np.random.Generator) -> ModeSearch:
     """The starts are doubled while new modes turn up. The first may be given, as `wide`."""
     climbs = _Climbs(compiled, dispersed(compiled, FIRST_STARTS, random, wide), random)
+    affordable = max(CHECK_WORK / 100 / (USUAL_CLIMB * compiled.density.work), 2 * FIRST_STARTS)
+    most = min(MOST_IF_LARGE if climbs.is_large else MOST_STARTS, affordable)
     while True:
         found = ModeSearch(tuple(climbs.candidates), len(climbs.every), climbs.starts, climbs.scale, climbs.held)
-        if (
-            found.is_complete
-            or found.has_too_many
-            or found.starts >= (MOST_IF_LARGE if climbs.is_large else MOST_STARTS)
-        ):
+        if found.is_complete or found.has_too_many or found.starts >= most:
             return found
         climbs.double()
 
