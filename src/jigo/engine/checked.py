@@ -76,7 +76,8 @@ def _audited(problem: Problem, verdict: Verdict, values: Values, spent: float, i
     size, held = whole.density.dimension, verdict.divergent.size
     if not size:
         return verdict
-    count = max(OPINION_WORK, OPINION_SHARE * spent) / (whole.density.work + PROPOSAL_WORK)
+    share = OPINION_SHARE if size <= MOST_COMPARED else OPINION_SHARE / 5  # only a gross fault can show there
+    count = max(OPINION_WORK, share * spent) / (whole.density.work + PROPOSAL_WORK)
     count = int(min(np.clip(count, FEWEST_PROPOSALS, MOST_PROPOSALS), max(MEMORY_BLOCK / size, 16)))
     stride = max(held // (MOST_PROPOSALS // 2 if size <= MOST_COMPARED else max(count // 2, BATCHES)), 1)
     draws = whole.positions({x: each[::stride] for x, each in values.items()})

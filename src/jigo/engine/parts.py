@@ -29,6 +29,7 @@ class QuadraturePart(Part):
     def __init__(self, integrated: Integrated) -> None:
         density, self._integral, self.invalid = integrated.density, integrated.integral, integrated.invalid
         self._density, self.joint, self.roots, self.definitions = density, density.joint, density.free, density.values
+        self._rough: set[int] = set()  # coordinates whose marginal could not be tabulated, which is slow to find out
         self.plate = density.free[0] if integrated.is_plate else None
 
     def draws(self, seed: np.random.SeedSequence, count: int) -> dict[Expr, np.ndarray]:
@@ -38,9 +39,12 @@ class QuadraturePart(Part):
         if root is self.plate:
             return Tabulated(self._integral.marginal()).members((root.size,), elements)
         first, wanted = sum(each.size for each in self.roots[: self.roots.index(root)]), np.unique(elements)
+        if not self._rough.isdisjoint(first + wanted):
+            return None
         try:
             marginals = [Tabulated(self._integral.marginal(first + k)) for k in wanted]
         except Unreliable:
+            self._rough.update(first + wanted)
             return None
         if len(marginals) == 1:
             return marginals[0].members(elements.shape, ...)

@@ -11,7 +11,7 @@ from jigo.numerics.quadrature.rows import RowIntegrals, SinhAxis
 from jigo.numerics.quadrature.scan import LineModes, LineScan, both_ways, ladder, scan
 
 _DEPTH = 45.0
-_MOST_POINTS = 4_000_000
+_MOST_POINTS = 2_000_000
 _STEPS = both_ways(ladder((1, 1e2, 1.6), (1.5e2, 1e19, 4)))
 _AXES = SinhAxis(-4.5, 4.5, 0.3), SinhAxis(-8, 8, 0.22), SinhAxis(-14, 14, 0.14)
 
@@ -73,8 +73,7 @@ class _Slices:
         self._known = np.array([modes.mode, centre, np.log(scale)])
 
     def __call__(self, _: np.ndarray, points: np.ndarray) -> np.ndarray:
-        if self._density.evaluations > self._limit:
-            raise Unreliable(TOO_ROUGH)
+        self._require_room(0)
         x = points.ravel()
         base, unit = self._spine.at(x)
         known, centres, log_scales = self._known
@@ -90,6 +89,10 @@ class _Slices:
         lines = np.concatenate([self._known, found], 1)
         self._known = lines[:, lines[0].argsort()]
         return log_masses.reshape(points.shape)
+
+    def _require_room(self, points: int) -> None:
+        if self._density.evaluations + points > self._limit:
+            raise Unreliable(TOO_ROUGH)
 
     def _integrate(self, x: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
         """By ever finer trapezoid rules, and by panels where those fail. It corrects the centres and scales."""
@@ -110,7 +113,11 @@ class _Slices:
             todo = todo[is_lost | (error > np.where(rows.log_mass < self._floor - 3 * _DEPTH, 0.1, 1e-5))]
             if not len(todo):
                 return log_masses
-        lines = self._density.slices(self._axis, x[todo])
+
+        def lines(members: np.ndarray, y: np.ndarray) -> np.ndarray:
+            self._require_room(y.size)  # lines with many modes each can take any number of panels
+            return self._density.slices(self._axis, x[todo])(members, y)
+
         found = scan(lines, centre[todo], scale[todo])
         maximum = found.modes.maximum
         correct(found.modes.mode, found.modes.scale, maximum > -np.inf)
