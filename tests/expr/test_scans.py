@@ -101,6 +101,27 @@ def test_random_scans_match_a_loop_and_its_finite_differences(seed, steps, width
         assert (slope[0] * direction).sum() == pytest.approx((up - down) / 2e-6, abs=1e-6)
 
 
+@pytest.mark.parametrize("width", [1, 2, 8])
+@pytest.mark.parametrize(("steps", "series"), [(128, 1), (131, 3), (300, 40)])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_affine_steps_that_share_a_vector(reverse, steps, series, width):
+    rng, time, store = np.random.default_rng(0), ex.Axis("time", steps), ex.Axis("store", series)
+    unknowns = a, b, start = ex.unknown("a", [time]), ex.unknown("b", [time, store]), ex.unknown("start", [store])
+    point = [rng.uniform(-1.2, 1.2, ex.shape_of(x.axes)) for x in unknowns]
+    [y] = ex.scan(lambda before: [b - (before[0] + 1) * a], [start], time, reverse)
+
+    def score(a, b, y):
+        total = 0
+        for t in range(steps)[:: -1 if reverse else 1]:
+            total += ((y := b[t] - (y + 1) * a[t]) ** 2).sum()
+        return total
+
+    value, gradient = compile_kernel(ex.total(y * y, store, time), unknowns, width)(np.concatenate(point, None))
+    direction = [rng.normal(size=each.shape) for each in point]
+    along = score(*(each + 1e-20j * step for each, step in zip(point, direction, strict=True))).imag / 1e-20
+    assert (value, gradient @ np.concatenate(direction, None)) == pytest.approx((score(*point), along), rel=1e-11)
+
+
 def carried_over(steps, series=()):
     time = ex.Axis("time", steps)
     decay, spend = ex.unknown("decay", series), ex.known(np.ones(steps), [time])

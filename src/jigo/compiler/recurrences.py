@@ -1,8 +1,9 @@
 """A scan as one loop over its steps, whose code is the same however many they are.
 
-Steps wait on each other, so a vector cannot hold several. A large step is a small kernel of its own, whose vectors
-run along its series, channels or states. A small step stays in registers, one for each element, and shares its loop
-with the other small scans along that axis, such as those of other positions: the processor then overlaps them.
+Steps wait on each other, so a vector can hold several only if they are affine (prefixes.py). Otherwise a large step
+is a small kernel of its own, whose vectors run along its series, channels or states. A small step stays in registers,
+one for each element, and shares its loop with the other small scans along that axis, such as those of other
+positions: the processor then overlaps them.
 """
 
 import itertools
@@ -12,12 +13,15 @@ from typing import Protocol
 
 from jigo import expr as ex
 from jigo.compiler.ir import IRFunction, Lanes
-from jigo.compiler.layout import KernelLayout
+from jigo.compiler.layout import KernelLayout, is_long
 from jigo.compiler.memory import Memory, Place, VectorStart
+from jigo.compiler.prefixes import after_each_step, shifted
 from jigo.compiler.schedule import REDUCTIONS, by_length, main_axis
 from jigo.expr import Axes, Axis, Expr
 from jigo.expr.axis_ops import scattered_axes
 
+# So many separate series in registers keep the processor as busy as vectors along their steps would.
+OVERLAPPED = 4
 # The elements of some nodes, each by its place along the node's axes.
 Registers = dict[tuple[Expr, tuple[int, ...]], Lanes]
 
@@ -46,6 +50,9 @@ class _Run:
         given = list(zip(self.step.placeholders, outputs[0].args, strict=True))
         self.varying = [(x, arg) for x, arg in given if self.axis in arg.axes]
         self.fixed = [(x, arg) for x, arg in given if self.axis not in arg.axes]
+        is_vector = main_axis(outputs[0].axes) is self.axis and is_long(self.axis)
+        is_overlapped = self.step.fits_registers and self.recurrence.carries[0].size >= OVERLAPPED
+        self.affine = self.step.affine if is_vector and not is_overlapped else None
 
     def time(self, count: str) -> str:
         """The place of the step that comes after `count` others."""
@@ -64,11 +71,51 @@ def run_scans(loops: Loops, first: Expr, stage: Sequence[Expr]) -> None:
         if isinstance(x.op, ex.Scan) and x.detail is first.detail and is_ready:
             ready.setdefault((x.op.recurrence, x.args), []).append(x)
     runs = [_Run(loops, outputs) for outputs in ready.values()]
-    if runs[0].step.fits_registers:
-        _in_registers(runs := [run for run in runs if run.step.fits_registers])
+    if affine := runs[0].affine:
+        _in_vectors((runs := runs[:1])[0], *affine)
+    elif runs[0].step.fits_registers:
+        _in_registers(runs := [run for run in runs if run.step.fits_registers and not run.affine])
     else:
         _in_memory((runs := runs[:1])[0])
     loops.stored.update(x for run in runs for x, _ in run.outputs)
+
+
+def _in_vectors(run: _Run, *affine: Expr) -> None:
+    loops, memory, code, reverse = run.loops, run.memory, run.loops.code, run.recurrence.reverse
+    [carry], lanes, size = run.recurrence.carries, loops.layout.lanes(run.axis), memory.size(run.axis)
+    width, last = loops.layout.width, code.pure(f"and i64 {memory.add(size, -1)}, {-lanes}")
+
+    def series(place: Place) -> None:
+        fixed = {x: loops.value(arg, place).real for x, arg in run.fixed}
+
+        def block(start: str, before: Lanes, is_partial: bool = False) -> list[Lanes]:
+            now = {**place, run.axis: VectorStart(start)}
+            values = fixed | {x: loops.value(arg, now).real for x, arg in run.varying}
+            for x in ex.walk(affine):
+                if x not in values:
+                    values[x] = x.op(*map(values.get, x.args)) if isinstance(x.op, ex.Op) else code.lanes(x.detail, 1)
+            slope, offset = (code.lanes(values[x], lanes) for x in affine)
+            if is_partial:  # the lanes past the end come first, and must change nothing
+                left = code.scalar(code.pure(f"sub i64 {size}, {start}"), "i64")
+                is_live = code.lane_numbers(lanes).binary("icmp slt", left, "i1")
+                slope, offset = ex.where(is_live, slope, 1), ex.where(is_live, offset, 0)
+            for first in range(0, lanes, width)[:: -1 if reverse else 1]:  # one register at a time
+                own = range(first, first + width)
+                after = after_each_step(slope.shuffle(own), offset.shuffle(own), before, reverse)
+                for x, op in run.outputs:
+                    found = shifted(after, 1, before, reverse) if op.lagged else after
+                    memory.store(memory.at(memory.address(x, now), first), found)
+                before = after.shuffle([0 if reverse else width - 1])
+            return [before]
+
+        if reverse:
+            state = block(last, fixed[carry], is_partial=True)
+            stop = memory.add(last, 1)
+            memory.count(lanes, stop, lambda back, y: block(code.pure(f"sub i64 {last}, {back}"), y), state, lanes)
+        else:
+            memory.count(0, size, block, [fixed[carry]], lanes)
+
+    memory.each(by_length(carry.axes), {}, series)
 
 
 def _places(axes: Axes) -> Iterator[dict[Axis, int]]:

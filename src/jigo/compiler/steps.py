@@ -1,6 +1,7 @@
 """The step of a recurrence as the compiler lays it out: in registers if it is small, and otherwise in memory."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from jigo import expr as ex
 from jigo.compiler.schedule import REDUCTIONS
@@ -8,6 +9,7 @@ from jigo.expr import Expr
 
 # A step is written out element by element if it carries at most so many numbers, in at most so many operations.
 MOST_CARRIED, MOST_OPERATIONS = 16, 400
+_AFFINE = (ex.add, ex.subtract, ex.multiply, ex.divide, ex.negative)
 
 
 class StepLayout:
@@ -24,6 +26,16 @@ class StepLayout:
             and sum(x.size for x in recurrence.nodes) <= MOST_OPERATIONS
             and all(_can_be_written_out(x) for x in recurrence.nodes if x.args)
         )
+
+    @cached_property
+    def affine(self) -> tuple[Expr, Expr] | None:
+        """The slope and the offset, if each element of its one carry is an affine function of itself alone."""
+        if len(self.following) > 1 or not all(x.op in _AFFINE for x in self.nodes[:-1] if x.args):
+            return None
+        if (form := ex.linear_form(self.following[0].args[0], self.placeholders[:1])) is None:
+            return None
+        slope = sum((term.coefficient for term in form.terms), ex.ZERO)
+        return None if any(x.op is ex.KNOWN for x in ex.walk([slope, form.offset])) else (slope, form.offset)
 
     def signature(self, number: Mapping[object, int]) -> tuple:
         sizes = [ex.shape_of(x.axes) for x in self.nodes] if self.fits_registers else None
