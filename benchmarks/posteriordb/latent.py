@@ -4,7 +4,7 @@ import numpy as np
 
 import jigo as jg
 
-from .ports import POSITIVE, logit, long, numbered, port, sorted_by
+from .ports import logit, long, numbered, port, sorted_by
 
 CHANCE = jg.Uniform(0, 1)
 
@@ -68,7 +68,8 @@ def ordered_mixture(d):
 def mixture(d):
     def model(y):
         k = jg.plate("k", d.K)
-        mu, sigma = jg.prior("mu", jg.Normal(0, 10), per=k), jg.prior("sigma", jg.Uniform(0, 10), per=k)
+        mu = jg.prior("mu", jg.Normal(0, 10), per=k, ordered=True)  # which only names the components
+        sigma = jg.prior("sigma", jg.Uniform(0, 10), per=k)
         which = jg.prior("which", jg.Categorical(jg.prior("theta", jg.Dirichlet([1] * d.K), per=k)), per=jg.rows)
         jg.observe(y, jg.Normal(mu[which], sigma[which]))
 
@@ -117,14 +118,15 @@ def hidden_chain_with_two_responses(d):
 @port(
     "hmm_gaussian_simulated-hmm_gaussian",
     "mu sigma A",
-    departs="the program scores the first row under every state at once, and the port under its own state",
+    departs="the program's flat priors are improper where a state is never visited, so the port has wide ones",
 )
 def hidden_chain_of_many_states(d):
     def model(t, y):
         state, ones = jg.plate("state", d.K), jg.Dirichlet([1] * d.K)
         moves = jg.prior("A", ones, per=(jg.plate("from", d.K), state))
         chain = jg.Process(jg.Categorical(jg.prior("pi1", ones, per=state)), lambda was: jg.Categorical(moves[was]))
-        mu, sigma = jg.prior("mu", jg.Flat(), per=state, ordered=True), jg.prior("sigma", POSITIVE, per=state)
+        mu = jg.prior("mu", jg.Normal(0, 100), per=state, ordered=True)
+        sigma = jg.prior("sigma", jg.HalfNormal(100), per=state)
         z = jg.prior("z", chain, per=jg.timeline(t))[t]
         jg.observe(y, jg.Normal(mu[z], sigma[z]))
 
@@ -143,6 +145,6 @@ def states_driven_by_inputs(d):
         w, b = (jg.prior(name, jg.Normal(0, 5), per=(state, u.columns)) for name in "wb")
         start = jg.Categorical(jg.prior("pi1", jg.Dirichlet([1] * d.K), per=state))
         z = jg.prior("z", jg.Process(start, lambda _: jg.Categorical(logits=u.per(time) @ w)), per=time)[t]
-        jg.observe(y, jg.Normal((u @ b)[z], jg.prior("sigma", jg.HalfNormal(3), per=state)[z]))
+        jg.observe(y, jg.Normal((u @ b)[z], jg.prior("sigma", jg.HalfNormal(3), per=state, ordered=True)[z]))
 
     return model, vars(d) | {"t": numbered(d.T)}
