@@ -162,3 +162,40 @@ def test_the_error_for_a_missing_predictor_points_here():
     model = jg.model(lambda x, y: jg.observe(y, jg.Normal(x, 1)))
     with pytest.raises(jg.JigoError, match=r"row 1.*jg.observe\(x, …\)"):
         jg.fit(model, {"x": [1, None], "y": [1, 2]})
+
+
+@jg.model
+def sticky(t, y):
+    time = jg.timeline(t)
+    jg.observe(y, jg.Normal(jg.prior("c", jg.Normal(0, 1)) + 0.8 * jg.lag(y.per(time), along=time, fill=0)[t], 1))
+
+
+def test_gaps_in_a_lagged_response(tmp_path):
+    y = np.array([0.5, np.nan, np.nan, 1.9, 2.4, np.nan, np.nan])
+    gains = np.linalg.inv(np.eye(7) - 0.8 * np.eye(7, k=-1))
+    cov, seen = gains @ (np.eye(7) + 1) @ gains.T, ~np.isnan(y)
+    weights = np.linalg.solve(cov[np.ix_(seen, seen)], cov[seen]).T
+    mean, sd = weights @ y[seen], np.sqrt(np.diag(cov - weights @ cov[seen]).clip(0))
+    jg.fit(sticky, {"t": [3, 2, 1, 0], "y": y[3::-1]}, seed=1).save(tmp_path / "sticky.jigo")
+    post = jg.load(tmp_path / "sticky.jigo").update({"t": [4, 5], "y": y[4:6]}, seed=1)
+    assert list(post["y"].labels) == [1, 2, 5]
+    assert post["y"].mean() == approx(mean[[2, 1, 5]], abs=0.08)
+    assert post["y"].sd() == approx(sd[[2, 1, 5]], rel=0.08)
+    ahead = post.predict({"t": [6]}, seed=1)["y"][0]
+    assert (ahead.mean(), ahead.sd()) == approx((mean[6], sd[6]), abs=0.12)
+    expected = stats.multivariate_normal.logpdf(y[seen], None, cov[np.ix_(seen, seen)])
+    assert float(post.log_evidence()) == approx(expected, abs=0.03)
+    assert post.check(np.mean, seed=1).tail > 0.05 and "y[5]" in str(post) and post.explain()
+
+
+def test_a_gap_in_a_lagged_count():
+    @jg.model
+    def m(t, k):
+        time = jg.timeline(t)
+        jg.observe(k, jg.Binomial(6, 0.1 + 0.1 * jg.lag(k.per(time), along=time, fill=0)[t]))
+
+    k = np.arange(7)
+    weights = stats.binom.pmf(k, 6, 0.3) * stats.binom.pmf(5, 6, 0.1 + 0.1 * k)
+    assert jg.fit(m, {"t": [0, 1, 2], "k": [2, None, 5]})["k"][1].mean() == approx(
+        np.average(k, weights=weights), abs=0.1
+    )

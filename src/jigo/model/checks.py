@@ -36,16 +36,21 @@ class Checks:
             self.admit(variable)
 
     def prior(self, variable: Variable) -> list[Factor]:
-        distribution = variable.distribution
-        if isinstance(distribution, Univariate) and distribution.has_atoms and not distribution.discrete:
-            raise JigoError(
-                f"{variable.name} cannot have a {distribution.family} prior, which mixes points with a density. "
-                "Use Truncated to bound an unknown, or a Mixture of continuous parts."
-            )
+        _refuse_atoms(variable)
         guards = self.future(variable)
         if variable.ordered:
             _check_order(variable)
         return guards
+
+    def lagged(self, cells: Variable) -> list[Factor]:
+        """The density and guards of a lagged response's missing cells, whose unknown was admitted before."""
+        family = cells.distribution
+        assert isinstance(family, Univariate)
+        _refuse_atoms(cells)
+        density = ex.as_expr(family.log_density(cells.value))
+        if any(end.unknowns or end.axes for end in map(ex.as_expr, family.support())):
+            density = ex.where(family.contains(cells.value), density, -np.inf)
+        return [*self._parameters(cells), Factor(cells.name, density, cells.axes)]
 
     def future(self, variable: Variable) -> list[Factor]:
         """For any variable that is yet to be drawn."""
@@ -187,6 +192,15 @@ class Checks:
         return JigoError(
             f"{variable.name} is {shown}{place}, which its {distribution.family} distribution cannot give: "
             f"that takes {allowed}. Correct the data, or choose a family that allows the value."
+        )
+
+
+def _refuse_atoms(variable: Variable) -> None:
+    distribution = variable.distribution
+    if isinstance(distribution, Univariate) and distribution.has_atoms and not distribution.discrete:
+        raise JigoError(
+            f"{variable.name} cannot have a {distribution.family} prior, which mixes points with a density. "
+            "Use Truncated to bound an unknown, or a Mixture of continuous parts."
         )
 
 

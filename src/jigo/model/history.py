@@ -47,16 +47,17 @@ def with_history(formulas: Formulas, x: Symbol) -> tuple[Labelled, np.ndarray] |
     timed = next(k for k, plate in enumerate(plates) if frame.model.plates[plate.name].is_timeline)
     steps = frame.codes(plates[timed].columns[0], axes[timed]).expr
 
+    cells_in = {y: formulas.cells[y.detail].expr for y in parts if y.op == "column" and y.detail in formulas.cells}
     seen = {y: _seen(formulas, y) for y in parts if y.op == "column"}
     missing = {
         y: np.isnan(ex.array(each.expr, each.axes)).any(tuple(range(1, len(each.axes)))) for y, each in seen.items()
     }
-    counts = ~np.any(list(missing.values()), 0)
+    counts = ~np.any([gaps & (y not in cells_in) for y, gaps in missing.items()], 0)
     to_draw = ~counts & ~is_fitted & (formulas.feed is not None)
     given = {y: formulas.value_or_label(y) for y in parts if y not in seen}
     for y, each in seen.items():
         other = formulas.feed(y.detail, steps) if formulas.feed and (missing[y] & to_draw).any() else ex.ZERO
-        given[y] = replace(each, expr=filled(each.expr, other))
+        given[y] = replace(each, expr=filled(each.expr, cells_in.get(y, other)))
     return formulas.within(given, x.args[:1]).value_or_label(x.args[0]), counts | to_draw
 
 

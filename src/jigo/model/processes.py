@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 
@@ -17,9 +18,10 @@ from jigo.expr import Axes, Axis
 from jigo.model.bound import Variable
 from jigo.model.constraints import support_of, supports_of
 from jigo.model.formulas import Formulas
+from jigo.model.frame import Frame
 from jigo.model.labelled import Grouped, Labelled
 from jigo.model.steps import ordered_axis
-from jigo.model.tracing import Statement
+from jigo.model.tracing import Statement, column, family_tree
 from jigo.tables import Labels
 
 # Binds a statement's distribution on some plates, by these formulas.
@@ -83,6 +85,22 @@ def continued(whole: Variable, fitted: Labelled) -> tuple[Variable, ex.Expr]:
     later = MarkovProcess(start, step, before, window, process.bounds, process.outcomes, first)
     value = ex.where(old.filled, old.value.expr, ex.take(rest, window, ex.maximum(time.positions - first, 0)))
     return Variable(whole.name, rest, axes, later), value
+
+
+def to_be_drawn(frame: Frame, response: Statement) -> Variable:
+    """A response's unknown, with what can be said of its values before its parameters are bound."""
+    family, name = response.distribution, response.name
+    assert family is not None
+    axes = (frame.rows, *([frame.axis(column(name).columns)] if family.rank else []))
+    outcomes = frame.earlier.outcomes.get(name) if frame.earlier else None
+    if outcomes or any(parameter.rank for each in family_tree(family) for parameter, _ in each.parameters()):
+        ends = (0, outcomes.size - 1) if outcomes else (0 if family.discrete else -np.inf, np.inf)
+    else:
+        ends = family.support()
+    lower, upper = (end if isinstance(end, Real) else np.inf * side for end, side in zip(ends, (-1, 1), strict=True))
+    # Bounds that are given for each row are not taken to be reached.
+    support = within(float(lower), float(upper), family.discrete).map(lambda _, __, x: ex.broadcast(x, axes[:1]))
+    return Variable(name, ex.unknown(name, axes), axes, support)
 
 
 def within(lower: float, upper: float, discrete: bool) -> Anywhere:

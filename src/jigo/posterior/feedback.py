@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from numbers import Real
-
-import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import GaussianField
@@ -13,26 +10,9 @@ from jigo.distributions.stepwise import Feedback, MarkovProcess, Site
 from jigo.distributions.stepwise.in_turn import Turns
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
-from jigo.model import Frame, Statement, Variable, column, family_tree
+from jigo.model import Variable
 from jigo.model.labelled import is_rows
-from jigo.model.processes import within
 from jigo.model.timelines import Timeline
-
-
-def to_be_drawn(frame: Frame, response: Statement) -> Variable:
-    """A response's unknown, with what can be said of its values before its parameters are bound."""
-    family, name = response.distribution, response.name
-    assert family is not None
-    axes = (frame.rows, *([frame.axis(column(name).columns)] if family.rank else []))
-    outcomes = frame.earlier.outcomes.get(name) if frame.earlier else None
-    if outcomes or any(parameter.rank for each in family_tree(family) for parameter, _ in each.parameters()):
-        ends = (0, outcomes.size - 1) if outcomes else (0 if family.discrete else -np.inf, np.inf)
-    else:
-        ends = family.support()
-    lower, upper = (end if isinstance(end, Real) else np.inf * side for end, side in zip(ends, (-1, 1), strict=True))
-    # Bounds that are given for each row are not taken to be reached.
-    support = within(float(lower), float(upper), family.discrete).map(lambda _, __, x: ex.broadcast(x, axes[:1]))
-    return Variable(name, ex.unknown(name, axes), axes, support)
 
 
 def untangled(drawn: Sequence[Variable], fed: Collection[Expr], steps: Expr) -> tuple[list[Variable], dict[Expr, Expr]]:

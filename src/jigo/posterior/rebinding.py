@@ -14,9 +14,9 @@ from jigo.errors import JigoError
 from jigo.expr import Axis
 from jigo.model import Binder, BoundModel, Checks, Factor, Frame, Labelled, Process, Statement, Variable
 from jigo.model.labelled import is_rows
-from jigo.model.processes import continued
+from jigo.model.processes import continued, to_be_drawn
 from jigo.model.timelines import Timeline
-from jigo.posterior.feedback import to_be_drawn, untangled
+from jigo.posterior.feedback import untangled
 from jigo.tables.cells import shown
 
 
