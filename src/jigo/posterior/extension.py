@@ -2,32 +2,59 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from jigo import expr as ex
 from jigo.expr import Axis, Expr
-from jigo.model import Variable
-from jigo.planner.block.conditional import conditional, densities_of
+from jigo.model import Joint, Variable
 
 
-def extension(longer: Variable, old: Variable | None = None) -> tuple[Variable, Expr]:
-    """The new elements of a process's state given the `old` ones, which come first along each axis, and all of it.
+class Extension:
+    """The state of the `longer` process is the `old` one, which comes first along each axis, and the `new` elements.
 
-    Their density is that of the longer process, so no process needs a rule of its own.
+    Their density given the old ones is that of the longer process, so no process needs a rule of its own.
     """
-    is_new, kept = np.ones(ex.shape_of(longer.axes), bool), ex.ZERO
-    if old and old.value.size:
-        is_new[tuple(slice(axis.size) for axis in old.axes)] = False
-        kept = old.value
-        for before, after in zip(old.axes, longer.axes, strict=True):
-            kept = kept if before is after else ex.take(kept, before, ex.minimum(after.positions, before.size - 1))
-    places = ex.known((np.cumsum(is_new) - 1).clip(0).reshape(is_new.shape), longer.axes)
 
-    def state(new: Expr) -> Expr:
-        return ex.where(ex.known(is_new, longer.axes), ex.take(new, new.axes[0], places), kept) if new.size else kept
+    def __init__(self, longer: Variable, old: Variable | None = None) -> None:
+        from jigo.planner.block.conditional import conditional, densities_of
 
-    stand_in = ex.unknown(longer.name, [Axis("element", int(is_new.sum()))])
-    new = conditional(longer.name, densities_of([replace(longer, value=state(stand_in))]), [stand_in], extends=True)
-    return replace(new, value=stand_in, axes=stand_in.axes), state(stand_in)
+        self.longer, self.old = longer, old if old and old.value.size else None
+        is_new, self.state = np.ones(ex.shape_of(longer.axes), bool), ex.ZERO
+        if self.old:
+            is_new[tuple(slice(axis.size) for axis in self.old.axes)] = False
+            self.state = self.old.value
+            for before, after in zip(self.old.axes, longer.axes, strict=True):
+                if before is not after:
+                    self.state = ex.take(self.state, before, ex.minimum(after.positions, before.size - 1))
+        self._is_new, new = is_new, ex.unknown(longer.name, [axis := Axis("element", int(is_new.sum()))])
+        if axis.size:
+            places = ex.known((np.cumsum(is_new) - 1).clip(0).reshape(is_new.shape), longer.axes)
+            self.state = ex.where(ex.known(is_new, longer.axes), ex.take(new, axis, places), self.state)
+        found = conditional(longer.name, densities_of([replace(longer, value=self.state)]), [new], extends=True)
+        self.new = replace(found, value=new, axes=(axis,))
+
+    def parts(self) -> dict[Expr, Expr]:
+        """The old and the new unknown, as elements of the longer one."""
+        whole, axes = self.longer.value, self.longer.axes
+        found = {
+            self.new.value: ex.gathered(whole, dict(zip(axes, np.nonzero(self._is_new), strict=True)), *self.new.axes)
+        }
+        if self.old:
+            for before, after in zip(self.old.axes, axes, strict=True):
+                whole = ex.take(whole, after, before.positions)
+            found[self.old.value] = whole
+        return found
+
+
+def with_whole_processes(joint: Joint, extensions: Collection[Extension]) -> tuple[Joint, dict[Expr, Expr]]:
+    """A density that a solver can take: each longer process stands in for its two parts, which are given too."""
+    if not extensions:
+        return joint, {}
+    parts = {x: formula for each in extensions for x, formula in each.parts().items()}
+    unknowns = (*(each for each in joint.unknowns if each.value not in parts), *(each.longer for each in extensions))
+    joint = replace(joint, unknowns=unknowns).substitute(parts)
+    in_order = ex.walk(joint.unknowns, lambda child: [each for each in joint.unknowns if each.value in child.parents])
+    return replace(joint, unknowns=tuple(in_order)), parts

@@ -16,6 +16,7 @@ from jigo.model import Binder, BoundModel, Checks, Factor, Frame, Labelled, Proc
 from jigo.model.labelled import is_rows
 from jigo.model.processes import continued, to_be_drawn
 from jigo.model.timelines import Timeline
+from jigo.posterior.extension import Extension
 from jigo.posterior.feedback import untangled
 from jigo.tables.cells import shown
 
@@ -32,7 +33,7 @@ class Forward(Binder):
         self.statements = {each.name: each for each in frame.model.statements}
         self.drawn: list[Variable] = []
         self.guards: list[Factor] = []
-        self.states: dict[str, Labelled] = {}  # those of the processes, which may differ from their values
+        self.extensions: dict[str, Extension] = {}
         self._fed: dict[str, ex.Expr] = {}
         self._steps = ex.ZERO
 
@@ -80,13 +81,10 @@ class Forward(Binder):
     def _drawing(self, variable: Variable, old: Variable | None = None) -> Labelled:
         self.guards += self.checks.future(variable)
         if isinstance(variable.distribution, GaussianField):
-            from jigo.posterior.extension import extension
-
-            new, state = extension(variable, old)
-            self.checks.admit(new)
-            self.drawn.append(new)
-            self.states[variable.name] = Labelled(state, variable.axes, variable.name)
-            return self.labelled(replace(variable, value=state))
+            extension = self.extensions[variable.name] = Extension(variable, old)
+            self.checks.admit(extension.new)
+            self.drawn.append(extension.new)
+            return self.labelled(replace(variable, value=extension.state))
         self.drawn.append(variable)
         axis = self.outcomes(variable)
         is_named = axis and axis.labels != list(range(axis.size))

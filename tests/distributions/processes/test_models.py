@@ -120,6 +120,8 @@ def test_series_with_a_shared_trend_and_a_coefficient_are_one_block():
     assert y.method == "exact" and y.mean() == approx(mean) and y.variance() == approx(np.diag(cov))
     assert y.sum(by="shop")["c"].variance() == approx(cov[1:3, 1:3].sum())
     assert y.sum().draws.var() == approx(cov.sum(), rel=4.5 * (2 / 4000) ** 0.5)
+    seen = [1.5, -2, 4, 0]
+    assert post.log_predictive(new | {"y": seen}).joint == approx(stats.multivariate_normal.logpdf(seen, mean, cov))
     # Each prediction draws its own future, so two of them differ.
     assert (y[0] - post.predict(new)["y"][0]).sd() > 1
 

@@ -23,6 +23,7 @@ from jigo.planner import make_plan
 from jigo.posterior.arguments import require_count
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.drawing import runs
+from jigo.posterior.extension import with_whole_processes
 from jigo.posterior.marginals.marginals import with_plenty
 from jigo.posterior.marginals.routes import marginal_of
 from jigo.posterior.model_fit import Fit, call_seed, refit
@@ -139,6 +140,7 @@ class _NewRows:
         self.terms = sum((_on_all_rows(each, self.axis) for each in self._observations), ex.ZERO)
         self.seen = np.unique(np.concatenate([kept_rows(each) for each in self._observations]))
         self.graph = with_plenty(fit.graph.on_rows(binder, data, seed), [self.terms])
+        self._extensions = binder.extensions.values()
         self._before = Joint((*old.unknowns, *binder.drawn), old.observations, (*old.factors, *guards))
 
     def by_marginal(self) -> tuple[np.ndarray, str, np.ndarray]:
@@ -164,7 +166,8 @@ class _NewRows:
 
     def joint(self) -> Estimate:
         graph = self.graph
-        if graph.has_sampler or graph.is_approximate or make_plan(self._after).sampled.unknowns:
+        after = with_whole_processes(self._after, self._extensions)[0]
+        if graph.has_sampler or graph.is_approximate or make_plan(after).sampled.unknowns:
             logs = sum(each.sum(1) for _, each in log_likelihoods(self.terms, self.axis, self.seen, graph))
             [value], [size], parts = averaged_densities(np.reshape(logs, (-1, 1)))
             if is_enough(size, graph.count):
@@ -174,9 +177,14 @@ class _NewRows:
     def by_refit(self, purpose: int) -> Estimate:
         fit, graph, likelihood = self._fit, self.graph, ex.total(self.terms, self.axis)
         if graph.is_approximate:  # both sides must be solved alike
-            fit = refit(fit, self._before, 6)
+            fit = self._refit(self._before, 6)
             graph = fit.graph
-        return log_ratio(fit, refit(fit, self._after, purpose), likelihood, graph)
+        return log_ratio(fit, self._refit(self._after, purpose), likelihood, graph)
+
+    def _refit(self, joint: Joint, purpose: int) -> Fit:
+        joint, parts = with_whole_processes(joint, self._extensions)
+        found = refit(self._fit, joint, purpose)
+        return replace(found, graph=found.graph.defining(parts)) if parts else found
 
 
 def log_likelihoods(

@@ -65,7 +65,8 @@ class Simulation(Results):
         names = [each.name for each in self._model.statements if each.kind != "factor"]
         for name in names:
             binder.named(name)
-        self.states = binder.states
+        # A process's unknown, which may differ from its values.
+        self.states = {name: Labelled(each.state, each.longer.axes) for name, each in binder.extensions.items()}
         super().__init__(names, DrawGraph((), seed, (1, draws)).on_rows(binder, data, seed))
 
     def table(self, draw: int = 0) -> dict[str, Any]:
