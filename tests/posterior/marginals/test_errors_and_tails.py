@@ -99,6 +99,48 @@ def test_the_moments_that_priors_prove(formula, order):
     assert finite_order(marginals.value.expr, marginals.graph) == pytest.approx(order)
 
 
+@pytest.mark.parametrize(
+    ("prior", "order"),
+    [
+        *((each, np.inf) for each in (jg.Exponential(scale=2), jg.Exponential(rate=2), jg.Gamma(2, scale=2))),
+        *((each, np.inf) for each in (jg.Gamma(2, rate=2), jg.Weibull(0.5, 2), jg.Logistic(0, 1), jg.Beta(1, 2))),
+        *((each, np.inf) for each in (jg.Poisson(log_rate=1), jg.NegativeBinomial(mean=2, dispersion=1))),
+        *((each, np.inf) for each in (jg.Uniform(0, 1), jg.Binomial(3, 0.5), jg.Categorical([0.5, 0.5]))),
+        *(
+            (each, np.inf)
+            for each in (jg.ZeroInflated(jg.Poisson(2), zero=0.1), jg.Truncated(jg.Cauchy(0, 1), lower=0, upper=1))
+        ),
+        *((each, 3) for each in (jg.HalfStudentT(3, 1), jg.Pareto(3, 1), jg.Truncated(jg.StudentT(3, 0, 1), lower=0))),
+        (jg.HalfCauchy(1), 0),
+    ],
+    ids=str,
+)
+def test_the_moments_of_each_family(prior, order):
+    @jg.model
+    def model():
+        jg.prior("x", prior)
+
+    marginals = jg.simulate(model, draws=10, seed=1)["x"].marginals
+    assert finite_order(marginals.value.expr, marginals.graph) == pytest.approx(order)
+
+
+def test_the_moments_of_vectors_and_processes():
+    @jg.model
+    def model():
+        k, sd = jg.plate("k", 3), jg.prior("sd", jg.HalfStudentT(4, 1))
+        jg.prior("shares", jg.Dirichlet([1, 1, 1]), per=k)
+        jg.prior("u", jg.MultivariateNormal(0, sd=sd, corr=jg.prior("corr", jg.LKJ(2), per=k)), per=k)
+        jg.prior("walk", jg.GaussianRandomWalk(sd, start=jg.Normal(0, 1)), per=k)
+        jg.prior("balanced", jg.ZeroSumNormal(1), per=k)
+        jg.prior("ar", jg.AR([jg.prior("rho", jg.Uniform(-1, 1))], 1), per=k)
+
+    found = {name: each.marginals for name, each in jg.fit(model, {}, seed=1).items()}
+    orders = {name: finite_order(each.value.expr, each.graph) for name, each in found.items()}
+    assert orders == {"sd": 4, "u": 4, "walk": 4, "ar": 0} | dict.fromkeys(
+        ["shares", "corr", "balanced", "rho"], np.inf
+    )
+
+
 def test_draws_that_look_heavy_leave_a_proven_sd_finite():
     def wide(scale):
         @jg.model

@@ -118,7 +118,7 @@ class _Tails:
             return np.max([shifts, spreads + NORMAL, *map(self._of_family, family.components())], 0)
         if (noise := self._noise(family)) is None:
             return ANY
-        scale = 1 / family.rate if "rate" in given else family.scale
+        scale = given["scale"] if "scale" in given else 1 / given["rate"] if "rate" in given else family.scale
         return np.maximum(self.of(getattr(family, "loc", 0)), self.of(scale) + noise)
 
     def _of_sum_of_ends(self, family: Distribution) -> Indices | None:
