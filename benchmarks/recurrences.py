@@ -57,7 +57,7 @@ def gradient_costs(model, data):
     compiled, planning = timed(lambda: Compiled(make_plan(bind(model, data).joint).rewrite.joint))
     compiled.density.log_density  # noqa: B018
     kernel, compiling = timed(lambda: compiled.kernel)
-    positions = np.zeros((max(2_000_000 // rows, 5), kernel.dimension))
+    positions = np.zeros((max(2_000_000 // rows, 40), kernel.dimension))
     results, running = timed(lambda: kernel.each(positions))
     assert np.isfinite(results).all()
     peak = tracemalloc.get_traced_memory()[1]

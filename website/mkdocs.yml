@@ -34,8 +34,9 @@ nav:
       - theory.md
       - tutorials/conversion-rate.md
       - tutorials/stock-level.md
+      - tutorials/marketing-mix.md
       - tutorials/nightly-job.md
-  - Write a model: [models.md, distributions.md, priors.md, discrete-unknowns.md]
+  - Write a model: [models.md, distributions.md, priors.md, discrete-unknowns.md, recurrences.md]
   - Use a posterior:
       [decisions.md, intervals.md, predictions.md, evidence.md, comparing.md, updating.md, saving.md, many-fits.md, arviz.md]
   - How it is solved: [exact-answers.md, checks.md, markov-chains.md, gibbs.md, calibration.md, reasoning.md]

@@ -38,6 +38,12 @@ def test_a_variance_is_drawn_forward_in_rows_of_any_order():
     assert_allclose(new["variance"].draws[0, 7], variances([*y, *path]))
 
 
+def test_two_predictions_have_separate_noise():
+    post = jg.fit(garch, {"t": [0, 1], "y": [0.3, -2.5]})
+    a, b = (post.predict({"t": [2, 3]}, seed=seed)["y"][1] for seed in (1, 2))
+    assert (a - b).variance() == approx(2 * a.variance(), rel=0.05)
+
+
 def test_a_simulation_feeds_on_its_own_responses_and_not_on_real_ones():
     run = jg.simulate(garch, {"t": np.arange(300), "y": np.full(300, 50.0)}, draws=400, seed=1)
     y, variance = run["y"].draws[0], run["variance"].draws[0]

@@ -119,7 +119,7 @@ class DrawGraph:
                 "These quantities come from two different fits, so they have no joint distribution. "
                 "Put both in one model, with a label for each, and compare them there."
             )
-        names = ("declared", "sources", "responses", "tables")
+        names = ("declared", "definitions", "sources", "responses", "tables")
         return self if other is self else self._with(**{name: getattr(other, name) for name in names})
 
     def _with(self, **additions: Mapping[Any, Any]) -> DrawGraph:

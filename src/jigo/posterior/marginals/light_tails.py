@@ -62,6 +62,8 @@ class _Tails:
     def of(self, value: Value) -> Indices:
         if (x := ex.as_expr(value)) not in self._known:
             variable = self._graph.declared.get(x)
+            if variable:
+                self._known[x] = ANY  # where it depends on its own past, nothing is known of that
             self._known[x] = self._of_family(variable.distribution) if variable else self._of_formula(x)
         return self._known[x]
 
