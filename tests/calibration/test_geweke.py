@@ -15,7 +15,7 @@ from scipy import optimize, special, stats
 
 import jigo as jg
 from jigo import expr as ex
-from jigo.engine import sampled_in
+from jigo.engine import ladder, sampled_in
 from jigo.engine.gibbs.alternating import AlternatingChains
 from jigo.engine.parts import SampledPart
 from jigo.engine.solvers.independence import IndependenceChains
@@ -166,6 +166,12 @@ def geweke_on_model(model, design, method):
 
 def test_transitions_keep_the_joint(case, method):
     assert geweke_on_model(*case, method) > FALSE_ALARM
+
+
+@pytest.mark.long
+def test_tempering_keeps_the_joint(case, monkeypatch):
+    monkeypatch.setattr(ladder, "LADDER", ladder.LADDER[-1:])
+    assert geweke_on_model(*case, "auto") > FALSE_ALARM
 
 
 def test_a_planted_bias_is_caught(planted):

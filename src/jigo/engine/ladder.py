@@ -11,7 +11,7 @@ from jigo.engine.impropriety import refuse_infinite_mass
 from jigo.engine.part import Budget, Part
 from jigo.engine.parts import sampled_in
 from jigo.engine.problem import Problem
-from jigo.engine.solvers import gibbs, independence, nuts, tempering
+from jigo.engine.solvers import gibbs, independence, mixture_prior, nuts, tempering
 from jigo.planner import Note, listed
 
 
@@ -26,6 +26,7 @@ class Solver(NamedTuple):
 
 # Closed forms and quadrature come before these, and leave them only what they could not solve.
 LADDER: Sequence[Solver] = (
+    Solver("Centring by component", "mixture_prior", mixture_prior.suits, mixture_prior.solve),
     Solver("Independence steps", "independence", independence.suits, independence.solve),
     Solver("NUTS", "nuts", nuts.suits, nuts.solve),
     Solver("Gibbs steps", "gibbs", gibbs.suits, gibbs.solve),

@@ -26,6 +26,7 @@ from jigo.samplers import Metropolis, NoStartingPoint, Nuts, Transitions
 
 # The smallest step is dear, and is tried only if no more than this share of transitions still diverges.
 NEARLY_CURED = 0.004
+MOST_STEPS_IF_SMALL = 128  # in a trajectory, past which a draw by tempering costs less
 # After divergences, the centring is chosen for this quantile of each spread, from this many draws.
 NARROWER, SOME_DRAWS = 0.005, 256
 # Longer trajectories than this repay the dearer gradients of guided coordinates. Even a round target may need the
@@ -44,6 +45,8 @@ def solve(problem: Problem, budget: Budget) -> Part | Fault:
     if warp and not budget.is_last and warp.has_edges(problem.compiled, problem.new_random()):
         return Fault(FaultCode.UNSUITED, "it has several modes with hard edges")
     chains = KernelChains(problem, budget.chains, warp)
+    if not budget.is_last and problem.is_small and chains.sample(PILOT_DRAWS).steps.mean() > MOST_STEPS_IF_SMALL:
+        return Fault(FaultCode.UNSUITED, "it needs very short steps, as where the density jumps")
     return checked(problem, chains, budget, flaw=flaw if flaw and flaw.code is FaultCode.TOO_MANY_MODES else None)
 
 
