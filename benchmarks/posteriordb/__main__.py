@@ -17,17 +17,18 @@ from .database import Database
 
 # Among a thousand means, a right fit is this many standard errors off less than once in a thousand runs.
 MOST_ERRORS = 5
+LEAST_ESS = 100  # for a Monte Carlo error that can be trusted
 MOST_ESS = 4000  # so that neither extra nor mirrored draws earn anything
 
 
 def by_jigo(database, port):
-    """A function of the seed that gives the draws. It is timed from the call of `fit` to holding them all."""
+    """A function of the seed that gives the draws and their divergences. All of that call is timed."""
     function, table = port.build(database.data(port.posterior))
     model = jg.model(function)
 
     def draws(seed):
         post = jg.fit(model, table, seed=seed)
-        return {name: np.asarray(post[name].draws) for name in port.names}
+        return {name: np.asarray(post[name].draws) for name in port.names}, post.divergences
 
     return draws
 
@@ -41,7 +42,8 @@ def by_stan(database, port):
 
     def draws(seed):
         fit = model.sample(chains=4, refresh=0, seed=seed)
-        return {name: np.reshape(fit[name], (4, -1, *np.shape(fit[name])[1:])) for name in port.names}
+        found = {name: np.reshape(fit[name], (4, -1, *np.shape(fit[name])[1:])) for name in port.names}
+        return found, int(np.sum(fit.divergences))
 
     return draws
 
@@ -59,11 +61,12 @@ def warm_up():
 def measure(side, database, name, once, sender):
     def run(seed):
         start, before = time.perf_counter(), time.process_time()
-        draws = sampler(seed)
+        draws, divergences = sampler(seed)
         seconds, used = time.perf_counter() - start, time.process_time() - before
         draws = PORTS[name].relabel(draws)
         ess = min(MOST_ESS, *(np.min(array_stats.ess(x, chain_axis=0, draw_axis=1)) for x in draws.values()))
-        return {"seconds": seconds, "cpu": used, "ess": ess, "ess_per_s": ess / seconds, "means": means_of(draws)}
+        figures = {"seconds": seconds, "cpu": used, "ess_per_s": ess / seconds}
+        return figures | {"means": means_of(draws), "is_sound": ess > LEAST_ESS and not divergences}
 
     try:
         sampler = side(database, PORTS[name])
@@ -141,8 +144,8 @@ def main():
                 ratios[name] = ours["ess_per_s"] / stan["ess_per_s"]
                 cells[4] = f"{ratios[name]:.1f}"
             reference = means_of(database.reference(port.posterior, port.names))
-            # Stan's own draws serve where there is no reference, if they are of the same posterior and have mixed.
-            if theirs := reference or (stan and not port.departs and stan["ess"] > 100 and stan["means"]):
+            # Stan's own draws serve where there is no reference, if they are of the same posterior and are sound.
+            if theirs := reference or (stan and not port.departs and stan["is_sound"] and stan["means"]):
                 errors, variable = worst_error(ours["means"], theirs)
                 cells[5] = f"{errors:.1f} ({variable}, {'reference' if reference else 'Stan'})"
                 if not errors < MOST_ERRORS:
