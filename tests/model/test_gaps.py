@@ -199,3 +199,43 @@ def test_a_gap_in_a_lagged_count():
     assert jg.fit(m, {"t": [0, 1, 2], "k": [2, None, 5]})["k"][1].mean() == approx(
         np.average(k, weights=weights), abs=0.1
     )
+
+
+def test_gaps_in_a_matrix(tmp_path):
+    @jg.model
+    def m(X, y):
+        jg.observe(y, jg.Normal(jg.prior("a", jg.Normal(0, 1)) + X["u"] - 2 * X["v"], 1))
+        jg.observe(X, jg.MultivariateNormal(0, cov=[[1, 0.6], [0.6, 1]]))
+
+    table = np.array([[np.nan, 1, -1], [0.5, 0.2, 1], [np.nan, np.nan, 2], [1, np.nan, 0.5]])
+    gains = np.array([[1, 0], [0, 1], [1, -2]])
+    is_y = np.tile([0, 0, 1], 4)
+    cov = np.kron(np.eye(4), gains @ [[1, 0.6], [0.6, 1]] @ gains.T) + np.diag(is_y) + np.outer(is_y, is_y)
+    seen = ~np.isnan(cells := table.ravel())
+    mean = (cov[:, seen] @ np.linalg.solve(cov[np.ix_(seen, seen)], cells[seen])).reshape(4, 3)
+    rows = [{"X": {"u": part[:, 0], "v": part[:, 1]}, "y": part[:, 2]} for part in (table[:2], table[2:])]
+    jg.fit(m, rows[0], seed=1).save(tmp_path / "m.jigo")
+    post = jg.load(tmp_path / "m.jigo").update(rows[1], seed=1)
+    assert list(post["X"].labels[0]) == [0, 2, 3]
+    assert post["X"].mean() == approx(mean[[0, 2, 3], :2], abs=0.06)
+    expected = stats.multivariate_normal.logpdf(cells[seen], None, cov[np.ix_(seen, seen)])
+    assert float(post.log_evidence()) == approx(expected, abs=0.03)
+    for plug_in in (None, "map", "mean"):
+        y = post.predict({"X": {"u": 1, "v": 0}}, plug_in=plug_in)["y"]
+        assert y.mean() == approx(1 + post["a"].mean(), abs=0.06)
+    assert "X[2, " in str(post)
+    with pytest.raises(jg.JigoError, match="missing value in row 0"):
+        post.predict(rows[0])
+    with pytest.raises(jg.JigoError, match="has gaps"):
+        post.loo()
+
+
+def test_a_regression_on_a_matrix_with_gaps_agrees_with_one_on_its_columns():
+    @jg.model
+    def wide(X, y):
+        jg.observe(X, jg.MultivariateNormal(0, cov=[[1]]))
+        jg.observe(y, jg.Normal(X @ jg.prior("b", jg.Normal(0, 3), per=X.columns), 1))
+
+    rows = rows_of_a_line()
+    post = jg.fit(wide, {"X": rows["x"][:, None], "y": rows["y"]}, seed=1)
+    assert post["b"][0].mean() == approx(weights_of(rows) @ B[:, 0], abs=0.03)

@@ -15,19 +15,19 @@ from jigo.distributions.composite.censored import is_marked
 from jigo.distributions.stepwise import MarkovProcess
 from jigo.errors import JigoError
 from jigo.expr import Axes, Axis, Expr
-from jigo.model.bound import Factor, Joint, Variable, on_rows, restricted
+from jigo.model.bound import Factor, Joint, Variable, on_rows
 from jigo.model.checks import Checks, check_marks
 from jigo.model.fields import place_field, refuse_nested_field
 from jigo.model.formulas import Formulas, operands
 from jigo.model.frame import Frame, Layout
 from jigo.model.gaps import in_binding_order, missing_cells, on_all_rows
-from jigo.model.history import lagged_responses
 from jigo.model.labelled import Labelled, first_place, is_rows, mixed_plates, per
 from jigo.model.matching import levels_of
-from jigo.model.processes import bound_process, to_be_drawn
+from jigo.model.processes import bound_process
 from jigo.model.recurrences import Process
 from jigo.model.steps import refuse_same_step
 from jigo.model.symbols import Symbol, walk
+from jigo.model.tied_gaps import incomplete_rows, tied_cells
 from jigo.model.tracing import Model, Statement, family_tree
 from jigo.records import record
 from jigo.tables import Labels
@@ -72,12 +72,11 @@ def bind_with(binder: Binder) -> BoundModel:
     model, checks, reported, missing = binder.frame.model, Checks(), {}, {}
     unknowns, observations, factors = [], [], []
     gaps = {name: rows for name in model.observed_predictors if (rows := binder.frame.gaps(name)) is not None}
-    # A gap in a response that feeds its own future is read before its density can be written.
-    lagged = {name: cells for name in lagged_responses(model) if (cells := binder.lagged_cells(name))}
-    for cells in lagged.values():
+    tied = {x.name: cells for x in model.statements if x.kind == "observe" and (cells := binder.tied_cells(x))}
+    for cells in tied.values():
         unknowns.append(cells)
         checks.admit(cells)
-    for statement in in_binding_order(model, gaps.keys() - lagged):
+    for statement in in_binding_order(model, gaps.keys() - tied):
         name = statement.name
         if statement.kind == "prior":
             unknowns.append(binder.unknown(statement))
@@ -88,10 +87,11 @@ def bind_with(binder: Binder) -> BoundModel:
             factors += checks.observation(observation)
             observations.append(observation)
             missing[name] = binder.frame.rows.size - observation.axes[0].size
-            if name in lagged:
-                cells = replace(lagged[name], distribution=binder.on_gaps(statement, lagged[name]))
-                factors += checks.lagged(cells)
-                reported[name] = binder.labelled(cells)
+            if name in tied:
+                response = binder.unknown(statement.unseen)
+                incomplete = incomplete_rows(binder.frame, response, binder.response(response))
+                factors += checks.incomplete_rows(incomplete)
+                reported[name] = binder.labelled(incomplete)
             elif name in gaps:
                 unknowns.append(binder.missing_cells(statement, gaps[name]))
                 factors += checks.prior(unknowns[-1])
@@ -159,32 +159,28 @@ class Binder:
         if not gaps.any():
             return replace(variable, value=value)
         gaps = gaps.reshape(rows.size, -1)
-        if (partly := gaps.any(1) & ~gaps.all(1)).any():
+        if variable.name not in self.frame.cells and (partly := gaps.any(1) & ~gaps.all(1)).any():
             raise JigoError(f"{variable.name} is partly missing in row {partly.argmax()}. Fill it in, or clear it all.")
-        return on_rows(replace(variable, value=value), ~gaps[:, 0])
+        return on_rows(replace(variable, value=value), ~gaps.any(1))
 
     def missing_cells(self, statement: Statement, gaps: np.ndarray) -> Variable:
         """The unknown for an observed predictor's gaps, which later statements then read in those rows."""
         name, rows = statement.name, self.frame.rows
         cells = self.variables[-1] = missing_cells(self.unknown(statement.unseen), gaps)
-        self.values[name] = Labelled(on_all_rows(cells, rows), (rows,), name, self.frame.layout.outcomes.get(name))
+        self.values[name] = Labelled(
+            on_all_rows(cells.value, rows), (rows,), name, self.frame.layout.outcomes.get(name)
+        )
         return cells
 
-    def lagged_cells(self, name: str) -> Variable | None:
-        """The unknown for a lagged response's gaps, if it has any and holds numbers. Its prior is only its support."""
-        [statement], rows = (each for each in self.frame.model.statements if each.name == name), self.frame.rows
-        if any(each.rank or any(p.rank for p, _ in each.parameters()) for each in family_tree(statement.distribution)):
-            return None
-        if not (gaps := np.isnan(ex.array(self.frame.numbers(name, missing=True).expr, [rows]))).any():
-            return None
-        self.variables.append(cells := missing_cells(to_be_drawn(self.frame, statement.unseen), gaps))
-        self.values[name] = self.formulas.cells[name] = Labelled(on_all_rows(cells, rows), (rows,), name)
+    def tied_cells(self, statement: Statement) -> Variable | None:
+        """The unknown for gaps that are read before their density can be written."""
+        name, rows = statement.name, self.frame.rows
+        if cells := tied_cells(self.frame, statement):
+            self.variables.append(cells)
+            self.frame.cells[name] = cells.value
+            if not statement.distribution.rank:  # type: ignore[union-attr]
+                self.values[name] = Labelled(on_all_rows(cells.value, rows), (rows,), name)
         return cells
-
-    def on_gaps(self, statement: Statement, cells: Variable) -> Distribution:
-        """A response's distribution in the rows of its missing cells."""
-        index = ex.known(cells.axes[0].labels, cells.axes)
-        return restricted(self.unknown(statement.unseen), index).distribution
 
     def response(self, variable: Variable) -> Expr:
         """A response's column, NaN where it is missing. Labelled outcomes are their positions."""

@@ -42,15 +42,15 @@ class Checks:
             _check_order(variable)
         return guards
 
-    def lagged(self, cells: Variable) -> list[Factor]:
-        """The density and guards of a lagged response's missing cells, whose unknown was admitted before."""
-        family = cells.distribution
-        assert isinstance(family, Univariate)
-        _refuse_atoms(cells)
-        density = ex.as_expr(family.log_density(cells.value))
+    def incomplete_rows(self, rows: Variable) -> list[Factor]:
+        """The density and guards of a response's rows whose missing cells were admitted before."""
+        family = rows.distribution
+        assert isinstance(family, Univariate | Multivariate)
+        _refuse_atoms(rows)
+        density = ex.as_expr(family.log_density(rows.value))
         if any(end.unknowns or end.axes for end in map(ex.as_expr, family.support())):
-            density = ex.where(family.contains(cells.value), density, -np.inf)
-        return [*self._parameters(cells), Factor(cells.name, density, cells.axes)]
+            density = ex.where(family.contains(rows.value), density, -np.inf)
+        return [*self._parameters(rows), Factor(rows.name, density, rows.batch)]
 
     def future(self, variable: Variable) -> list[Factor]:
         """For any variable that is yet to be drawn."""

@@ -47,8 +47,6 @@ class Formulas:
         self.frame, self.named, self.variables = frame, named, variables
         self._values: dict[Symbol, Labelled] = {}
         self._being_drawn: set[str] = set()
-        # In a fit, the unknowns in the gaps of each lagged response, on all the rows.
-        self.cells: dict[str, Labelled] = {}
         self._scans: dict[Symbol, list[Labelled]] = {}
         # Where responses are drawn forward, gives one's value on the rows, from its name and each row's step.
         self.feed: Callable[[str, ex.Expr], ex.Expr] | None = None

@@ -13,11 +13,13 @@ from jigo import expr as ex
 from jigo.distributions import Categorical, OrderedLogistic
 from jigo.errors import JigoError, MissingValue
 from jigo.expr import Axis
+from jigo.model.gaps import filled
 from jigo.model.labelled import Grouped, Labelled, labels_of, locate, plate_name
 from jigo.model.symbols import ROWS, Plate, Symbol
 from jigo.model.timelines import Timeline, TimeStep, extended, timeline_of
-from jigo.model.tracing import Model
+from jigo.model.tracing import Model, family_tree
 from jigo.tables import Keys, Labels, Reading, Table
+from jigo.tables.columns import missing_value
 from jigo.tables.rules import Joined
 from jigo.tables.stored import Columns, Matrix, groups_after
 
@@ -74,6 +76,8 @@ class Frame:
         self.table = Table(data, () if earlier else model.columns, model.columns, counts=model.counts)
         self._read: dict[tuple, Any] = {}
         self.columns: Columns = {}
+        # For each matrix or lagged response that has gaps, the unknown that holds those cells.
+        self.cells: dict[str, ex.Expr] = {}
         # The steps that a first fit gave its timelines, where these are its rows and more.
         self.steps: dict[str, TimeStep] = {}
         is_bare = earlier and not any(name in self.table for name in model.columns)
@@ -224,14 +228,19 @@ class Frame:
         return self._read[key]
 
     def gaps(self, name: str) -> np.ndarray | None:
-        """The rows that lack an observed predictor, if any do."""
-        if name not in self.model.observed_predictors or name not in self.table:
+        """The rows that lack an observed predictor that is no matrix, if any do."""
+        family = self.model.observed_predictors.get(name)
+        if family is None or family.rank or name not in self.table:
             return None
-        if isinstance(self.model.observed_predictors[name].distribution, Categorical | OrderedLogistic):
+        if isinstance(family, Categorical | OrderedLogistic):
             gaps = self.keys(name, missing=True).codes < 0
         else:
             gaps = np.isnan(self.numbers(name, missing=True).expr.detail)
         return gaps if gaps.any() else None
+
+    def matrix_gaps(self, name: str) -> np.ndarray:
+        """The row-major numbers of a matrix's missing cells."""
+        return np.flatnonzero(np.isnan(self._matrix(name)[0]))
 
     def present(self, name: str) -> Labelled:
         """A column of numbers, on the rows where it is not missing."""
@@ -245,6 +254,7 @@ class Frame:
         key = ("known", name, axis, missing)
         if key not in self._read:
             values, labels = self._matrix(name, missing)
+            order: Any = slice(None)
             if labels is not None and labels != axis.labels:
                 order = labels.positions(axis.labels)
                 if len(labels) != axis.size or (order < 0).any():
@@ -252,13 +262,18 @@ class Frame:
                         f"The columns of {name!r} are {list(labels)}, but the labels of {axis.name} are "
                         f"{list(axis.labels)}. Give it exactly those columns."
                     )
-                values = values[:, order]
             elif labels is None and (values.shape[1] != axis.size or axis not in self.layout.ordered):
                 raise JigoError(
                     f"The {values.shape[1]} unnamed columns of {name!r} cannot be matched with the {axis.size} "
                     f"labels of {axis.name}. Give it one column for each, as a dict or data frame by label."
                 )
-            self._read[key] = Labelled(ex.known(values, (self.rows, axis)), (self.rows, axis), name)
+            value = ex.known(values[:, order], axes := (self.rows, axis))
+            if not missing and name in self.model.responses and (gaps := np.isnan(values)).any():
+                if name not in self.cells:
+                    raise missing_value(name, int(gaps.any(1).argmax()))
+                cells, numbers = self.cells[name], (gaps.cumsum().reshape(gaps.shape) - 1).clip(0)
+                value = filled(value, ex.take(cells, cells.axes[0], ex.known(numbers[:, order], axes)))
+            self._read[key] = Labelled(value, axes, name)
         return self._read[key]
 
     def _matrix(self, name: str, missing: bool = False) -> tuple[np.ndarray, Labels | None]:
@@ -266,6 +281,18 @@ class Frame:
 
     def _column(self, name: str, values: np.ndarray) -> Labelled:
         return Labelled(ex.known(values, (self.rows,)), (self.rows,), name)
+
+    def _other_remedy(self, name: str) -> str:
+        """For a missing value."""
+        families = [each for statement in self.model.statements for each in family_tree(statement.distribution)]
+        ends = [x for each in families for parameter, x in each.parameters() if parameter.domain.contains(np.inf)]
+        if any(x.op == "column" and x.detail == name for x in ends):
+            return " Where there is no such bound, make it infinite."
+        is_time = any(plate.is_timeline and name in plate.columns for plate in self.model.plates.values())
+        is_predictor = any(name in each.unseen.predictors for each in self.model.statements)
+        if self.earlier or is_time or not is_predictor or name in self.model.responses:
+            return ""
+        return f" Or give the column a distribution, with jg.observe({name}, …): its missing cells are then unknowns."
 
     def _once(self, read: Callable[..., Any], name: str, *options: bool) -> Any:
         key = (read.__name__, name, *options)
@@ -275,12 +302,7 @@ class Frame:
             try:
                 found = self._read[key] = read(name, *options)
             except MissingValue as error:
-                if self.earlier or name in self.model.responses or read == self.table.matrix:
-                    raise
-                raise MissingValue(
-                    f"{error} Or give the column a distribution, with jg.observe({name}, …): its missing cells then "
-                    "become unknowns."
-                ) from None
+                raise MissingValue(f"{error}{self._other_remedy(name)}") from None
             before = self.columns.get(name)
             if before is not None:
                 _refuse_text_as_both(name, found, before)

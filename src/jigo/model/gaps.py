@@ -46,11 +46,11 @@ def missing_cells(response: Variable, gaps: np.ndarray) -> Variable:
     return replace(some, value=ex.unknown(response.name, some.axes))
 
 
-def on_all_rows(cells: Variable, rows: Axis) -> Expr:
+def on_all_rows(cells: Expr, rows: Axis) -> Expr:
     """Each missing cell in its own row. The other rows borrow the cell before them, which `filled` discards."""
     axis = cells.axes[0]
     places = np.searchsorted(axis.labels, np.arange(rows.size), side="right") - 1
-    return ex.take(cells.value, axis, ex.known(places.clip(0), [rows]))
+    return ex.take(cells, axis, ex.known(places.clip(0), [rows]))
 
 
 def filled(column: Expr, cells: Expr) -> Expr:
@@ -60,7 +60,7 @@ def filled(column: Expr, cells: Expr) -> Expr:
     if gaps.all():
         return cells
     # What stands in the gaps is never used, but bounds and gradients look at it, so it is a value like the rest.
-    recorded = ex.known(np.where(gaps, values[gaps.argmin()], values), column.axes)
+    recorded = ex.known(np.where(gaps, values.flat[gaps.argmin()], values), column.axes)
     return ex.where(ex.known(gaps, column.axes), cells, recorded)
 
 
@@ -68,9 +68,10 @@ def gaps_in(roots: Sequence[Expr], rows: Axis) -> np.ndarray | None:
     """The rows in which some formulas read a missing cell, if there are such."""
 
     def is_filled(x: Expr) -> bool:
-        if x.op is not ex.where or x.args[0].unknowns or x.args[0].axes != (rows,):
+        if x.op is not ex.where or x.args[0].unknowns or rows not in x.args[0].axes:
             return False
         return any(is_rows(axis) and axis.labels is not None for cells in x.args[1].unknowns for axis in cells.axes)
 
-    masks = [ex.array(x.args[0], [rows]) != 0 for x in ex.walk(roots) if is_filled(x)]
+    conditions = [x.args[0] for x in ex.walk(roots) if is_filled(x)]
+    masks = [ex.array(ex.total(x, *(axis for axis in x.axes if axis is not rows)), [rows]) != 0 for x in conditions]
     return np.any(masks, 0) if masks else None

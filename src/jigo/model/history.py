@@ -9,7 +9,7 @@ import numpy as np
 
 from jigo import expr as ex
 from jigo.distributions import Categorical
-from jigo.model.gaps import filled
+from jigo.model.gaps import filled, on_all_rows
 from jigo.model.grouping import cells_of_rows
 from jigo.model.labelled import Labelled
 from jigo.model.symbols import Plate, Symbol, plates_of, walk
@@ -47,8 +47,12 @@ def with_history(formulas: Formulas, x: Symbol) -> tuple[Labelled, np.ndarray] |
     timed = next(k for k, plate in enumerate(plates) if frame.model.plates[plate.name].is_timeline)
     steps = frame.codes(plates[timed].columns[0], axes[timed]).expr
 
-    cells_in = {y: formulas.cells[y.detail].expr for y in parts if y.op == "column" and y.detail in formulas.cells}
     seen = {y: _seen(formulas, y) for y in parts if y.op == "column"}
+    cells_in = {
+        y: on_all_rows(frame.cells[y.detail], frame.rows)
+        for y, each in seen.items()
+        if y.detail in frame.cells and len(each.axes) == 1
+    }
     missing = {
         y: np.isnan(ex.array(each.expr, each.axes)).any(tuple(range(1, len(each.axes)))) for y, each in seen.items()
     }

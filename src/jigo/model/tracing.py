@@ -10,7 +10,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-from jigo.distributions import Distribution, deferring_checks
+from jigo.distributions import Distribution, MultivariateNormal, deferring_checks
 from jigo.distributions.composite.censored import is_marked, marks_out_of_place
 from jigo.errors import JigoError
 from jigo.expr import Value
@@ -100,13 +100,13 @@ class Model:
         return [statement.name for statement in self.statements if statement.kind == "observe"]
 
     @cached_property
-    def observed_predictors(self) -> dict[str, Statement]:
-        """The responses of one value for each row that are also predictors. Their missing cells are unknowns."""
+    def observed_predictors(self) -> dict[str, Distribution]:
+        """The responses that are also predictors, and whose cells are not tied, as shares are. Gaps are unknowns."""
         read = {name for each in self.statements for name in each.predictors}
         return {
-            each.name: each
-            for each in self.statements
-            if each.kind == "observe" and each.name in read and each.distribution and not each.distribution.rank
+            name: family
+            for name, family in self._likelihoods.items()
+            if name in read and (not family.rank or isinstance(family, MultivariateNormal))
         }
 
     @cached_property

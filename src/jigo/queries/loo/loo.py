@@ -179,8 +179,11 @@ def check_options(bound: BoundModel, by: Any, refits: int | None) -> Keys | None
 
 def require_rows(joint: Joint, fit: Fit) -> None:
     free = [each.name for each in joint.factors if not each.is_guard]
-    if lagged := [name for name in free if name in fit.bound.imputed]:
-        raise JigoError(f"No row can be left out, since {lagged[0]} is lagged and has gaps. Score a stretch with none.")
+    if gapped := [name for name in free if name in fit.bound.imputed]:
+        raise JigoError(
+            f"No row can be left out, since {gapped[0]} has gaps, and is lagged or a matrix. Compare fits by their "
+            "log_evidence(), or score other rows with log_predictive()."
+        )
     if free:
         raise JigoError(f"No row can be left out of the factor {listed(free)}. Write the likelihood with jg.observe.")
     if not any(each.axes[0].size for each in joint.observations):

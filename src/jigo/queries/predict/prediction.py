@@ -40,8 +40,8 @@ def predict(fit: Fit, data: Any, seed: Any, plug_in: str | None = None) -> Predi
 
 def _refuse_informed_gaps(frame: Frame) -> None:
     """A gap is drawn from its column's distribution, which would ignore a later predictor that says something of it."""
-    observed = frame.model.observed_predictors
-    for later, statement in observed.items():
+    for statement in (each for each in frame.model.statements if each.name in frame.model.observed_predictors):
+        later = statement.name
         for name in statement.predictors if later in frame.table else ():
             if name == later or (gaps := frame.gaps(name)) is None:
                 continue

@@ -76,9 +76,10 @@ def summed(model: Model, record: Record, columns: Columns, counts: np.ndarray) -
     new, binder = len(counts), binder_on(model, as_data(columns, record.groups), record.frozen)
     bound = bind_with(binder)
     if bound.imputed:
+        row = np.argwhere(gaps_of(columns[bound.imputed[0]]))[0, 0]
         raise MissingValue(
-            f"{bound.imputed[0]} is missing in row {binder.frame.gaps(bound.imputed[0]).argmax()}, which makes it an "  # type: ignore[union-attr]
-            "unknown, and this posterior keeps only statistics of its rows. Fit all the rows together, with jg.fit."
+            f"{bound.imputed[0]} is missing in row {row}, which makes it an unknown, and this posterior keeps only "
+            "statistics of its rows. Fit all the rows together, with jg.fit."
         )
     examples, cell = _cells(model, columns, new + len(record.counts))
     statistics = {}
