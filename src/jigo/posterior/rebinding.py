@@ -98,8 +98,6 @@ class Rebinder(Forward):
         super().__init__(Frame(bound.model, data, bound.layout), bound.joint.unknowns)
         self._fitted, self._old = dict(bound.reported), {each.name: each for each in bound.joint.unknowns}
         for name, values in (plugged or {}).items():
-            if name in bound.imputed:  # which new rows do not read
-                continue
             self._old[name] = replace(self._old[name], value=ex.known(values, self._old[name].axes))
             self._fitted[name] = self.labelled(self._old[name])
 

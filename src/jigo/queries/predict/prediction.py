@@ -29,8 +29,9 @@ def predict(fit: Fit, data: Any, seed: Any, plug_in: str | None = None) -> Predi
         raise JigoError(f'plug_in is {plug_in!r}, but must be "map", "mean" or "median".')
     plugged = joint_mode(fit) if plug_in == "map" else None
     if plug_in in ("mean", "median"):
-        unknowns = {each.name: marginals_of(fit, each.name) for each in fit.joint.unknowns}
-        for each in (x for x in fit.joint.unknowns if x.axes != unknowns[x.name].value.axes):  # a hidden state
+        declared = [each for each in fit.joint.unknowns if each.name not in fit.bound.imputed]
+        unknowns = {each.name: marginals_of(fit, each.name) for each in declared}
+        for each in (x for x in declared if x.axes != unknowns[x.name].value.axes):  # a hidden state
             unknowns[each.name] = Marginals(Labelled(each.value, each.axes, each.name), fit.graph)
         if labelled := [name for name, each in unknowns.items() if each.outcomes]:
             raise JigoError(f"{labelled[0]} is valued in labels, so it has no {plug_in} to plug in. Drop plug_in.")
