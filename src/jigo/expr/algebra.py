@@ -11,6 +11,9 @@ from jigo.expr.graph import ZERO, Axis, Expr, build, in_order, known, shape_of, 
 from jigo.expr.operand import Value
 from jigo.expr.primitive import Access, AxisOp, align
 
+# Past this size, a triangular inverse is worth importing SciPy for: it is quicker, and keeps more digits.
+SMALL_MATRIX = 32
+
 
 def broadcast(x: Expr, axes: Sequence[Axis]) -> Expr:
     """x, made to run along all of `axes`."""
@@ -91,7 +94,12 @@ def whiten(matrix: Expr, axis: Axis) -> Expr:
 
 def _inverse_cholesky(matrices: np.ndarray) -> np.ndarray:
     try:
-        return np.tril(np.linalg.inv(np.linalg.cholesky(matrices)))
+        roots = np.linalg.cholesky(matrices)
+        if roots.shape[-1] <= SMALL_MATRIX:
+            return np.tril(np.linalg.inv(roots))
+        from scipy.linalg.lapack import dtrtri
+
+        return np.reshape([dtrtri(each, lower=1)[0] for each in roots.reshape(-1, *roots.shape[-2:])], roots.shape)
     except np.linalg.LinAlgError:
         if matrices.ndim == 2:
             return np.full(matrices.shape, np.nan)

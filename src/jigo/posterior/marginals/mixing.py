@@ -104,7 +104,7 @@ def _rule_for_costly(family: Univariate, axes: Axes, nodes: WeightedNodes) -> _C
     tried, places = Axis("member", len(numbers)), np.unravel_index(numbers, ex.shape_of(axes)) if axes else ()
     some = family.map(lambda _, __, x: ex.gathered(ex.as_expr(x), dict(zip(axes, places, strict=True)), tried))
     sigma_points, coarse = _few_nodes(nodes.points, nodes.weights)[1], nodes.coarse()
-    is_heavy = work * len(coarse[0]) > QUICK_WORK
+    is_heavy = bool(work * len(coarse[0]) > QUICK_WORK)
     for (points, weights), most in [(sigma_points, SLIGHT_MOVE)] * is_heavy + [(coarse, SMOOTH_MOVE)]:
         at = at_nodes(some, (tried,), nodes, points)
         mean, log_sd = np.broadcast_arrays(at.mean(), np.log(at.sd()))
