@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from jigo import expr as ex
@@ -11,7 +13,7 @@ from jigo.numerics.quadrature import Integral, Unreliable
 from jigo.planner import Density
 from jigo.records import record
 
-MOST_EXACT_WORK = 5e9  # about a second
+MOST_EXACT_WORK = 5e9  # some seconds of sparse factorisations
 
 
 @record
@@ -47,13 +49,6 @@ def _from_centre(density: Density, centre: np.ndarray) -> Integrated:
 
     is_plate = density.dimension > 2
     function = function_of(density, is_plate, POINTS_IN_A_PLANE if density.dimension == 2 else POINTS_ON_A_LINE)
-    error = 0.0
-    # A long sparse factorisation costs far more than its polynomial does, and its spreads are tightly pinned down.
-    if not is_plate and density.work * POINTS_IN_A_PLANE > MOST_EXACT_WORK and ex.foreign_in([density.log_density]):
-        from jigo.numerics.quadrature.interpolation import TOLERANCE, interpolated
-
-        if found := interpolated(function, centre):
-            (function, centre), error = found, TOLERANCE
     undefined: list[np.ndarray] = []  # points at which the density was, with NaN for the members where it was not
 
     def log_density(points: np.ndarray) -> np.ndarray:
@@ -62,13 +57,33 @@ def _from_centre(density: Density, centre: np.ndarray) -> Integrated:
             undefined.append(np.where(bad, points, np.nan)[bad.any(1)])
         return values
 
-    integral = (integrate_each if is_plate else integrate)(log_density, centre)
-    integral.error += error
+    work = density.work * POINTS_IN_A_PLANE
+    if not is_plate and work > MOST_EXACT_WORK / 5 and ex.foreign_in([density.log_density]):
+        integral = _by_polynomial(log_density, centre, is_checked=work <= MOST_EXACT_WORK)
+    else:
+        integral = (integrate_each if is_plate else integrate)(log_density, centre)
     if any(factor.is_guard for factor in density.joint.factors):
         return Integrated(density, integral, is_plate, sum(map(len, undefined)))
     if undefined and density.dimension != 2 and _ends_at(integral, np.concatenate(undefined)):
         raise Unreliable("the density rises until it overflows, so the posterior may be improper")
     return Integrated(density, integral, is_plate, 0)
+
+
+def _by_polynomial(log_density: Callable[[np.ndarray], np.ndarray], centre: np.ndarray, is_checked: bool) -> Integral:
+    """Where each point takes a long sparse factorisation, and marginals and draws would need thousands more.
+
+    If `is_checked`, the density itself is integrated first, since that searches further for other modes.
+    """
+    from jigo.numerics.quadrature import integrate
+    from jigo.numerics.quadrature.interpolation import TOLERANCE, interpolated
+
+    exact = integrate(log_density, centre) if is_checked else None
+    if found := interpolated(log_density, centre):
+        integral = integrate(*found)
+        integral.error += TOLERANCE
+        if not exact or abs(exact.log_normaliser - integral.log_normaliser) < exact.error + integral.error:
+            return integral
+    return exact or integrate(log_density, centre)
 
 
 def _ends_at(integral: Integral, points: np.ndarray) -> bool:

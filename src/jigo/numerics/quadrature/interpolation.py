@@ -17,6 +17,7 @@ from jigo.numerics.quadrature.density import LogDensity
 
 # Along each coordinate: where the search looks first, and the step that measures the curvature.
 PROBES, NUDGE = (-8.0, -4.0, 0.0, 4.0, 8.0), 0.01
+CLIMBS = 3
 # In log density. The degrees double, so that each grid holds the one before it.
 TOLERANCE, FIRST_DEGREE, MOST_POINTS = 2e-5, 6, 2500
 
@@ -33,9 +34,7 @@ def interpolated(log_density: LogDensity, centre: np.ndarray) -> tuple[LogDensit
                 seen[key] = np.fmax(log_density(np.array([key]))[0], -np.inf)
         return np.array([seen[key] for key in keys])
 
-    probes = centre + np.array(list(itertools.product(PROBES, repeat=len(centre))))
-    start, options = probes[at(probes).argmax()], {"final_tr_radius": 1e-4, "maxfev": 200}
-    mode = optimize.minimize(lambda x: -at(x[None])[0], start, method="COBYQA", options=options).x
+    mode = _highest(at, centre)
     if (sds := _sds(at, mode)) is None:
         return None
     reach, degrees = np.tile(9 * np.minimum(sds, 1), (2, 1)), np.full(len(mode), FIRST_DEGREE)
@@ -66,6 +65,21 @@ def interpolated(log_density: LogDensity, centre: np.ndarray) -> tuple[LogDensit
         return floor + found - 4 * NEGLIGIBLE_LOG_MASS * abs(z - inside).sum(1)
 
     return interpolant, mode
+
+
+def _highest(at: LogDensity, centre: np.ndarray) -> np.ndarray:
+    """The best of rough climbs from a few probes that lie far apart, refined."""
+
+    def climb(start: np.ndarray, first: float, last: float) -> np.ndarray:
+        options = {"initial_tr_radius": first, "final_tr_radius": last, "maxfev": 200}
+        return optimize.minimize(lambda x: -at(x[None])[0], start, method="COBYQA", options=options).x
+
+    probes, ends = centre + np.array(list(itertools.product(PROBES, repeat=len(centre)))), list[np.ndarray]()
+    while len(probes) and len(ends) < CLIMBS:
+        start = probes[at(probes).argmax()]
+        ends.append(climb(start, 1, 0.1))
+        probes = probes[abs(probes - start).max(1) > 1.5 * (PROBES[1] - PROBES[0])]
+    return climb(ends[at(np.array(ends)).argmax()], 0.1, 1e-4)
 
 
 @cache

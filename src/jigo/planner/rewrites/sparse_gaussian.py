@@ -18,7 +18,7 @@ from jigo.planner.split import connected, links
 
 # Multiplications in a factorisation: if there is just one, and if quadrature or a sampler needs thousands. A long
 # block may also take some for each of its unknowns.
-MOST_WORK_ONCE, MOST_WORK_EACH_TIME, WORK_PER_UNKNOWN = 1e11, 3e5, 300
+MOST_WORK_ONCE, MOST_WORK_EACH_TIME, WORK_PER_UNKNOWN = 1e11, 1e4, 300
 # With more than two numbers left, the block's own sampler is quicker. But it keeps a draw of every unknown, so a
 # block longer than this is integrated out all the same, if no more than FEW numbers are left.
 MOST_KEPT, FEW = 50_000, 8
