@@ -35,7 +35,7 @@ def checked(
     doubted = not is_audited and not problem.is_log_concave
 
     def judged(values: Values, run: Transitions) -> Verdict:
-        verdict = judge(problem.joint, problem.form.as_declared(values), run)
+        verdict = judge(problem.joint, values, run)
         if flaw:
             return verdict.failing(flaw)
         if verdict.fault is FaultCode.HIGH_RHAT and doubted and len(problem.modes) > 1:
@@ -50,7 +50,7 @@ def checked(
     if doubted and verdict.passes:
         text = "Importance sampling from wider proposals, out to the priors, found no mass that the draws had missed."
         notes.append(Note("Second opinion", text, code="second_opinion"))
-    part = SampledPart(replace(found, values=problem.form.as_declared(found.values), checks=notes))
+    part = SampledPart(replace(found, checks=notes))
     return Fault(verdict.fault, verdict.complaint, verdict.remedy, part) if verdict.fault and budget.check else part
 
 

@@ -24,9 +24,16 @@ class Solver(NamedTuple):
     solve: Callable[[Problem, Budget], Part | Fault]
 
 
+def _by_block(problem: Problem, budget: Budget) -> Part | Fault:
+    from jigo.engine.block import solver  # it loads SciPy's sparse matrices, and more machine code
+
+    return solver.solve(problem, budget)
+
+
 # Closed forms and quadrature come before these, and leave them only what they could not solve.
 LADDER: Sequence[Solver] = (
     Solver("Centring by component", "mixture_prior", mixture_prior.suits, mixture_prior.solve),
+    Solver("Gaussian block", "block", lambda problem: problem.block is not None, _by_block),
     Solver("Independence steps", "independence", independence.suits, independence.solve),
     Solver("NUTS", "nuts", nuts.suits, nuts.solve),
     Solver("Gibbs steps", "gibbs", gibbs.suits, gibbs.solve),

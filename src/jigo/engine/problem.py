@@ -16,10 +16,12 @@ from jigo.engine.modes.search import ModeSearch, search
 from jigo.engine.modes.weighing import Mode, modes_at
 from jigo.engine.recentring import first_coordinates
 from jigo.engine.retry import Progress
+from jigo.expr import Axis
 from jigo.limits import CHECK_WORK, MEMORY_BLOCK
 from jigo.model import Joint
+from jigo.planner.block.division import sampled_block
+from jigo.planner.block.extraction import Block
 from jigo.planner.checks.concavity import is_log_concave
-from jigo.planner.coordinates.standardised import Unstandardised
 from jigo.records import record
 from jigo.samplers.tempering.sampler import usual_work
 
@@ -34,16 +36,12 @@ class Problem:
     Each property is worked out when a solver first asks for it, and no solver changes one.
     """
 
-    form: Unstandardised
+    joint: Joint
     method: str
     seed: np.random.SeedSequence
     progress: Progress
     earlier: Values | None = None
     point: Values | None = None
-
-    @property
-    def joint(self) -> Joint:
-        return self.form.joint
 
     @property
     def is_planned(self) -> bool:
@@ -72,6 +70,11 @@ class Problem:
 
     def new_random(self) -> np.random.Generator:
         return np.random.default_rng(self.new_seed())
+
+    @cached_property
+    def block(self) -> tuple[Block, Axis | None] | None:
+        """The Gaussian block and the plate of its branches, if sampling it as one would pay."""
+        return sampled_block(self.joint) if self.is_planned else None
 
     @cached_property
     def surrogate(self) -> ContinuousSurrogate | None:

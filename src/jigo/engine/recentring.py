@@ -6,11 +6,9 @@ import numpy as np
 
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
-from jigo.expr import Expr
 from jigo.model import Joint
-from jigo.planner import centring_weights, group_effects, guided_centring
+from jigo.planner import centring_weights, group_effects
 from jigo.planner.coordinates.centring import guessed_weights
-from jigo.planner.coordinates.guiding import Guide
 
 NOTABLE = 0.1  # a mean change in the weights that is worth warming up again for
 
@@ -24,15 +22,9 @@ def first_coordinates(joint: Joint, point: Values | None) -> Compiled:
     return Compiled(joint, guessed_weights(density.joint, point or density.unknowns_at(density.centre[None])))
 
 
-def guided(compiled: Compiled, draws: Values) -> Compiled | None:
-    """None if no effect can have a guide."""
-    centring = guided_centring(compiled.joint, draws)
-    return Compiled(compiled.joint, centring) if any(isinstance(how, Guide) for how in centring.values()) else None
-
-
 def recentred(compiled: Compiled, draws: Values, quantile: float) -> Compiled | None:
     """For that quantile of each spread. None if the weights would hardly change."""
-    old = {x: how for x, how in compiled.centring.items() if isinstance(how, Expr) and x.size}
+    old = {x: how for x, how in compiled.centring.items() if x.size}
     new = centring_weights(compiled.joint, draws, quantile)
     is_notable = any(np.abs(new[x].detail - old[x].detail).mean() > NOTABLE for x in old)
     return Compiled(compiled.joint, new) if is_notable else None

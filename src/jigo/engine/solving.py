@@ -12,7 +12,7 @@ from jigo.engine.parts import LaplacePart, QuadraturePart, laplace_note
 from jigo.engine.quadrature import integrated
 from jigo.model import Joint, Variable
 from jigo.numerics.quadrature import Unreliable
-from jigo.planner import Density, Note, Plan, group_effects, listed, quadrature_notes, sampling_notes
+from jigo.planner import Density, Note, Plan, block_note, group_effects, listed, quadrature_notes, sampling_notes
 
 # An earlier fit's draws of an unknown, shaped (draw, *its value's axes), from which NUTS may start.
 Earlier = Callable[[Variable], np.ndarray | None]
@@ -66,17 +66,18 @@ def planned_notes(plan: Plan) -> list[Note]:
         return notes
     if plan.method == "laplace":
         return [*notes, laplace_note(plan.sampled)]
-    from jigo.planner.coordinates.standardised import unstandardised
+    from jigo.planner.block.division import sampled_block
 
-    form = unstandardised(plan.sampled, plan.method)
-    effects = group_effects(form.joint) if plan.method == "auto" else ()
+    if plan.method == "auto" and (found := sampled_block(plan.sampled)):
+        return [*notes, block_note(found[0])]
+    effects = group_effects(plan.sampled) if plan.method == "auto" else ()
     sampler = {"gibbs": "Gibbs sweeps", "metropolis": "Metropolis"}.get(plan.method, "NUTS")
     if plan.method != "gibbs" and _has_discrete(plan.sampled):
         sampler += ", with Gibbs steps for the discrete unknowns"
     elif plan.method == "auto":
         sampler += ", or by independence steps if it proves close to Normal"
     centring = dict.fromkeys(each.value for each in effects)
-    return [*notes, *form.notes(), *sampling_notes(Density(plan.sampled), sampler, centring)]
+    return [*notes, *sampling_notes(Density(plan.sampled), sampler, centring)]
 
 
 def _sampled(
@@ -85,24 +86,11 @@ def _sampled(
     from jigo.engine.compile_progress import sampling_progress
     from jigo.engine.ladder import descend
     from jigo.engine.problem import Problem
-    from jigo.planner.coordinates.standardised import Unstandardised, unstandardised
 
     known = {each.value: x for each in joint.unknowns if earlier and (x := earlier(each)) is not None}
-
-    def sample(form: Unstandardised) -> tuple[Part, list[Note]]:
-        starts = form.from_declared(known) if len(known) == len(joint.unknowns) else None
-        with sampling_progress() as report:
-            part, notes = descend(Problem(form, method, seed.spawn(1)[0], report, starts), budget)
-        if form.forms and (
-            (budget.check and part.failure) or form.has_lost_digits(form.from_declared(part.draws(seed, 0)))
-        ):
-            fault = part.failure.complaint if part.failure else "a spread was lost in rounding beside its location"
-            text = f"At first {fault}, so it began again with the effects as written."
-            part, notes = sample(Unstandardised(joint, {}))
-            return part, [Note("Repair", text, code="as_written"), *notes]
-        return part, [*form.notes(), *notes]
-
-    return sample(unstandardised(joint, method))
+    starts = known if len(known) == len(joint.unknowns) else None
+    with sampling_progress() as report:
+        return descend(Problem(joint, method, seed.spawn(1)[0], report, starts), budget)
 
 
 def _has_discrete(joint: Joint) -> bool:

@@ -42,7 +42,7 @@ from jigo.expr.graph import (
     work,
 )
 from jigo.expr.incomplete import log_beta_lower, log_gamma_lower, log_gamma_upper
-from jigo.expr.linear import Linear, Term, element_of, linear_form, placed
+from jigo.expr.linear import Linear, Term, element_of, linear_form, placed, summands
 from jigo.expr.operand import Op, Operand, Value
 from jigo.expr.ops import (
     CONDITIONS,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -103,6 +103,19 @@ def placed(x: Expr, over: Axes, axes: Axes, places: Sequence[Expr]) -> Expr:
     place = Term(Expr(UNKNOWN, (), axes), tuple(places)).flat_place()
     sums = scatter(total(x, *(axis for axis in over if axis not in place.axes)), flat, place, [flat])
     return sums if len(axes) == 1 else take(sums, flat, numbered(axes))
+
+
+def summands(x: Expr) -> Iterator[Expr]:
+    """Parts that add up to x."""
+    stack = [(x, False)]
+    while stack:
+        x, is_negated = stack.pop()
+        if x.op in (ops.add, ops.subtract):
+            stack += [(x.args[1], is_negated != (x.op is ops.subtract)), (x.args[0], is_negated)]
+        elif x.op is ops.negative:
+            stack.append((x.args[0], not is_negated))
+        elif x is not ZERO:
+            yield -x if is_negated else x
 
 
 def _through(x: Expr, args: Sequence[Linear]) -> Linear | None:

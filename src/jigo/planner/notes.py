@@ -1,14 +1,19 @@
 """In words, what is left for each solver and what is done to it first."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jigo.expr import Expr
 from jigo.model import Joint
 from jigo.planner.coordinates.density import Density
-from jigo.planner.coordinates.guiding import Guide
 from jigo.planner.rewrite import Note, listed
+
+if TYPE_CHECKING:
+    from jigo.planner.block.extraction import Block
 
 
 def quadrature_notes(density: Density) -> list[Note]:
@@ -18,27 +23,32 @@ def quadrature_notes(density: Density) -> list[Note]:
     return [*([] if is_plate else _merges(density)), Note("Quadrature", text, code="quadrature")]
 
 
-def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr | Guide | None]) -> list[Note]:
+def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr | None]) -> list[Note]:
     """A weight of None in `centring` is yet to be chosen."""
     notes = _merges(density)
-    if guided := [x.detail for x, how in centring.items() if isinstance(how, Guide)]:
+    if centring:
         text = (
-            f"{listed(guided)} can make up for each other, and their unknown spreads make funnels. So each is measured "
-            "from its conditional mean, in conditional sds, under a Normal approximation of the likelihood. That only "
-            "changes the coordinates, not the posterior."
-        )
-        notes.append(Note("Centring", text, code="guided_centring"))
-    if weights := {x: how for x, how in centring.items() if not isinstance(how, Guide)}:
-        text = (
-            f"The spread of {listed(x.detail for x in weights)} is unknown, which makes a funnel that is hard to "
+            f"The spread of {listed(x.detail for x in centring)} is unknown, which makes a funnel that is hard to "
             "sample. So each element gets coordinates between non-centred (0), which suits little data, and "
             "centred (1), which suits much."
         )
-        chosen = [f"{np.mean(w.detail):.2f} for {x.detail}" for x, w in weights.items() if w is not None]
+        chosen = [f"{np.mean(w.detail):.2f} for {x.detail}" for x, w in centring.items() if w is not None]
         notes.append(
             Note("Centring", text + f" The average is {listed(chosen)}." * bool(chosen), code="partial_centring")
         )
     return [*notes, Note("Sample", f"{_left(density.joint)}, to be drawn by {sampler}.", code="sample")]
+
+
+def block_note(block: Block, more: str = "") -> Note:
+    text = f"{listed(each.name for each in block.members)} ({block.size:,} numbers) form a Gaussian block. "
+    if block.rows:
+        text += (
+            "A sparse Normal approximation gives it coordinates with no funnel, in which Hamiltonian steps move it. "
+            "Only the coordinates are approximate, not the posterior."
+        )
+    else:
+        text += "Given the rest, its posterior is exactly Normal, and is drawn through a sparse Cholesky factor."
+    return Note("Sample", text + more, code="gaussian_block")
 
 
 def _left(joint: Joint) -> str:

@@ -31,7 +31,6 @@ from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.planner import Note, Rewrite, listed
-from jigo.planner.coordinates.standardised import Unstandardised
 from jigo.planner.merging import log_likelihood
 from jigo.planner.rewrites.enumeration import sum_out
 from jigo.samplers import Transitions
@@ -50,7 +49,7 @@ def solve(problem: Problem, budget: Budget) -> Part | Fault:
     sums = sum_out(rewrite.joint)
     is_tied = bool(sums.definitions) or any(each.distribution.discrete for each in sums.joint.unknowns)
     rewrite = rewrite if is_tied else rewrite.then(sums)
-    inner = replace(problem, form=Unstandardised(rewrite.joint, {}), earlier=None)
+    inner = replace(problem, joint=rewrite.joint, earlier=None)
     if is_tied and not tempering.suits(inner):
         return Fault(FaultCode.UNSUITED, "the effects share rows, and are too many to sample with their flags")
     chains = tempering.TemperedChains(inner, budget.chains) if is_tied else KernelChains(inner, budget.chains, None)

@@ -14,7 +14,7 @@ from jigo.engine.faults import Fault, FaultCode, Repair
 from jigo.engine.modes.warp_u import WarpU
 from jigo.engine.part import Budget, Part
 from jigo.engine.problem import Problem
-from jigo.engine.recentring import guided, recentred
+from jigo.engine.recentring import recentred
 from jigo.engine.retry import CAUTIOUS_ACCEPTANCES, PILOT_DRAWS
 from jigo.engine.starts import start_positions
 from jigo.engine.verdict import Verdict
@@ -29,9 +29,6 @@ NEARLY_CURED = 0.004
 MOST_STEPS_IF_SMALL = 128  # in a trajectory, past which a draw by tempering costs less
 # After divergences, the centring is chosen for this quantile of each spread, from this many draws.
 NARROWER, SOME_DRAWS = 0.005, 256
-# Longer trajectories than this repay the dearer gradients of guided coordinates. Even a round target may need the
-# second number of steps, times the fourth root of its dimension.
-MOST_STEPS_UNGUIDED, ROUND_STEPS = 12, 4.5
 
 
 def suits(problem: Problem) -> bool:
@@ -68,8 +65,8 @@ class KernelChains:
         self._place(warp.starts(count, self._random) if warp else start_positions(problem, count))
         self.sampler.warm_up()
         if self._may_recentre:  # the first centring was a guess, which a few draws may show to be far off
-            steps = self.sample(PILOT_DRAWS).steps.mean()
-            self._recentre(NARROW, steps > max(MOST_STEPS_UNGUIDED, ROUND_STEPS * problem.dimension**0.25))
+            self.sample(PILOT_DRAWS)
+            self._recentre(NARROW)
 
     @property
     def work(self) -> float:
@@ -89,7 +86,7 @@ class KernelChains:
     def repair(self, verdict: Verdict) -> Repair | None:
         """Other coordinates first, and only then smaller steps."""
         may_recentre, self._may_recentre = self._may_recentre, False
-        if may_recentre and self._recentre(NARROWER if verdict.needs_repair else NARROW, may_guide=True):
+        if may_recentre and self._recentre(NARROWER if verdict.needs_repair else NARROW):
             return Repair("reparameterised", "other coordinates for the group effects")
         is_near = 0 < verdict.divergent.mean() <= NEARLY_CURED
         if not verdict.needs_repair or len(self._acceptances) <= (0 if is_near else 1):
@@ -121,11 +118,11 @@ class KernelChains:
         except NoStartingPoint as error:
             raise no_finite_density(self.joint, density.unknowns_at(error.position[None])) from None
 
-    def _recentre(self, quantile: float, may_guide: bool) -> bool:
+    def _recentre(self, quantile: float) -> bool:
         """Carry the chains over to other coordinates, if their draws call for any."""
         positions = self._latest.reshape(-1, self.compiled.density.dimension)
         draws = self.compiled.unknowns(positions[:: max(len(positions) // SOME_DRAWS, 1)])
-        if not (other := (may_guide and guided(self.compiled, draws)) or recentred(self.compiled, draws, quantile)):
+        if not (other := recentred(self.compiled, draws, quantile)):
             return False
         starts = other.positions(self.compiled.unknowns(self._latest[:, -1]))
         self._earlier_work, self.compiled = self.work, other

@@ -110,11 +110,11 @@ def factorise(
     if error <= tolerance:
         return True
     _rotate(pattern, equations, factor)
+    is_proper = True
     for k in range(size):
-        if not 0 < pivots[k] < np.inf:
-            return False
         factor.sds[k] = 1 / math.sqrt(pivots[k])
-    return True
+        is_proper &= 0 < pivots[k] < np.inf
+    return is_proper
 
 
 @_inner
@@ -202,9 +202,12 @@ def _rotate(pattern: FactorPattern, equations: NormalEquations, factor: SparseFa
 
 @_compiled
 def colour(pattern: FactorPattern, factor: SparseFactor, z: np.ndarray, x: np.ndarray) -> None:
-    """x = m·x[−1] + L⁻ᵀ·D^(−½)·z, where m is the fit. With x[−1] = 1, standard Normal z give a draw."""
+    """x = m·x[−1] + L⁻ᵀ·D^(−½)·z, where m is the fit. With x[−1] = 1, standard Normal z give a draw.
+
+    If z is short, the later elements of x stay as they are.
+    """
     start, below, lower = pattern.start, pattern.below, factor.lower
-    size = len(pattern.order)
+    size = min(len(pattern.order), len(z))
     for back in range(size):
         k = Index(size - 1 - back)
         value, begin, end = factor.sds[k] * z[k], start[k], start[k + 1]

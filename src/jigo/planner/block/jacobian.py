@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def jacobian(residuals: Iterable[tuple[Residual, Axes]], unknowns: Sequence[Expr
         terms = [each.apart_from(axes) for each in form.terms]
         parts = [(each.coefficient, starts[each.atom] + each.flat_place(), each.summed) for each in terms]
         root, scale = ex.sqrt(weight.coefficient), ex.sqrt(weight.product())
-        for coefficient, column, summed in (*parts, *((x, ex.constant(size), ()) for x in summands(form.offset))):
+        for coefficient, column, summed in (*parts, *((x, ex.constant(size), ()) for x in ex.summands(form.offset))):
             powers, over = ex.powers_of(coefficient), (*axes, *summed)
             data = ex.array(powers.coefficient * root, over)
             kept = data != 0
@@ -60,16 +60,3 @@ def jacobian(residuals: Iterable[tuple[Residual, Axes]], unknowns: Sequence[Expr
     row, columns, multiplier, data = map(np.concatenate, zip(*entries, strict=True))
     entries.clear()
     return Jacobian(SparseDesign.of(row, columns, multiplier, data, (count, size)), list(multipliers))
-
-
-def summands(x: Expr) -> Iterator[Expr]:
-    """Parts that add up to x."""
-    stack = [(x, False)]
-    while stack:
-        x, is_negated = stack.pop()
-        if x.op in (ex.add, ex.subtract):
-            stack += [(x.args[1], is_negated != (x.op is ex.subtract)), (x.args[0], is_negated)]
-        elif x.op is ex.negative:
-            stack.append((x.args[0], not is_negated))
-        elif x is not ex.ZERO:
-            yield -x if is_negated else x

@@ -18,11 +18,10 @@ from jigo.distributions import Distribution, Flat, LogNormal, MultivariateNormal
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
-from jigo.planner.coordinates.guiding import Guide, guides
 from jigo.planner.merging import log_likelihood
 
-# For each unknown that is not taken as written, its weights or its guide.
-Centring = Mapping[Expr, Expr | Guide]
+# For each unknown that is not taken as written, its weights.
+Centring = Mapping[Expr, Expr]
 
 _STANDARD = Normal(0, 1)
 
@@ -95,12 +94,6 @@ def guessed_weights(joint: Joint, point: Mapping[Expr, np.ndarray]) -> dict[Expr
     return {x: ex.known(shares[x] * w.detail / (1 - (1 - shares[x]) * w.detail), x.axes) for x, w in weights.items()}
 
 
-def guided_centring(joint: Joint, draws: Mapping[Expr, np.ndarray]) -> Centring:
-    """Guides where there are any, and weights for the other group effects, which come first."""
-    found = guides(joint, draws)
-    return {x: weight for x, weight in centring_weights(joint, draws).items() if x not in found} | found
-
-
 def data_estimate(joint: Joint, effect: Variable, point: Mapping[Expr, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Each element's maximum-likelihood value, with all else held at `point`, and the data's precision at `point`.
 
@@ -160,14 +153,11 @@ def recentred(joint: Joint, centring: Centring) -> tuple[Joint, dict[Expr, Expr]
     for x, how in centring.items():
         effect = next(each for each in joint.unknowns if each.value is x)
         z = ex.unknown(effect.name, effect.axes)
-        if isinstance(how, Guide):
-            (definitions[x], prior), batch = ex.substitute(how.forward(z), definitions), effect.batch[:0]
-        else:
-            form = _correlated if isinstance(effect.distribution, MultivariateNormal) else _independent
-            (definitions[x], prior), batch = form(effect.distribution, z, how), effect.batch
+        form = _correlated if isinstance(effect.distribution, MultivariateNormal) else _independent
+        definitions[x], prior = form(effect.distribution, z, how)
         stand_in = Variable(effect.name, z, effect.axes, Flat())
         joint = replace(joint, unknowns=tuple(stand_in if each is effect else each for each in joint.unknowns))
-        joint = joint.substitute({x: definitions[x]}).adding(Factor(effect.name, prior, batch))
+        joint = joint.substitute({x: definitions[x]}).adding(Factor(effect.name, prior, effect.batch))
     return joint, definitions
 
 

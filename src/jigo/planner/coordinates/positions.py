@@ -10,7 +10,6 @@ from jigo.expr import Expr, Values
 from jigo.model import Variable
 from jigo.planner.coordinates.centring import Centring, location_and_scale
 from jigo.planner.coordinates.density import Density, limits_of
-from jigo.planner.coordinates.guiding import Guide
 
 
 def positions_of(density: Density, centring: Centring, values: Values) -> np.ndarray:
@@ -30,9 +29,7 @@ def positions_of(density: Density, centring: Centring, values: Values) -> np.nda
     return np.concatenate(parts, axis=1)
 
 
-def _recentred(effect: Variable, weight: Expr | Guide) -> Expr:
-    if isinstance(weight, Guide):
-        return weight.inverse()
+def _recentred(effect: Variable, weight: Expr) -> Expr:
     family, x = effect.distribution, effect.value
     location, scale = location_and_scale(family)
     if isinstance(family, MultivariateNormal):

@@ -11,10 +11,12 @@ from jigo.display import Maths
 from jigo.distributions import Beta, Distribution, Flat, HalfNormal, Mixture, Normal, Truncated, Uniform
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
+from jigo.planner.block.division import sampled_block
 from jigo.planner.rewrite import Declined, Note, Pooling, Rewrite, has_unsolved_child, kind_of, listed
 from jigo.planner.rewrites.conjugacy.forms import MEAN, PRIORS, RATE, Form, Update, mean_of
 from jigo.planner.rewrites.conjugacy.likelihoods import message
 from jigo.planner.rewrites.prune import prune
+from jigo.planner.split import links
 from jigo.records import record
 
 STEP = "Conjugate update"
@@ -33,8 +35,17 @@ class ConjugateConditional:
 def eliminate_pairs(joint: Joint) -> Rewrite:
     result = Rewrite(joint)
     for variable in reversed(joint.unknowns):
-        result = result.then(_eliminated(result.joint, variable))
+        found = _eliminated(result.joint, variable)
+        if not (found.recovered and _is_in_a_block(result.joint, variable)):
+            result = result.then(found)
     return result
+
+
+def _is_in_a_block(joint: Joint, variable: Variable) -> bool:
+    """Whether it shares rows with a Gaussian block that will be sampled. Removing it would tie those rows together."""
+    others = frozenset().union(*map(links, joint.children(variable))) - {variable.value}
+    found = any(x.size > 1 for x in others) and sampled_block(joint)
+    return bool(found and not others.isdisjoint(x for x in found[0].unknowns if x.size > 1))
 
 
 def _eliminated(joint: Joint, variable: Variable) -> Rewrite:

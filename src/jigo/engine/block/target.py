@@ -1,0 +1,139 @@
+"""A block as its sampler sees it: three kernels, a sparse design, and the order in which things move."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from jigo import expr as ex
+from jigo.compiler import Kernel, with_products
+from jigo.distributions.gaussian_form import Residual
+from jigo.engine.batches import Evaluator
+from jigo.engine.compiled import target_of
+from jigo.expr import Axis, Expr
+from jigo.model import Variable
+from jigo.numerics.sparse.pattern import FactorPattern, factor_pattern
+from jigo.planner import Density
+from jigo.planner.block.division import MOST_TOGETHER, by_branch, uncrossed
+from jigo.planner.block.extraction import Block
+from jigo.planner.block.jacobian import jacobian
+from jigo.planner.block.rows import Rows
+from jigo.planner.merging import merged_sum
+from jigo.planner.rewrite import Declined
+from jigo.samplers.block.chain import BlockTarget, SweepLayout
+from jigo.samplers.block.stand_ins import RowGroup, StandIns
+
+# A factor may take this many times the work of one pass over the rows' links, before crossed factors take turns.
+WORTH_ONE_FACTOR = 100
+MOST_FACTOR_WORK = 3e9
+
+
+def block_target(block: Block, plate: Axis | None, may_split: bool = True) -> BlockTarget:
+    """`plate` is that of the branches, if there should be any."""
+    values = [each.value for each in block.rest.unknowns]
+    predictors = [(Residual(x, ex.ONE, r.own_axes(u)), r.axes) for r in block.rows for u, x in r.predictors.items()]
+    found = jacobian([*block.residuals, *predictors, (Residual(ex.ONE, ex.ONE), ())], block.unknowns)
+    exact = sum(math.prod(ex.shape_of((*batch, *r.axes))) for r, batch in block.residuals)
+    starts = np.cumsum([0, *(sum(u.size for u in each.predictors) for each in block.rows)])
+    groups = [_row_group(each, start, block, values) for each, start in zip(block.rows, starts, strict=False)]
+    stand_ins = StandIns(found.design, exact, groups)
+
+    labels = _labels(block, plate)
+    parts = _parts(block, stand_ins, labels, may_split)
+    plate = plate if len(parts) == 1 else None
+    density = Density(block.rest)
+    trunk, branches = by_branch(density.terms, plate)
+    wanted = [*found.multipliers, *values]
+    outputs = [ex.broadcast(new, x.axes) for new, x in zip(ex.substitute(wanted, density.values), wanted, strict=True)]
+    of_theta = Kernel(merged_sum(trunk).total, [*branches, *outputs], density.free)
+    trunk, branches = by_branch(block.terms, plate)
+    whole = merged_sum(block.terms).total
+    of_x = Kernel(with_products(merged_sum(trunk).total if plate else whole), branches, [*values, *block.unknowns])
+    slopes = (ex.broadcast(g, x.axes) for g, x in zip(ex.gradient(whole, block.unknowns), block.unknowns, strict=True))
+    gradient = Kernel(ex.ZERO, list(slopes), [*values, *block.unknowns]) if block.rows else of_x
+
+    # Each of θ moves with the members whose prior it is in or, if there are none, in the first sweep.
+    places = dict(zip(values, ex.unflattened(np.arange(density.dimension)[None], density.free), strict=True))
+    sweeps, left = [], dict(zip(values, density.free, strict=True))
+    for members, pattern in parts:
+        held = frozenset().union(*(each.parents for each in block.members if each not in members))
+        own = {x: left.pop(x) for x in list(left) if x not in held or members is parts[-1][0]}
+        branch = labels[pattern.order][: np.count_nonzero(labels) if plate else 0]
+        sweeps.append(SweepLayout(pattern, branch, _groups([(places[x][0], free) for x, free in own.items()], plate)))
+    return BlockTarget(
+        (target_of(of_theta), target_of(of_x), target_of(gradient)),
+        (of_theta, of_x, gradient),
+        plate.size if plate else 0,
+        sum(x.size for x in found.multipliers),
+        stand_ins,
+        sweeps,
+        density.centre,
+        not block.rows and not any(each.is_guard for each in block.terms),
+        ex.work([whole]),
+    )
+
+
+def _row_group(rows: Rows, start: int, block: Block, values: Sequence[Expr]) -> RowGroup:
+    count, inputs = math.prod(ex.shape_of(rows.axes)), list(rows.predictors)
+    widths, orders = [u.size // count for u in inputs], [(*rows.axes, *rows.own_axes(u)) for u in inputs]
+    slopes = ex.gradient(ex.total(rows.log_density, *rows.axes[::-1]), inputs)
+    evaluator = Evaluator([ex.broadcast(g, u.axes) for g, u in zip(slopes, inputs, strict=True)], 1)
+
+    def gradients(theta: np.ndarray, predictors: np.ndarray) -> np.ndarray:
+        batch = len(predictors)
+        point = dict(zip(values, ex.unflattened(np.tile(theta, (batch, 1)), values), strict=True))
+        for u, order, each in zip(inputs, orders, np.split(predictors, np.cumsum(widths), axis=2), strict=False):
+            point[u] = ex.align(each.reshape(batch, *ex.shape_of(order)), order, u.axes)
+        found = (ex.align(g, u.axes, order) for g, u, order in zip(evaluator(point), inputs, orders, strict=True))
+        return np.concatenate(
+            [np.broadcast_to(g.reshape(len(g), count, -1), (batch, count, g[0].size // count)) for g in found], axis=2
+        )
+
+    places = np.split(start + np.arange(count * sum(widths)), count * np.cumsum(widths)[:-1])
+    moving = sum(k for k, x in zip(widths, rows.predictors.values(), strict=True) if x.unknowns & set(block.unknowns))
+    return RowGroup(np.hstack([each.reshape(count, -1) for each in places]), moving, rows.is_coupled, gradients)
+
+
+def _labels(block: Block, plate: Axis | None) -> np.ndarray:
+    """Each element's branch, or 0 for the trunk."""
+    own = (ex.array(plate.positions + 1 if plate and plate in x.axes else ex.ZERO, x.axes) for x in block.unknowns)
+    return np.concatenate([each.ravel() for each in own]).astype(np.uint32)
+
+
+def _parts(
+    block: Block, stand_ins: StandIns, labels: np.ndarray, may_split: bool
+) -> list[tuple[Sequence[Variable], FactorPattern]]:
+    """The whole block or, where its factor would fill in, sets of members that take turns."""
+    incidence = stand_ins.pattern().incidence()
+    graph = (incidence.T @ incidence).tocsr()
+    sets = uncrossed(block.members, graph) if may_split else [block.members]
+    if len(sets) == 1 or graph.nnz < 100_000:
+        most = MOST_FACTOR_WORK if len(sets) == 1 else WORTH_ONE_FACTOR * graph.nnz
+        if pattern := factor_pattern(graph, last=(labels == 0) & labels.any(), most_work=most):
+            return [(block.members, pattern)]
+    sizes, parts = [x.size for x in block.unknowns], list[tuple[Sequence[Variable], FactorPattern]]()
+    for members in sets:
+        columns = np.flatnonzero(np.repeat([each in members for each in block.members], sizes))
+        if len(sets) == 1 or not (pattern := factor_pattern(graph, columns, most_work=MOST_FACTOR_WORK)):
+            raise Declined("too_costly", "its Cholesky factor would be too dense")
+        parts.append((members, pattern))
+    return parts
+
+
+def _groups(elements: Sequence[tuple[np.ndarray, Expr]], plate: Axis | None) -> list[np.ndarray]:
+    """Those of each branch, and the others, in even groups of a few."""
+    shared = [each.reshape(1, -1) for each, x in elements if plate not in x.axes]
+    local = [
+        np.moveaxis(each, x.axes.index(plate), 0).reshape(plate.size, -1)
+        for each, x in elements
+        if plate and plate in x.axes
+    ]
+    joined = (np.hstack(each) for each in (local, shared) if each)
+    return [
+        part
+        for each in joined
+        if each.size
+        for part in np.array_split(each, math.ceil(each.shape[1] / MOST_TOGETHER), 1)
+    ]

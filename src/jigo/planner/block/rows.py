@@ -1,0 +1,77 @@
+"""Terms of the density that are not Gaussian in the block, each as a function of a few affine predictors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from jigo import expr as ex
+from jigo.distributions import Distribution, Mixture, Parameter
+from jigo.distributions.continuous.symmetric import Symmetric
+from jigo.distributions.parameters import REAL
+from jigo.expr import Axes, Axis, Expr
+from jigo.model import Factor, Variable, family_tree
+from jigo.planner.rewrite import Declined
+from jigo.records import record
+
+# Each is monotone in one argument while the others stay still.
+_MONOTONE = {ex.add, ex.subtract, ex.multiply, ex.divide, ex.negative, ex.where, ex.sqrt, ex.exp, ex.expm1, ex.log}
+_MONOTONE |= {ex.log1p, ex.logistic, ex.softplus, ex.log_ndtr}
+
+
+@record
+class Rows:
+    """`log_density`, along `axes`, reads the block only through new unknowns, which stand for `predictors`.
+
+    Each of those runs along `axes`, and perhaps a short axis of its own. The last few may hold none of the block, as
+    cutpoints do, and only shift the others. With `is_plain`, each parameter is monotone in one predictor, so the rows
+    are not apt to give the block several modes.
+    """
+
+    axes: Axes
+    predictors: dict[Expr, Expr]
+    log_density: Expr
+    is_plain: bool
+    is_coupled: bool  # a location and a scale are not: on average, their cross derivative is 0
+
+    def own_axes(self, predictor: Expr) -> Axes:
+        return tuple(axis for axis in predictor.axes if axis not in self.axes)
+
+
+def rows_of(term: Variable | Factor, block: frozenset[Expr]) -> Rows:
+    found: dict[Expr, Expr] = {}
+    is_plain = isinstance(term, Variable) and not any(isinstance(f, Mixture) for f in family_tree(term.distribution))
+    axes = term.batch if isinstance(term, Variable) else term.axes
+
+    def predictor(x: Expr) -> Expr:
+        return found.setdefault(x, ex.unknown(term.name, (*axes, *x.axes)))
+
+    def lifted(x: Expr, takes: Sequence[tuple[Axis, Expr]] = ()) -> Expr:
+        """f(a)[key] is computed for each label, but its predictor is a[key]."""
+        nonlocal is_plain
+        if block.isdisjoint(x.unknowns) or ex.linear_form(x, block):
+            for axis, index in takes:
+                x = ex.take(x, axis, index)
+            return x if block.isdisjoint(x.unknowns) else predictor(x)
+        if x.op is ex.TAKE:
+            return lifted(x.args[0], [(x.detail, x.args[1]), *takes])
+        if not x.op.commutes_with_take:
+            raise Declined("not_by_row", f"{term.name} reads it through a {x.op}")
+        is_plain &= x.op in _MONOTONE and sum(not block.isdisjoint(arg.unknowns) for arg in x.args) == 1
+        return ex.rebuild(x, [lifted(arg, takes) for arg in x.args])
+
+    def parameter(_: Distribution, kind: Parameter, x: Expr) -> Expr:
+        return predictor(x) if kind.domain is REAL and x.unknowns and block.isdisjoint(x.unknowns) else lifted(x)
+
+    family = term.distribution if isinstance(term, Variable) else None
+    if not isinstance(term, Variable):
+        log_density = lifted(term.log_density)
+    elif isinstance(family, Symmetric) and block.isdisjoint(family.scale.unknowns):
+        # In units of the scale, one stand-in serves whatever the scale is.
+        standardised = lifted((term.value - family.loc) / family.scale)
+        log_density = family.map(lambda _, __, x: lifted(x) if x is not family.loc else x).standard_log_density(
+            standardised
+        )
+    else:
+        log_density = term.distribution.map(parameter).log_density(term.value)
+    predictors = sorted(found.items(), key=lambda pair: block.isdisjoint(pair[0].unknowns))
+    return Rows(axes, {new: x for x, new in predictors}, log_density, is_plain, not isinstance(family, Symmetric))
