@@ -20,7 +20,7 @@ from jigo.expr import Axis
 from jigo.limits import CHECK_WORK, MEMORY_BLOCK
 from jigo.model import Joint
 from jigo.planner.block.division import sampled_block
-from jigo.planner.block.extraction import Block
+from jigo.planner.block.extraction import GaussianBlock
 from jigo.planner.checks.concavity import is_log_concave
 from jigo.records import record
 from jigo.samplers.tempering.sampler import usual_work
@@ -72,7 +72,7 @@ class Problem:
         return np.random.default_rng(self.new_seed())
 
     @cached_property
-    def block(self) -> tuple[Block, Axis | None] | None:
+    def block(self) -> tuple[GaussianBlock, Axis | None] | None:
         """The Gaussian block and the plate of its branches, if sampling it as one would pay."""
         return sampled_block(self.joint) if self.is_planned else None
 

@@ -13,7 +13,7 @@ from jigo.planner.coordinates.density import Density
 from jigo.planner.rewrite import Note, listed
 
 if TYPE_CHECKING:
-    from jigo.planner.block.extraction import Block
+    from jigo.planner.block.extraction import GaussianBlock
 
 
 def quadrature_notes(density: Density) -> list[Note]:
@@ -39,7 +39,7 @@ def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr 
     return [*notes, Note("Sample", f"{_left(density.joint)}, to be drawn by {sampler}.", code="sample")]
 
 
-def block_note(block: Block, more: str = "") -> Note:
+def block_note(block: GaussianBlock, more: str = "") -> Note:
     text = f"{listed(each.name for each in block.members)} ({block.size:,} numbers) form a Gaussian block. "
     if block.rows:
         text += (

@@ -25,7 +25,7 @@ from jigo.limits import MOST_ELEMENTS
 from jigo.model import Joint, Variable
 from jigo.numerics.estimate import Estimate
 from jigo.planner import Note, block_note, listed
-from jigo.planner.block.extraction import Block
+from jigo.planner.block.extraction import GaussianBlock
 from jigo.planner.rewrite import Declined
 from jigo.samplers import Ending, Transitions
 from jigo.samplers.block.annealing import annealed
@@ -71,7 +71,7 @@ class BlockChains:
     def __init__(
         self,
         joint: Joint,
-        block: Block,
+        block: GaussianBlock,
         plate: Axis | None,
         count: int,
         seed: np.random.SeedSequence,
@@ -161,7 +161,7 @@ class BlockChains:
         return notes
 
 
-def block_integral(block: Block, plate: Axis | None, seed: np.random.SeedSequence) -> Estimate:
+def block_integral(block: GaussianBlock, plate: Axis | None, seed: np.random.SeedSequence) -> Estimate:
     """It needs no draws, but one factor for the whole block."""
     try:
         sampler = BlockSampler(block_target(block, plate, may_split=False), 1, seed, lambda *_: None)

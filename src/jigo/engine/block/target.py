@@ -17,9 +17,9 @@ from jigo.model import Variable
 from jigo.numerics.sparse.pattern import FactorPattern, factor_pattern
 from jigo.planner import Density
 from jigo.planner.block.division import MOST_TOGETHER, by_branch, uncrossed
-from jigo.planner.block.extraction import Block
+from jigo.planner.block.extraction import GaussianBlock
 from jigo.planner.block.jacobian import jacobian
-from jigo.planner.block.rows import Rows
+from jigo.planner.block.rows import BlockRows
 from jigo.planner.merging import merged_sum
 from jigo.planner.rewrite import Declined
 from jigo.samplers.block.chain import BlockTarget, SweepLayout
@@ -30,7 +30,7 @@ WORTH_ONE_FACTOR = 100
 MOST_FACTOR_WORK = 3e9
 
 
-def block_target(block: Block, plate: Axis | None, may_split: bool = True) -> BlockTarget:
+def block_target(block: GaussianBlock, plate: Axis | None, may_split: bool = True) -> BlockTarget:
     """`plate` is that of the branches, if there should be any."""
     values = [each.value for each in block.rest.unknowns]
     predictors = [(Residual(x, ex.ONE, r.own_axes(u)), r.axes) for r in block.rows for u, x in r.predictors.items()]
@@ -75,7 +75,7 @@ def block_target(block: Block, plate: Axis | None, may_split: bool = True) -> Bl
     )
 
 
-def _row_group(rows: Rows, start: int, block: Block, values: Sequence[Expr]) -> RowGroup:
+def _row_group(rows: BlockRows, start: int, block: GaussianBlock, values: Sequence[Expr]) -> RowGroup:
     count, inputs = math.prod(ex.shape_of(rows.axes)), list(rows.predictors)
     widths, orders = [u.size // count for u in inputs], [(*rows.axes, *rows.own_axes(u)) for u in inputs]
     slopes = ex.gradient(ex.total(rows.log_density, *rows.axes[::-1]), inputs)
@@ -96,14 +96,14 @@ def _row_group(rows: Rows, start: int, block: Block, values: Sequence[Expr]) -> 
     return RowGroup(np.hstack([each.reshape(count, -1) for each in places]), moving, rows.is_coupled, gradients)
 
 
-def _labels(block: Block, plate: Axis | None) -> np.ndarray:
+def _labels(block: GaussianBlock, plate: Axis | None) -> np.ndarray:
     """Each element's branch, or 0 for the trunk."""
     own = (ex.array(plate.positions + 1 if plate and plate in x.axes else ex.ZERO, x.axes) for x in block.unknowns)
     return np.concatenate([each.ravel() for each in own]).astype(np.uint32)
 
 
 def _parts(
-    block: Block, stand_ins: StandIns, labels: np.ndarray, may_split: bool
+    block: GaussianBlock, stand_ins: StandIns, labels: np.ndarray, may_split: bool
 ) -> list[tuple[Sequence[Variable], FactorPattern]]:
     """The whole block or, where its factor would fill in, sets of members that take turns."""
     incidence = stand_ins.pattern().incidence()

@@ -11,7 +11,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.expr import Axis, Expr
 from jigo.model import Factor, Joint, Variable
-from jigo.planner.block.extraction import Block, block_of
+from jigo.planner.block.extraction import GaussianBlock, block_of
 from jigo.planner.rewrite import Declined
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ NEARLY_NESTED = 4
 MOST_OTHERS, MOST_BESIDE_A_PROCESS = 12, 60
 
 
-def sampled_block(joint: Joint) -> tuple[Block, Axis | None] | None:
+def sampled_block(joint: Joint) -> tuple[GaussianBlock, Axis | None] | None:
     """The block and the plate of its branches. None if it has none, or too much else to move without gradients."""
     if any(each.distribution.discrete for each in joint.unknowns):
         return None
@@ -44,7 +44,7 @@ def sampled_block(joint: Joint) -> tuple[Block, Axis | None] | None:
     return (block, plate) if others <= MOST_BESIDE_A_PROCESS else None
 
 
-def _branching_plate(block: Block) -> Axis | None:
+def _branching_plate(block: GaussianBlock) -> Axis | None:
     """The plate, if one is worth it, of which no term reads two labels: many series, or many groups."""
     unknowns = [each.value for each in block.rest.unknowns] + block.unknowns
     terms = [*block.terms, *(each.term() for each in block.rest)]

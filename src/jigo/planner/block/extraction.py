@@ -11,7 +11,7 @@ from jigo.distributions.gaussian_form import GaussianForm, Residual
 from jigo.distributions.processes.field import GaussianField
 from jigo.expr import Axes, Expr
 from jigo.model import Factor, Joint, Variable, parameters_of
-from jigo.planner.block.rows import Rows, rows_of
+from jigo.planner.block.rows import BlockRows, rows_of
 from jigo.planner.split import links
 from jigo.records import record
 
@@ -19,7 +19,7 @@ WIDE = 400  # coefficients, past which a sampler cannot learn their covariance f
 
 
 @record
-class Block:
+class GaussianBlock:
     """The unknowns x are `members`, and the others θ are those of `rest`, which has all the terms that do not read x.
 
     The `terms` that do are either the squares of `residuals`, or `rows`, or guards.
@@ -29,7 +29,7 @@ class Block:
     rest: Joint
     terms: Sequence[Factor]
     residuals: Sequence[tuple[Residual, Axes]]
-    rows: Sequence[Rows]
+    rows: Sequence[BlockRows]
 
     @property
     def unknowns(self) -> list[Expr]:
@@ -40,7 +40,7 @@ class Block:
         return sum(x.size for x in self.unknowns)
 
 
-def block_of(joint: Joint) -> Block | None:
+def block_of(joint: Joint) -> GaussianBlock | None:
     """As many unknowns as can be: those with a prior that is Gaussian, or a location and a scale, but no spreads.
 
     None if they are only a few coefficients, which make neither a funnel nor a long ridge.
@@ -62,7 +62,7 @@ def block_of(joint: Joint) -> Block | None:
         return None
 
     readers = [each for each in joint if not block.isdisjoint(links(each))]
-    terms, residuals, rows = list[Factor](), list[tuple[Residual, Axes]](), list[Rows]()
+    terms, residuals, rows = list[Factor](), list[tuple[Residual, Axes]](), list[BlockRows]()
     for each in readers:
         form = form_of(each) if isinstance(each, Variable) else None
         if isinstance(each, Variable) and form and not _spreads(each, form, block):
@@ -75,7 +75,7 @@ def block_of(joint: Joint) -> Block | None:
             terms += [Factor(each.name, x, term.axes, term.is_guard) for x in ex.summands(term.log_density)]
             rows += [] if term.is_guard else [rows_of(each, block)]
     rest = joint.without(readers).adding(*(each for each in terms if block.isdisjoint(each.parents)))
-    return Block(members, rest, [each for each in terms if not block.isdisjoint(each.parents)], residuals, rows)
+    return GaussianBlock(members, rest, [each for each in terms if not block.isdisjoint(each.parents)], residuals, rows)
 
 
 def _is_an_effect(member: Variable, joint: Joint, block: frozenset[Expr]) -> bool:

@@ -19,7 +19,7 @@ _MONOTONE |= {ex.log1p, ex.logistic, ex.softplus, ex.log_ndtr}
 
 
 @record
-class Rows:
+class BlockRows:
     """`log_density`, along `axes`, reads the block only through new unknowns, which stand for `predictors`.
 
     Each of those runs along `axes`, and perhaps a short axis of its own. The last few may hold none of the block, as
@@ -37,7 +37,7 @@ class Rows:
         return tuple(axis for axis in predictor.axes if axis not in self.axes)
 
 
-def rows_of(term: Variable | Factor, block: frozenset[Expr]) -> Rows:
+def rows_of(term: Variable | Factor, block: frozenset[Expr]) -> BlockRows:
     found: dict[Expr, Expr] = {}
     is_plain = isinstance(term, Variable) and not any(isinstance(f, Mixture) for f in family_tree(term.distribution))
     axes = term.batch if isinstance(term, Variable) else term.axes
@@ -74,4 +74,4 @@ def rows_of(term: Variable | Factor, block: frozenset[Expr]) -> Rows:
     else:
         log_density = term.distribution.map(parameter).log_density(term.value)
     predictors = sorted(found.items(), key=lambda pair: block.isdisjoint(pair[0].unknowns))
-    return Rows(axes, {new: x for x, new in predictors}, log_density, is_plain, not isinstance(family, Symmetric))
+    return BlockRows(axes, {new: x for x, new in predictors}, log_density, is_plain, not isinstance(family, Symmetric))
