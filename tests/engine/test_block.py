@@ -10,7 +10,7 @@ from jigo.engine.block import solver
 
 
 def codes(post):
-    return {step.code for step in post.explain().steps}
+    return post.explain().codes
 
 
 def by_block(model, data, **options):
