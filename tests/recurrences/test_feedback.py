@@ -83,6 +83,39 @@ def test_later_rows_are_scored_one_step_ahead_and_none_is_left_out():
         post.predict({"shop": ["a", "b"], "t": 3})
 
 
+def test_one_series_is_predicted_alone_unless_it_sees_the_others():
+    @jg.model
+    def rivals(shop, t, y):
+        time = jg.timeline(t)
+        jg.observe(y, jg.Poisson(2 + jg.lag(y.per(shop, time), along=time, fill=0).mean(shop)[t]))
+
+    alone = {"shop": "a", "t": [2, 3, 4]}
+    assert has_mean(jg.fit(counts, FITTED).predict(alone, seed=1)["y"].draws, [7, 5.5, 4.75])
+    with pytest.raises(jg.JigoError, match="no value for shop 'b' for t 2"):
+        jg.fit(rivals, FITTED).predict(alone)
+
+
+def test_series_that_end_at_different_steps_are_simulated():
+    @jg.model
+    def m(shop, t, y):
+        time = jg.timeline(t)
+        last = jg.lag(y.per(shop, time), along=time, fill=0)
+        jg.observe(y, jg.Normal(1 + jg.scan(lambda before, x: before + x, 0, last, along=time)[shop, t], 1))
+
+    run = jg.simulate(m, {"shop": list("aaaab"), "t": [3, 2, 1, 0, 0]}, seed=1)
+    assert has_mean(run["y"].draws, [8, 4, 2, 1, 1])
+
+
+def test_a_bound_that_depends_on_the_past():
+    @jg.model
+    def m(t, y):
+        time = jg.timeline(t)
+        jg.observe(y, jg.Binomial(100 - jg.lag(jg.cumsum(y.per(time), along=time), along=time, fill=0)[t], 0.1))
+
+    total = jg.fit(m, {"t": [0, 1], "y": [12, 8]}).predict({"t": range(2, 40)}, seed=1)["y"].sum()
+    assert has_mean(total.draws, 80 * (1 - 0.9**38)) and total.interval()[1] == 80
+
+
 def test_two_responses_that_feed_each_other():
     @jg.model
     def m(t, u, v):

@@ -267,7 +267,7 @@ class Formulas:
 
     def _filled(self, x: Symbol, found: Grouped, like: Labelled) -> Labelled:
         fills = [arg for arg in x.args[1:] if arg.op != "plate"]
-        return filled_in(found, self.like(fills[0], like) if fills else None)
+        return filled_in(self.frame, x, found, self.like(fills[0], like) if fills else None)
 
     def _lag(self, x: Symbol) -> Labelled:
         return lagged(self, x)

@@ -13,8 +13,9 @@ from jigo.expr import Axes
 from jigo.model.choices import by_outcome
 from jigo.model.frame import Frame
 from jigo.model.labelled import Grouped, Labelled, first_place
-from jigo.model.symbols import Plate
+from jigo.model.symbols import Plate, Symbol, plates_of
 from jigo.model.timelines import Timeline
+from jigo.model.tracing import Model
 from jigo.tables.cells import shown
 
 
@@ -71,16 +72,57 @@ def grouped(
     return Grouped(found, filled)
 
 
-def filled_in(found: Grouped, fill: Labelled | None) -> Labelled:
+def filled_in(frame: Frame, x: Symbol, found: Grouped, fill: Labelled | None) -> Labelled:
+    """The value of the "per" x in every cell."""
     value = found.value
     if ex.decided(found.filled):
         return value
     if fill is None:
-        place = first_place(ex.array(found.filled) == 0, found.filled.axes)[1]
-        raise JigoError(
-            f"{value.name} has no value{place}, which has no row that gives one. Add a row, or say what to use "
-            f"there with fill=, as in {value.name}.per(…, fill=0)."
-        )
+        axes, needed = _cells_needed(frame, x)
+        if not (lacking := needed & (ex.array(found.filled, axes) == 0)).any():
+            return replace(value, expr=ex.where(found.filled, value.expr, 0))
+        problem = f"{value.name} has no value{first_place(lacking, axes)[1]}, which has no row that gives one."
+        if frame.earlier and frame.earlier.axes and any(isinstance(axis.labels, Timeline) for axis in axes):
+            raise JigoError(f"{problem} Each step builds on the last, so add a new row for every step on the way.")
+        raise JigoError(f"{problem} Add a row, or say what to use there with fill=, as in {value.name}.per(…, fill=0).")
     if not set(fill.axes) <= set(value.axes):
         raise JigoError(f"The fill of {value.name} must be one value, or be per some of its plates.")
     return replace(value, expr=ex.where(found.filled, value.expr, fill.expr))
+
+
+def _cells_needed(frame: Frame, x: Symbol) -> tuple[Axes, np.ndarray]:
+    """All of them, but that new rows which see only their own series need it only as far as their last step."""
+    plates = plates_of(x)
+    axes = tuple(map(frame.axis, plates))
+    timed = [k for k, axis in enumerate(axes) if isinstance(axis.labels, Timeline)]
+    has_keys = all(name in frame.table for plate in plates for name in plate.columns)
+    if not (frame.earlier and has_keys and len(timed) == 1 and _stays_in_its_series(frame.model, x)):
+        return axes, np.ones(ex.shape_of(axes), bool)
+    has_row = np.zeros(ex.shape_of(axes), bool)
+    has_row.flat[cells_of_rows(frame, plates)[1]] = True
+    return axes, np.flip(np.logical_or.accumulate(np.flip(has_row, timed[0]), timed[0]), timed[0])
+
+
+def _stays_in_its_series(model: Model, x: Symbol) -> bool:
+    """Whether x reaches only responses, and each of those only through the cells of its own row and their past."""
+    plates, users = plates_of(x), {x}
+    keys = [plate.columns[0] for plate in plates]
+
+    def looks_elsewhere(y: Symbol) -> bool:
+        if y.op == "index":
+            return y.args[0] in users and [key.op == "column" and key.detail for key in y.args[1:]][: len(keys)] != keys
+        if y.op == "summary":
+            return y.detail[1] is None or y.detail[1].name in keys
+        if y.op in ("lag", "cumsum", "scan"):
+            return y.detail.name in keys and not model.plates[y.detail.name].is_timeline
+        return y.op == "matmul"
+
+    for statement in model.statements:
+        for y in statement.symbols:
+            if not users.isdisjoint(y.args):
+                if looks_elsewhere(y):
+                    return False
+                users.add(y)
+        if statement.kind != "observe" and not users.isdisjoint(statement.symbols):
+            return False
+    return True

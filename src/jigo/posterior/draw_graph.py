@@ -190,7 +190,8 @@ class DrawGraph:
     @cached_property
     def supports(self) -> dict[Expr, Range]:
         """For each element of each declared unknown, the values that it can take."""
-        supports: dict[Expr, Range] = {}
+        # A bound may depend on the unknown's own past, which is then taken to be anything.
+        supports = dict.fromkeys(self.declared, Range(np.array(-np.inf), np.array(np.inf), False))
         for x, variable in self.declared.items():
             lower, upper = map(ex.as_expr, variable.distribution.support())
             supports[x] = Range(_ends(lower, x.axes, supports)[0], _ends(upper, x.axes, supports)[1], False)
