@@ -16,7 +16,9 @@ plugins:
           paths: [../src]
           options:
             heading_level: 2
-            show_root_toc_entry: false
+            show_root_heading: true
+            show_root_full_path: false
+            filters: ["!^_", "!^(first|upgraded|rows_to_judge|html|apply|panel|about|fit)$"]
             show_source: false
             show_bases: false
             inherited_members: false

@@ -22,15 +22,15 @@ SECTIONS = {
 
 
 def reference():
-    pages = {title: [f"# {title}"] for title in SECTIONS}
+    pages = {title: [f"# {title}", "Each of these is used as `jg.name`, after `import jigo as jg`."] for title in SECTIONS}
     for name in sorted(jg.__all__, key=str.lower):
         member = getattr(jg, name)
         if inspect.isclass(member) or inspect.isfunction(member):
             module, entry = member.__module__, f"::: {member.__module__}.{member.__name__}"
         else:
-            module, entry = "jigo.expr", "Works on each element of numbers, columns, unknowns and quantities."
+            module, entry = "jigo.expr", f"## {name}\n\nWorks on each element of numbers, columns and quantities."
         title = next(title for title, packages in SECTIONS.items() if module.removeprefix("jigo.").startswith(packages))
-        pages[title].append(f"## jg.{name}\n\n{entry}")
+        pages[title].append(entry)
     return {f"reference-{title.split()[0].lower()}.md": "\n\n".join(parts) for title, parts in pages.items()}
 
 
