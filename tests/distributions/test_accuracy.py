@@ -225,7 +225,7 @@ def test_a_row_with_no_exposure_adds_nothing_to_the_gradient(formula):
     "d", [jd.Beta(2_400_000_124, 3_599_999_878), jd.Gamma(4e12, rate=3), jd.InverseGamma(2e9, 1)], ids=repr
 )
 @pytest.mark.parametrize("tail", [0.025, 1e-30])
-def test_quantiles_of_huge_shapes(d, tail):
+def test_quantiles_of_huge_shapes(d, tail, huge_shapes):
     """The mass beyond each quantile, integrated over 12 sds."""
     for x, direction in ((d.quantile(tail), -1), (d.isf(tail), 1)):
         cuts = [mp.mpf(x) + direction * d.sd() * step for step in (0, 1, 4, 12)]

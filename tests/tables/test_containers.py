@@ -44,7 +44,7 @@ def held(kind, table, folder):
         "Polars": lambda: polars,
         "Arrow": lambda: pyarrow.table(table),
         "lazy Polars": polars.lazy,
-        "DuckDB": lambda: duckdb.connect().from_arrow(pyarrow.table(table)),
+        "DuckDB": lambda: duckdb.from_arrow(pyarrow.table(table)),
         "Dask": lambda: dask.dataframe.from_pandas(frame, npartitions=2),
     }
     if kind in in_memory:

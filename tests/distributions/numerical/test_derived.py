@@ -141,7 +141,7 @@ def test_a_compound_of_censored_values():
     assert distribution.quantile(0.2) == 0
 
 
-def test_billions_of_trials():
+def test_billions_of_trials(huge_shapes):
     a, b = jd.Beta(60_000_001, 1_940_000_001), jd.Beta(90_017_001, 2_909_983_001)
     assert Combination(b, a, "-").sf(0) == pytest.approx(0.8750615182280396, rel=1e-10)  # mpmath
 

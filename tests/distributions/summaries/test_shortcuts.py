@@ -19,7 +19,9 @@ SCORES = np.array([-36, -31, -8, -5, -1, 0.3, 5, 20, 36])
     ],
     ids=repr,
 )
-def test_a_tail_has_the_digits_of_its_log(distribution):
+def test_a_tail_has_the_digits_of_its_log(distribution, request):
+    if distribution.sd() < 2e-4 * distribution.mean():
+        request.getfixturevalue("huge_shapes")
     x = distribution.inverse_cdf(special.ndtr(SCORES), special.ndtr(-SCORES))
     with np.errstate(all="ignore"):
         assert tail(distribution, x) == pytest.approx(distribution.cdf(x), rel=5e-10, abs=0)

@@ -61,7 +61,7 @@ def source(kind, table, folder):
         import dask.dataframe
 
         return dask.dataframe.from_pandas(table, npartitions=3)
-    return pl.from_pandas(table).lazy() if kind == "polars" else duckdb.connect().from_df(table)
+    return pl.from_pandas(table).lazy() if kind == "polars" else duckdb.from_df(table)
 
 
 def assert_same(post, whole):
