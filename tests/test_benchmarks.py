@@ -37,4 +37,4 @@ def test_every_method_of_a_result_is_measured(result):
 
 
 def test_every_command_is_measured():
-    assert set(COMMANDS) == set(re.findall(r'jigo\("(\w+)', TEXT))
+    assert set(COMMANDS) == set(re.findall(r'jigo\("([\w-]+)', TEXT))

@@ -72,6 +72,14 @@ SUBJECTS = {
     "counts": (1000, "rows", f'post = jg.counts(data, events="k", by="g"); {ANALYSIS}'),
     "means": (2000, "rows", f'post = jg.means(data, value="y", by="g"); {ANALYSIS}'),
     "abtest": (10_000, "rows", f'post = jg.abtest(data, arm="arm", control="A", value="y"); {ANALYSIS}'),
+    "experiment": (
+        4000,
+        "rows",
+        f"""post = jg.experiment(data, arm="arm", control="A", goals=jg.Metric("y"), guardrails="k", covariates="x")
+        {ANALYSIS}; post.batch_figures(more); str(jg.abtest(data, arm="arm", control="A", value="y", by="g"))
+        str(jg.plan_test(post, visitors_per_day=500)); str(jg.plan_test(baseline=0.05, lift=0.1, visitors_per_day=n))
+        str(jg.allocate(post)); str(jg.allocate(jg.rates(data, successes="wins", trials="trials", by="g"), top=2))""",
+    ),
     "regress": (1000, "rows", f'post = jg.regress("y ~ x + (1 | g)", data); {ANALYSIS}; post.predict(data)'),
     "choices": (
         1000,
@@ -126,6 +134,8 @@ SUBJECTS = {
         f"""jigo("rates t.csv {COLUMNS} --by g --save f.jigo"); jigo("show f.jigo --json"); jigo("predict f.jigo t.csv")
         jigo("update f.jigo more.csv"); jigo("counts t.csv --events k"); jigo("means t.csv --value y --by arm")
         jigo("abtest t.csv --arm arm --control A {COLUMNS}"); jigo("regress 'y ~ x' t.csv"); jigo("fit m.py t.csv")
+        jigo("experiment t.csv --arm arm --control A --goals y --guardrails k"); jigo("allocate f.jigo --floor 0.001")
+        jigo("plan-test t.csv --value y --lift 0.05 --visitors-per-day 500")
         jigo("derive 'a -> b' a --given b"); jigo("warm")""",
     ),
 }

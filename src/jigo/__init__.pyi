@@ -2,10 +2,14 @@
 
 from .analyses import (
     Analysis as Analysis,
+    Metric as Metric,
     abtest as abtest,
+    allocate as allocate,
     counts as counts,
+    experiment as experiment,
     load as load,
     means as means,
+    plan_test as plan_test,
     rates as rates,
     regress as regress,
 )

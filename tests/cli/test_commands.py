@@ -61,10 +61,10 @@ def test_the_examples_of_the_help(jigo):
         assert not jigo(f"{name} {example}").err
 
 
-@pytest.mark.parametrize("name", ["rates", "counts", "means", "abtest", "regress"])
+@pytest.mark.parametrize("name", ["rates", "counts", "means", "abtest", "experiment", "plan-test", "regress"])
 def test_the_flags_are_the_options_of_the_call(name):
     flags = {flag.lstrip("-").replace("-", "_") for flag in COMMANDS[name][2]}
-    assert flags == set(inspect.signature(getattr(jg, name)).parameters)
+    assert flags == set(inspect.signature(getattr(jg, name.replace("-", "_"))).parameters)
     assert parser().parse_args([name, *shlex.split(COMMANDS[name][1])]).data.endswith(".csv")
 
 

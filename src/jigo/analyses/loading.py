@@ -20,7 +20,7 @@ def load(path: str | os.PathLike, limit: int = MOST_BYTES) -> Any:
         posterior = posterior_of(fit)
         if saved is None:
             return posterior
-        if (kind := _kinds().get(saved["kind"])) is None:
+        if (kind := _kinds(saved["state"]).get(saved["kind"])) is None:
             raise JigoError(f"{path} holds a {saved['kind']!r}, from a newer jigo. Run: pip install --upgrade jigo")
         options, state = saved["options"], saved["state"]
         # A regression of format 1 left its history to its posterior.
@@ -30,9 +30,11 @@ def load(path: str | os.PathLike, limit: int = MOST_BYTES) -> Any:
     return contents.load(path, limit, opened)
 
 
-def _kinds() -> dict[str, type[Analysis]]:
+def _kinds(state: dict[str, Any]) -> dict[str, type[Analysis]]:
     from jigo.analyses.estimates import Counts, Means, Rates
-    from jigo.analyses.experiments.abtest import ABTest
+    from jigo.analyses.experiments.experiment import AdjustedTest, Experiment
+    from jigo.analyses.experiments.one_result import ABTest
     from jigo.analyses.regression import Regression
 
-    return {each.kind: each for each in (Rates, Counts, Means, ABTest, Regression)}
+    abtest = AdjustedTest if "sample" in state else ABTest
+    return {each.kind: each for each in (Rates, Counts, Means, abtest, Experiment, Regression)}

@@ -44,6 +44,14 @@ def _share(text: str) -> tuple[str, float]:
         raise argparse.ArgumentTypeError(f"{share!r} is not a number such as 0.5") from None
 
 
+def _limit(text: str) -> float | tuple[str, float]:
+    return _share(text) if "=" in text else _share(f"={text}")[1]
+
+
+def _lift(text: str) -> float | str:
+    return text if "(" in text else _share(f"={text}")[1]
+
+
 FILE = {"data": _flag("FILE", "a CSV, TSV, Excel, Parquet or JSON Lines file, or - for standard input", nargs="?")}
 SAVED = {"saved": _flag("SAVED", "a file written by --save")}
 MODEL = _flag("MODEL.py[:NAME]", "a Python file with a @jg.model function, which is run")
@@ -73,6 +81,37 @@ GROUPS = {
 }
 SUCCESSES, EVENTS, VALUE = "how many succeeded, or yes and no", "how many events there were", "the measured value"
 
+ARMS = {
+    "--arm": _column("the arm of each row"),
+    "--control": _flag("LABEL", "the arm with which the others are compared"),
+}
+UNITS = {
+    "--covariates": _flag("COLUMN", "what was known of each unit before the test", nargs="+", action="extend"),
+    "--unit": _column("names the units, such as users, where each has several rows"),
+}
+RATIO = {
+    "--denominator": _column("makes the figure the total of the value over the total of this"),
+    "--cap": _number("cuts each unit's value to this"),
+}
+PAST = {
+    "--past": _flag("FILE", "past tests, from which to learn the prior on the lift"),
+    "--past-lift": _column("their lifts (default lift)"),
+    "--past-se": _column("their standard errors (default se)"),
+    "--threshold": _number("the expected loss at which to ship, as a share of the control (default 0.0025)"),
+}
+TESTING = {
+    **UNITS,
+    "--by": _column("gives a lift for each of its labels, pooled towards the overall one"),
+    "--lift-prior": _flag("TEXT", "a prior on the lift, such as 'Normal(0, 0.005)'"),
+    **PAST,
+    "--shares": _flag("ARM=SHARE", "the planned split (default: equal)", type=_share, nargs="+", action="extend"),
+    "--unit-name": NAMES["--unit-name"],
+    **PROB,
+    **SEED,
+}
+METRICS = {"nargs": "+", "action": "extend"}
+LIMIT = {"type": _limit, "nargs": "+", "action": "extend"}
+
 READING = {
     "--decimal": _flag("MARK", "the decimal mark, . or ,"),
     "--totals": {"help": "what to do with a row that looks like a total", "choices": ["drop", "keep"]},
@@ -87,12 +126,8 @@ READING = {
 }
 JSON = {"--json": _switch("print one JSON object in place of the reading and the table")}
 TABLE = {**JSON, "--csv": _flag("FILE.csv", "also write the whole table")}
-SHOWING = {
-    **TABLE,
-    "--report": _flag("FILE.html", "also write a page with plots"),
-    "--explain": _switch("add how the answer was reached"),
-    "--progress": _switch("write the progress of a long fit as lines, for a log"),
-}
+PAGE = {**TABLE, "--report": _flag("FILE.html", "also write a page with plots")}
+SHOWING = {**PAGE, "--explain": _switch("add how the answer was reached")}
 OUTPUT = {**SHOWING, "--save": _flag("FILE.jigo", "also save the fit, for show, update and predict")}
 
 # Each command's job, example, own flags and flags for output.
@@ -120,8 +155,7 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
         "test.csv --arm variant --control A --successes buyers --trials visitors",
         {
             **FILE,
-            "--arm": _column("the arm of each row"),
-            "--control": _flag("LABEL", "the arm with which the others are compared"),
+            **ARMS,
             "--successes": _column(SUCCESSES),
             **TRIALS,
             "--events": _column(EVENTS),
@@ -132,19 +166,71 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
             **INDEPENDENT,
             **BEST,
             **PRIOR,
-            "--lift-prior": _flag("TEXT", "a prior on the lift instead, such as 'Normal(0, 0.005)'"),
-            "--past": _flag("FILE", "past tests, from which to learn the prior on the lift"),
-            "--past-lift": _column("their lifts (default lift)"),
-            "--past-se": _column("their standard errors (default se)"),
-            "--threshold": _number("the expected loss at which to ship, as a share of the control (default 0.0025)"),
-            "--shares": _flag(
-                "ARM=SHARE", "the planned split (default: equal)", type=_share, nargs="+", action="extend"
-            ),
+            **RATIO,
+            "--combine": {
+                "help": "how a unit's values make one (default sum)",
+                "choices": ["sum", "max", "mean", "rows"],
+            },
             **NAMES,
-            **PROB,
-            **SEED,
+            **TESTING,
         },
         OUTPUT,
+    ),
+    "experiment": (
+        "Read out an experiment with several goals and guardrails",
+        "users.csv --arm variant --control A --goals spend cap=500 --guardrails stayed --save users.jigo",
+        {
+            **FILE,
+            **{flag: settings | {"required": True} for flag, settings in ARMS.items()},
+            "--goals": _flag(
+                "COLUMN",
+                "each may be followed by denominator=, best=, weight=, cap=, combine= or name=",
+                required=True,
+                **METRICS,
+            ),
+            "--guardrails": _flag("COLUMN", "the same, with tolerance= in place of weight=", **METRICS),
+            "--tolerance": _number("the share that a guardrail may lose, unless it has its own (default 0.02)"),
+            **TESTING,
+        },
+        OUTPUT,
+    ),
+    "plan-test": (
+        "Find the size of a test, or the days that a running one needs",
+        "users.csv --value spend --lift 0.1 --visitors-per-day 2000",
+        {
+            "data": _flag("FILE", "a table of recent units, or a running test that --save wrote", nargs="?"),
+            "--baseline": _number("with no file, the control's rate or mean"),
+            "--sd": _number("that of one visitor's value, for a mean"),
+            "--value": _column("each unit's value in the table"),
+            **RATIO,
+            **UNITS,
+            "--lift": _flag("N|TEXT", "the lift to plan for, such as 0.1, or a prior on it", type=_lift),
+            **PAST,
+            "--power": _number("the chance of shipping that lift, or under a prior of deciding (default 0.8)"),
+            "--visitors": _number("sets the size of each arm, in place of the power", int),
+            "--days": _number("sets the length, in place of the power", int),
+            "--visitors-per-day": _number("in all arms together"),
+            "--arms": _number("with the control (default 2)", int),
+            **BEST,
+            "--horizon": _number("for a running test, the days for which its choice will matter (default 365)", int),
+            "--daily-value": _number("what one day of the control's goal is worth"),
+            "--daily-cost": _number("what one day of testing costs"),
+            "--unit-name": NAMES["--unit-name"],
+            **SEED,
+        },
+        PAGE,
+    ),
+    "allocate": (
+        "Share out tomorrow's traffic, from a saved analysis",
+        "users.jigo --floor 0.1",
+        {
+            **SAVED,
+            "--floor": _flag("N|LABEL=N", "the least share, for all or for each of some labels", **LIMIT),
+            "--cap": _flag("N|LABEL=N", "the largest share", **LIMIT),
+            "--top": _number("follow the chance of being among this many best (default 1)", int),
+            **BEST,
+        },
+        PAGE,
     ),
     "regress": (
         "Fit a regression from a formula",

@@ -2,11 +2,12 @@
 
 import os
 import warnings
+import zipfile
 from contextlib import suppress
 from typing import Any
 
 from jigo import analyses
-from jigo.analyses import Analysis, load
+from jigo.analyses import Readout, load
 from jigo.api.fitting import fit
 from jigo.api.posterior import Posterior
 from jigo.cli import inputs
@@ -37,7 +38,7 @@ def run(options: Options, told: list[str]) -> None:
     _check_paths(output, [options.get(name) for name in ("data", "past", "model")], options.get("saved"))
     prob = options.pop("prob", 0.95) if command in ("fit", "predict") else 0.95
     result = _result(command, options)
-    is_analysis = isinstance(result, Analysis)
+    is_analysis = isinstance(result, Readout)
     content: dict[str, Any] = {"analysis": "predict" if command == "predict" else "fit"}
     if output["json"] or output["csv"]:
         content |= result.to_dict() if is_analysis else summarised(result, prob)
@@ -71,8 +72,17 @@ def _check_paths(output: Options, read: list[str | None], saved: str | None) -> 
 
 def _result(command: str, options: Options) -> Any:
     options |= {name: dict(options[name]) for name in ("priors", "shares") if name in options}
+    options |= {name: inputs.metrics(options[name], name) for name in ("goals", "guardrails") if name in options}
     if command == "show":
         return load(options["saved"])
+    if command == "allocate":
+        options |= {name: inputs.limits(options[name], name) for name in ("floor", "cap") if name in options}
+        return analyses.allocate(load(options.pop("saved")), **options)
+    if command == "plan-test" and ("value" not in options or "baseline" in options):
+        if (path := options.pop("data", None)) and not zipfile.is_zipfile(path) and os.path.exists(path):
+            raise JigoError(f"{path} is no saved test. To plan from a table, give --value, and no --baseline.")
+        test = load(path) if path else None
+        return analyses.plan_test(test, **{name: x for name, x in options.items() if f"--{name}" not in READING})
     if "lift" in options and "data" not in options:
         with suppress(KeyError, ValueError):  # else they name columns of standard input
             options |= {"lift": float(options["lift"]), "se": float(options["se"])}
@@ -89,7 +99,7 @@ def _result(command: str, options: Options) -> Any:
             return _updated(saved, data, **options)
         if saved is not None:
             return saved.predict(data, **options)
-        return getattr(analyses, command)(data=data, **options)
+        return getattr(analyses, command.replace("-", "_"))(data=data, **options)
 
 
 def _updated(saved: Any, data: os.PathLike, accept_improbable: bool = False, **options: Any) -> Any:

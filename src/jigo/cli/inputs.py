@@ -43,6 +43,30 @@ def table(options: dict[str, Any]) -> Iterator[os.PathLike]:
         yield replace(source, path=copy)
 
 
+def metrics(given: list[str], flag: str) -> list[dict[str, Any]]:
+    """Each column, with the KEY=VALUE that follow it, as `jg.Metric`'s keywords."""
+    found: list[dict[str, Any]] = []
+    for text in given:
+        key, is_option, value = text.partition("=")
+        if not is_option or not found or key == "column":
+            found.append({"column": value if key == "column" and is_option else text})
+            continue
+        try:
+            found[-1][key] = float(value) if key in ("weight", "tolerance", "cap") else value
+        except ValueError:
+            raise JigoError(f"In --{flag}, {key} is {value!r}, but must be a number.") from None
+    return found
+
+
+def limits(given: list, flag: str) -> Any:
+    """One share for all, or a share for each of some labels."""
+    if all(isinstance(each, tuple) for each in given):
+        return dict(given)
+    if len(given) > 1:
+        raise JigoError(f"--{flag} takes one share for all, or pairs such as A=0.1 B=0.2, but not both.")
+    return given[0]
+
+
 def model(text: str) -> Model:
     """The one model that a Python file defines, or the one that is named after a colon."""
     if not (match := _MODEL.fullmatch(text)) or not os.path.isfile(match[1]):

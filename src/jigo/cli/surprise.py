@@ -19,8 +19,8 @@ from jigo.storage.updating.scanning import scan_of
 from jigo.tables import Table
 from jigo.tables.stored import appended, as_data, taken
 
-# The fit's range leaves out this chance at each end.
-TAIL = 0.001
+# The fit's range leaves out this chance at each end, which is so many standard errors of a Normal.
+TAIL, FAR = 0.001, 3.09
 # How many times beyond it a batch's average must be, or its average distance from the predictions.
 TIMES_THE_SIZE, TIMES_THE_DISTANCE = 3, 10
 # So many rows, evenly spaced, show a change of units as well as all do.
@@ -29,6 +29,12 @@ MOST_ROWS = 1000
 
 def surprise(fit: Posterior | Analysis, data: os.PathLike) -> str | None:
     """The reason, if there is one."""
+    if hasattr(fit, "batch_figures"):  # an experiment, which models no single rows
+        for name, (seen, expected, error) in fit.batch_figures(data).items():
+            sizes = sorted([abs(seen), abs(expected)])
+            if sizes[1] - FAR * error > TIMES_THE_SIZE * sizes[0]:
+                return f"{name} averages {format_number(seen)}, where it has averaged {format_number(expected)} so far"
+        return None
     posterior, rows = (
         (fit.posterior, fit.rows_to_judge(data)) if isinstance(fit, Analysis) else (fit, _start(fit, data))
     )

@@ -16,6 +16,7 @@ from jigo.model.labelled import labels_of, per
 from jigo.posterior.arguments import require_prob
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.drawing import BLOCK, MOST_AT_ONCE
+from jigo.posterior.leading_tails import contenders, leading_tails
 from jigo.posterior.marginals.independence import shared_along
 from jigo.posterior.marginals.marginals import Marginals, checked_draws, with_plenty
 from jigo.posterior.marginals.routes import marginal_of
@@ -62,17 +63,30 @@ def chance_best(marginals: Marginals, best: str) -> np.ndarray:
         chances = Competition([marginal[at] for at in range(value.axes[0].size)], reverse=sign < 0).chances()
         if chances is not None:
             return chances
-    # Only those that lead in some draw are kept, so a long plate is never held whole.
+    return leaders(marginals, best)[0]
+
+
+def leaders(marginals: Marginals, best: str, top: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Each label's probability of being among the `top` best, and draws of the best value. Ties are shared."""
+    value, graph, sign = marginals.value, marginals.graph, _sign(marginals, best)
+    size = value.axes[0].size
+    if size * graph.count > MOST_AT_ONCE and 4 * contenders(top) < size:
+        given = _given_population(value, graph, may_vary=False)
+        if given and not given[0].has_atoms:
+            stream = np.random.SeedSequence(graph.seed.entropy, spawn_key=(*graph.seed.spawn_key, 2**31 + 9))
+            return leading_tails(given[0], sign, top, np.random.default_rng(stream))
+    # Only those that are among the best so far are kept, so a long plate is never held whole.
     graph = with_plenty(graph, [value.expr])
-    least, leaders = np.full(graph.count, np.inf), []
+    least, kept = np.full((graph.count, top), np.inf), []
     for span, some in Marginals(value, graph).blocks():
         draws = sign * checked_draws(some.value, graph)
-        least = np.minimum(least, draws.min(1))
-        draw, label = np.nonzero(draws == least[:, None])
-        leaders.append(np.stack([draw, label + (span.start or 0), least[draw]]))
-    draw, label, found = np.concatenate(leaders, axis=1)
-    draw, label = (each[found == least[draw.astype(np.intp)]].astype(np.intp) for each in (draw, label))
-    return np.bincount(label, 1 / np.bincount(draw)[draw], value.axes[0].size) / graph.count
+        least = np.partition(np.hstack([least, draws]), top - 1)[:, :top]
+        draw, label = np.nonzero(draws <= least[:, -1:])
+        kept.append((draw, label + (span.start or 0), draws[draw, label]))
+    draw, label, found = map(np.concatenate, zip(*kept, strict=True))
+    is_ahead, is_tied = found < least[draw, -1], found == least[draw, -1]
+    places, ties = top - np.bincount(draw, is_ahead)[draw], np.bincount(draw, is_tied)[draw]
+    return np.bincount(label, is_ahead + is_tied * places / ties, size) / graph.count, sign * least.min(1)
 
 
 def ranks(marginals: Marginals, best: str, prob: float) -> Ranks:
@@ -114,7 +128,7 @@ def _independent_marginal(value: Labelled, graph: DrawGraph) -> Univariate | Non
     return marginal.distribution if marginal and not marginal.is_integral else None
 
 
-def _given_population(value: Labelled, graph: DrawGraph) -> list[Univariate] | None:
+def _given_population(value: Labelled, graph: DrawGraph, may_vary: bool = True) -> list[Univariate] | None:
     """The labels' independent distributions, for each of some equally likely values of all that they share."""
     x, [axis] = graph.resolved(value.expr), value.axes
     sources = shared_along(x, axis, graph) if x.unknowns else []
@@ -135,7 +149,7 @@ def _given_population(value: Labelled, graph: DrawGraph) -> list[Univariate] | N
 
     trial = [_pooled_ranks(marginal, 1, FEWEST_POINTS, None).mean(0) for marginal in marginals(few, [at_mean, *graphs])]
     is_settled = len(trial) > 1 and np.abs(trial[0] - np.mean(trial[1:], 0)).max() <= MOST_SHIFT * index.size
-    return [marginal] if is_settled else marginals(value, graphs)
+    return [marginal] if is_settled else marginals(value, graphs) if may_vary else None
 
 
 def _pooled_ranks(marginal: Univariate, sign: float, count: int, tails: np.ndarray | None) -> np.ndarray:

@@ -29,6 +29,7 @@ from jigo.posterior.marginals.moments import exact_moment
 from jigo.posterior.marginals.routes import marginal_of, one_source
 from jigo.posterior.probability_best import MOST_RIVALS, Competition
 from jigo.posterior.quantity import Quantity
+from jigo.posterior.ranking import leaders
 from jigo.posterior.report import MOST_SHOWN, Report, left_out
 
 MOST_ACTIONS = 10_000
@@ -92,6 +93,8 @@ def decide(actions: Iterable[Any] | None = None, *, loss: Any = None, utility: A
     if (loss is None) == (utility is None):
         raise JigoError('Give either loss= or utility=, as in jg.decide(utility={"A": p["A"], "B": p["B"]}).')
     kind, given = ("loss", loss) if utility is None else ("utility", utility)
+    if actions is None and isinstance(given, Quantity) and len(given.shape) == 1 and len(given) > MOST_ACTIONS // 10:
+        return _of_plate(given, kind)
     payoffs = _payoffs(actions, given, kind)
     graphs = [each.marginals.graph for each in payoffs.values() if isinstance(each, Quantity)]
     if not graphs:
@@ -112,6 +115,22 @@ def decide(actions: Iterable[Any] | None = None, *, loss: Any = None, utility: A
         )
     decision = Decision(list(payoffs), kind, figures)
     decision.method = graph.method(decision.method)
+    return decision
+
+
+def _of_plate(payoff: Quantity, kind: str) -> Decision:
+    """Any number of labels at once, where a quantity for each would be slow."""
+    sign, expected = (1 if kind == "loss" else -1), np.asarray(payoff.mean())
+    if not np.isfinite(expected).all():
+        label = payoff.labels[int(np.isfinite(expected).argmin())]
+        raise JigoError(f"The {kind} of {label!r} has no finite mean, so no action is best. Bound the {kind}.")
+    chance, best = leaders(payoff.marginals, "lowest" if kind == "loss" else "highest")
+    errors = np.zeros((3, len(chance)))
+    errors[0] = 0 if payoff.method in ("exact", "quadrature") else payoff.sd() / len(best) ** 0.5
+    errors[1], errors[2] = best.std() / len(best) ** 0.5, np.sqrt(chance * (1 - chance) / len(best))
+    figures = _Figures(sign * expected, (sign * (expected - best.mean())).clip(0), chance, errors)
+    decision = Decision(payoff.labels, kind, figures)
+    decision.method = payoff.marginals.graph.method(decision.method)
     return decision
 
 

@@ -57,7 +57,11 @@ def open_parquet(
         alike = list(group)
         drops = _totals(connection, alike, found, totals, len(files))
         parts.append(_relation(connection, alike, drops, folders))
-    return stacked(parts), found, lambda data: data | {name: restore(data[name]) for name, restore in restorers.items()}
+    return (
+        stacked(parts),
+        found,
+        lambda data: data | {name: restore(data[name]) for name, restore in restorers.items() if name in data},
+    )
 
 
 def _opened(path: str, pattern: str, wanted: Wanted) -> _File:

@@ -160,6 +160,17 @@ class TableScan:
     def table(self) -> dict[str, Any]:
         return self._typed(self.held) if self.held else self._piece(self._whole(self._frame)).data
 
+    def has_numbers(self, names: Sequence[str]) -> bool:
+        """Whether the engine holds these columns as numbers already, so that it can add them up."""
+        import narwhals as nw
+
+        schema = self._frame.collect_schema()
+        return all((dtype := schema[self._aliases[name]]).is_numeric() or dtype == nw.Boolean for name in names)
+
+    def queried(self, query: Callable[[Any, Mapping[str, str]], Any]) -> Piece:
+        """The result of `query(frame, aliases)`, in Narwhals. Its `data` has those columns that keep their alias."""
+        return self._piece(self._whole(query(self._frame, self._aliases)))
+
     def pieces(self, grouped: bool, labelled: bool) -> PieceSource:
         """`grouped` has the engine count equal rows. With `labelled`, each piece has every label, at a count of 0."""
         import narwhals as nw
@@ -217,7 +228,9 @@ class TableScan:
         return frame.group_by([self._aliases[name] for name in names]).agg(count=nw.len())
 
     def _piece(self, frame: Any) -> Piece:
-        data = {name: frame.get_column(alias).to_native() for name, alias in self._aliases.items()}
+        data = {
+            name: frame.get_column(alias).to_native() for name, alias in self._aliases.items() if alias in frame.columns
+        }
         data = self._typed(self._files.restored(data) if self._files else data)
         return Piece(data, frame[COUNT].to_numpy().astype(float) if COUNT in frame.columns else np.empty(0), frame)
 
@@ -225,9 +238,10 @@ class TableScan:
         if self._is_text:
             from jigo.tables.spellings import typed
 
-            table = Table(data, list(self._keys))
+            keys = {name: like for name, like in self._keys.items() if name in data}
+            table = Table(data, list(keys))
             data, line_of = dict(data), self._files and self._files.line_of
-            for name, like in self._keys.items():
+            for name, like in keys.items():
                 column = typed(table.reader(name).distinct, _was_text(like))
                 data[name] = replace(column, line_of=partial(line_of, name)) if line_of else column
         return Ruled(data, self.rules._replace(totals="keep"))  # since any are gone

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 import jigo as jg
-from jigo.analyses.experiments.recommendation import ACTION_NAMES, EQUIVALENT, EVIDENCE, KEEP_TESTING, Advice
-from jigo.analyses.wording import amount, chance, percent, sentence, spoken
+from jigo.analyses.experiments.recommendation import ACTION_NAMES, EQUIVALENT, KEEP_TESTING, Advice
+from jigo.analyses.wording import amount, percent, sentence, spoken
 from jigo.display import Paragraph
 from jigo.distributions.arguments import checked, checked_number
 from jigo.distributions.parameters import POSITIVE, Domain
@@ -39,6 +39,11 @@ def shared_options(threshold: Any, shares: Any, lift_prior: Any, past: Sequence[
         shares = dict(zip(map(str, shares), checked(list(shares.values()), "shares", POSITIVE).tolist(), strict=True))
     threshold = checked_number(threshold, "threshold", SHARE)
     return {"lift_prior": lift_prior, "threshold": threshold, "shares": shares}, notes
+
+
+def column_names(given: Any) -> list | None:
+    """From one name or several."""
+    return ([*given] or None) if isinstance(given, Iterable) and not isinstance(given, str) else given and [given]
 
 
 def learned_prior(past: Any, lift: str, se: str) -> tuple[Any, list[str]]:
@@ -122,19 +127,9 @@ def loss_text(loss: float) -> str:
     return "<0.001%" if loss < 1e-5 else percent(loss)
 
 
-def risk_sentences(advice: Advice, arms: Sequence, losses: Any, threshold: float) -> str:
-    loss, (best, control) = losses[advice.arm], (spoken(arms[at], "arm") for at in (int(advice.arm), 0))
-    text = (
+def loss_sentence(advice: Advice, arms: Sequence, losses: Any, threshold: float) -> str:
+    loss, best = losses[advice.arm], spoken(arms[int(advice.arm)], "arm")
+    return (
         f"Choosing {best} now has an expected loss of {loss_text(loss)} of the control's value, which is "
         f"{'under' if loss < threshold else 'over'} the threshold of {percent(threshold)}."
-    )
-    if loss >= threshold or advice.action != KEEP_TESTING:
-        return text
-    if not advice.arm:
-        return f"{text} But the data alone do not yet rule out a gain."
-    if (evidence := advice.evidence[advice.arm - 1]) >= EVIDENCE:
-        return text
-    return (
-        f"{text} But the data alone give it a chance of only {chance(evidence)} to beat {control}, and shipping takes "
-        f"{EVIDENCE:.0%}."
     )

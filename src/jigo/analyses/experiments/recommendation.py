@@ -52,14 +52,19 @@ def is_ruled_out(safety: Any) -> Any:
     return safety < 1 - EVIDENCE
 
 
+def expected_excess(gain: np.ndarray, error: np.ndarray) -> np.ndarray:
+    """E max(X, 0), where X is Normal(gain, error)."""
+    z = np.nan_to_num(gain / error)
+    return gain * special.ndtr(z) + error * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+
+
 def advice(losses: np.ndarray, gains: np.ndarray, errors: np.ndarray, tolerated: float, safety: Any = 1.0) -> Advice:
     """`losses` are the posterior's, and infinite for an arm that is ruled out. The other arrays leave out the control:
     each raw gain over it, its standard error, and the arm's `safety`.
     """
     is_known, is_safe = np.isfinite(errors).all(-1), np.broadcast_to(safety >= EVIDENCE, gains.shape)
-    # With no prior the gain is Normal(gain, error), and E max(gain, 0) is what keeping the control would lose.
-    evidence = special.ndtr(z := np.nan_to_num(gains / errors))
-    forgone = gains * evidence + errors * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    # With no prior the gain is Normal, and its part above 0 is what keeping the control would lose.
+    evidence, forgone = special.ndtr(np.nan_to_num(gains / errors)), expected_excess(gains, errors)
     can_stay = np.maximum(losses[..., 0], np.where(is_ruled_out(safety), 0, forgone).max(-1)) < tolerated
     is_alike = can_stay[..., None] & is_safe & (np.maximum(losses[..., 1:], forgone - gains) < tolerated)
     is_ready = is_safe & (losses[..., 1:] < tolerated) & (evidence >= EVIDENCE)

@@ -22,6 +22,12 @@ FEWEST_UNITS, LARGE_ROW, MANY_ROWS = 10, 100, 100
 FEWEST_EVENTS = 3
 
 
+def are_totals(rows: np.ndarray, sizes: np.ndarray) -> bool:
+    """Whether each group's rows look like totals by day or segment, and not like units."""
+    are_large = sizes.sum() >= LARGE_ROW * rows.sum()
+    return bool(rows.max() < FEWEST_UNITS or (are_large and (rows.max() < MANY_ROWS or np.ptp(rows) <= 2)))
+
+
 class Totals(Measure):
     """The model sees each group's two totals. Where rows differ by more than chance, it also sees their `excess`:
     the variance of the total is 1 + excess times that of independent trials or events.
@@ -49,11 +55,8 @@ class Totals(Measure):
     @property
     def visitors(self) -> np.ndarray | None:
         """The rows, unless they look like totals by day or segment. Only the user knows if an exposure counts them."""
-        rows = self.tally.rows
-        are_large = self.sizes.sum() >= LARGE_ROW * rows.sum()
-        are_totals = rows.max() < FEWEST_UNITS or (are_large and (rows.max() < MANY_ROWS or np.ptp(rows) <= 2))
-        if self.level and not are_totals:
-            return rows
+        if self.level and not are_totals(self.tally.rows, self.sizes):
+            return self.tally.rows
         return self.sizes if np.all(self.sizes % 1 == 0) else None
 
     @property

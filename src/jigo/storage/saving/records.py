@@ -14,8 +14,8 @@ from jigo.tables.stored import Matrix, Stored
 
 def plain_record(record: Record) -> dict[str, Any]:
     return {
-        "columns": {name: _plain_column(each) for name, each in record.columns.items()},
-        "groups": {key: {x: _plain_column(each[x]) for x in each} for key, each in record.groups.items()},
+        "columns": {name: plain_column(each) for name, each in record.columns.items()},
+        "groups": {key: {x: plain_column(each[x]) for x in each} for key, each in record.groups.items()},
         "frozen": [[place, np.asarray(values)] for place, values in record.frozen.items()],
         "batches": [{"id": each.id, "rows": each.rows} for each in record.batches],
         "counts": record.counts,
@@ -28,16 +28,16 @@ def plain_record(record: Record) -> dict[str, Any]:
 
 def record_from(plain: dict[str, Any]) -> Record:
     return Record(
-        {name: _column_from(each) for name, each in plain["columns"].items()},
+        {name: column_from(each) for name, each in plain["columns"].items()},
         dict(plain["frozen"]),
         tuple(Batch(each["id"], each["rows"]) for each in plain["batches"]),
         plain["counts"],
         {name: Statistics(s["arrays"], s["log_constant"], s["digest"]) for name, s in plain["statistics"].items()},
-        {key: {x: _column_from(each[x]) for x in each} for key, each in plain.get("groups", {}).items()},
+        {key: {x: column_from(each[x]) for x in each} for key, each in plain.get("groups", {}).items()},
     )
 
 
-def _plain_column(column: Stored) -> dict[str, Any]:
+def plain_column(column: Stored) -> dict[str, Any]:
     if isinstance(column, Keys):
         labels = {"labels": list(column.labels), "spelling": column.labels.spelling}
         return {"kind": "keys", "values": column.codes, **labels, "ordered": column.ordered}
@@ -46,7 +46,7 @@ def _plain_column(column: Stored) -> dict[str, Any]:
     return {"kind": "numbers", "values": column}
 
 
-def _column_from(plain: dict[str, Any]) -> Stored:
+def column_from(plain: dict[str, Any]) -> Stored:
     values = plain["values"]
     if plain["kind"] == "keys":
         labels = Labels(plain["labels"], plain.get("spelling", ""))
