@@ -7,6 +7,7 @@ from .analyses import (
     allocate as allocate,
     counts as counts,
     experiment as experiment,
+    fit_each as fit_each,
     load as load,
     means as means,
     plan_test as plan_test,
@@ -19,7 +20,6 @@ from .api import (
     bayes_factor as bayes_factor,
     compare as compare,
     fit as fit,
-    fit_each as fit_each,
     gibbs as gibbs,
     metropolis as metropolis,
     model_average as model_average,
@@ -80,6 +80,7 @@ from .errors import ConvergenceError as ConvergenceError, JigoError as JigoError
 from .expr import (
     exp as exp,
     log as log,
+    log_ndtr as log_ndtr,
     logistic as logistic,
     maximum as maximum,
     minimum as minimum,

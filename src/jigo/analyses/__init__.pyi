@@ -1,4 +1,5 @@
 from .analysis import Analysis as Analysis
+from .each import fit_each as fit_each
 from .estimates import Estimates as Estimates, counts as counts, means as means, rates as rates
 from .experiments.abtest import abtest as abtest
 from .experiments.experiment import experiment as experiment

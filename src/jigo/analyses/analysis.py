@@ -21,7 +21,13 @@ from jigo.storage.updating.updating import batch_id
 
 if TYPE_CHECKING:
     from jigo.display.plots import Kinds
+    from jigo.queries.evidence.bayes_factor import BayesFactor
+    from jigo.queries.evidence.hypothesis import Evidence
+    from jigo.queries.loo.lfo import LFO
+    from jigo.queries.loo.loo import LOO
     from jigo.queries.predict.prediction import Prediction
+    from jigo.queries.predict.predictive_check import Check, Statistic
+    from jigo.queries.sensitivity import Sensitivity
 
 
 class Refit(NamedTuple):
@@ -96,6 +102,28 @@ class Analysis(Readout):
 
     def explain(self) -> Document:
         return self.posterior.explain()
+
+    def loo(self, by: Any = None, refits: int | None = None, rows: Any = None) -> LOO:
+        return self.posterior.loo(by, refits, rows)
+
+    def lfo(self, ahead: int = 1, start: Any = None, time: Any = None, rows: Any = None) -> LFO:
+        return self.posterior.lfo(ahead, start, time, rows)
+
+    def check(self, statistic: Statistic, response: str | None = None, *args: Any, **options: Any) -> Check:
+        """As a posterior's. Of several responses, the analysis's own is the first."""
+        return self.posterior.check(
+            statistic, response or next(iter(self.posterior.model.responses), None), *args, **options
+        )
+
+    def log_evidence(self, given: Quantity | None = None) -> Evidence:
+        return self.posterior.log_evidence(given)
+
+    def bayes_factor(self, hypothesis: Quantity, against: Any = None) -> BayesFactor:
+        """Default priors look at the data, and a Bayes factor depends on them, so give priors of your own."""
+        return self.posterior.bayes_factor(hypothesis, against)
+
+    def sensitivity(self) -> Sensitivity:
+        return self.posterior.sensitivity()
 
     def predict(self, data: Any = None, seed: Any = None) -> Prediction:
         return self.posterior.predict(self._new_rows(data), seed)

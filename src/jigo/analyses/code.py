@@ -14,7 +14,7 @@ from jigo.model import ROWS, Model, Symbol
 from jigo.model.symbols import SIGNS, Plate
 
 _STRENGTH = {"+": 1, "-": 1, "*": 2, "/": 2, "@": 2, "**": 3}
-_IN_JIGO = ("exp", "log", "sqrt", "logistic", "minimum", "maximum", "where")
+_IN_JIGO = ("exp", "log", "sqrt", "logistic", "minimum", "maximum", "where", "log_ndtr")
 
 
 def model_code(model: Model) -> str:

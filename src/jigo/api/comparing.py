@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from jigo.api.posterior import Posterior, hypothesis_of
+from jigo.api.posterior import Posterior, hypothesis_of, posterior_in
 from jigo.errors import JigoError
 from jigo.posterior.arguments import require_count
 from jigo.queries.averaging import ModelAverage
 from jigo.queries.compare import Comparison, Future
 from jigo.queries.evidence.bayes_factor import BayesFactor
 from jigo.queries.loo.loo import timeline_columns
+
+
+def _posteriors(fits: Any) -> Any:
+    is_several = isinstance(fits, Mapping) and not isinstance(fits, Posterior)
+    return {name: posterior_in(each) for name, each in fits.items()} if is_several else fits
 
 
 def bayes_factor(first: Any, second: Any) -> BayesFactor:
@@ -21,6 +26,7 @@ def bayes_factor(first: Any, second: Any) -> BayesFactor:
 
 def model_average(fits: Mapping[str, Posterior], prior: Mapping[str, float] | None = None) -> ModelAverage:
     """The posterior probability of each named fit. `prior` gives their prior odds, by default even."""
+    fits = _posteriors(fits)
     if not isinstance(fits, Mapping) or not fits or not all(isinstance(each, Posterior) for each in fits.values()):
         raise JigoError('jg.model_average takes fits by name, as in jg.model_average({"null": post0, "free": post1}).')
     return ModelAverage({name: each.fit for name, each in fits.items()}, prior)
@@ -41,6 +47,7 @@ def compare(
     `future` leaves out the future in place of each row, with the `ahead`, `start` and `time` of `post.lfo`. It is the
     default where a model has a timeline, unless `by` is given.
     """
+    fits = _posteriors(fits)
     is_named = isinstance(fits, Mapping) and all(isinstance(name, str) for name in fits)
     if not is_named or isinstance(fits, Posterior) or len(fits) < 2:
         raise JigoError('compare takes two or more fits by name, as in jg.compare({"line": post1, "curve": post2}).')

@@ -325,11 +325,16 @@ def posterior_of(result: Fit | ChainFit) -> Posterior:
     return Posterior(result) if isinstance(result, Fit) else ChainPosterior(result)
 
 
+def posterior_in(given: Any) -> Any:
+    """That of an analysis, which goes wherever a posterior does. Anything else stays as it is."""
+    return found if isinstance(found := getattr(given, "posterior", None), Posterior) else given
+
+
 def hypothesis_of(given: Any) -> Hypothesis:
     """That of a posterior, or of the result of its `log_evidence`."""
     from jigo.queries.evidence.hypothesis import Evidence, Hypothesis
 
-    if not isinstance(given, Posterior | Evidence):
+    if not isinstance(given := posterior_in(given), Posterior | Evidence):
         raise JigoError(
             f"This compares fits, as jg.fit gives them, but got a {type(given).__name__}. "
             'For a hypothesis within one fit, write post.bayes_factor(post["p"] > 0.1).'

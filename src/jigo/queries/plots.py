@@ -85,7 +85,6 @@ def band_panel(
     at: Mapping[str, Any] | None,
     over: Any,
     rows: Record | None,
-    is_date: bool = False,
 ) -> Panel:
     """Along x, which is one of `spans`, with the other predictors held at `at` or at their `typical` values."""
     x = x or (next(iter(spans)) if len(spans) == 1 else None)
@@ -104,7 +103,8 @@ def band_panel(
     points: Any = [rows.columns.get(each) for each in (x, response)] if rows and rows.counts is None else [None]
     points = points if all(isinstance(each, np.ndarray) for each in points) else None
     note, expected = f"At {', '.join(said)}." * bool(said), new.expected().quantile(LEVELS)
-    return plots.bands((x, response), note, grid, expected, new.quantile(LEVELS), points, is_date)
+    dots = points and plots.Dots(*points)
+    return plots.bands((x, response), note, grid, {"expected": expected}, new.quantile(LEVELS), dots, False)
 
 
 def _typical(column: Any) -> Any:

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import jigo as jg
-from jigo.analyses.regression.design import Design
-from jigo.analyses.regression.formula import Formula
-from jigo.analyses.regression.reading import first_rows
+from jigo.formula.design import Design
+from jigo.formula.families import FAMILIES
+from jigo.formula.formula import Formula
+from jigo.formula.loading import first_rows
 
 X = np.array([1.0, 2, 4, 8, 3, 5])
 DATA = {"y": X[::-1], "x": X, "z": X % 3, "w": -X, "a": list("pqrpqr"), "b": list("uuuvvv"), "n": [3, 1, 2] * 2}
@@ -15,7 +16,7 @@ DATA |= {"unit price": X, "地域": list("東西東西東西")}
 
 
 def design(text, data=DATA):
-    formula, rows = first_rows(text, None, data, "normal")
+    formula, rows = first_rows(lambda columns=(): Formula(text, None, columns), data, FAMILIES["normal"])
     return {x.name: x.values for x in Design(formula, rows).columns(formula.terms.fixed)}
 
 

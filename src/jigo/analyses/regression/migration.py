@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from jigo.analyses.regression.building import Builder
-from jigo.analyses.regression.design import INTERCEPT, Design
-from jigo.analyses.regression.families import FAMILIES
-from jigo.analyses.regression.formula import Formula
-from jigo.analyses.regression.rows import Rows, numbering_rows
 from jigo.api import Posterior
 from jigo.errors import JigoError
+from jigo.formula.building import Builder
+from jigo.formula.design import INTERCEPT, Design
+from jigo.formula.families import FAMILIES
+from jigo.formula.formula import Formula
+from jigo.formula.rows import Rows, numbering_rows
 from jigo.tables import Keys, Kind, Reading, Table
 from jigo.tables.columns import Coded
 from jigo.tables.stored import taken
@@ -79,7 +79,7 @@ def _chosen_priors(posterior: Posterior, formula: Formula, first: Rows, family: 
     """The file does not say which priors the user chose. They are those that its first batch would not have given."""
     saved = {x.name: x.distribution for x in posterior.model.statements if x.kind == "prior" and x.distribution}
     own = {INTERCEPT: saved[INTERCEPT]} if INTERCEPT in saved and len(formula.terms.fixed) > 1 else {}
-    model = Builder(formula, Design(formula, first), family, FAMILIES[family][1], own, widen=False).model
+    model = Builder(Design(formula, first), family, FAMILIES[family].links[0], own, widen=False).model
     defaults = {x.name: str(x.distribution) for x in model.statements if x.kind == "prior" and x.name not in own}
     return [*own, *(name for name, each in saved.items() if defaults.get(name, str(each)) != str(each))]
 

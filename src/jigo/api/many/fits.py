@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,14 +54,14 @@ def fit_each(
     # A wrong prob or method is no group's failure.
     require_prob(prob)
     make_plan(Joint(), method)
+    require_executor(executor)
+    settings = Settings(chains, draws, method, check).checked()
+    return Fits(model, Groups(model, data, by), settings, seed, executor, prob).warned()
+
+
+def require_executor(executor: Any) -> None:
     if executor is not None and not hasattr(executor, "submit"):
         raise JigoError(f"executor is {executor!r}, but must be a concurrent.futures executor or a Dask client.")
-    fits = Fits(model, Groups(model, data, by), Settings(chains, draws, method, check).checked(), seed, executor, prob)
-    if fits.failures:
-        label, error = next(iter(fits.failures.items()))
-        count = f"{len(fits.failures):,} of {len(fits) + len(fits.failures):,} groups"
-        warnings.warn(f"{count} failed, which .failures lists. For {shown(label)}: {error}", JigoWarning, stacklevel=2)
-    return fits
 
 
 class Fits(Mapping[Any, Posterior]):
@@ -76,6 +76,14 @@ class Fits(Mapping[Any, Posterior]):
         self._posteriors: dict[int, Posterior] = {}
         self._solve(executor, prob)
 
+    def warned(self) -> Self:
+        if self.failures:
+            label, error = next(iter(self.failures.items()))
+            count = f"{len(self.failures):,} of {len(self) + len(self.failures):,} groups"
+            text = f"{count} failed, which .failures lists. For {shown(label)}: {error}"
+            warnings.warn(text, JigoWarning, stacklevel=4)
+        return self
+
     def _solve(self, executor: Any, prob: float) -> None:
         groups, left = self._groups, dict.fromkeys(range(len(self._groups.labels)))
         if (model := self._stacked(prob)) is not None:
@@ -83,8 +91,8 @@ class Fits(Mapping[Any, Posterior]):
                 self._summaries.append(found)
                 for number in numbers:
                     del left[number]
-        jobs = [(number, groups.rows(number), self._seed(number)) for number in left]
-        self._outcomes = outcomes(GroupTask(self.model, self._settings, prob, jobs), executor)
+        jobs = [(number, self._rows(number), self._seed(number)) for number in left]
+        self._outcomes = outcomes(self._task(prob, jobs), executor)
         for number, outcome in sorted(self._outcomes.items()):
             summary = outcome.summary
             if summary is None:
@@ -92,6 +100,18 @@ class Fits(Mapping[Any, Posterior]):
                 self.failures[groups.labels[number]] = outcome.error
                 summary = {name: [None if name in ("variable", "label", "method") else np.nan] for name in COLUMNS}
             self._summaries.append(summary | {"number": [number] * len(summary["variable"])})
+
+    def _rows(self, number: int) -> Any:
+        return self._groups.rows(number)
+
+    def _task(self, prob: float, jobs: list) -> GroupTask:
+        return GroupTask(self.model, self._settings, prob, jobs)
+
+    def _restored(self, number: int, outcome: Outcome) -> Any:
+        bound = bind(self.model, self._rows(number))
+        if outcome.results:
+            return Posterior(fit_from(bound, record_of(bound), outcome.results))
+        return fitted(bound, self._settings, self._seed(number))
 
     def _stacked(self, prob: float) -> Model | None:
         """The stacked model, if it solves some pair of groups of which the model itself can be bound to one."""
@@ -119,12 +139,7 @@ class Fits(Mapping[Any, Posterior]):
             if outcome.error:
                 raise outcome.error
             with any_small_table():
-                bound = bind(self.model, self._groups.rows(number))
-                self._posteriors[number] = (
-                    Posterior(fit_from(bound, record_of(bound), outcome.results))
-                    if outcome.results
-                    else fitted(bound, self._settings, self._seed(number))
-                )
+                self._posteriors[number] = self._restored(number, outcome)
         return self._posteriors[number]
 
     def __contains__(self, label: object) -> bool:

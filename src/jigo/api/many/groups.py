@@ -16,13 +16,18 @@ from jigo.tables.in_memory import columns_of, without_totals
 from jigo.tables.rules import Ruled
 
 
+def names_of(by: Any) -> list[str]:
+    names = list(by) if isinstance(by, list | tuple) else [by]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise JigoError(f'by is {by!r}, but must name a column or list several, as in by="store".')
+    return names
+
+
 class Groups:
     """The groups that have rows, numbered in the order of their labels. No cell but those of `by` is judged here."""
 
     def __init__(self, model: Model, data: Any, by: str | Sequence[str]) -> None:
-        self.by: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
-        if not self.by or not all(isinstance(name, str) for name in self.by):
-            raise JigoError(f'by is {by!r}, but must name a column or list several, as in by="store".')
+        self.by: list[Any] = names_of(by)
         if is_lazy(data):
             from jigo.storage.updating.scanning import all_rows, scan_of
 

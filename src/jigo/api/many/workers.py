@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -42,20 +42,24 @@ class GroupTask:
     model: Model
     settings: Settings
     prob: float
-    groups: Sequence[tuple[int, dict[str, Any], int]]
+    groups: Sequence[tuple[int, Any, int]]
     keeps_all: bool = True
 
     def run(self) -> dict[int, Outcome]:
         return {number: self._outcome(rows, seed) for number, rows, seed in self.groups}
 
-    def _outcome(self, rows: dict[str, Any], seed: int) -> Outcome:
+    def fitted(self, rows: Any, seed: int) -> tuple[dict[str, list], Callable[[], dict[str, Any]]]:
+        """A group's summary, and a way to its results."""
+        posterior = fitted(bind(self.model, rows), self.settings, seed)
+        return posterior.summary(prob=self.prob).to_dict(), lambda: plain_results(posterior.fit, lean=True)
+
+    def _outcome(self, rows: Any, seed: int) -> Outcome:
         try:
             start = time.process_time()
             with any_small_table():
-                posterior = fitted(bind(self.model, rows), self.settings, seed)
+                summary, results = self.fitted(rows, seed)
                 is_kept = self.keeps_all or time.process_time() - start > WORTH_KEEPING
-                summary = posterior.summary(prob=self.prob).to_dict()
-                return Outcome(summary, plain_results(posterior.fit, lean=True) if is_kept else None)
+                return Outcome(summary, results() if is_kept else None)
         except JigoError as error:
             return Outcome(error=error.with_traceback(None))
         except Exception as error:

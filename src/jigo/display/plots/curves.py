@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 
 from jigo.display.digits import format_number
-from jigo.display.plots.figure import BLUE, COLOURS, INK, MUTED, ORANGE, Panel, as_percent
+from jigo.display.plots.figure import BLUE, COLOURS, INK, MUTED, ORANGE, SERIES, Panel, as_percent
 from jigo.display.text import shortened
 
 _LOOKS: dict[str, dict[str, Any]] = {"prior": {"color": MUTED, "ls": "--"}, "likelihood": {"color": ORANGE, "ls": ":"}}
@@ -129,25 +129,40 @@ def series(
     return Panel(title, note, 3.5 if apart else 2.7, draw)
 
 
+class Dots(NamedTuple):
+    """Rows, or averages of rows."""
+
+    x: np.ndarray
+    y: np.ndarray
+    are_averages: bool = False
+
+
 def bands(
     names: tuple[str, str],
     note: str,
     x: np.ndarray,
-    expected: np.ndarray,
-    new: np.ndarray,
-    points: tuple[np.ndarray, np.ndarray] | None,
+    series: Mapping[str, np.ndarray],
+    new: np.ndarray | None,
+    dots: Dots | None,
     is_date: bool,
+    is_share: bool = False,
 ) -> Panel:
-    """The quantiles of a response's `expected` value and of a `new` one, along a predictor. `names` is (x, y)."""
+    """The quantiles of some expected values along a predictor, and the range of `new` rows. `names` is (x, y)."""
 
     def draw(axes: Axes) -> None:
-        axes.plot(x, expected[2], color=BLUE, lw=2, label="expected")
-        _band(axes, x, expected[0], expected[4], 0.3, "its 95% interval")
-        _band(axes, x, new[0], new[4], 0.1, "95% of new rows")
-        if points is not None:
-            _dots(axes, *points)
+        for (name, quantiles), colour in zip(series.items(), SERIES, strict=False):
+            axes.plot(x, quantiles[2], color=colour, lw=2, label=shortened(name, 24), zorder=3)
+            _band(axes, x, quantiles[0], quantiles[4], 0.3, "its 95% interval" * (len(series) == 1), colour)
+        if new is not None:
+            _band(axes, x, new[0], new[-1], 0.1, "95% of new rows")
+        if dots and dots.are_averages:
+            axes.plot(dots.x, dots.y, ".", color=INK, ms=9, mew=0, label="averages of the data")
+        elif dots:
+            _dots(axes, dots.x, dots.y)
         if is_date:
             _as_dates(axes)
+        if is_share:
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set(xlabel=shortened(names[0], 40), ylabel=shortened(names[1], 30))
 
     return Panel(f"{names[1]} by {names[0]}", note, 3.4, draw)

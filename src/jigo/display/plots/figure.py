@@ -23,6 +23,9 @@ from jigo.errors import JigoError
 
 INK, MUTED, FAINT = "#1f2933", "#66727f", "#e4e8ec"
 BLUE, ORANGE, GREEN, _ = COLOURS = "#2563a8", "#d9730d", "#14866d", "#8a55b5"
+# For plots with more series than a trace has chains.
+SERIES = (*COLOURS, "#c23b4e", "#8c6d31", "#d46fb0", "#3aa6c4", "#6b7a1e", "#555555")
+MOST_SERIES = len(SERIES)
 WIDTH = 6.4
 _STYLE = {
     **dict.fromkeys(["text.color", "ytick.labelcolor"], INK),

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jigo.display.plots.figure import BLUE, COLOURS, GREEN, INK, MUTED, ORANGE, WIDTH, Panel, as_percent
+from jigo.display.plots.figure import BLUE, GREEN, INK, MUTED, ORANGE, SERIES, WIDTH, Panel, as_percent
 from jigo.display.text import shortened
 
 # The quantiles by which anything uncertain is drawn.
@@ -70,7 +70,7 @@ def intervals(
     def draw(axes: Axes) -> None:
         y = _rows(axes, labels, total, is_share)
         for at, (name, quantiles) in enumerate(series.items()):
-            _bars(axes, y + 0.36 * (at - (len(series) - 1) / 2), quantiles, COLOURS[at], name)
+            _bars(axes, y + 0.72 * (at - (len(series) - 1) / 2) / len(series), quantiles, SERIES[at], name)
         for name, values in (marks or {}).items():
             axes.plot(values, y, "x", color=ORANGE, mew=1.5, label=name)
         if line is not None:

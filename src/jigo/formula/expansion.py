@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from jigo.analyses.regression.syntax import Node
-from jigo.analyses.regression.transforms import CATEGORIES
+from jigo.formula.syntax import Node
+from jigo.formula.terms import TERMS
+from jigo.formula.transforms import CATEGORIES
 
 MOST_COEFFICIENTS = 500
 TOO_MANY = f"This makes more than {MOST_COEFFICIENTS} coefficients."
@@ -32,9 +33,12 @@ class Group:
 
 @dataclass
 class Terms:
+    """`alone` has the terms with priors of their own, such as s(x)."""
+
     fixed: list[FormulaTerm] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)
     offsets: list[Node] = field(default_factory=list)
+    alone: list[Node] = field(default_factory=list)
 
 
 def terms_of(parts: Iterable[tuple[bool, Node]], is_lenient: bool = False) -> Terms:
@@ -44,7 +48,10 @@ def terms_of(parts: Iterable[tuple[bool, Node]], is_lenient: bool = False) -> Te
         if not (special := [node for node in term if _is_special(node)]):
             found.fixed.append(term)
         elif len(term) > 1:
-            raise special[0].error("This cannot be crossed with another term. Add it on its own, with +.")
+            remedy = "Add it on its own, with +." + " For one in each category, give it by=." * special[0].calls(*TERMS)
+            raise special[0].error(f"This cannot be crossed with another term. {remedy}")
+        elif term[0].calls(*TERMS):
+            found.alone.append(term[0])
         elif term[0].calls("offset"):
             found.offsets.append(term[0].args[0])
         else:
@@ -54,12 +61,14 @@ def terms_of(parts: Iterable[tuple[bool, Node]], is_lenient: bool = False) -> Te
 
 
 def _is_special(node: Node) -> bool:
+    if node.calls(*TERMS):
+        return not TERMS[node.value].is_ordinary
     return node.op in ("|", "||") or (node.calls("offset") and len(node.args) == 1)
 
 
 def _groups(node: Node) -> list[Group]:
     within = terms_of([(True, node.args[0])])
-    if within.groups or within.offsets or not within.fixed:
+    if within.groups or within.offsets or within.alone or not within.fixed:
         raise node.error("Before | belong 1 or the predictors whose effects vary, as in (1 + x | group).")
     combinations = _Expansion().of(node.args[1], is_added=True)
     if not combinations:

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from jigo.analyses.regression.formula import Formula
 from jigo.errors import JigoError
+from jigo.formula.formula import Formula
+from jigo.formula.terms.monotonic import ranked
 from jigo.records import record
 from jigo.tables import Keys, Labels, Reading, Table
 from jigo.tables.dates import days_of
-from jigo.tables.stored import appended, as_data
+from jigo.tables.stored import Columns, appended, as_data
 
 # How each of the user's columns is read. None is for dates of which it is not known whether they had a zone.
 Readings = Mapping[str, Reading | None]
+# The kept column of dates that a formula does not use, by which its residuals are checked.
+DATE = "(date)"
 
 
 @record
@@ -27,7 +30,7 @@ class Rows:
     """The predictors, as numbers or labels, and the response, of those rows that have one.
 
     Dates are days since 1970, and durations are days. The last rows came from a table of `given` rows, in which
-    they had these `places`.
+    they had these `places`. A row with a weight stands here that many times.
     """
 
     columns: dict[str, Any]
@@ -37,6 +40,11 @@ class Rows:
 
     def __len__(self) -> int:
         return max((len(x.codes if isinstance(x, Keys) else x) for x in self.columns.values()), default=0)
+
+    @property
+    def used(self) -> int:
+        """How many of the `given` rows it has."""
+        return int(np.count_nonzero(np.diff(self.places, prepend=-1)))
 
     def is_category(self, name: str) -> bool:
         """Numbers and dates are none, even where the formula groups by them too, as in year + (1 | year)."""
@@ -48,16 +56,23 @@ class Rows:
         is_both = isinstance(self.columns[name], Keys) and not self.is_category(name)
         return f"as.numeric({name})" if is_both else name
 
-    def for_model(self, formula: Formula) -> dict[str, Any]:
+    def for_model(self, formula: Formula) -> Columns:
         """With a key for each combination of groups, and with only the labels that occur."""
-        found = {name: _used(x) if isinstance(x, Keys) else x for name, x in self.columns.items()}
+        found = {name: _used(x) if isinstance(x, Keys) else x for name, x in self.columns.items() if name != DATE}
         for name in (x for x in formula.measured if x in self.columns and self.name_of_numbers(x) != x):
             labels = list(found[name].labels)
             values = days_of(labels) if labels and isinstance(labels[0], dt.date) else np.array(labels, float)
             found[self.name_of_numbers(name)] = values[found[name].codes]
-        for group in (group for group in formula.terms.groups if len(group.keys) > 1):
+        for group in (group for group in formula.groups if len(group.keys) > 1):
             found[group.name] = _combined([found[key.value] for key in group.keys])
-        return as_data(found)
+        if isinstance(outcomes := found.get(formula.name), Keys):
+            order = Labels(ranked(replace(outcomes, ordered=True), formula.left.levels, formula.response))
+            found[formula.name] = Keys(order.positions(outcomes.labels)[outcomes.codes], order, True)
+        return found
+
+    def with_columns(self, columns: Columns, names: Iterable[str]) -> Rows:
+        """These, as new rows."""
+        return replace(self, columns={name: columns[name] for name in names}, places=np.arange(len(self)))
 
     def after(self, earlier: Rows) -> Rows:
         return replace(self, columns=appended(earlier.columns, Table(as_data(self.columns), list(self.columns))))

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import logsumexp
 
-from jigo.analyses.regression.design import DesignColumn
-from jigo.analyses.regression.pilot import Pilot, Response
+from jigo.formula.pilot import Pilot, Response
+
+if TYPE_CHECKING:
+    from jigo.formula.design import DesignColumn
 
 # A coefficient's prior sd, in units of the response for each spread of its column.
 WIDTH = 2.5
@@ -31,6 +34,7 @@ class Scales:
         columns: Sequence[DesignColumn],
         groups: Sequence[tuple[np.ndarray, Sequence[DesignColumn]]],
         has_level: bool,
+        level_and_unit: tuple[float, float] | None = None,
     ) -> None:
         self._link, self._y, self._trials, self._offset = response
         link, y = response.link, response.y
@@ -38,7 +42,7 @@ class Scales:
         self._slopes = _matrix(columns[self._has_intercept :], len(y))
         self._groups = [(codes, _matrix(each, len(y))) for codes, each in groups]
         self._names, self._varying_names = [x.name for x in columns], [[x.name for x in each] for _, each in groups]
-        self.level, self.unit = self._level_and_unit()
+        self.level, self.unit = level_and_unit or self._level_and_unit()
         # Without an intercept, the other terms must reach the response's level.
         far = math.hypot(self.level, self.unit)
         self.noise, reach = self.unit if has_level else far, WIDTH * (self.unit if self._has_intercept else far)
@@ -48,9 +52,8 @@ class Scales:
         self.varying = [self.noise / spreads(values, False, link != "identity")[0] for _, values in self._groups]
 
     def _level_and_unit(self) -> tuple[float, float]:
+        """Of counts."""
         y, offset = self._y, self._offset
-        if self._link == "identity":
-            return (y - offset).mean(), (y - offset).std()
         total = abs(y).sum()
         if self._link == "log":
             return math.log(total + 0.5) - logsumexp(offset), 1
@@ -88,6 +91,11 @@ class Scales:
             # The groups' mean is known no better than they agree, and nor is what it adds at the predictors' means.
             self.fixed = np.fmax(self.fixed, [added[names.index(x)] if x in names else 0 for x in self._names])
             self.fixed[:first] = np.fmax(self.fixed[:first], ROOM * abs(added * values.mean(axis=0)).max())
+
+
+def rounded(value: float) -> float:
+    """To the two digits that a printed prior has."""
+    return float(f"{value:.2g}")
 
 
 def _matrix(columns: Sequence[DesignColumn], rows: int) -> np.ndarray:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from jigo.analyses.regression.rows import Readings
-from jigo.analyses.regression.syntax import Node
-from jigo.analyses.regression.transforms import COMPARISONS
 from jigo.errors import JigoError
+from jigo.formula.rows import Readings
+from jigo.formula.syntax import Node
+from jigo.formula.transforms import COMPARISONS
 from jigo.tables import Kind, Reading, comparable
 from jigo.tables.dates import days_of
 

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from jigo.analyses.regression.syntax import Node
+from jigo.formula.syntax import Node
 from jigo.tables.labels import suggestion
 
 CATEGORIES = ("C", "factor", "as.factor", "relevel")
+TERM_NAMES = ("s", "bs", "ns", "poly", "fourier", "mo", "mi", "gp", "rw", "ar")
 FUNCTIONS: dict[str, Callable] = {
     "I": lambda x: x,
     "abs": abs,
@@ -39,7 +40,8 @@ def computed(node: Node, column: Callable[[str], Any], labels: Callable[[str], A
         known = [*FUNCTIONS, *("center", "scale") * bool(rows)]
         name = node.value.removeprefix("np.")
         if name not in known:
-            hint = "Write powers as x + I(x^2)." if name == "poly" else suggestion(name, known, "functions")
+            hint = suggestion(name, [*known, *TERM_NAMES], "functions")
+            hint = "It is a term, which stands inside no other function." if name in TERM_NAMES else hint
             raise node.error(f"The formula cannot use {node.value}() here. {hint}")
         if len(node.args) != 1 or not node.columns():
             raise node.error(f"{name}() takes one column, or a formula of columns.")
