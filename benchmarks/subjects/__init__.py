@@ -81,6 +81,13 @@ SUBJECTS = {
         str(jg.allocate(post)); str(jg.allocate(jg.rates(data, successes="wins", trials="trials", by="g"), top=2))""",
     ),
     "regress": (1000, "rows", f'post = jg.regress("y ~ x + (1 | g)", data); {ANALYSIS}; post.predict(data)'),
+    "effects": (
+        1000,
+        "rows",
+        """post = jg.regress("k ~ s(x) + arm + (1 | g)", data, "poisson"); post.effect("x").mean(); str(post)
+        post.average("arm").interval(); post.loo(); jg.log_ndtr(data["x"])
+        jg.fit_each("y ~ x", data, by="arm").to_dict()""",
+    ),
     "choices": (
         1000,
         "rows",

@@ -33,7 +33,7 @@ MOST_CELLS = 2000
 KNOTS = 21
 
 # From a predictor's own values: its values in each case in turn, and a factor for each row's weight.
-Change = Callable[[Stored], tuple[Stored, Any]]
+Intervention = Callable[[Stored], tuple[Stored, Any]]
 
 
 class Population:
@@ -97,7 +97,7 @@ class Population:
         """How many fitted rows each row of the sample stands for."""
         return self._counts[self.sample(cases)]
 
-    def rows(self, change: Change, cases: int, some: np.ndarray, among: np.ndarray) -> WeightedRows:
+    def rows(self, change: Intervention, cases: int, some: np.ndarray, among: np.ndarray) -> WeightedRows:
         """`some` rows in each case in turn, weighted so that those `among` which they are add to 1 in each cell."""
         group, own = self._group[some], taken(self._columns, some)
         values, factor = change(own[self._name])
@@ -107,7 +107,7 @@ class Population:
         cells = np.add.outer(np.arange(cases) * (self.by.size if self.by else 1), group).ravel()
         return WeightedRows(data, np.tile(weights, cases), cells)
 
-    def averages(self, change: Change, cases: int, chances: bool) -> CaseAverages:
+    def averages(self, change: Intervention, cases: int, chances: bool) -> CaseAverages:
         some, everyone = self.sample(cases), np.arange(len(self._group))
 
         def pieces() -> Iterator[WeightedRows]:
@@ -144,7 +144,7 @@ class CaseAverages:
         return tuple(x for x in (cases, self._by, self._outcomes) if x is not None)
 
 
-def set_to(values: Stored) -> Change:
+def set_to(values: Stored) -> Intervention:
     def change(own: Stored) -> tuple[Stored, Any]:
         return taken({"": values}, np.repeat(np.arange(len(values_in(values))), len(values_in(own))))[""], 1.0
 
@@ -242,7 +242,7 @@ def wants_chances(fit: Regression, chances: bool | None) -> bool:
     return bool(chances) or not has_mean
 
 
-def _moved(fit: Regression, name: str, step: float | None) -> Change:
+def _moved(fit: Regression, name: str, step: float | None) -> Intervention:
     """Each row's own value and one a `step` higher or, for a slope, two values about its own."""
     column = fit.filled[name]
     numbers = numbers_in(column)

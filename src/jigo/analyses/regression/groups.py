@@ -43,7 +43,7 @@ def regress_each(
     groups = Groups(places, as_data({x: rows.columns[x] for x in names_of(by)}) | {_PLACE: np.arange(len(rows))}, by)
     unused = set(names_of(by)) - {x.value for x in request.parsed(rows.readings).predictors}
     rows = replace(rows, columns={name: x for name, x in rows.columns.items() if name not in unused})
-    return RegressionFits(request, rows, beside, places, groups, Settings(), seed, executor, prob).warned()
+    return RegressionFits(request, rows, beside, places, groups, Settings(), seed, executor, prob)
 
 
 @dataclass(frozen=True)

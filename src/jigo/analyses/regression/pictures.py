@@ -76,10 +76,11 @@ def _panel(fit: Regression, x: str, at: Mapping[str, Any] | None, over: Any, poi
     held = [f"{name} = {value}" for name, value in (at or {}).items()]
     is_averaged = len(fit.predictors) - bool(fit.formula.trials) > 1 + len(held)
     note = " ".join([f"At {', '.join(held)}."] * bool(held) + ["Averaged over the other columns."] * is_averaged)
-    y, weights = _observed(fit) if points and fit.is_whole and len(series) == 1 and not at else (None, None)
+    has_data = points and fit.is_whole and len(series) == 1 and not at
+    y, weights = _observed(fit) if has_data else (np.empty(0), np.empty(0))
     if levels:
         marks = {}
-        if y is not None:
+        if has_data:
             codes = (
                 Labels(levels).positions(column.labels)[column.codes]
                 if isinstance(column, Keys)
@@ -94,9 +95,9 @@ def _panel(fit: Regression, x: str, at: Mapping[str, Any] | None, over: Any, poi
     has_spread = fit.family.holds in ("numbers", "amounts", "shares", "counts") and len(series) == 1
     new = _new_rows(found.expectation, population.weights(count), count) if has_spread else None
     dots, numbers = None, effects.numbers_in(column)
-    if y is not None and has_spread:
+    if has_data and has_spread:
         dots = plots.Dots(numbers[weights > 0], y[weights > 0])
-    elif y is not None:
+    elif has_data:
         bins = np.unique(np.quantile(numbers, np.arange(1, BINS) / BINS)).searchsorted(numbers, "right")
         dots = plots.Dots(_means(bins, numbers, weights, BINS), _means(bins, y, weights, BINS), are_averages=True)
     return plots.bands((x, subject), note, effects.numbers_in(grid), series, new, dots, x in fit.dated, is_share)

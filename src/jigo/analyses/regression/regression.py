@@ -207,7 +207,7 @@ class Regression(Analysis):
     @cached_property
     def _reported(self) -> dict[str, Quantity]:
         """The coefficients and then the spreads, with a line for each label of those that have labels."""
-        found = {}
+        found: dict[str, Quantity] = {}
         for name in self.reported:
             own = self[name]
             found |= {f"{name}[{label}]": own[label] for label in own.labels} if own.shape else {name: own}
@@ -251,7 +251,7 @@ class Regression(Analysis):
         held = " Each effect holds the other predictors fixed." * (len(findings) > 1)
         if findings.has_averages and len(self.predictors) > 1:
             held = " Each effect is an average over those rows, with the other predictors as they were."
-        warning = self.is_whole and autocorrelation_warning(self, self._state.get("date"))
+        warning = autocorrelation_warning(self, self._state.get("date")) if self.is_whole else None
         return " ".join([*self._conflict_sentences, *filter(None, [warning]), *sentences, title + held])
 
     @property

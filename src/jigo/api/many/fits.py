@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def fit_each(
     make_plan(Joint(), method)
     require_executor(executor)
     settings = Settings(chains, draws, method, check).checked()
-    return Fits(model, Groups(model, data, by), settings, seed, executor, prob).warned()
+    return Fits(model, Groups(model, data, by), settings, seed, executor, prob)
 
 
 def require_executor(executor: Any) -> None:
@@ -75,14 +75,11 @@ class Fits(Mapping[Any, Posterior]):
         self._summaries: list[SummaryColumns] = []
         self._posteriors: dict[int, Posterior] = {}
         self._solve(executor, prob)
-
-    def warned(self) -> Self:
         if self.failures:
             label, error = next(iter(self.failures.items()))
             count = f"{len(self.failures):,} of {len(self) + len(self.failures):,} groups"
             text = f"{count} failed, which .failures lists. For {shown(label)}: {error}"
             warnings.warn(text, JigoWarning, stacklevel=4)
-        return self
 
     def _solve(self, executor: Any, prob: float) -> None:
         groups, left = self._groups, dict.fromkeys(range(len(self._groups.labels)))
