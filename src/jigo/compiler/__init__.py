@@ -2,3 +2,4 @@
 
 from jigo.compiler.kernel import Kernel, compile_kernel
 from jigo.compiler.products import with_products
+from jigo.compiler.steps import has_waiting_steps

@@ -17,11 +17,10 @@ from jigo.compiler.layout import KernelLayout, is_long
 from jigo.compiler.memory import Memory, Place, VectorStart
 from jigo.compiler.prefixes import after_each_step, shifted
 from jigo.compiler.schedule import REDUCTIONS, by_length, main_axis
+from jigo.compiler.steps import OVERLAPPED
 from jigo.expr import Axes, Axis, Expr
 from jigo.expr.axis_ops import scattered_axes
 
-# So many separate series in registers keep the processor as busy as vectors along their steps would.
-OVERLAPPED = 4
 # The elements of some nodes, each by its place along the node's axes.
 Registers = dict[tuple[Expr, tuple[int, ...]], Lanes]
 

@@ -9,6 +9,8 @@ from jigo.expr import Expr
 
 # A step is written out element by element if it carries at most so many numbers, in at most so many operations.
 MOST_CARRIED, MOST_OPERATIONS = 16, 400
+# So many separate series in registers keep the processor as busy as vectors along their steps would.
+OVERLAPPED = 4
 _AFFINE = (ex.add, ex.subtract, ex.multiply, ex.divide, ex.negative)
 
 
@@ -50,6 +52,12 @@ def steps_in(nodes: Sequence[Expr]) -> dict[ex.Recurrence, StepLayout]:
             found[recurrence] = StepLayout(recurrence)
             found = steps_in(recurrence.nodes) | found
     return found
+
+
+def has_waiting_steps(root: Expr) -> bool:
+    """Whether a scan of a few numbers leaves the processor idle, so that other positions can share its loop."""
+    steps = steps_in(ex.walk([root])).values()
+    return any(x.fits_registers and not x.affine and sum(y.size for y in x.following) < OVERLAPPED for x in steps)
 
 
 def _can_be_written_out(x: Expr) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from jigo import expr as ex
-from jigo.compiler import Kernel, with_products
+from jigo.compiler import Kernel, has_waiting_steps, with_products
 from jigo.engine.compiled import Compiled, on_all_cores
 from jigo.engine.retry import Progress
 from jigo.limits import CACHE_BLOCK
@@ -17,7 +17,7 @@ from jigo.samplers.threads import Threads
 
 # With less work than this in one evaluation, a kernel without the gradient does not repay its compilation.
 LITTLE_WORK = 2000
-# Where the data do not stay in a core's cache, this many positions share each pass over them.
+# Where the data do not stay in a core's cache, or steps wait on each other, so many positions share each pass.
 ABREAST = 4
 
 
@@ -65,10 +65,8 @@ class Evaluations:
         """The log density at each of several positions, whose loops the compiler fuses."""
         density = self._compiled.density
         numbers = sum(x.size for x in ex.walk([density.log_density]) if x.op is ex.KNOWN)
-        others = [
-            {x: ex.unknown(x.detail, x.axes) for x in density.free}
-            for _ in range((ABREAST - 1) * (numbers > CACHE_BLOCK))
-        ]
+        is_shared = numbers > CACHE_BLOCK or has_waiting_steps(density.log_density)
+        others = [{x: ex.unknown(x.detail, x.axes) for x in density.free} for _ in range((ABREAST - 1) * is_shared)]
         log_densities = [ex.substitute([density.log_density], other)[0] for other in others]
         return Kernel(
             with_products(density.log_density),

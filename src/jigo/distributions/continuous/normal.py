@@ -47,6 +47,13 @@ class Normal(Symmetric):
     def standard_log_density(self, z: Value) -> Value:
         return -0.5 * (z * z) - ex.LOG_SQRT_2PI
 
+    def log_density(self, x: Value) -> Value:
+        if "variance" not in self.given:
+            return super().log_density(x)
+        # A variance for each row, as in GARCH, then costs no square root.
+        error, variance = x - self.loc, self.given["variance"]
+        return -0.5 * (error * (error / variance) + ex.log(variance)) - ex.LOG_SQRT_2PI
+
     def gaussian_form(self, x: Expr, batch: Axes) -> GaussianForm:
         return GaussianForm.independent(Residual(x - self.loc, ex.as_expr(self.precision)))
 
