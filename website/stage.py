@@ -22,7 +22,9 @@ SECTIONS = {
 
 
 def reference():
-    pages = {title: [f"# {title}", "Each of these is used as `jg.name`, after `import jigo as jg`."] for title in SECTIONS}
+    pages = {
+        title: [f"# {title}", "Each of these is used as `jg.name`, after `import jigo as jg`."] for title in SECTIONS
+    }
     for name in sorted(jg.__all__, key=str.lower):
         member = getattr(jg, name)
         if inspect.isclass(member) or inspect.isfunction(member):
