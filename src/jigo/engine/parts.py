@@ -88,12 +88,7 @@ class SampledPart(Part):
 
     def log_integral(self, seed: np.random.SeedSequence) -> Estimate:
         from jigo.engine.bridging import bridged
-        from jigo.planner.block.division import sampled_block
 
-        if self.sampled.chains.name == BLOCK and (found := sampled_block(self.joint)):
-            from jigo.engine.block.solver import block_integral
-
-            return block_integral(*found, seed)
         # A saved run has no roots if all that it sampled is now solved exactly.
         return bridged(self.sampled, seed) if self.roots else Estimate(0.0)
 

@@ -12,7 +12,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.diagnostics import diagnose
 from jigo.engine.faults import FaultCode, Repair
-from jigo.engine.parts import SampledPart, sampled_in
+from jigo.engine.parts import BLOCK, SampledPart, sampled_in
 from jigo.engine.retry import Sampled
 from jigo.engine.solving import solve
 from jigo.engine.verdict import Verdict
@@ -110,4 +110,9 @@ def restored(
     fault = FaultCode(facts["fault"]) if facts.get("fault") else None
     verdict = Verdict(diagnostics, divergent, facts["invalid"], facts["complaint"], facts["remedy"], fault)
     own = {each.value: values[each.value] for each in chains.joint.unknowns}
-    return SampledPart(Sampled(chains, run, own, verdict, repairs_from(facts)))
+    sampled = Sampled(chains, run, own, verdict, repairs_from(facts))
+    if chains.name == BLOCK:
+        from jigo.engine.block.solver import BlockPart
+
+        return BlockPart(sampled)
+    return SampledPart(sampled)

@@ -25,6 +25,7 @@ from jigo.limits import MOST_ELEMENTS
 from jigo.model import Joint, Variable
 from jigo.numerics.estimate import Estimate
 from jigo.planner import Note, block_note, listed
+from jigo.planner.block.division import sampled_block
 from jigo.planner.block.extraction import GaussianBlock
 from jigo.planner.rewrite import Declined
 from jigo.samplers import Ending, Transitions
@@ -49,7 +50,7 @@ def solve(problem: Problem, budget: Budget) -> Part | Fault:
     is_audited = is_large or all(each.is_plain for each in block.rows)
     found = checked(replace(problem, joint=chains.joint) if is_large else problem, chains, budget, is_audited)
     if not is_large:
-        return found
+        return BlockPart(found.sampled) if isinstance(found, SampledPart) else found
     sampled = sampled_in([found if isinstance(found, Part) else found.part])  # type: ignore[list-item]
     assert sampled
     chains.joint, iterations = problem.joint, slice(chains.every - 1, chains.every * chains.kept.shape[1], chains.every)
@@ -59,8 +60,14 @@ def solve(problem: Problem, budget: Budget) -> Part | Fault:
     values = dict(
         zip(chains.order, ex.unflattened(chains.kept.reshape(-1, chains.kept.shape[2]), chains.order), strict=True)
     )
-    part = SampledPart(replace(sampled, transitions=run, values=values, verdict=verdict))
+    part = BlockPart(replace(sampled, transitions=run, values=values, verdict=verdict))
     return part if isinstance(found, Part) else found._replace(part=part)
+
+
+class BlockPart(SampledPart):
+    def log_integral(self, seed: np.random.SeedSequence) -> Estimate:
+        found = sampled_block(self.joint)
+        return block_integral(*found, seed) if found else super().log_integral(seed)
 
 
 class BlockChains:
