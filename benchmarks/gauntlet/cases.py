@@ -85,7 +85,7 @@ def trial(name, seed):
 def _compared(figure, quantity, want, sd, is_event=False):
     row = {column: cells[0] for column, cells in quantity.summary().to_dict().items()}
     got, error = row["mean"], row["mcse"]
-    if row["method"] != "monte carlo":
+    if row["method"] != "monte carlo" or (error == 0 and not is_event):  # a mean may be exact where an interval is not
         return Comparison(figure, got, want, GRID_ERROR * sd, False)
     if is_event and 0 < got < 1:
         # As in a score test, the error is that at the true probability: too few draws in a tail also shrink its mcse.

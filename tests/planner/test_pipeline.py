@@ -6,6 +6,7 @@ import pytest
 from jigo import expr as ex
 from jigo.model import bind
 from jigo.planner import Density, Rewrite, by_label, group_effects, make_plan
+from jigo.planner.coordinates.centring import StandIn
 from jigo.planner.pipeline import STEPS
 from jigo.planner.separable import is_separable
 from jigo.planner.split import only, split
@@ -47,8 +48,12 @@ def free_numbers(variable, values):
 def test_a_density_is_the_plain_sum_and_a_jacobian_under_any_centring(seed, is_planned, random_model):
     joint, rng = bind(*random_model(seed)).joint, np.random.default_rng(seed)
     joint = make_plan(joint).rewrite.joint if is_planned else joint
-    effects = [each.value for each in group_effects(joint)]
-    density = Density(joint, {x: ex.known(rng.random(ex.shape_of(x.axes)), x.axes) for x in effects})
+
+    def centring(effect):
+        first, second = (ex.known(each, effect.value.axes) for each in rng.random((2, *ex.shape_of(effect.value.axes))))
+        return first if effect.distribution.rank or seed % 2 else StandIn(first, second)
+
+    density = Density(joint, {each.value: centring(each) for each in group_effects(joint)})
     position, step = rng.uniform(-1, 1, (1, density.dimension)), 1e-5 * np.eye(density.dimension)
 
     def numbers(positions):

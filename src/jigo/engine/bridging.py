@@ -17,7 +17,7 @@ from jigo.errors import JigoError
 from jigo.numerics.bridge import Batched, bridge
 from jigo.numerics.dequantising import Dequantised
 from jigo.numerics.estimate import Estimate
-from jigo.planner import Density, centring_weights
+from jigo.planner import Density, fitted_centring
 from jigo.planner.coordinates import positions_of
 from jigo.planner.coordinates.discrete import given_the_discrete
 from jigo.planner.rewrites.compress import compress
@@ -117,7 +117,7 @@ def _freed(chains: Chains, transitions: Transitions, rng: np.random.Generator) -
     discrete = [each for each in chains.joint.unknowns if each.distribution.discrete]
     joint = given_the_discrete(compress(chains.joint).joint)
     some = rng.choice(np.flatnonzero(is_fitting), DRAWS_FOR_CENTRING)
-    centring = centring_weights(joint, {x: each[some] for x, each in values.items()})
+    centring = fitted_centring(joint, {x: each[some] for x, each in values.items()})
     density = Density(joint, centring)
     kernel = Kernel(density.log_density, [], [*density.free, *(each.value for each in discrete)])
 

@@ -7,10 +7,10 @@ import numpy as np
 from jigo.engine.batches import Values
 from jigo.engine.compiled import Compiled
 from jigo.model import Joint
-from jigo.planner import centring_weights, group_effects
+from jigo.planner import fitted_centring, group_effects
 from jigo.planner.coordinates.centring import guessed_weights
 
-NOTABLE = 0.1  # a mean change in the weights that is worth warming up again for
+ALIKE = 0.9  # a correlation of two coordinates, below which the change is worth warming up again for
 
 
 def first_coordinates(joint: Joint, point: Values | None) -> Compiled:
@@ -22,9 +22,10 @@ def first_coordinates(joint: Joint, point: Values | None) -> Compiled:
     return Compiled(joint, guessed_weights(density.joint, point or density.unknowns_at(density.centre[None])))
 
 
-def recentred(compiled: Compiled, draws: Values, quantile: float) -> Compiled | None:
-    """For that quantile of each spread. None if the weights would hardly change."""
-    old = {x: how for x, how in compiled.centring.items() if x.size}
-    new = centring_weights(compiled.joint, draws, quantile)
-    is_notable = any(np.abs(new[x].detail - old[x].detail).mean() > NOTABLE for x in old)
-    return Compiled(compiled.joint, new) if is_notable else None
+@np.errstate(all="ignore")
+def recentred(compiled: Compiled, positions: np.ndarray) -> Compiled | None:
+    """From some draws. None if the new coordinates would be nearly linear in the old, which a metric makes up for."""
+    draws = compiled.unknowns(positions)
+    other = Compiled(compiled.joint, fitted_centring(compiled.joint, draws))
+    old, new = ((each - each.mean(0)) / each.std(0) for each in (positions, other.positions(draws)))
+    return other if np.any((old * new).mean(0) < ALIKE) else None

@@ -9,6 +9,7 @@ import numpy as np
 
 from jigo.expr import Expr
 from jigo.model import Joint
+from jigo.planner.coordinates.centring import StandIn, weight_of
 from jigo.planner.coordinates.density import Density
 from jigo.planner.rewrite import Note, listed
 
@@ -23,7 +24,7 @@ def quadrature_notes(density: Density) -> list[Note]:
     return [*([] if is_plate else _merges(density)), Note("Quadrature", text, code="quadrature")]
 
 
-def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr | None]) -> list[Note]:
+def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr | StandIn | None]) -> list[Note]:
     """A weight of None in `centring` is yet to be chosen."""
     notes = _merges(density)
     if centring:
@@ -32,7 +33,7 @@ def sampling_notes(density: Density, sampler: str, centring: Mapping[Expr, Expr 
             "sample. So each element gets coordinates between non-centred (0), which suits little data, and "
             "centred (1), which suits much."
         )
-        chosen = [f"{np.mean(w.detail):.2f} for {x.detail}" for x, w in centring.items() if w is not None]
+        chosen = [f"{np.mean(weight_of(w)):.2f} for {x.detail}" for x, w in centring.items() if w is not None]
         notes.append(
             Note("Centring", text + f" The average is {listed(chosen)}." * bool(chosen), code="partial_centring")
         )

@@ -3,10 +3,11 @@
 import itertools
 
 import numpy as np
+import pytest
 
 import jigo as jg
 from jigo.model import bind
-from jigo.planner import centring_weights
+from jigo.planner import fitted_centring
 
 
 @jg.model
@@ -19,9 +20,22 @@ def test_teams_that_share_their_games_are_centred_by_those_games():
     home, away = np.array(list(itertools.permutations(range(20), 2))).T
     joint = bind(league, {"home": home, "away": away, "won": home < away}).joint
     sd, skill = (each.value for each in joint.unknowns)
-    weights = centring_weights(joint, {sd: np.ones(25), skill: np.zeros((25, 20))})[skill].detail
-    precision = 38 / 4  # of 38 even games
-    np.testing.assert_allclose(weights, precision / (1 + precision), atol=0.02)
+    found = fitted_centring(joint, {sd: np.ones(40), skill: np.zeros((40, 20))})[skill]
+    np.testing.assert_allclose(found.precision.detail, 38 / 4, rtol=0.01)  # of 38 even games
+
+
+@pytest.mark.long
+def test_a_horseshoe_on_a_logit_needs_no_short_steps():
+    def horseshoe(X, y):
+        local = jg.prior("local", jg.HalfCauchy(1), per=X.columns)
+        precision = 1 / (jg.prior("tau", jg.HalfCauchy(0.05)) * local) ** 2 + 1 / 4
+        jg.observe(y, jg.Bernoulli(logit=X @ jg.prior("b", jg.Normal(0, precision=precision), per=X.columns)))
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 40)) + 0.5 * rng.normal(size=(400, 1))
+    post = jg.fit(jg.model(horseshoe), {"X": X, "y": rng.logistic(size=400) < X[:, :3] @ [2, -1, 1]}, seed=1)
+    assert "partial_centring" in post.explain().codes and "smaller_step" not in post.explain().codes
+    assert np.all(abs(post["b"].mean() - np.r_[2, -1, 1, [0] * 37]) < 4 * post["b"].sd())
 
 
 def test_coefficients_under_a_horseshoe_are_integrated_out(planned):

@@ -85,7 +85,7 @@ class BlockChains:
         progress: Progress,
         is_large: bool = False,
     ) -> None:
-        self.joint, self._block, self._plate, self._is_large, self._is_careful = joint, block, plate, is_large, False
+        self.joint, self._block, self._plate, self._is_large, self._repairs = joint, block, plate, is_large, 0
         self.order = self._recorded = [*(each.value for each in block.rest.unknowns), *block.unknowns]
         self.sampler = BlockSampler(target := block_target(block, plate), count, seed, progress)
         self.sampler.warm_up()
@@ -135,9 +135,9 @@ class BlockChains:
         return dict(zip(self._recorded, ex.unflattened(flat, self._recorded), strict=True))
 
     def repair(self, verdict: Verdict) -> Repair | None:
-        if self._is_careful or not self.sampler.take_more_care():
+        if self._repairs >= (2 if verdict.needs_repair else 1) or not self.sampler.take_more_care():
             return None
-        self._is_careful, self.kept = True, self.kept[:, :0]
+        self._repairs, self.kept = self._repairs + 1, self.kept[:, :0]
         return Repair("smaller_step", "a smaller step")
 
     def log_integral(self, seed: np.random.SeedSequence) -> Estimate:

@@ -12,7 +12,7 @@ from jigo.engine.batches import Values
 from jigo.engine.discrete.colouring import MOST_PLACES
 from jigo.expr import Expr
 from jigo.model import Joint, Variable, no_finite_density
-from jigo.planner import Density
+from jigo.planner import Centring, Density
 from jigo.planner.coordinates import positions_of
 
 # Tries at a start with a finite density, and how many of those stay within the usual range of free coordinates.
@@ -20,7 +20,7 @@ ATTEMPTS, MODEST_ATTEMPTS = 400, 120
 
 
 def finite_starts(
-    joint: Joint, density: Density, centring: Mapping[Expr, Expr], values: Values, random: np.random.Generator
+    joint: Joint, density: Density, centring: Centring, values: Values, random: np.random.Generator
 ) -> Iterator[dict[Expr, np.ndarray]]:
     """The free and the discrete unknowns at each of `values`, or near it if the density is not finite there."""
     discrete = [each for each in joint.unknowns if each.distribution.discrete]

@@ -21,7 +21,7 @@ from jigo.engine.starts import start_values
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import supports_of
-from jigo.planner import Density, Note, centring_weights, group_effects, sampling_notes
+from jigo.planner import Centring, Density, Note, fitted_centring, group_effects, sampling_notes
 from jigo.planner.conditionals import DensityStep
 from jigo.planner.coordinates.discrete import given_the_discrete
 from jigo.samplers import Transitions
@@ -46,9 +46,9 @@ class AlternatingChains:
         if effects:
             pilot = self.unknowns(self.sample(PILOT_DRAWS))
             latest = {x: each[PILOT_DRAWS - 1 :: PILOT_DRAWS] for x, each in pilot.items()}
-            self._start(centring_weights(self._continuous, pilot), latest)
+            self._start(fitted_centring(self._continuous, pilot), latest)
 
-    def _start(self, centring: dict[Expr, Expr], values: Values) -> None:
+    def _start(self, centring: Centring, values: Values) -> None:
         self._centring, self._density = centring, (density := Density(self._continuous, centring))
         discrete = {each.value: each for each in self.joint.unknowns if each.distribution.discrete}
         state, log_density = [*density.free, *discrete], density.log_density

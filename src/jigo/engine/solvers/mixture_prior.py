@@ -1,10 +1,8 @@
 """Group effects whose prior is a Mixture with an unknown spread, in coordinates of each component's own.
 
 As written, the component with the unknown spread makes a funnel, and no one centring suits it and the others too. So
-each effect gets a flag for its component, and is x = m + s·z, where m and s are its mean and sd under that component
-and a Normal stand-in for its rows. That only changes variables, so it is exact for any stand-in, and z is then close
-to a standard Normal whatever the flag and the spread are. The flags are summed out for NUTS or, where the effects
-share rows, sampled by tempering.
+each effect gets a flag for its component, and the coordinates of a `StandIn` under that component. The flags are
+summed out for NUTS or, where the effects share rows, sampled by tempering.
 """
 
 from __future__ import annotations
@@ -31,11 +29,9 @@ from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.planner import Note, Rewrite, listed
-from jigo.planner.merging import log_likelihood
+from jigo.planner.coordinates.centring import StandIn, affine_map, likelihood_at
 from jigo.planner.rewrites.enumeration import sum_out
 from jigo.samplers import Transitions
-
-MOST_MOVES = 64
 
 
 def suits(problem: Problem) -> bool:
@@ -45,7 +41,7 @@ def suits(problem: Problem) -> bool:
 def solve(problem: Problem, budget: Budget) -> Part | Fault:
     rewrite, point = Rewrite(problem.joint), problem.whole.unknowns(problem.anchors[:1])
     for effect in _effects(problem.joint):
-        rewrite = rewrite.then(_flagged(rewrite.joint, effect, *_stand_in(problem.joint, effect, point)))
+        rewrite = rewrite.then(_flagged(rewrite.joint, effect, _stand_in(problem.joint, effect, point)))
     sums = sum_out(rewrite.joint)
     is_tied = bool(sums.definitions) or any(each.distribution.discrete for each in sums.joint.unknowns)
     rewrite = rewrite if is_tied else rewrite.then(sums)
@@ -68,34 +64,23 @@ def _effects(joint: Joint) -> list[Variable]:
     ]
 
 
-def _stand_in(joint: Joint, effect: Variable, point: Values) -> tuple[Expr, Expr]:
-    """b and W, in the log likelihood b·x − W·x²/2 that has its rows' gradient and curvature at a point."""
-    x, at = effect.value, point[effect.value]
-    # Elements may share rows, so they move one at a time, or as nearly so as a batch allows.
-    count, step = min(x.size, MOST_MOVES), 1e-5 * (np.abs(at) + at.std() + 1e-9)
-    masks = (np.arange(x.size) % count == np.arange(count)[:, None]).reshape(count, *at.shape[1:])
-    gradient = ex.broadcast(ex.gradient(log_likelihood(joint.children(effect)), [x])[0], x.axes)
-    still = {y: each.repeat(count, axis=0) for y, each in point.items()}
-    before, after = (
-        (masks * values_of([gradient], still | {x: at + sign * masks * step}, count)[0]).sum(0, keepdims=True)
-        for sign in (-1, 1)
-    )
-    precision = np.nan_to_num((before - after) / (2 * step), posinf=0).clip(0)
-    pull = np.where(precision > 0, (before + after) / 2 + precision * at, 0)
-    return ex.known(pull[0], x.axes), ex.known(precision[0], x.axes)
+def _stand_in(joint: Joint, effect: Variable, point: Values) -> StandIn:
+    at, axes = point[effect.value], effect.value.axes
+    mean, gradient, precision = likelihood_at(joint, effect, point, 1e-5 * (np.abs(at).max() + 1e-9))
+    return StandIn(ex.known(np.where(precision > 0, gradient + precision * mean, 0), axes), ex.known(precision, axes))
 
 
-def _flagged(joint: Joint, effect: Variable, pull: Expr, precision: Expr) -> Rewrite:
+def _flagged(joint: Joint, effect: Variable, stand_in: StandIn) -> Rewrite:
     family, name, axes = effect.distribution, effect.name, effect.axes
     assert isinstance(family, Mixture)
     flag, z, standard = ex.unknown(name, axes), ex.unknown(name, axes), Normal.unchecked(mean=ex.ZERO, sd=ex.ONE)
     value, prior = ex.ZERO, ex.ZERO
     for k, (log_weight, part) in enumerate(family.weighted()):
         assert isinstance(part, Symmetric)
-        shrinkage = 1 / ex.sqrt(1 + precision * part.scale**2)
-        offset = shrinkage * (shrinkage * part.scale * (pull - precision * part.loc) + z)  # in the component's scales
+        start, slope, log_slope = affine_map(part.loc, part.scale, stand_in)
+        offset = start + slope * z
         value = ex.where(ex.equal(flag, k), part.loc + part.scale * offset, value)
-        prior = ex.where(ex.equal(flag, k), log_weight + part.standard_log_density(offset) + ex.log(shrinkage), prior)
+        prior = ex.where(ex.equal(flag, k), log_weight + part.standard_log_density(offset) + log_slope, prior)
     flags = AnyWhole.unchecked(lower=ex.ZERO, upper=ex.constant(family.size - 1))
     rest = joint.without([effect]).substitute({effect.value: value})
     rest = replace(

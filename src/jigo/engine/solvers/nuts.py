@@ -20,15 +20,13 @@ from jigo.engine.starts import start_positions
 from jigo.engine.verdict import Verdict
 from jigo.expr import Expr
 from jigo.model import no_finite_density
-from jigo.planner import Note, centring_weights, sampling_notes
-from jigo.planner.coordinates.centring import NARROW
+from jigo.planner import Note, fitted_centring, sampling_notes
 from jigo.samplers import Metropolis, NoStartingPoint, Nuts, Transitions
 
 # The smallest step is dear, and is tried only if no more than this share of transitions still diverges.
 NEARLY_CURED = 0.004
 MOST_STEPS_IF_SMALL = 128  # in a trajectory, past which a draw by tempering costs less
-# After divergences, the centring is chosen for this quantile of each spread, from this many draws.
-NARROWER, SOME_DRAWS = 0.005, 256
+SOME_DRAWS = 256  # from which the centring is chosen
 
 
 def suits(problem: Problem) -> bool:
@@ -62,11 +60,15 @@ class KernelChains:
         self._has_resumed = may_resume and problem.earlier is not None and self._resumed(problem.earlier)
         if self._has_resumed:
             return
-        self._place(warp.starts(count, self._random) if warp else start_positions(problem, count))
+        starts = warp.starts(count, self._random) if warp else start_positions(problem, count)
+        if self._may_recentre and starts is not None:
+            mode = self.compiled.unknowns(problem.anchors[:1])
+            starts = self._carried(starts, Compiled(self.joint, fitted_centring(self.joint, mode)))
+        self._place(starts)
         self.sampler.warm_up()
-        if self._may_recentre:  # the first centring was a guess, which a few draws may show to be far off
+        if self._may_recentre:  # a few draws may show that the mode was a poor guide
             self.sample(PILOT_DRAWS)
-            self._recentre(NARROW)
+            self._recentre()
 
     @property
     def work(self) -> float:
@@ -86,7 +88,7 @@ class KernelChains:
     def repair(self, verdict: Verdict) -> Repair | None:
         """Other coordinates first, and only then smaller steps."""
         may_recentre, self._may_recentre = self._may_recentre, False
-        if may_recentre and self._recentre(NARROWER if verdict.needs_repair else NARROW):
+        if may_recentre and self._recentre():
             return Repair("reparameterised", "other coordinates for the group effects")
         is_near = 0 < verdict.divergent.mean() <= NEARLY_CURED
         if not verdict.needs_repair or len(self._acceptances) <= (0 if is_near else 1):
@@ -118,22 +120,25 @@ class KernelChains:
         except NoStartingPoint as error:
             raise no_finite_density(self.joint, density.unknowns_at(error.position[None])) from None
 
-    def _recentre(self, quantile: float) -> bool:
+    def _recentre(self) -> bool:
         """Carry the chains over to other coordinates, if their draws call for any."""
         positions = self._latest.reshape(-1, self.compiled.density.dimension)
-        draws = self.compiled.unknowns(positions[:: max(len(positions) // SOME_DRAWS, 1)])
-        if not (other := recentred(self.compiled, draws, quantile)):
+        if not (other := recentred(self.compiled, positions[:: max(len(positions) // SOME_DRAWS, 1)])):
             return False
-        starts = other.positions(self.compiled.unknowns(self._latest[:, -1]))
-        self._earlier_work, self.compiled = self.work, other
-        self._place(starts if np.isfinite(other.log_densities(starts)).all() else None)
+        self._earlier_work = self.work
+        self._place(self._carried(self._latest[:, -1], other))
         self.sampler.warm_up()
         return True
+
+    def _carried(self, positions: np.ndarray, other: Compiled) -> np.ndarray | None:
+        """Change to the `other` coordinates, and give the positions in those."""
+        positions, self.compiled = other.positions(self.compiled.unknowns(positions)), other
+        return positions if np.isfinite(other.log_densities(positions)).all() else None
 
     @np.errstate(all="ignore")
     def _resumed(self, values: Values) -> bool:
         """Start from an earlier fit's draws, unless the new rows have moved the posterior away from them."""
-        compiled = Compiled(self.joint, centring_weights(self.joint, values)) if self._may_recentre else self.compiled
+        compiled = Compiled(self.joint, fitted_centring(self.joint, values)) if self._may_recentre else self.compiled
         positions = compiled.positions(values)
         results, size = compiled.kernel.each(positions), compiled.density.dimension
         # At its own draws, a Gaussian's log density has an sd of √(dimension/2).

@@ -1,15 +1,19 @@
 """Coordinates for group effects, between centred and non-centred as each group's data suggests.
 
-With weight w, an effect x ~ D(μ, σ) is x = μ + σ^(1−w)·(z − w·μ), where z ~ D(w·μ, σ^w). A group
-with much data is best as written (w = 1), and one with little as a multiple of σ (w = 0). See
-Gorinova, Moore and Hoffman, "Automatic reparameterisation of probabilistic programs" (2020).
+With weight w, an effect x ~ D(μ, σ) is x = μ + σ^(1−w)·(z − w·μ), where z ~ D(w·μ, σ^w). A group with much data is
+best as written (w = 1), and one with little as a multiple of σ (w = 0). See Gorinova, Moore and Hoffman, "Automatic
+reparameterisation of probabilistic programs" (2020).
+
+No one weight suits a σ that ranges widely, as in a horseshoe. So once there are draws, a `StandIn` takes over, which
+is non-centred where σ is small and centred where it is large. It is the diagonal of the Gaussian block's.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,20 +21,34 @@ from jigo import expr as ex
 from jigo.distributions import Distribution, Flat, LogNormal, MultivariateNormal, Normal
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.expr import Expr
+from jigo.limits import QUICK_WORK
 from jigo.model import Factor, Joint, Variable
 from jigo.planner.merging import log_likelihood
 
-# For each unknown that is not taken as written, its weights.
-Centring = Mapping[Expr, Expr]
+
+class StandIn(NamedTuple):
+    """The log likelihood b·x − W·x²/2, with `pull` b and `precision` W. `weight` is about how centred that makes x.
+
+    x = m + s·z, where m and s are its mean and sd under that and a Normal prior (Kleppe, 2019). This only changes
+    variables, so it is exact for any stand-in.
+    """
+
+    pull: Expr
+    precision: Expr
+    weight: Expr = ex.ZERO
+
+
+# For each unknown that is not taken as written, its weights or its stand-in.
+Centring = Mapping[Expr, Expr | StandIn]
 
 _STANDARD = Normal(0, 1)
 
 # Weights are chosen for a spread this low in its posterior, since that is where a funnel narrows.
 NARROW = 0.1
 FEWEST_DRAWS = 32
-FOR_PRECISION = 12  # draws, each of which costs two passes over the data
+FOR_PRECISION, MOST_TURNS = 12, 128  # draws and turns, each of which costs two passes over the data
 NEWTON_STEPS = 30
-AMPLE = 100  # q·σ²
+AMPLE = 100  # W·σ²
 
 
 def has_location(distribution: Distribution) -> bool:
@@ -59,39 +77,74 @@ def group_effects(joint: Joint) -> list[Variable]:
     ]
 
 
-def centring_weights(joint: Joint, points: Mapping[Expr, np.ndarray], quantile: float = NARROW) -> dict[Expr, Expr]:
-    """w = q·σ²/(1 + q·σ²) for each effect, where q is the precision that its children give it at `points`.
-
-    That holds all else still, and so overstates what is known of an effect that others can make up
-    for, as states can for their region. If the points are posterior draws, their spread caps it.
-    """
-    weights, every = {}, max(max(map(len, points.values()), default=1) // FOR_PRECISION, 1)
-    few = {x: each[::every] for x, each in points.items()}
+def fitted_centring(joint: Joint, draws: Mapping[Expr, np.ndarray]) -> Centring:
+    """A stand-in for each effect's children, from posterior draws or from a mode. Correlated effects get weights."""
+    centring = dict[Expr, Expr | StandIn]()
     for effect in group_effects(joint):
-        x = effect.value
-        location, scale = ex.evaluate_all(location_and_scale(effect.distribution), points, [x.axes] * 2)
-        likelihood = _Likelihood(joint, effect, few)
-        # Where labels share rows, as teams share games, steps of mixed sign let the others' moves cancel.
-        signs = np.random.default_rng(0).choice([-1, 1], few[x].shape)
-        precision = np.median(likelihood.around(few[x], 0.1 * scale[::every] * signs)[1], axis=0)
-        with np.errstate(all="ignore"):
-            if len(scale) >= FEWEST_DRAWS:
-                deviation = (np.log(points[x]) if likelihood.is_log else points[x]) - location
-                precision = np.fmin(precision, 1 / deviation.var(0))
-            ratio = np.nan_to_num(precision * np.quantile(scale, quantile, axis=0) ** 2)
-        weights[x] = ex.known(ratio / (1 + ratio), x.axes)
-    return weights
+        x, told = effect.value, _told(joint, effect, draws)
+        pull, precision, weight = (ex.known(np.nan_to_num(each, posinf=0, neginf=0), x.axes) for each in told)
+        is_correlated = isinstance(effect.distribution, MultivariateNormal)
+        centring[x] = weight if is_correlated else StandIn(pull, precision, weight)
+    return centring
 
 
-def guessed_weights(joint: Joint, point: Mapping[Expr, np.ndarray]) -> dict[Expr, Expr]:
-    """The same before any draw. Too much centring costs far more than too little, so σ may be a fifth of its guess.
+def guessed_weights(joint: Joint, point: Mapping[Expr, np.ndarray]) -> Centring:
+    """Only the weights, which need no point near the posterior."""
+    return {x: how.weight if isinstance(how, StandIn) else how for x, how in fitted_centring(joint, point).items()}
 
-    A group with ample data is centred even so.
+
+def weight_of(how: Expr | StandIn) -> np.ndarray:
+    return (how.weight if isinstance(how, StandIn) else how).detail
+
+
+@np.errstate(all="ignore")
+def _told(joint: Joint, effect: Variable, points: Mapping[Expr, np.ndarray]) -> tuple[np.ndarray, ...]:
+    """b and W, which match the gradient and the curvature that its children give it, and w = Wσ²/(1 + Wσ²).
+
+    The curvature holds all else still, and so overstates what is known of an effect that others can make up for, as
+    states can for their region. If the points are posterior draws, their spread caps it. If not, it is cut by up
+    to 25 times unless the data are ample, since too much centring costs far more than too little.
     """
-    weights = centring_weights(joint, point)
-    with np.errstate(divide="ignore"):
-        shares = {x: (w.detail / (1 - w.detail) / AMPLE).clip(0.2**2, 1) for x, w in weights.items()}
-    return {x: ex.known(shares[x] * w.detail / (1 - (1 - shares[x]) * w.detail), x.axes) for x, w in weights.items()}
+    x = effect.value
+    location, scale = ex.evaluate_all(location_and_scale(effect.distribution), points, [x.axes] * 2)
+    mean, gradient, curvature = likelihood_at(joint, effect, points, 0.1 * np.median(scale))
+    values, narrow = _on_its_scale(effect, points[x]), np.quantile(scale, NARROW, axis=0) ** 2
+    if len(scale) < FEWEST_DRAWS:
+        precision = curvature * (curvature * narrow / AMPLE).clip(0.2**2, 1)
+        return gradient + precision * mean, precision, 1 - 1 / (1 + precision * narrow)
+    precision = np.fmin(curvature, 1 / (values - location).var(0))
+    # The gradients give one estimate of b, and E[x] = E[m] another. Each is weighted by its precision.
+    kept = 1 / (1 + precision * scale**2)
+    pull = gradient + precision * mean + curvature * (values - kept * location).mean(0)
+    return pull / (1 + curvature * (kept * scale**2).mean(0)), precision, 1 - 1 / (1 + precision * narrow)
+
+
+@np.errstate(all="ignore")
+def likelihood_at(
+    joint: Joint, effect: Variable, points: Mapping[Expr, np.ndarray], step: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Over some of the points: an effect's mean, and the mean gradient and median curvature that its children give it.
+
+    Elements may share rows, so they take turns to move. Those that must move together do so in mixed directions.
+    """
+    x, held = effect.value, len(points[effect.value])
+    gradient = _Likelihood(joint, effect, points).gradient
+    turns = int(np.clip(QUICK_WORK / 10 / (ex.work([gradient]) + 1), 1, np.clip(x.size, 1, MOST_TURNS)))
+    count = turns * -(-min(held, FOR_PRECISION) // turns)
+    few = {y: each[np.arange(count) * len(each) // count] for y, each in points.items()}
+    moves = (np.arange(x.size) % turns == np.arange(count)[:, None] % turns).reshape(few[x].shape)
+    steps = step * moves * np.random.default_rng(0).choice([-1, 1], moves.shape)
+    before, after = (ex.evaluate(gradient, few | {x: _moved(effect, few[x], sign * steps)}, x.axes) for sign in (-1, 1))
+    curvatures = np.nan_to_num(((before - after) * steps).reshape(-1, turns, *moves.shape[1:]).sum(1) / (2 * step**2))
+    return _on_its_scale(effect, few[x]).mean(0), (before + after).mean(0) / 2, np.median(curvatures, axis=0).clip(0)
+
+
+def _on_its_scale(effect: Variable, values: np.ndarray) -> np.ndarray:
+    return np.log(values) if isinstance(effect.distribution, LogNormal) else values
+
+
+def _moved(effect: Variable, values: np.ndarray, step: np.ndarray) -> np.ndarray:
+    return values * np.exp(step) if isinstance(effect.distribution, LogNormal) else values + step
 
 
 def data_estimate(joint: Joint, effect: Variable, point: Mapping[Expr, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -123,11 +176,9 @@ class _Likelihood:
 
     def __init__(self, joint: Joint, effect: Variable, points: Mapping[Expr, np.ndarray]) -> None:
         self.x, self.points, self.is_log = effect.value, points, isinstance(effect.distribution, LogNormal)
+        self.moved = partial(_moved, effect)
         [gradient] = ex.gradient(log_likelihood(joint.children(effect)), [self.x])
         self.gradient = gradient * self.x if self.is_log else gradient
-
-    def moved(self, values: np.ndarray, step: np.ndarray) -> np.ndarray:
-        return values * np.exp(step) if self.is_log else values + step
 
     def around(self, values: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient and the precision. Labels share no rows, so all move at once. Terms do, so they take turns."""
@@ -161,18 +212,27 @@ def recentred(joint: Joint, centring: Centring) -> tuple[Joint, dict[Expr, Expr]
     return joint, definitions
 
 
-def _independent(family: Any, z: Expr, weight: Expr) -> tuple[Expr, Expr]:
+def _independent(family: Any, z: Expr, how: Expr | StandIn) -> tuple[Expr, Expr]:
     """The effect in terms of z, and the log density of z."""
     location, scale = location_and_scale(family)
-    log_kept = weight * ex.log(scale)
-    standardised = (z - weight * location) * ex.exp(-log_kept)
+    start, slope, log_slope = affine_map(location, scale, how)
+    standardised = start + slope * z
     value = location + scale * standardised
     if isinstance(family, LogNormal):
         value, family = ex.exp(value), _STANDARD
-    return value, family.standard_log_density(standardised) - log_kept
+    return value, family.standard_log_density(standardised) + log_slope
 
 
-def _correlated(family: Any, z: Expr, weight: Expr) -> tuple[Expr, Expr]:
+def affine_map(location: Expr, scale: Expr, how: Expr | StandIn) -> tuple[Expr, Expr, Expr]:
+    """(x − μ)/σ = start + slope·z. The third is the log of the slope."""
+    if isinstance(how, StandIn):
+        slope = 1 / ex.sqrt(1 + how.precision * scale**2)
+        return slope * slope * scale * (how.pull - how.precision * location), slope, ex.log(slope)
+    slope = ex.exp(log_slope := -how * ex.log(scale))
+    return -how * location * slope, slope, log_slope
+
+
+def _correlated(family: Any, z: Expr, weight: Any) -> tuple[Expr, Expr]:
     """Each group is wholly centred or wholly not, with x = μ + L·z for the Cholesky factor L."""
     axis, mean, covariance = family.axis, family.given["mean"], family.covariance
     is_centred = ex.total(weight, axis) > axis.size / 2

@@ -8,7 +8,7 @@ from jigo import expr as ex
 from jigo.distributions import LKJ, Dirichlet, LogNormal, MultivariateNormal
 from jigo.expr import Expr, Values
 from jigo.model import Variable
-from jigo.planner.coordinates.centring import Centring, location_and_scale
+from jigo.planner.coordinates.centring import Centring, StandIn, affine_map, location_and_scale
 from jigo.planner.coordinates.density import Density, limits_of
 
 
@@ -29,15 +29,15 @@ def positions_of(density: Density, centring: Centring, values: Values) -> np.nda
     return np.concatenate(parts, axis=1)
 
 
-def _recentred(effect: Variable, weight: Expr) -> Expr:
+def _recentred(effect: Variable, how: Expr | StandIn) -> Expr:
     family, x = effect.distribution, effect.value
     location, scale = location_and_scale(family)
     if isinstance(family, MultivariateNormal):
-        assert family.axis
+        assert family.axis and not isinstance(how, StandIn)
         standard = ex.matvec(ex.whiten(family.covariance, family.axis), x - location, family.axis)
-        return ex.where(ex.total(weight, family.axis) > family.axis.size / 2, x, standard)
-    offset = (ex.log(x) if isinstance(family, LogNormal) else x) - location
-    return weight * location + offset * ex.exp((weight - 1) * ex.log(scale))
+        return ex.where(ex.total(how, family.axis) > family.axis.size / 2, x, standard)
+    start, slope, _ = affine_map(location, scale, how)
+    return (((ex.log(x) if isinstance(family, LogNormal) else x) - location) / scale - start) / slope
 
 
 def _from_vectors(variable: Variable, x: np.ndarray) -> np.ndarray:

@@ -21,6 +21,8 @@ from jigo.samplers.threads import OPERATIONS_A_SECOND, Threads
 WINDOWS, MOST_FIRST_WINDOWS = (8, 16, 32, 64), 12
 # Kicks are added until the error in energy has this sd, which accepts about 85% of trajectories.
 ENERGY_ERROR, MOST_KICKS = 0.4, 48
+# An error past the first number is no noise: the steps met a bend too sharp for them. At most the second share may.
+UNSTABLE, MOST_UNSTABLE = 20.0, 0.01
 # Where fewer independence steps than this are accepted, θ takes random ones. Else it makes enough to expect the second.
 LEAST_ACCEPTANCE, MOVES_EACH, MOST_REPEATS = 0.06, 0.75, 3
 FOR_STAND_INS, MOST_FOR_STAND_INS = 64, 2e7  # draws, and numbers in them
@@ -69,11 +71,16 @@ class BlockSampler:
                 approximation.restand(window.snapshots)
             if (self._tune_kicks(window) > 0.5 or self.kicks.max() == MOST_KICKS) and has_arrived:
                 break
+        fewest = np.zeros_like(self.kicks)
         for length in later:
             if approximation.has_rows and length > 2 * first:
                 approximation.restand(window.snapshots)
             before, window = window, self._window(length)
+            used, unstable = self.kicks.copy(), np.mean(window.records[..., 1] > UNSTABLE)
             self._tune_kicks(window)
+            if unstable > MOST_UNSTABLE and length > 2 * first:
+                fewest = np.minimum(2 * used + 1, MOST_KICKS)
+            self.kicks = np.maximum(self.kicks, fewest)
             thetas = np.concatenate([before.records, window.records], axis=1)[..., 2:]
             for group in self.groups:
                 self._tune_proposal(group, thetas.reshape(-1, thetas.shape[2]) if thetas.size else thetas, length)
