@@ -5,11 +5,10 @@ import json
 import statistics
 import subprocess
 import sys
-import time
 
 import models
 import numpy as np
-from workloads import DRAWS, FIRST, HELD_OUT, HERE, PARAMETERS, columns, score, typical
+from workloads import DRAWS, FIRST, HELD_OUT, HERE, PARAMETERS, STRUCTURED, clock, columns, score, typical
 
 import jigo as jg
 
@@ -21,6 +20,7 @@ FASTEST = {
     **dict.fromkeys(("schools", "radon", "seeds", "irt", "election"), "diag_e"),
     **dict.fromkeys(("wells", "orders", "mixture", "wages", "tumours", "parties"), "low_rank"),
     **dict.fromkeys(("stores", "exams", "salaries"), "diag"),
+    **dict.fromkeys(STRUCTURED, "diag_e"),
 }
 
 
@@ -28,10 +28,10 @@ def ours(name, data, method):
     """Timed from the call of `fit` to holding every draw, so planning and checks count."""
 
     def run(seed):
-        start = time.perf_counter()
+        start = clock()
         post = jg.fit(getattr(models, name), data, chains=4, draws=DRAWS, method=method, seed=seed)
         draws = {each: post[each].draws for each in PARAMETERS[name]}
-        return score(draws, time.perf_counter() - start)
+        return score(draws, clock() - start)
 
     return typical(run)
 
@@ -62,6 +62,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*")
     parser.add_argument("--held-out", action="store_true", help="race the eight held-out workloads, not the first 14")
+    parser.add_argument("--structured", action="store_true", help="race the five with processes, against Stan alone")
     parser.add_argument("--method", default="auto")
     parser.add_argument("--data", default="", metavar="DIR", help="real tables, as NAME.csv; the rest are simulated")
     parser.add_argument("--all-peers", action="store_true", help="race all four peers, not only the usual winner")
@@ -69,9 +70,10 @@ def main():
     warm_up()
     print("| Workload | jigo, s | jigo, ESS/s | Fastest peer | Its ESS/s | Ratio |\n|---|--:|--:|---|--:|--:|")
     ratios, wrong = {}, []
-    for name in args.workloads or (HELD_OUT if args.held_out else FIRST):
+    for name in args.workloads or (HELD_OUT if args.held_out else STRUCTURED if args.structured else FIRST):
         mine = ours(name, columns(name, args.data), args.method)
-        peers = [theirs(name, option, args.data) for option in (PEERS if args.all_peers else [FASTEST[name]])]
+        options = [each for each in PEERS if name not in STRUCTURED or PEERS[each] == "stan_peer.py"]
+        peers = [theirs(name, option, args.data) for option in (options if args.all_peers else [FASTEST[name]])]
         peer = max(peers, key=lambda each: each["ess_per_s"])
         ratios[name] = mine["ess_per_s"] / peer["ess_per_s"]
         wrong += [] if agree(mine, peer) else [name]

@@ -2,12 +2,11 @@
 
 import json
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import stanli
-from workloads import HERE, PARAMETERS, columns, score, typical
+from workloads import HERE, PARAMETERS, clock, columns, score, typical
 
 RESERVED = {"floor": "level"}
 
@@ -22,6 +21,9 @@ def stan_data(data: dict[str, np.ndarray]) -> dict:
         out[RESERVED.get(name, name)] = column
     if "X" in data:
         out["K"] = data["X"].shape[1]
+    if "degrees" in data:
+        points, index = np.unique(data["degrees"], return_inverse=True)
+        out |= {"M": len(points), "points": points.astype(float), "point": index + 1}
     return out
 
 
@@ -30,9 +32,9 @@ def sample(
 ) -> tuple[dict[str, np.ndarray], float, int]:
     """Draws by name, the seconds of warm-up and sampling, and the count of divergences."""
     model = stanli.Model(stan_file=str(program), data=stan_data(data), fast_math=True)
-    start = time.perf_counter()
+    start = clock()
     fit = model.sample(chains=4, refresh=0, **options)
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     draws = {n: np.reshape(fit[n], (4, -1, *np.shape(fit[n])[1:])) for n in names}
     return draws, seconds, int(np.sum(fit.divergences))
 

@@ -1,5 +1,7 @@
 """The workloads' data as arrays, and the score that every engine is given."""
 
+import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import simulated
 
 HERE = Path(__file__).parent
 DRAWS = 1000
+clock = time.process_time if os.environ.get("RACE_CPU") else time.perf_counter  # processor time suits a busy machine
 MOST_ESS = 2 * 4 * DRAWS  # so that drawing far more than was asked for earns nothing
 
 FIRST = {
@@ -39,7 +42,15 @@ HELD_OUT = {
     "salaries": ["a", "b", "tau", "local", "sigma"],  # a horseshoe prior
     "parties": ["a", "b"],  # a multinomial choice
 }
-PARAMETERS = FIRST | HELD_OUT
+# Models with processes, written after the Gaussian block had been.
+STRUCTURED = {
+    "discoveries": ["sd", "level"],  # a walk under counts
+    "airline": ["sd_slope", "sd_level", "sd_season", "sigma", "level"],  # a level, a slope and a season
+    "lynx": ["r", "mu", "sd", "phi", "level"],  # an AR(2) under overdispersed counts
+    "ozone": ["sd", "length", "k", "f"],  # a Matérn curve under Gamma rows
+    "firms": ["typical", "spread", "b", "sigma"],  # walks with pooled spreads under Student's t
+}
+PARAMETERS = FIRST | HELD_OUT | STRUCTURED
 
 PREDICTORS: dict[str, Callable[[pd.DataFrame], list]] = {
     "kidiq": lambda t: [t.mom_hs, t.mom_iq],
@@ -54,7 +65,7 @@ PREDICTORS: dict[str, Callable[[pd.DataFrame], list]] = {
 
 def columns(name: str, folder: str = "") -> dict[str, np.ndarray]:
     """A workload's columns, from `folder` if that has its table, with the design matrix as `X` where there is one."""
-    if name in HELD_OUT:
+    if name not in FIRST:
         return getattr(held_out, name)()
     path = Path(folder) / f"{name}.csv"
     table = pd.read_csv(path) if folder and path.exists() else simulated.table(name)

@@ -49,7 +49,7 @@ def test_a_funnel_and_its_evidence_match_a_grid(model, assert_mean):
     assert_mean(post["mu"].draws, (shares * mu).sum())
     assert_mean(np.log(post["tau"].draws), (shares * log_tau).sum())
     found = post.log_evidence()
-    assert found.error < 0.03 and abs(found.value - evidence) < 4 * found.error + 1e-3
+    assert found.error < 0.03 and abs(float(found) - evidence) < 4 * found.error + 1e-3
 
 
 @pytest.mark.parametrize("model", [as_written, standardised])
@@ -172,8 +172,8 @@ def test_draws_that_would_not_fit_are_thinned_and_still_save_and_update(monkeypa
     assert np.all(abs(kept.mean((0, 1)) - whole["level"].mean()) < 5 * mcse_mean(kept))
 
     post.save(tmp_path / "fit.jigo")
-    loaded = jg.load(tmp_path / "fit.jigo", jg.model(counts))
+    loaded = jg.load(tmp_path / "fit.jigo")
     assert np.array_equal(loaded["level"].draws, kept)
     ours, theirs = loaded.log_evidence(), whole.log_evidence()
-    assert abs(ours.value - theirs.value) < 4 * np.hypot(ours.error, theirs.error) + 1e-9
+    assert abs(float(ours) - float(theirs)) < 4 * np.hypot(ours.error, theirs.error) + 1e-9
     assert whole.update({"t": [100], "y": [9], "scale": [0.1]})["level"].draws.shape[2] == 101

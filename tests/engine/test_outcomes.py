@@ -132,8 +132,11 @@ def log_evidence(successes, trials, sd):
 
 
 def assert_chance(flag, expected):
-    error = 1e-4 if flag.method == "quadrature" else 4.5 * np.sqrt(expected * (1 - expected) / 400)
-    assert np.all(np.abs(flag.mean() - expected) <= error)
+    """Draws are judged as 400 independent ones, at 4.5 sds. A rare flag's count is far from Normal, so by its tails."""
+    lower, upper = np.divide(stats.binom.interval(1 - 2 * stats.norm.sf(4.5), 400, expected), 400)
+    if flag.method == "quadrature":
+        lower, upper = expected - 1e-4, expected + 1e-4
+    assert np.all((lower <= flag.mean()) & (flag.mean() <= upper))
 
 
 @pytest.mark.parametrize("sd", [2, 5, 100])

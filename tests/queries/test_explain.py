@@ -90,7 +90,7 @@ def test_a_plan_runs_nothing(monkeypatch):
 
     monkeypatch.delattr("jigo.posterior.model_fit.solve")
     steps = jg.plan(jg.model(model), {"g": [0, 1, 2], "h": [0, 1, 1], "y": [0, 1, 1]})
-    assert steps.codes == ["partial_centring", "sample"]
+    assert steps.codes == ["gaussian_block"]
     assert steps.declined.count("not_normal") == 3
     assert "a, b and u" in str(steps) and str(steps).count("y is Bernoulli") == 1  # a shared reason is given once
 
