@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import combinations_with_replacement
 from pathlib import Path
 
 import numpy as np
@@ -76,10 +77,69 @@ def updates(size, folder):
     return last, f"{last / first:.2f} × the first ({first:.3g} s)"
 
 
+def experiment(size, folder):
+    rng = np.random.default_rng(0)
+    users = {"arm": rng.choice(list("ABCD"), size), "country": rng.choice([f"c{x}" for x in range(20)], size)}
+    users["before"] = habit = rng.gamma(2, 0.5, size)
+    users |= {f"rate{x}": rng.random(size) < 0.1 * habit for x in range(4)}
+    users |= {f"mean{x}": habit * rng.lognormal(0, 1, size) for x in range(4)}
+    users["orders"] = rng.poisson(habit)
+    users["spend"] = users["orders"] * rng.lognormal(3, 1, size)
+    goals = ["rate0", "mean0", "orders", jg.Metric("spend", denominator="orders")]
+    guardrails = [f"{kind}{x}" for kind in ("rate", "mean") for x in (1, 2, 3)]
+    options = {"arm": "arm", "control": "A", "goals": goals, "guardrails": guardrails, "by": "country"}
+    first, *later = (
+        seconds(lambda: (found := jg.experiment(users, **options, covariates="before"), str(found), found.to_dict()))
+        for _ in range(REPEATS)
+    )
+    return min(later), f"{first:.3g} s with imports"
+
+
+def write_users(size, folder):
+    import duckdb
+
+    users = """SELECT ['A', 'B', 'C', 'D'][1 + (hash(i) % 4)::INT] AS arm, 'c' || hash(i, 1) % 20 AS country,
+        (hash(i, 2) % 1000)::SMALLINT AS before, (hash(i, 3) % 100 < 5)::TINYINT AS bought,
+        bought * (before + hash(i, 4) % 5000) / 100 AS spend, (hash(i, 5) % 100 < 90)::TINYINT AS stayed
+        FROM range(?) t(i)"""
+    duckdb.connect().execute(f"COPY ({users}) TO '{folder / 'users.parquet'}'", [size])
+
+
+def long_experiment(size, folder):
+    """DuckDB's side has the least that any method needs: each group's sums, and their sums of products."""
+    import duckdb
+
+    path, names = str(folder / "users.parquet"), [f"{x}::DOUBLE" for x in ("bought", "spend", "stayed", "before")]
+    sums = ", ".join(f"sum({x})" for x in (*names, *map("*".join, combinations_with_replacement(names, 2))))
+    query = f"SELECT arm, country, count(*), {sums} FROM read_parquet(?) GROUP BY arm, country"
+    options = {"arm": "arm", "control": "A", "goals": ["bought", "spend"], "guardrails": "stayed", "by": "country"}
+    ours, theirs = [], []
+    for _ in range(REPEATS):
+        ours.append(seconds(lambda: str(jg.experiment(path, **options, covariates="before"))))
+        theirs.append(seconds(lambda: duckdb.connect().execute(query, [path]).fetchall()))
+    ratio = min(ours) / min(theirs)
+    return min(ours), f"{ratio:.2f} × DuckDB's group-by ({min(theirs):.3g} s); {ours[0]:.3g} s with imports"
+
+
+def traffic(size, folder):
+    rng = np.random.default_rng(0)
+    views = np.ceil(rng.lognormal(7, 1.2, size))
+    ads = {"ad": np.arange(size), "views": views, "clicks": rng.binomial(views.astype(int), rng.beta(8, 392, size))}
+
+    def shares():
+        return jg.allocate(jg.rates(ads, successes="clicks", trials="views", by="ad"), cap=0.05, top=10).shares
+
+    first, *later = (seconds(shares) for _ in range(REPEATS))
+    return min(later), f"with their fit; {first:.3g} s with imports"
+
+
 # For each job: what it is, its full size, what to do beforehand, and the work, which gives its seconds and a remark.
 JOBS = {
     "parquet": ("rates for 1,000 stores from a Parquet file of {:,} visits", 10**8, write_visits, parquet),
     "updates": ("the 365th daily update of 1,000 rates, with {:,} rows a day", 100_000, None, updates),
+    "experiment": ("an experiment with 4 arms, 10 metrics, 20 segments and {:,} users", 10**6, None, experiment),
+    "users": ("one with 3 metrics, from a Parquet file of {:,} users", 10**8, write_users, long_experiment),
+    "traffic": ("tomorrow's traffic for {:,} ads", 50_000, None, traffic),
 }
 
 

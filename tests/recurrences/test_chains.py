@@ -10,6 +10,7 @@ from scipy import special, stats
 
 import jigo as jg
 from jigo.compiler import compile_kernel
+from jigo.diagnostics import mcse_mean
 from jigo.model import bind
 from jigo.planner import make_plan
 
@@ -202,3 +203,38 @@ def test_a_few_steps_of_a_long_chain_agree_with_the_whole_and_index_an_unknown()
     post = jg.fit(m, {"t": np.arange(4300), "y": np.random.default_rng(0).normal(0.5, 1, 4300)}, seed=1)
     assert post.predict({"t": [4300]}, seed=1)["y"].mean() == approx([0.1 + 0.7 * post["up"].mean()[-1]], abs=0.035)
     assert_array_equal(post["up"][[7, 4299]].draws, post["up"].draws[..., [7, 4299]])
+
+
+@pytest.mark.parametrize(
+    ("move", "is_in_block"),
+    [
+        (lambda before: 0.8 * before, True),
+        pytest.param(lambda before: 4 * jg.logistic(before) - 2, False, marks=pytest.mark.long),
+    ],
+)
+def test_heavy_tailed_steps_match_a_filter_on_a_grid(move, is_in_block):
+    """Two series, each with a jump, and a push that differs by step."""
+    y, push = np.array([[0.1, -0.4, 0.3, 3.1, 2.2, 2.4], [1.0, 0.2, 0.9, 0.4, -2.0, -1.1]]), np.arange(6) % 2 / 2
+
+    @jg.model
+    def jumps(series, t, push, y):
+        time, sd = jg.timeline(t), jg.prior("sd", jg.LogNormal(-0.5, 0.4))
+        process = jg.Process(jg.Normal(0, 2), lambda before: jg.StudentT(3, move(before) + push.per(time), sd))
+        jg.observe(y, jg.Normal(jg.prior("x", process, per=(series, time))[series, t], 0.7))
+
+    grid, sds = np.linspace(-8, 8, 321), np.exp(np.linspace(-2.3, 1.3, 25))
+    weights, last = stats.norm.pdf(np.log(sds), -0.5, 0.4) * np.log(sds[1] / sds[0]), np.zeros(len(sds))
+    for at, sd in enumerate(sds):
+        kernels = {x: 0.05 * stats.t.pdf(grid, 3, move(grid)[:, None] + x, sd) for x in set(push)}
+        for row in y:
+            mass = 0.05 * stats.norm.pdf(grid, 0, 2) * stats.norm.pdf(row[0], grid, 0.7)
+            for value, x in zip(row[1:], push[1:], strict=True):
+                mass = mass @ kernels[x] * stats.norm.pdf(value, grid, 0.7)
+            weights[at], last[at] = weights[at] * mass.sum(), mass @ grid / mass.sum()
+    rows = {"series": np.repeat([0, 1], 6), "t": np.tile(range(6), 2), "push": np.tile(push, 2), "y": y.ravel()}
+    post = jg.fit(jumps, rows, seed=0)
+    assert ("gaussian_block" in post.explain().codes) == is_in_block
+    for found, values in ((post["sd"], sds), (post["x"][1, 5], last)):
+        assert found.mean() == approx(np.average(values, weights=weights), abs=4 * mcse_mean(found.draws))
+    evidence = post.log_evidence()
+    assert float(evidence) == approx(np.log(weights.sum()), abs=4 * evidence.error + 1e-3)

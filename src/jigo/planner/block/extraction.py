@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from jigo import expr as ex
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.distributions.gaussian_form import GaussianForm, Residual
 from jigo.distributions.processes.field import GaussianField
-from jigo.expr import Axes, Expr
+from jigo.distributions.stepwise import MarkovProcess
+from jigo.expr import Axes, Axis, Expr
 from jigo.model import Factor, Joint, Variable, parameters_of
 from jigo.planner.block.rows import BlockRows, rows_of
 from jigo.planner.split import links
@@ -46,14 +47,18 @@ def block_of(joint: Joint) -> GaussianBlock | None:
     None if they are only a few coefficients, which make neither a funnel nor a long ridge.
     """
     form_of = cache(lambda variable: variable.distribution.gaussian_form(variable.value, variable.batch))
+    parts_of = cache(_parts)
     members = [
         each
         for each in joint.unknowns
-        if each.value.size and not each.ordered and (isinstance(each.distribution, Symmetric) or form_of(each))
+        if each.value.size
+        and not each.ordered
+        and all(isinstance(x.distribution, Symmetric) or form_of(x) for x in parts_of(each))
     ]
     while True:
         block = frozenset(each.value for each in members)
-        found = [_spreads(each, form_of(each), block) if each in members else each.parents for each in joint.unknowns]
+        found = [_spreads(x, form_of(x), block) for each in members for x in parts_of(each)]
+        found += [each.parents for each in joint.unknowns if each not in members]
         spreads = block & frozenset().union(*found) or next(_factors(joint, block), frozenset())
         if not spreads:
             break
@@ -63,7 +68,7 @@ def block_of(joint: Joint) -> GaussianBlock | None:
 
     readers = [each for each in joint if not block.isdisjoint(links(each))]
     terms, residuals, rows = list[Factor](), list[tuple[Residual, Axes]](), list[BlockRows]()
-    for each in readers:
+    for each in (x for reader in readers for x in (parts_of(reader) if reader in members else [reader])):
         form = form_of(each) if isinstance(each, Variable) else None
         if isinstance(each, Variable) and form and not _spreads(each, form, block):
             terms.append(Factor(each.name, form.log_normaliser, each.batch))
@@ -78,11 +83,25 @@ def block_of(joint: Joint) -> GaussianBlock | None:
     return GaussianBlock(members, rest, [each for each in terms if not block.isdisjoint(each.parents)], residuals, rows)
 
 
+def _parts(variable: Variable) -> list[Variable]:
+    """A `jg.Process` is its first value, and each later one given the one before. Anything else is one part."""
+    process, x = variable.distribution, variable.value
+    if not isinstance(process, MarkovProcess) or process.time.size < 2:
+        return [variable]
+    time, later = process.time, Axis(process.time.name, process.time.size - 1)
+    start, step = process.conditionals(process.earlier(x))
+    parts = (start, ex.ZERO, variable.batch), (step, later.positions + 1, (*variable.batch, later))
+    return [
+        Variable(variable.name, ex.take(x, time, at), axes, family).map(partial(ex.take, axis=time, index=at))
+        for family, at, axes in parts
+    ]
+
+
 def _is_an_effect(member: Variable, joint: Joint, block: frozenset[Expr]) -> bool:
     """Whether it is a process, or has labels and an unknown spread: in its prior, or as the τ of τ·z."""
     if member.value.size < 2:
         return False
-    if member.parents - block or isinstance(member.distribution, GaussianField):
+    if member.parents - block or isinstance(member.distribution, GaussianField | MarkovProcess):
         return True
     return any(
         member.value in a.unknowns and b.unknowns and not b.axes
@@ -109,7 +128,9 @@ def _spreads(variable: Variable, form: GaussianForm | None, block: frozenset[Exp
         values, others = [family.loc], [x for x in parameters_of(family) if x is not family.loc]
     if found := block & frozenset().union(*(x.unknowns for x in others)):
         return found
-    bent = (x.unknowns & block - {variable.value} for x in values if ex.linear_form(x, block) is None)
+    # A step that is not affine in the value before takes its own process out.
+    own = variable.value.unknowns
+    bent = (x.unknowns & block - own or own for x in values if ex.linear_form(x, block) is None)
     return frozenset(min(each, key=lambda x: (x.size, x.serial)) for each in bent)
 
 
