@@ -164,7 +164,7 @@ class Builder:
         family, left, declared = self._family, self._formula.left, self._declared
         etas = [each.declare(declared, has_level=family.holds != "ranks") for each in self._means]
         if family.holds == "ranks":
-            return family.likelihood(etas[0], self._cutpoints(self._means[0]))
+            return family.likelihood(etas[0], self._cutpoints(self._means[0]), self._link)
         if family.holds == "labels":
             return family.likelihood(dict(zip(self._outcomes, [0.0, *etas], strict=True)))
         extras = {name: self._extra(name) for name in family.extras if name != "sigma" or left.has_sigma}

@@ -95,6 +95,13 @@ def _gamma(eta: Any, shape: Any) -> d.Univariate:
     return d.Gamma(shape, rate=shape * np.exp(-eta))
 
 
+def _ordinal(eta: Any, cutpoints: Any, link: str) -> d.Univariate:
+    """P(y ≤ k) = F(cₖ − η). Any link's F is a logistic of its log odds."""
+    if link == "logit":
+        return d.OrderedLogistic(eta, cutpoints)
+    return d.OrderedLogistic(0, LOG_ODDS[link](cutpoints - eta))
+
+
 def _shapes(eta: Any, precision: Any) -> tuple[Any, Any]:
     return precision * ex.logistic(eta), precision * ex.logistic(-eta)
 
@@ -135,7 +142,7 @@ FAMILIES = {
         lambda eta, shape: d.Weibull(shape, np.exp(eta)),
         {"shape": _vague("shape", lambda sd: 1.28 / sd)},
     ),
-    "ordinal": _F("Ordinal", "ranks", ("logit",), d.OrderedLogistic),
+    "ordinal": _F("Ordinal", "ranks", _CHANCE, _ordinal),
     "categorical": _F("Categorical", "labels", ("logit",), lambda etas: d.Categorical(logits=etas)),
 }
 FAMILIES |= {
