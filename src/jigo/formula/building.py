@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
 from jigo import expr as ex
-from jigo.distributions import Censored, Distribution, Normal, Truncated
+from jigo.distributions import Censored, Distribution, HalfNormal, Normal, Truncated
 from jigo.formula.design import INTERCEPT, Design
 from jigo.formula.families import FAMILIES, LOG_ODDS
 from jigo.formula.imputing import declare_imputed
@@ -24,7 +24,7 @@ from jigo.formula.transforms import computed
 from jigo.model import Symbol, model, observe, plate
 
 MOST_OUTCOMES = 50
-CUTPOINTS = "(Cutpoints at means)"
+CUTPOINTS, GAPS = "(Mean cutpoint at means)", "(Gaps between cutpoints)"
 # Predictors may explain nearly all of the response's spread, which leaves a second parameter far from typical.
 SECOND_INTERCEPT_SD = 5
 
@@ -164,7 +164,8 @@ class Builder:
         family, left, declared = self._family, self._formula.left, self._declared
         etas = [each.declare(declared, has_level=family.holds != "ranks") for each in self._means]
         if family.holds == "ranks":
-            return family.likelihood(etas[0], self._cutpoints(self._means[0]), self._link)
+            mean, cutpoints = self._cutpoints(self._means[0])
+            return family.likelihood(etas[0] - mean, cutpoints, self._link)
         if family.holds == "labels":
             return family.likelihood(dict(zip(self._outcomes, [0.0, *etas], strict=True)))
         extras = {name: self._extra(name) for name in family.extras if name != "sigma" or left.has_sigma}
@@ -177,16 +178,18 @@ class Builder:
             LOG_ODDS[self._link](etas[0]) if self._link in LOG_ODDS else etas[0], *trials, **extras
         )
 
-    def _cutpoints(self, predictor: LinearPredictor) -> Symbol:
-        """They lie within the reach of the predictors, about 0 where those are at their means."""
+    def _cutpoints(self, predictor: LinearPredictor) -> tuple[Symbol, list[Any]]:
+        """Their mean, and how far each lies from it. The mean is then an intercept, which moves with any groups."""
         reach = [sd * x.values.std() for sd, x in zip(predictor.scales.fixed, predictor.columns, strict=True)]
-        sd = max(2 * WIDTH, *reach, *(each.max() for each in predictor.scales.varying))
-        labels = [f"{a}|{b}" for a, b in pairwise(self._outcomes)]
-        default = Normal(round(self._offset.mean(), 1), rounded(sd))
-        found = self._declared.prior(CUTPOINTS, default, plate("cutpoints", labels), ordered=True)
-        for label in labels:
-            self._declared.derived(f"cutpoint({label})", found[label] + predictor.shift, "spreads")
-        return found
+        sd = rounded(max(2 * WIDTH, *reach, *(each.max() for each in predictor.scales.varying)))
+        mean, places = self._declared.prior(CUTPOINTS, Normal(round(self._offset.mean(), 1), sd)), [0.0]
+        if inner := self._outcomes[1:-1]:
+            gaps = self._declared.prior(GAPS, HalfNormal(sd), plate("inner outcomes", inner))
+            places = list(accumulate((gaps[label] for label in inner), initial=0.0))
+        middle = sum(places) / len(places)
+        for (a, b), place in zip(pairwise(self._outcomes), places, strict=True):
+            self._declared.derived(f"cutpoint({a}|{b})", mean + predictor.shift + (place - middle), "spreads")
+        return mean, [place - middle for place in places]
 
     def _extra(self, name: str) -> Symbol:
         extra = self._family.extras[name]

@@ -95,11 +95,11 @@ def _gamma(eta: Any, shape: Any) -> d.Univariate:
     return d.Gamma(shape, rate=shape * np.exp(-eta))
 
 
-def _ordinal(eta: Any, cutpoints: Any, link: str) -> d.Univariate:
+def _ordinal(eta: Any, cutpoints: list, link: str) -> d.Univariate:
     """P(y ≤ k) = F(cₖ − η). Any link's F is a logistic of its log odds."""
     if link == "logit":
         return d.OrderedLogistic(eta, cutpoints)
-    return d.OrderedLogistic(0, LOG_ODDS[link](cutpoints - eta))
+    return d.OrderedLogistic(0, [LOG_ODDS[link](x - eta) for x in cutpoints])
 
 
 def _shapes(eta: Any, precision: Any) -> tuple[Any, Any]:

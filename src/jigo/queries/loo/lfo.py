@@ -186,7 +186,7 @@ class _Forecaster:
         since, self._known = self.seen[(self._steps > self._known) & (self._steps <= known)], known
         for _, logs in log_likelihoods(*self._likelihood, since, self._past.graph):
             self._log_weights = self._log_weights + logs.sum(1)
-        [log_weights], [shape], [is_sound] = smoothed_weights(self._log_weights[:, None])
+        log_weights, shape, is_sound = smoothed_weights(self._log_weights)
         is_sound &= averaged_densities(log_weights[:, None])[1][0] >= LEAST_SHARE * len(log_weights)
         return (log_weights, shape) if is_sound else None
 

@@ -227,7 +227,9 @@ def _by_row(observation: Variable, units: np.ndarray, graph: DrawGraph) -> Itera
         steps = sum(x.size for x in ex.walk([_of_rows(density, axis, block)]) if x.unknowns) / block.size
         if steps > SMOOTHING and steps * graph.count * len(units) > WORK_ON_STEADYING:
             density = part.term().log_density
-        for inner, some in runs(axis, _cost(density, axis, graph)):
+        # Each block copies every draw of the unknowns, so many of those call for wider blocks.
+        copies = min(1 + sum(x.size for x in density.unknowns) // block.size, MOST_AT_ONCE // BLOCK)
+        for inner, some in runs(axis, _cost(density, axis, graph) // copies):
             yield units[span][inner], knowing.draws(_of_rows(density, axis, some), some.axes)
 
 
