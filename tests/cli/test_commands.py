@@ -56,6 +56,7 @@ def test_the_examples_of_the_docs(jigo):
 
 @pytest.mark.long
 def test_the_examples_of_the_help(jigo):
+    jigo("regress 'orders ~ 1' orders.csv --family poisson --save plain.jigo")
     for name, (_, example, *_) in COMMANDS.items():
         assert example in jigo(f"{name} --help").out
         assert not jigo(f"{name} {example}").err
@@ -142,6 +143,27 @@ def test_help_is_light_and_a_closed_pipe_is_quiet():
     done = subprocess.run([sys.executable, "-Ec", f"{code}; sys.exit(code)"], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_regression_is_asked_for_effects_and_compared(jigo):
+    fit = jg.regress("orders ~ price * weekend", "orders.csv", sigma="~ price", seed=1)
+    jigo("regress 'orders ~ price * weekend' orders.csv --formulas 'sigma ~ price' --seed 1 --save a.jigo")
+    asked = {
+        "price --between 5 6 --ratio --by weekend": fit.effect("price", (5, 6), ratio=True, by="weekend"),
+        "weekend --at price=8": fit.effect("weekend", at={"price": 8}),
+        "weekend --values": fit.average("weekend"),
+        "price --values 5 9.5": fit.average("price", [5, 9.5]),
+    }
+    for line, expected in asked.items():
+        assert [row["mean"] for row in jigo(f"effect a.jigo {line} --json")["table"]] == approx(expected.mean())
+    for line in ("cost", "price --between 5 dear", "price --values 5 --ratio"):
+        jigo(f"effect a.jigo {line}", 2)
+    jigo("regress 'orders ~ 1' orders.csv --save b.jigo")
+    a, b = jigo("compare a.jigo b.jigo --json")["table"]
+    assert (a["model"], a["loo"]) == ("a.jigo", approx(float(fit.loo()))) and b["loo_difference"] < 0
+    rows = jigo("fit-each 'orders ~ price' orders.csv --by store --json")["table"]
+    expected = jg.fit_each("orders ~ price", "orders.csv", by="store").to_dict()
+    assert [row["mean"] for row in rows] == approx(expected["mean"])
 
 
 def test_a_regression_reads_thousands_in_its_counts(jigo):

@@ -36,6 +36,13 @@ def _pair(text: str) -> tuple[str, str]:
     raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
 
 
+def _formula(text: str) -> tuple[str, str]:
+    name, sign, terms = text.partition("~")
+    if not sign or not (name := name.strip(" =")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form 'sigma ~ x'")
+    return name, sign + terms
+
+
 def _share(text: str) -> tuple[str, float]:
     arm, share = _pair(text)
     try:
@@ -111,6 +118,20 @@ TESTING = {
 }
 METRICS = {"nargs": "+", "action": "extend"}
 LIMIT = {"type": _limit, "nargs": "+", "action": "extend"}
+REGRESSION = {
+    "formula": _flag("FORMULA", "such as 'y ~ x + (1 | group)'"),
+    **FILE,
+    "--family": _flag("NAME", "normal (the default), bernoulli, poisson, gamma, ordinal, or another"),
+    "--link": _flag("NAME", "for a chance: logit (the default), probit or cloglog"),
+    "--formulas": _flag(
+        "NAME~TERMS", "another parameter's formula, such as 'sigma ~ x'", type=_formula, action="append"
+    ),
+    "--trials": _column("how many tried, for the binomial family"),
+    "--priors": _flag("NAME=TEXT", "replaces a printed prior; may be repeated", type=_pair, action="append"),
+    **DRAWS,
+    **PROB,
+    **SEED,
+}
 
 READING = {
     "--decimal": _flag("MARK", "the decimal mark, . or ,"),
@@ -234,20 +255,37 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
     ),
     "regress": (
         "Fit a regression from a formula",
-        "'orders ~ log(price) + weekend' orders.csv --family poisson",
-        {
-            "formula": _flag("FORMULA", "such as 'y ~ x + (1 | group)'"),
-            **FILE,
-            "--family": _flag(
-                "NAME", "normal (the default), student_t, bernoulli, binomial, poisson, negative_binomial"
-            ),
-            "--trials": _column("how many tried, for the binomial family"),
-            "--priors": _flag("NAME=TEXT", "replaces a printed prior; may be repeated", type=_pair, action="append"),
-            **DRAWS,
-            **PROB,
-            **SEED,
-        },
+        "'orders ~ log(price) + weekend' orders.csv --family poisson --save orders.jigo",
+        REGRESSION,
         OUTPUT,
+    ),
+    "fit-each": (
+        "Fit a formula to each group separately",
+        "'orders ~ log(price)' orders.csv --by store --family poisson",
+        {**REGRESSION, "--by": _flag("COLUMN", "their labels make the groups", required=True, nargs="+")},
+        TABLE,
+    ),
+    "effect": (
+        "Say how much the response changes with a predictor, from a saved regression",
+        "orders.jigo price --between 5 6 --ratio",
+        {
+            **SAVED,
+            "name": _flag("PREDICTOR", "a column of the formula"),
+            "--between": _flag("VALUE", "from one value to another", nargs=2),
+            "--values": _flag("VALUE", "gives the average response at each, in place of a change", nargs="*"),
+            "--by": _column("gives it within each of its labels"),
+            "--at": _flag("COLUMN=VALUE", "holds other columns", type=_pair, nargs="+", action="extend"),
+            "--ratio": _switch("divide in place of subtracting"),
+            "--chances": _switch("give it for each outcome of an ordinal response"),
+            **PROB,
+        },
+        TABLE,
+    ),
+    "compare": (
+        "Compare saved fits to the same rows",
+        "orders.jigo plain.jigo",
+        {"fits": _flag("SAVED", "two or more files written by --save", nargs="+")},
+        TABLE,
     ),
     "fit": (
         "Fit a model of your own",

@@ -12,7 +12,7 @@ from jigo.api.fitting import fit
 from jigo.api.posterior import Posterior
 from jigo.cli import inputs
 from jigo.cli.arguments import READING
-from jigo.cli.outputs import print_json, summarised, write_csv
+from jigo.cli.outputs import print_json, tabulated, write_csv
 from jigo.errors import JigoError, JigoWarning
 
 Options = dict[str, Any]
@@ -35,14 +35,15 @@ def run(options: Options, told: list[str]) -> None:
         logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
         logging.getLogger("jigo").setLevel(logging.INFO)
     output = {name: options.pop(name, None) for name in ("json", "csv", "report", "save", "explain")}
-    _check_paths(output, [options.get(name) for name in ("data", "past", "model")], options.get("saved"))
-    prob = options.pop("prob", 0.95) if command in ("fit", "predict") else 0.95
+    read = [*(options.get(name) for name in ("data", "past", "model")), *options.get("fits", ())]
+    _check_paths(output, read, options.get("saved"))
+    prob = options.pop("prob", 0.95) if command in ("fit", "predict", "effect") else 0.95
     result = _result(command, options)
-    is_analysis = isinstance(result, Readout)
-    content: dict[str, Any] = {"analysis": "predict" if command == "predict" else "fit"}
+    shown = result.summary(prob=prob) if isinstance(result, Posterior) or command in ("predict", "effect") else result
+    content: dict[str, Any] = {"analysis": "fit" if command in ("show", "update") else command}
     if output["json"] or output["csv"]:
-        content |= result.to_dict() if is_analysis else summarised(result, prob)
-    text = "" if output["json"] else str(result if is_analysis else result.summary(prob=prob))
+        content |= result.to_dict() if isinstance(result, Readout) else tabulated(result, shown, prob)
+    text = "" if output["json"] else str(shown)
     explanation = {"explanation": str(result.explain())} if output["explain"] else {}
     # The fit is saved last: an update that fails on the way may then be run again.
     if output["csv"]:
@@ -73,8 +74,15 @@ def _check_paths(output: Options, read: list[str | None], saved: str | None) -> 
 def _result(command: str, options: Options) -> Any:
     options |= {name: dict(options[name]) for name in ("priors", "shares") if name in options}
     options |= {name: inputs.metrics(options[name], name) for name in ("goals", "guardrails") if name in options}
+    options |= dict(options.pop("formulas", ()))
     if command == "show":
         return load(options["saved"])
+    if command == "compare":
+        from jigo.api.comparing import compare
+
+        return compare({path: load(path) for path in options["fits"]})
+    if command == "effect":
+        return _effect(load(options.pop("saved")), **options)
     if command == "allocate":
         options |= {name: inputs.limits(options[name], name) for name in ("floor", "cap") if name in options}
         return analyses.allocate(load(options.pop("saved")), **options)
@@ -95,6 +103,8 @@ def _result(command: str, options: Options) -> Any:
             return fit(model, data, **options)
         if command == "predict" and isinstance(saved, Posterior):
             return saved.predict(_new_rows(saved, data), **options)
+        if command == "fit-each":
+            return analyses.fit_each(options.pop("formula"), data, **options)
         if command == "update":
             return _updated(saved, data, **options)
         if saved is not None:
@@ -121,6 +131,16 @@ def _updated(saved: Any, data: os.PathLike, accept_improbable: bool = False, **o
     if "batch" in options and options["batch"] not in (batch.id for batch in found.history):
         warnings.warn(f"No row has a result, so the id {options['batch']!r} is still free.", JigoWarning, stacklevel=1)
     return found
+
+
+def _effect(fit: Any, name: str, values: list[str] | None = None, at: Any = (), **options: Any) -> Any:
+    if getattr(fit, "kind", None) != "regress":
+        raise JigoError("This file holds no regression. Give one that jigo regress --save wrote.")
+    if values is None:
+        return fit.effect(name, at=dict(at), **options)
+    if options.keys() & {"between", "ratio"}:
+        raise JigoError("--values gives averages, and --between and --ratio give changes. Ask for one or the other.")
+    return fit.average(name, values or None, at=dict(at), **options)
 
 
 def _new_rows(posterior: Posterior, data: os.PathLike) -> Any:

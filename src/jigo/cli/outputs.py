@@ -9,11 +9,13 @@ from jigo.analyses.wording import plain
 from jigo.files import replacing
 
 
-def summarised(results: Any, prob: float) -> dict[str, Any]:
-    """A posterior or a prediction, in the layout of an analysis's `to_dict`."""
-    (reading, notes), columns = results.about, results.summary(prob=prob).to_dict()
+def tabulated(result: Any, shown: Any, prob: float) -> dict[str, Any]:
+    """Any other result, whose table is `shown`, in the layout of an analysis's `to_dict`."""
+    grid, columns = getattr(result, "grid", None), shown.to_dict()
+    reading, notes = (grid.title, grid.notes) if grid else getattr(result, "about", ("", []))
     table = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return plain({"reading": reading, "table": table, "notes": notes, "options": {"prob": prob}})
+    options = {} if shown is result else {"prob": prob}
+    return plain({"reading": reading, "table": table, "notes": notes, "options": options})
 
 
 def print_json(content: dict[str, Any]) -> None:

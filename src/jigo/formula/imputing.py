@@ -43,5 +43,6 @@ def declare_imputed(design: Design, declared: Declarations) -> None:
         later.remove(name)
         count = len(values) - len(seen)
         declared.note(f"{name} is missing in {count:,} row{'s' * (count != 1)}, where it is inferred from the rest.")
+        declared.note("loo() and the evidence score the inferred columns too, together with the response.")
     for role, count in reported.items():
         del declared.names[role][count:]

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from jigo.analyses.regression.effects import average, effect, is_smooth, levels_of, numbers_in, quantiles_of
-from jigo.analyses.wording import interval_text, percent, spoken
+from jigo.analyses.wording import interval_text, percent
 from jigo.display import format_number
 from jigo.formula.design import DesignColumn
 from jigo.formula.expansion import Terms
@@ -59,10 +59,10 @@ class Change(NamedTuple):
             return f"{cause} goes with {subject} {size} as high {interval}."
         return f"{cause} goes with a {'rise' if is_rise else 'fall'} of {size} in {subject} {interval}."
 
-    def of_pair(self, one: str, other: str, subject: str) -> str:
+    def of_pair(self, name: str, one: Any, other: Any, subject: str) -> str:
         is_rise, size, interval = self.words()
         relation = "as high as" if size.endswith("times") else "above" if is_rise else "below"
-        return f"For {subject}, {one} is {size} {relation} {other} {interval}."
+        return f"For {subject}, {name} {one} is {size} {relation} {other} {interval}."
 
 
 class Finding(NamedTuple):
@@ -138,7 +138,8 @@ class Findings:
                 continue
             best = max(own, key=lambda x: self._clarity[prefix + x.name])
             sentence = partial(self._of_coefficient, best, own, prefix, subject, kind)
-            self._found.append(Finding(prefix + term[0].name, self._clarity[prefix + best.name], sentence))
+            name = term[0].args[0].name if term[0].calls("mi") else term[0].name
+            self._found.append(Finding(prefix + name, self._clarity[prefix + best.name], sentence))
         said = {x for term in by_term for x in term}
         return left + [x for node in side.alone for x in node.columns() if node in curves or x not in said]
 
@@ -163,7 +164,7 @@ class Findings:
             return None
         if column.level is None:
             return change.of_step(cause, subject)
-        return change.of_pair(spoken(column.level, name), spoken(fit.design.levels[name][0], name), subject)
+        return change.of_pair(name, column.level, fit.design.levels[name][0], subject)
 
     def _between_levels(self, columns: list[DesignColumn], prefix: str, subject: str, kind: str) -> str | None:
         """With no intercept, each level has a coefficient of its own. This sets the highest against the lowest."""
@@ -171,7 +172,7 @@ class Findings:
         own = {x.level: fit[prefix + x.name] for x in columns}
         low, high = (pick(own, key=lambda level: own[level].mean()) for pick in (min, max))
         change = self._change(own[high] - own[low], kind, is_log=kind == "ratio")
-        return change.of_pair(spoken(high, name), spoken(low, name), subject) if change.is_clear else None
+        return change.of_pair(name, high, low, subject) if change.is_clear else None
 
     def _clarity_of(self, name: str) -> float:
         fit, terms = self._fit, self._fit.formula.terms
@@ -199,7 +200,7 @@ class Findings:
         if not change.is_clear:
             return None
         if labels and levels:
-            return change.of_pair(spoken(labels[0], name), spoken(levels[0], name), subject)
+            return change.of_pair(name, labels[0], levels[0], subject)
         return change.of_step(self._more(name, step) if step else name, subject)
 
     def _of_curve(self, name: str) -> str | None:

@@ -56,6 +56,8 @@ def _varies(fit: Regression, name: str) -> bool:
 
 def _panel(fit: Regression, x: str, at: Mapping[str, Any] | None, over: Any, points: bool, by: Any) -> Panel:
     levels, column, chances = effects.levels_of(fit, x), fit.filled[x], effects.wants_chances(fit, None)
+    if not levels and over is None and len(distinct := np.unique(effects.numbers_in(column))) == 2:
+        levels = fit.as_given(x, distinct)
     if not fit.is_whole:  # its file has no rows to average over
         at = {name: each["typical"] for name, each in fit.predictors.items() if name != x} | dict(at or {})
     if by is not None and chances:
@@ -84,7 +86,7 @@ def _panel(fit: Regression, x: str, at: Mapping[str, Any] | None, over: Any, poi
             codes = (
                 Labels(levels).positions(column.labels)[column.codes]
                 if isinstance(column, Keys)
-                else column.astype(np.intp)
+                else np.unique(column, return_inverse=True)[1]
             )
             marks = {"average of the data": _means(codes, y, weights, count)}
         places = np.arange(count) if count <= plots.MOST_ROWS else plots.ends(next(iter(series.values()))[2])
