@@ -155,7 +155,8 @@ def test_a_regression_is_asked_for_effects_and_compared(jigo):
         "price --values 5 9.5": fit.average("price", [5, 9.5]),
     }
     for line, expected in asked.items():
-        assert [row["mean"] for row in jigo(f"effect a.jigo {line} --json")["table"]] == approx(expected.mean())
+        rows = jigo(f"effect a.jigo {line} --prob 0.8 --json")["table"]
+        assert [row["lower"] for row in rows] == approx(expected.interval(0.8)[0])
     for line in ("cost", "price --between 5 dear", "price --values 5 --ratio"):
         jigo(f"effect a.jigo {line}", 2)
     jigo("regress 'orders ~ 1' orders.csv --save b.jigo")
