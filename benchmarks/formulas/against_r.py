@@ -30,8 +30,8 @@ class Case(NamedTuple):
 
 
 PRELUDE = """
-suppressWarnings(suppressMessages(for (p in c("MASS", "lme4", "glmmTMB", "mgcv", "nlme", "nnet", "ordinal", "survival", "splines"))
-    library(p, character.only = TRUE)))
+for (p in c("MASS", "lme4", "glmmTMB", "mgcv", "nlme", "nnet", "ordinal", "survival", "splines"))
+    suppressWarnings(suppressMessages(library(p, character.only = TRUE)))
 co <- function(m) coef(summary(m))[, 1:2, drop = FALSE]
 tmb <- function(...) do.call(rbind, lapply(coef(summary(glmmTMB(..., data = d))), function(x) x[, 1:2]))
 surv <- function(...) head(summary(survreg(..., data = d))$table[, 1:2], -1)
@@ -210,7 +210,7 @@ CASES = {
         "datasets/Nile",
         "value ~ rw(time)",
         {},
-        "some(with(KalmanSmooth(1 * d$value, StructTS(1 * d$value, 'level')$model0), cbind(smooth, sqrt(c(var)))))",
+        "some(with(KalmanSmooth(1 * d$value, StructTS(1 * d$value, 'level')$model0, -1), cbind(smooth, sqrt(c(var)))))",
         True,
     ),
     "ar": Case(

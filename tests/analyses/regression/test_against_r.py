@@ -334,9 +334,9 @@ CURVES = {
     "rw": Case(
         "walk ~ rw(t)",
         {},
-        "some(with(KalmanSmooth(d$walk, StructTS(d$walk, 'level')$model0), cbind(smooth, sqrt(c(var)))))",
-        [0.34, 0.6958, -0.6778, -0.3132],
-        [0.0, 0.285, 0.285, 0.389],
+        "some(with(KalmanSmooth(d$walk, StructTS(d$walk, 'level')$model0, -1), cbind(smooth, sqrt(c(var)))))",
+        [-0.1988, 0.6958, -0.6778, -0.3132],
+        [0.389, 0.285, 0.285, 0.389],
     ),
 }
 QUICK = {
