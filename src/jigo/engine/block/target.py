@@ -11,11 +11,11 @@ from jigo import expr as ex
 from jigo.compiler import Kernel, with_products
 from jigo.distributions.gaussian_form import Residual
 from jigo.engine.batches import Evaluator
+from jigo.engine.block.pooling import PooledSpreads
 from jigo.engine.compiled import target_of
 from jigo.expr import Axis, Expr
 from jigo.model import Variable
 from jigo.numerics.sparse.pattern import FactorPattern, factor_pattern
-from jigo.planner import Density
 from jigo.planner.block.division import MOST_TOGETHER, by_branch, uncrossed
 from jigo.planner.block.extraction import GaussianBlock
 from jigo.planner.block.jacobian import jacobian
@@ -33,21 +33,25 @@ MOST_FACTOR_WORK = 3e9
 def block_target(block: GaussianBlock, plate: Axis | None, may_split: bool = True) -> BlockTarget:
     """`plate` is that of the branches, if there should be any."""
     values = [each.value for each in block.rest.unknowns]
-    predictors = [(Residual(x, ex.ONE, r.own_axes(u)), r.axes) for r in block.rows for u, x in r.predictors.items()]
-    found = jacobian([*block.residuals, *predictors, (Residual(ex.ONE, ex.ONE), ())], block.unknowns)
+    predictors = [
+        (Residual(x, r.stiffness, r.own_axes(u)), r.axes) for r in block.rows for u, x in r.predictors.items()
+    ]
+    predictors += [(Residual(ex.ONE, r.stiffness), r.stiffness.axes) for r in block.rows]
+    found = jacobian([*block.residuals, *predictors], block.unknowns)
     exact = sum(math.prod(ex.shape_of((*batch, *r.axes))) for r, batch in block.residuals)
     starts = np.cumsum([0, *(sum(u.size for u in each.predictors) for each in block.rows)])
-    groups = [_row_group(each, start, block, values) for each, start in zip(block.rows, starts, strict=False)]
+    units = starts[-1] + np.cumsum([0, *(each.stiffness.size for each in block.rows)])
+    groups = [_row_group(*each, block, values) for each in zip(block.rows, starts, units, strict=False)]
     stand_ins = StandIns(found.design, exact, groups)
 
     labels = _labels(block, plate)
     parts = _parts(block, stand_ins, labels, may_split)
     plate = plate if len(parts) == 1 else None
-    density = Density(block.rest)
+    density = (pooling := PooledSpreads(block.rest, plate)).density
     trunk, branches = by_branch(density.terms, plate)
     wanted = [*found.multipliers, *values]
     outputs = [ex.broadcast(new, x.axes) for new, x in zip(ex.substitute(wanted, density.values), wanted, strict=True)]
-    of_theta = Kernel(merged_sum(trunk).total, [*branches, *outputs], density.free)
+    of_theta = Kernel(merged_sum(trunk).total, [*branches, *outputs], pooling.inputs)
     trunk, branches = by_branch(block.terms, plate)
     whole = merged_sum(block.terms).total
     of_x = Kernel(with_products(merged_sum(trunk).total if plate else whole), branches, [*values, *block.unknowns])
@@ -69,13 +73,14 @@ def block_target(block: GaussianBlock, plate: Axis | None, may_split: bool = Tru
         sum(x.size for x in found.multipliers),
         stand_ins,
         sweeps,
-        density.centre,
+        pooling.start,
         not block.rows and not any(each.is_guard for each in block.terms),
         ex.work([whole]),
+        pooling.recentred if len(pooling.start) > density.dimension else None,
     )
 
 
-def _row_group(rows: BlockRows, start: int, block: GaussianBlock, values: Sequence[Expr]) -> RowGroup:
+def _row_group(rows: BlockRows, start: int, unit: int, block: GaussianBlock, values: Sequence[Expr]) -> RowGroup:
     count, inputs = math.prod(ex.shape_of(rows.axes)), list(rows.predictors)
     widths, orders = [u.size // count for u in inputs], [(*rows.axes, *rows.own_axes(u)) for u in inputs]
     slopes = ex.gradient(ex.total(rows.log_density, *rows.axes[::-1]), inputs)
@@ -93,7 +98,9 @@ def _row_group(rows: BlockRows, start: int, block: GaussianBlock, values: Sequen
 
     places = np.split(start + np.arange(count * sum(widths)), count * np.cumsum(widths)[:-1])
     moving = sum(k for k, x in zip(widths, rows.predictors.values(), strict=True) if x.unknowns & set(block.unknowns))
-    return RowGroup(np.hstack([each.reshape(count, -1) for each in places]), moving, rows.is_coupled, gradients)
+    by_row = np.hstack([each.reshape(count, -1) for each in places])
+    units = unit + ex.array(ex.numbered(rows.stiffness.axes), rows.axes).ravel().astype(int)
+    return RowGroup(by_row, units, moving, rows.is_coupled, gradients)
 
 
 def _labels(block: GaussianBlock, plate: Axis | None) -> np.ndarray:

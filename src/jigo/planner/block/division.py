@@ -12,6 +12,7 @@ from jigo import expr as ex
 from jigo.expr import Axis, Expr
 from jigo.model import Factor, Joint, Variable
 from jigo.planner.block.extraction import GaussianBlock, block_of
+from jigo.planner.coordinates.centring import has_location
 from jigo.planner.rewrite import Declined
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ def _branching_plate(block: GaussianBlock) -> Axis | None:
 
     def sizes(axis: Axis) -> tuple[int, int]:
         spreads = sum(each.dimension for each in block.rest.unknowns if axis in each.batch)
-        return spreads * (spreads > MOST_TOGETHER), sum(each.value.size for each in block.members if axis in each.batch)
+        counts = spreads > MOST_TOGETHER or bool(pooled_in(block.rest, axis))
+        return spreads * counts, sum(each.value.size for each in block.members if axis in each.batch)
 
     plates = ex.in_order(axis for x in unknowns for axis in x.axes if axis.size > 1)
     for axis in sorted(plates, key=sizes, reverse=True):
@@ -60,6 +62,15 @@ def _branching_plate(block: GaussianBlock) -> Axis | None:
         if is_worth_it and all(_labels(each, axis) is not None for each in terms):
             return axis
     return None
+
+
+def pooled_in(rest: Joint, plate: Axis) -> list[Variable]:
+    """The unknowns of each label whose prior has an unknown location or scale."""
+    return [
+        each
+        for each in rest.unknowns
+        if plate in each.batch and each.parents and has_location(each.distribution) and not each.ordered
+    ]
 
 
 def _labels(term: Factor, plate: Axis) -> ex.Reads:

@@ -11,7 +11,7 @@ from jigo.distributions.gaussian_form import GaussianForm, Residual
 from jigo.distributions.processes.field import GaussianField
 from jigo.distributions.stepwise import MarkovProcess
 from jigo.expr import Axes, Axis, Expr
-from jigo.model import Factor, Joint, Variable, parameters_of
+from jigo.model import Factor, Joint, Variable, parameters_of, scattered_points
 from jigo.planner.block.rows import BlockRows, rows_of
 from jigo.planner.split import links
 from jigo.records import record
@@ -66,6 +66,7 @@ def block_of(joint: Joint) -> GaussianBlock | None:
     if sum(x.size for x in block) <= WIDE and not any(_is_an_effect(each, joint, block) for each in members):
         return None
 
+    others = partial(scattered_points, [each for each in joint.unknowns if each not in members], 1)
     readers = [each for each in joint if not block.isdisjoint(links(each))]
     terms, residuals, rows = list[Factor](), list[tuple[Residual, Axes]](), list[BlockRows]()
     for each in (x for reader in readers for x in (parts_of(reader) if reader in members else [reader])):
@@ -78,7 +79,7 @@ def block_of(joint: Joint) -> GaussianBlock | None:
         else:
             term = each.term()
             terms += [Factor(each.name, x, term.axes, term.is_guard) for x in ex.summands(term.log_density)]
-            rows += [] if term.is_guard else [rows_of(each, block)]
+            rows += [] if term.is_guard else [rows_of(each, block, others)]
     rest = joint.without(readers).adding(*(each for each in terms if block.isdisjoint(each.parents)))
     return GaussianBlock(members, rest, [each for each in terms if not block.isdisjoint(each.parents)], residuals, rows)
 

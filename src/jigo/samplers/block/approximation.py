@@ -168,7 +168,7 @@ class BlockApproximation:
 
     def _predictors(self, outputs: np.ndarray, x: np.ndarray) -> np.ndarray:
         target = self.target
-        return target.stand_ins.predictors.residuals(outputs[..., 1 + target.branches : target.values_at], x)
+        return target.stand_ins.predictors_at(outputs[..., 1 + target.branches : target.values_at], x)
 
     def _restand(self, outputs: np.ndarray, mean: np.ndarray, sd: np.ndarray, is_far: bool) -> None:
         target = self.target

@@ -23,10 +23,12 @@ FLATTEST = 1e-8
 class RowGroup:
     """`places`, shaped (row, predictor), are the predictors' rows in the design. The first `moving` of them read x.
 
+    The design has them in `units`, which are rows too. Those vary with θ, so that a stand-in's curvature does.
     `gradients` gives ∂ℓ/∂η from θ's values, and from η shaped (batch, row, predictor).
     """
 
     places: np.ndarray
+    units: np.ndarray
     moving: int
     is_coupled: bool
     gradients: Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -38,19 +40,26 @@ class RowGroup:
 
 
 class StandIns:
-    """The design has the `exact` residuals first, then the groups' predictors, and last a row that is always 1."""
+    """The design has the `exact` residuals first, then the groups' predictors, and last their units."""
 
     def __init__(self, design: SparseDesign, exact: int, groups: Sequence[RowGroup]) -> None:
         self.design, self.groups = design, groups
         self.predictors, self._exact = design.rows(slice(exact, None)), design.matrix[:exact]
-        rows, columns, count, one = [np.zeros(0, int)], [np.zeros(0, int)], 0, self.predictors.matrix.shape[0] - 1
+        rows, columns, count = [np.zeros(0, int)], [np.zeros(0, int)], 0
         for group in groups:
             own = count + np.arange(len(group.places) * group.moving).reshape(-1, group.moving)
             rows += [*(own[:, k] for k, _ in group.pairs()), own.ravel()]
-            columns += [*(group.places[:, j] for _, j in group.pairs()), np.full(own.size, one)]
+            columns += [*(group.places[:, j] for _, j in group.pairs()), group.units.repeat(group.moving)]
             count += own.size
         self._places = np.concatenate(rows).astype(np.int32), np.concatenate(columns).astype(np.int32)
-        self._shape = count, one + 1
+        self._shape = count, self.predictors.matrix.shape[0]
+
+    def predictors_at(self, multipliers: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """The predictors themselves, and then their units."""
+        found = self.predictors.residuals(multipliers, x)
+        for group in self.groups:
+            found[..., group.places] /= found[..., group.units, None]
+        return found
 
     def pattern(self) -> SparseDesign:
         """A design with an entry wherever one may ever be."""
@@ -68,6 +77,7 @@ class StandIns:
                 group, values, centre, np.maximum(sd[group.places], 1e-6 * (1 + abs(centre)))
             )
             root, pull = _rooted(group, gradient, curvature, is_far)
+            root, pull = root / mean[group.units, None, None], pull / mean[group.units, None]
             entries += [root[:, k, j] for k, j in group.pairs()]
             entries.append((-np.einsum("rkj,rj->rk", root, centre) - pull).ravel())
         return self._combined(np.concatenate(entries), self.predictors.matrix)
