@@ -31,7 +31,7 @@ from jigo.planner.rewrite import Declined
 from jigo.samplers import Ending, Transitions
 from jigo.samplers.block.annealing import annealed
 from jigo.samplers.block.approximation import NoApproximation
-from jigo.samplers.block.sampler import BlockSampler
+from jigo.samplers.block.sampler import BlockDraws, BlockSampler
 from jigo.samplers.block.steps import DIVERGENT
 
 # Past MOST_ELEMENTS numbers in all the draws, the checks watch this many elements of each member in every iteration.
@@ -89,6 +89,8 @@ class BlockChains:
         self.order = self._recorded = [*(each.value for each in block.rest.unknowns), *block.unknowns]
         self.sampler = BlockSampler(target := block_target(block, plate), count, seed, progress)
         self.sampler.warm_up()
+        self._modes = max((len(each.proposal.components) for each in self.sampler.groups), default=0)
+        self._latest: BlockDraws | None = None
         self._places = np.arange(target.values_at, target.x_at + target.size)
         self.kept, self.every = np.empty((count, 0, len(self._places))), 1
         if is_large:
@@ -116,7 +118,9 @@ class BlockChains:
             most = max(MOST_KEPT // (count * width), FEWEST_KEPT)
             if (factor := math.ceil((held + draws / self.every) / most)) > 1:
                 self.kept, self.every = self.kept[:, factor - 1 :: factor].copy(), self.every * factor
-        run = self.sampler.run(draws, self._places, self.every * self._is_large)
+        if self._latest:  # the draws so far failed a check
+            self.sampler.reach_further(self._latest)
+        run = self._latest = self.sampler.run(draws, self._places, self.every * self._is_large)
         if self._is_large:
             self.kept = np.concatenate([self.kept, run.snapshots], axis=1) if held else run.snapshots
         log_density, error = run.records[..., 0], run.records[..., 1]
@@ -146,8 +150,7 @@ class BlockChains:
     def notes(self) -> Sequence[Note]:
         block, sampler, notes = self._block, self.sampler, list[Note]()
         members, others = (listed(each.name for each in part) for part in (block.members, block.rest.unknowns))
-        modes = max((len(each.proposal.components) for each in sampler.groups), default=0)
-        if modes:
+        if modes := self._modes:
             text = f"With {members} integrated out, a search of {others} found {modes} mode{'s' * (modes > 1)}."
             notes.append(Note("Search", text, code="several_modes" if modes > 1 else "one_mode"))
         text = ""

@@ -16,6 +16,8 @@ TAILS = 2.5
 LEAST_SIDE = 0.05
 # This share of proposals is wider by the second number, which bounds the weights where the fit is too narrow.
 DEFENSIVE, WIDER = 0.04, 3.0
+# Further components are fitted to these shares of the draws, where the proposal is thinnest, and each gets the last.
+THINNEST, ADDED_SHARE = (0.2, 0.03), 0.15
 
 
 @record
@@ -69,7 +71,7 @@ class SkewedNormal:
 
 @record
 class ThetaProposal:
-    """One component for each mode."""
+    """One component for each mode, and perhaps some for tails."""
 
     components: Sequence[SkewedNormal]
     shares: np.ndarray
@@ -104,3 +106,13 @@ class ThetaProposal:
             components.append(SkewedNormal.fitted(np.concatenate([own, spare])).widened(1.05) if is_enough else old)
         visits = np.bincount(nearest.astype(int), minlength=len(components)) / len(points)
         return ThetaProposal(components, (self.shares + visits) / 2)
+
+    def extended(self, points: np.ndarray) -> ThetaProposal:
+        """With components where the draws show it to be too thin, as in Raftery and Bao's (2010) incremental mixture."""
+        thinnest = np.take_along_axis(points, self.log_density(points).argsort(0)[..., None], 0)
+        if not (counts := [count for share in THINNEST if (count := int(share * len(points))) > 10 * points.shape[2]]):
+            return self
+        noise = self.components[0].scale * 0.05 * np.random.default_rng(0).standard_normal(points.shape)  # parts ties
+        added = [SkewedNormal.fitted((thinnest + noise)[:count]).widened(1.2) for count in counts]
+        shares = np.append(self.shares * (1 - ADDED_SHARE * len(added)), [ADDED_SHARE] * len(added))
+        return ThetaProposal([*self.components, *added], shares)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
@@ -25,6 +27,9 @@ ENERGY_ERROR, MOST_KICKS = 0.4, 48
 UNSTABLE, MOST_UNSTABLE = 20.0, 0.01
 # Where fewer independence steps than this are accepted, θ takes random ones. Else it makes enough to expect the second.
 LEAST_ACCEPTANCE, MOVES_EACH, MOST_REPEATS = 0.06, 0.75, 3
+# Independence steps stick where the proposal is too thin, so a round of random steps follows every so many iterations,
+# or every so many operations if that is later. The third number scales those steps.
+BETWEEN_WALKS, WORK_BETWEEN_WALKS, WALK = 12, 1e6, 0.8
 FOR_STAND_INS, MOST_FOR_STAND_INS = 64, 2e7  # draws, and numbers in them
 PIECE = 3e7  # operations between two chances to report progress, or to stop
 
@@ -86,6 +91,13 @@ class BlockSampler:
                 self._tune_proposal(group, thetas.reshape(-1, thetas.shape[2]) if thetas.size else thetas, length)
         least = min((each.acceptance for each in self.groups), default=1)
         self.repeats = int(np.clip(round(MOVES_EACH / max(least, 0.1)), 1, MOST_REPEATS))
+
+    @np.errstate(all="ignore")
+    def reach_further(self, draws: BlockDraws) -> None:
+        """Let θ's proposals cover these draws, which mixed too slowly. Most often a long tail was missed."""
+        thetas = draws.records[:, :: -(-draws.records.shape[1] // 1000), 2:]
+        for group in self.groups:
+            group.proposal = group.proposal.extended(thetas[..., group.places].reshape(-1, *group.places.shape))
 
     def take_more_care(self) -> bool:
         """Shorter steps, if there are any to shorten."""
@@ -160,14 +172,22 @@ class BlockSampler:
         snapshots = np.empty((count, iterations // every if every else 0, len(self.chains[0].outputs[whole])))
         accepted, done = np.zeros((count, len(target.sweeps), 1 + target.branches)), np.zeros(count, int)
         moves: list[Sequence[ThetaMoves]] = [()] * count
-        piece = 1 if len(target.sweeps) > 1 else every or math.ceil(PIECE / self.work_each)
+        piece = 1 if len(target.sweeps) > 1 else math.ceil(PIECE / self.work_each)
+        gap = max(BETWEEN_WALKS, round(WORK_BETWEEN_WALKS / self.work_each)) if self.groups else iterations
+        ends = sorted({iterations}.union(*(range(each, iterations, each) for each in (piece, gap, every) if each)))
+        walking = [replace(each, walk=WALK * each.places.shape[1] ** -0.5) for each in self.groups]
 
         def carry_on(i: int, stop: np.ndarray) -> None:
-            chain = self.chains[i]
-            moves[i] = self.moves(chain, iterations)
-            for start in range(0, iterations, piece):
-                done[i] = end = min(start + piece, iterations)
+            chain, unseen = self.chains[i], np.zeros((iterations // gap, records.shape[2]))
+            moves[i], walks = self.moves(chain, iterations), self.moves(chain, len(unseen), walking)
+            for start, end in pairwise([0, *ends]):
+                if start and start % gap == 0:
+                    turn = start // gap
+                    self.advance(chain, walks, 0 * accepted[i], 1.0, kept[:0], unseen, turn - 1, turn)
+                    for k, each in enumerate(moves[i]):
+                        each.log_current[:] = _log_proposals([x for x in self.groups if x.sweep == k], chain.theta)
                 self.advance(chain, moves[i], accepted[i], 1.0, kept, records[i], start, end)
+                done[i] = end
                 if every and end % every == 0:
                     snapshots[i, end // every - 1] = chain.outputs[whole]
                 if stop[0]:
@@ -178,8 +198,8 @@ class BlockSampler:
             threads.run([partial(carry_on, i, threads.stop) for i in range(count)], work / OPERATIONS_A_SECOND)
         self.work += work
         chances = sum(np.concatenate([each.accepted for each in own]) for own in moves) / (count * iterations)
-        ends = np.cumsum([len(each.places) for each in self.groups], dtype=int)
-        for group, own in zip(self.groups, np.split(chances, ends), strict=False):
+        units = np.cumsum([len(each.places) for each in self.groups], dtype=int)
+        for group, own in zip(self.groups, np.split(chances, units), strict=False):
             group.acceptance = own.mean() / self.repeats
         return BlockDraws(records, snapshots, accepted.mean(0) / iterations)
 
@@ -205,25 +225,28 @@ class BlockSampler:
         proposals = np.zeros((*shape, len(chain.theta)))
         for k in range(len(self.target.sweeps)):
             own = [each for each in (self.groups if groups is None else groups) if each.sweep == k]
-            logs, current = [np.zeros((*shape, 0))], [np.zeros(0)]
             for group in own:
                 points = group.proposal.draw(chain.random, shape)
                 if group.walk:
                     points = group.walk * (points - group.proposal.draw(chain.random, shape))
                 proposals[..., group.places] = points
-                both = np.concatenate([chain.theta[group.places][None], points.reshape(-1, *group.places.shape)])
-                densities = np.zeros(both.shape[:2]) if group.walk else group.proposal.log_density(both)
-                current.append(densities[0])
-                logs.append(densities[1:].reshape(*shape, -1))
             start, unit = (
                 np.cumsum([0, *sizes]) for sizes in ([g.places.size for g in own], [len(g.places) for g in own])
             )
             places = np.concatenate([np.zeros(0, int), *(each.places.ravel() for each in own)])
             keeps = np.array([bool(each.walk) for each in own], float)
-            densities = np.ascontiguousarray(np.concatenate(logs, axis=2))
-            found.append(
-                ThetaMoves(
-                    start, places, unit, keeps, proposals, densities, np.concatenate(current), np.zeros(unit[-1])
-                )
-            )
+            densities, current = _log_proposals(own, proposals), _log_proposals(own, chain.theta)
+            found.append(ThetaMoves(start, places, unit, keeps, proposals, densities, current, np.zeros(unit[-1])))
         return found
+
+
+@np.errstate(all="ignore")
+def _log_proposals(groups: Sequence[ThetaGroup], thetas: np.ndarray) -> np.ndarray:
+    """For each unit of each group. A random step is symmetric, and needs none."""
+    logs = (
+        np.zeros((*thetas.shape[:-1], len(each.places)))
+        if each.walk
+        else each.proposal.log_density(thetas[..., each.places])
+        for each in groups
+    )
+    return np.ascontiguousarray(np.concatenate([thetas[..., :0], *logs], axis=-1))
