@@ -89,7 +89,7 @@ def rows_of(term: Variable | Factor, block: frozenset[Expr], others: Callable[[]
 
 @np.errstate(all="ignore")
 def _stiffness(term: Variable, block: frozenset[Expr], others: ex.Values) -> Expr:
-    """The curvature of a typical row at its best predictor, such as a Gamma's shape. It is 1 if there is no such best."""
+    """The curvature of a typical row at its best predictor, such as a Gamma's shape. It is 1 if there is no best."""
     u, responses = ex.unknown(term.name), ex.array(term.value)
 
     def typical(x: Expr) -> Expr:

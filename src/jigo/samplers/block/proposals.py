@@ -108,7 +108,7 @@ class ThetaProposal:
         return ThetaProposal(components, (self.shares + visits) / 2)
 
     def extended(self, points: np.ndarray) -> ThetaProposal:
-        """With components where the draws show it to be too thin, as in Raftery and Bao's (2010) incremental mixture."""
+        """With components where the draws show it to be too thin, as in Raftery and Bao (2010)."""
         thinnest = np.take_along_axis(points, self.log_density(points).argsort(0)[..., None], 0)
         if not (counts := [count for share in THINNEST if (count := int(share * len(points))) > 10 * points.shape[2]]):
             return self
