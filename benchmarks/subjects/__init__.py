@@ -140,7 +140,9 @@ SUBJECTS = {
         "rows",
         f"""jigo("rates t.csv {COLUMNS} --by g --save f.jigo"); jigo("show f.jigo --json"); jigo("predict f.jigo t.csv")
         jigo("update f.jigo more.csv"); jigo("counts t.csv --events k"); jigo("means t.csv --value y --by arm")
-        jigo("abtest t.csv --arm arm --control A {COLUMNS}"); jigo("regress 'y ~ x' t.csv"); jigo("fit m.py t.csv")
+        jigo("abtest t.csv --arm arm --control A {COLUMNS}"); jigo("fit m.py t.csv")
+        jigo("regress 'y ~ x' t.csv --save a.jigo"); jigo("regress 'y ~ 1' t.csv --save b.jigo")
+        jigo("effect a.jigo x"); jigo("compare a.jigo b.jigo"); jigo("fit-each 'y ~ x' t.csv --by arm")
         jigo("experiment t.csv --arm arm --control A --goals y --guardrails k"); jigo("allocate f.jigo --floor 0.001")
         jigo("plan-test t.csv --value y --lift 0.05 --visitors-per-day 500")
         jigo("derive 'a -> b' a --given b"); jigo("warm")""",

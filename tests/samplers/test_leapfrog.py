@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jigo.samplers.nuts.leapfrog import MOMENTUM, PARTS, POSITION, evaluate_state, leapfrog, system_of
-from jigo.samplers.nuts.metric import Metric
+from jigo.samplers.nuts.metric import MassMatrix
 from jigo.samplers.vectors import aligned_zeros, start_of
 
 SIZE = 11
@@ -29,7 +29,7 @@ def integrate(kernel, origin, factor, dense, state, spare, step, steps):
 def flow(request, targets):
     random = np.random.default_rng(request.param)
     target = targets.independent("log-gamma", SIZE, 2.0)
-    metric = Metric(random.uniform(0.5, 1, SIZE), *random.normal(0, 0.15, (2, request.param, SIZE)))
+    metric = MassMatrix(random.uniform(0.5, 1, SIZE), *random.normal(0, 0.15, (2, request.param, SIZE)))
     origin, state, spare = aligned_zeros(2, SIZE), aligned_zeros(PARTS, SIZE), aligned_zeros(PARTS, SIZE)
     origin[0, :SIZE], state[MOMENTUM, :SIZE] = random.normal(size=(2, SIZE))
 

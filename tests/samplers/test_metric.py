@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from jigo.samplers.matrices import orthonormalised, singular
-from jigo.samplers.nuts.metric import Metric, estimate
+from jigo.samplers.nuts.metric import MassMatrix, estimate
 
 
 def estimated(factor, draws, shift=0.0):
     """From four chains on the Gaussian of covariance factor·factorᵀ. Their draws are far from typical."""
     size = len(factor)
     z = np.random.default_rng(0).uniform(0, 3, (4, draws, size))
-    metric = estimate(z @ factor.T + shift, -z @ np.linalg.inv(factor), Metric.diagonal(np.ones(size)))
+    metric = estimate(z @ factor.T + shift, -z @ np.linalg.inv(factor), MassMatrix.diagonal(np.ones(size)))
     found = np.diag(metric.scale) + metric.left.T @ metric.right
     np.testing.assert_allclose(metric.spread, np.linalg.norm(found, axis=1), rtol=1e-9)
     return metric, np.linalg.svd(np.linalg.solve(factor, found), compute_uv=False)
@@ -49,7 +49,7 @@ def test_chains_in_different_modes_do_not_stretch_the_metric():
 
 
 def test_chains_that_never_moved_keep_their_metric():
-    previous = Metric.diagonal(np.array([1e-3, 7.0]))
+    previous = MassMatrix.diagonal(np.array([1e-3, 7.0]))
     metric = estimate(np.full((4, 10, 2), 0.1), np.full((4, 10, 2), 0.3), previous)
     np.testing.assert_allclose(metric.spread, previous.spread)
 

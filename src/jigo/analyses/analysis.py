@@ -45,6 +45,9 @@ class Analysis(Readout):
     A new kind gives `reading`, `tables`, `columns` and `_refit`, and is listed in loading.py.
     """
 
+    # If its state has every row anyway, its saved posterior keeps them too, for `loo` and `check`.
+    keeps_rows = False
+
     def __init__(
         self, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any], history: Sequence[Batch] = ()
     ) -> None:
@@ -167,7 +170,8 @@ class Analysis(Readout):
         from jigo.storage.saving import contents
 
         state = self._state | {"batches": [[each.id, each.rows] for each in self.history]}
-        contents.save(self.posterior.result, path, {"kind": self.kind, "options": self.options, "state": state})
+        about = {"kind": self.kind, "options": self.options, "state": state}
+        contents.save(self.posterior.result, path, about, condense=not self.keeps_rows)
 
     def __reduce__(self) -> tuple:
         return type(self), (self.posterior, self.options, self._state, self.history)

@@ -32,9 +32,9 @@ def load(path: str | os.PathLike, limit: int = MOST_BYTES) -> Any:
 
 def _kinds(state: dict[str, Any]) -> dict[str, type[Analysis]]:
     from jigo.analyses.estimates import Counts, Means, Rates
-    from jigo.analyses.experiments.experiment import AdjustedTest, Experiment
+    from jigo.analyses.experiments.experiment import AdjustedTest, ExperimentResult
     from jigo.analyses.experiments.one_result import ABTest
     from jigo.analyses.regression import Regression
 
     abtest = AdjustedTest if "sample" in state else ABTest
-    return {each.kind: each for each in (Rates, Counts, Means, abtest, Experiment, Regression)}
+    return {each.kind: each for each in (Rates, Counts, Means, abtest, ExperimentResult, Regression)}

@@ -26,8 +26,10 @@ table { display: block; max-width: 100%; overflow-x: auto; margin: 1rem 0; borde
   background: linear-gradient(white, white) right / 14px 100% no-repeat local,
     linear-gradient(to left, #0004, transparent) right / 14px 100% no-repeat scroll }
 th, td { padding: .3rem .5rem; border-bottom: 1px solid #e4e8ec }
-td:first-child { min-width: 6.5rem; white-space: normal !important }
-@media (max-width: 30rem) { h1 { font-size: 1.35rem } .lead { font-size: 1rem } table { font-size: .8rem } }
+td:first-child { max-width: min(24rem, 40vw); white-space: normal !important; overflow-wrap: break-word;
+  word-break: keep-all }
+@media (max-width: 30rem) { h1 { font-size: 1.35rem } .lead { font-size: 1rem }
+  table { font-size: .8rem } th, td { padding: .3rem .3rem } }
 th { color: #66727f; font-weight: 600 }
 pre { margin: 0 !important; padding: .3rem .8rem; background: #f5f7f9; font-size: .85rem; white-space: pre-wrap }
 figure { max-width: 33rem; margin: 1.8rem 0; break-inside: avoid }

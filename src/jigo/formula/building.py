@@ -182,7 +182,7 @@ class Builder:
         """Their mean, and how far each lies from it. The mean is then an intercept, which moves with any groups."""
         reach = [sd * x.values.std() for sd, x in zip(predictor.scales.fixed, predictor.columns, strict=True)]
         sd = rounded(max(2 * WIDTH, *reach, *(each.max() for each in predictor.scales.varying)))
-        mean, places = self._declared.prior(CUTPOINTS, Normal(round(self._offset.mean(), 1), sd)), [0.0]
+        mean, places = self._declared.prior(CUTPOINTS, Normal(round(self._offset.mean(), 1), sd)), list[Any]([0.0])
         if inner := self._outcomes[1:-1]:
             gaps = self._declared.prior(GAPS, HalfNormal(sd), plate("inner outcomes", inner))
             places = list(accumulate((gaps[label] for label in inner), initial=0.0))

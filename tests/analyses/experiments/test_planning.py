@@ -38,6 +38,12 @@ def test_a_large_lift_must_bring_its_loss_under_the_threshold(arms):
     assert plan.power == approx(np.mean((truths.max(2) - truths[..., 1]).mean(1) < 0.0025), abs=0.035)
 
 
+def test_the_opposite_lift_is_every_variants():
+    """Five standard errors behind, no variant is ever shipped."""
+    plan = jg.plan_test(baseline=1, sd=1, lift=0.1, visitors=5000, arms=3)
+    assert plan.to_frame().query("truth == 'the opposite'").ship.item() == 0
+
+
 def test_a_prior_gives_the_expected_gain():
     plan, error = jg.plan_test(baseline=1, sd=1, lift=jg.Normal(0.01, 0.02), visitors=20_000), 0.01
     gain = integrate.quad(

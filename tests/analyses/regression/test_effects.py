@@ -106,6 +106,17 @@ def test_readings_are_on_the_scale_of_the_response(data, logistic):
     assert f"a fall of {-100 * logistic.effect('on').median():.3g} points in the chance of flag" in logistic.reading
 
 
+def test_a_logged_response_is_read_as_a_ratio_and_a_count_in_whole_steps(data):
+    rows = data.assign(amount=np.exp(data.y / 4 + data.on), grade=1 + data.on)
+    fit = jg.regress("log(amount) ~ grade", rows, seed=1)
+    assert (
+        f"One unit more of grade goes with a rise of {100 * np.expm1(fit['grade'].median()):.3g}% in amount"
+        in fit.reading
+    )
+    fit = jg.regress("log(amount) ~ poly(x, 2, by=on)", rows, seed=1)
+    assert f"on goes with a rise of {100 * np.expm1(fit.effect('on').median()):.3g}% in amount" in fit.reading
+
+
 def test_residuals_that_follow_each_other_name_the_term_to_add():
     rng = np.random.default_rng(2)
     x, noise = rng.normal(size=(2, 300))

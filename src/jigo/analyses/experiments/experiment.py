@@ -23,7 +23,7 @@ from jigo.posterior.quantity import Quantity
 MOST_FIGURES = 60
 
 
-class Experiment(ToldExperiment):
+class ExperimentResult(ToldExperiment):
     """Its quantities are all joint, so `jg.prob` takes an event about several metrics at once."""
 
     kind = "experiment"
@@ -129,7 +129,7 @@ def experiment(
     unit_name: str | None = None,
     prob: float = 0.95,
     seed: Any = None,
-) -> Experiment:
+) -> ExperimentResult:
     """One recommendation from several metrics: the arm that does most for the `goals` and keeps the `guardrails`.
 
     Each of those is a `jg.Metric`, or the name of a column of which more is better. A guardrail may lose the share
@@ -158,4 +158,4 @@ def experiment(
         "tolerance": checked_number(tolerance, "tolerance", TOLERANCE),
     }
     options |= {"covariates": names, "unit": unit, "by": by, **shared, "unit_name": unit_name, "prob": prob}
-    return Experiment.of(data, checked_options(options, (-math.inf, math.inf)), notes, seed)
+    return ExperimentResult.of(data, checked_options(options, (-math.inf, math.inf)), notes, seed)

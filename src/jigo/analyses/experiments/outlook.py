@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jigo.analyses.experiments.recommendation import KEEP_TESTING, Standing
-from jigo.analyses.experiments.simulation import Ends, Simulator
+from jigo.analyses.experiments.simulation import Simulator, Stops
 from jigo.analyses.readout import Readout
 from jigo.analyses.wording import amount, chance, counted, percent, spoken
 from jigo.display import Grid, format_number
@@ -111,7 +111,7 @@ class Outlook(Readout):
         worth = (
             f"{self._priced(self._worth[self.best_days])}{unit} over {counted(self.options['horizon'], 'day')}{cost}"
         )
-        parts.append(f"It pays best to test for {counted(self.best_days, 'more day')}.")
+        parts.append(f"If you fix its end now, it pays best to test for {counted(self.best_days, 'more day')}.")
         parts.append(f"Against choosing {choice} now, that is worth {worth}.")
         return " ".join(parts)
 
@@ -142,7 +142,7 @@ class Outlook(Readout):
         return {"course": lambda: [course_plot("from today", days, self._ends)]}
 
 
-def course_plot(when: str, days: np.ndarray, ends: Ends) -> Panel:
+def course_plot(when: str, days: np.ndarray, ends: Stops) -> Panel:
     """`days` are those of the looks, after a 0."""
     from jigo.analyses.experiments.pictures import course_panel
 

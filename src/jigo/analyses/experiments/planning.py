@@ -17,7 +17,7 @@ from jigo.analyses.experiments.batches import empty_state, with_table
 from jigo.analyses.experiments.metrics import Metric
 from jigo.analyses.experiments.outlook import MOST_LOOKS, TESTS, Outlook, course_plot
 from jigo.analyses.experiments.recommendation import KEEP_TESTING
-from jigo.analyses.experiments.simulation import Ends, Simulator
+from jigo.analyses.experiments.simulation import Simulator, Stops
 from jigo.analyses.experiments.units import Roles, Sample
 from jigo.analyses.priors import one_density
 from jigo.analyses.readout import Readout
@@ -77,7 +77,7 @@ class ExperimentPlan(Readout):
         rate = (baseline * (1 + self._sign * gains)).clip(baseline / 100, 1 - (1 - baseline) / 100)
         return rate * (1 - rate)
 
-    def _at_end(self, truth: np.ndarray, visitors: float) -> Ends:
+    def _at_end(self, truth: np.ndarray, visitors: float) -> Stops:
         sizes = np.full(truth.shape[1], visitors)
         return self._simulator.judged(self._simulator.measured(truth, sizes, self._noise), sizes)
 
@@ -109,7 +109,7 @@ class ExperimentPlan(Readout):
         return math.ceil(high / step) * step
 
     @staticmethod
-    def _gain(truth: np.ndarray, ends: Ends) -> float:
+    def _gain(truth: np.ndarray, ends: Stops) -> float:
         return float(truth[np.arange(len(truth)), ends.arm, 0].mean())
 
     @cached_property
@@ -118,10 +118,11 @@ class ExperimentPlan(Readout):
         return np.linspace(0, self.days or 0, min(self.days or 0, MOST_LOOKS) + 1)
 
     @cached_property
-    def _scenarios(self) -> dict[tuple[str, str], tuple[np.ndarray, Ends]]:
+    def _scenarios(self) -> dict[tuple[str, str], tuple[np.ndarray, Stops]]:
         """By the truth and by how often the test is looked at."""
         truths = {"the prior" if self._prior else "the lift": self._gains, "no effect": 0 * self._gains}
-        truths |= {} if self._prior or not self._gains.any() else {"the opposite": -self._gains}
+        if not self._prior and self._gains.any():  # in every variant, so that whichever is shipped has it
+            truths["the opposite"] = -self._gains[:, 1:2] * (np.arange(self.options["arms"]) > 0)[:, None]
         found, random = {}, np.random.default_rng(self._seed)
         for name, truth in truths.items():
             found[name, "once"] = truth, self._at_end(truth, self.visitors)
@@ -191,7 +192,7 @@ class ExperimentPlan(Readout):
             [
                 f"{x['truth']}, {x['looks']}",
                 *(chance(x[name]) for name in names),
-                percent(round(x["gain"], 5), signed=True),
+                percent(round(x["gain"], 4) + 0.0, signed=True),
             ]
             + [f"{x['days']:,.1f}"] * bool(self.days)
             for x in self._rows()

@@ -27,7 +27,7 @@ _POINTS = np.linspace(-5, 5, 21)
 
 
 @record
-class Ends:
+class Stops:
     """For each test: its action, the arm that it leaves in use, and the number of the look at which it stopped."""
 
     action: np.ndarray
@@ -71,7 +71,7 @@ class Simulator:
         z = (values[:, 1:, 1:] - values[:, :1, 1:] + self.tolerances) / np.sqrt(variances[:, 1:] + variances[:, :1])
         return special.ndtr(z).min(-1, initial=1)
 
-    def judged(self, values: np.ndarray, sizes: np.ndarray) -> Ends:
+    def judged(self, values: np.ndarray, sizes: np.ndarray) -> Stops:
         """One look."""
         goal, variances, safety = values[..., 0], self._variances(values, sizes)[..., 0], self._safety(values, sizes)
         losses = _losses(goal, variances, np.pad(is_ruled_out(safety), ((0, 0), (1, 0))))
@@ -80,16 +80,16 @@ class Simulator:
         variances = np.maximum(variances, pooled)
         errors = np.sqrt(variances[:, 1:] + variances[:, :1])
         found = advice(losses, goal[:, 1:] - goal[:, :1], errors, self.threshold, safety)
-        return Ends(found.action, found.arm * (found.action == SHIP), np.ones(len(goal), int))
+        return Stops(found.action, found.arm * (found.action == SHIP), np.ones(len(goal), int))
 
     def chosen(self, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """The arm to take if a test must end now: the best of those that are known to keep the guardrails."""
         is_safe = np.pad(self._safety(values, sizes) >= EVIDENCE, ((0, 0), (1, 0)), constant_values=True)
         return np.where(is_safe, values[..., 0], -np.inf).argmax(1)
 
-    def watched(self, course: Iterator[np.ndarray], sizes: np.ndarray, tests: int) -> Ends:
+    def watched(self, course: Iterator[np.ndarray], sizes: np.ndarray, tests: int) -> Stops:
         """Each test stops at the first look at which the rule says anything but to keep testing."""
-        found = Ends(np.full(tests, KEEP_TESTING), np.zeros(tests, int), np.zeros(tests, int))
+        found = Stops(np.full(tests, KEEP_TESTING), np.zeros(tests, int), np.zeros(tests, int))
         for look, (values, size) in enumerate(zip(course, sizes[1:], strict=True), 1):
             if len(running := np.flatnonzero(found.action == KEEP_TESTING)):
                 now = self.judged(values[running], size)

@@ -81,7 +81,7 @@ class Allocation(Readout):
 
     @property
     def reading(self) -> str:
-        first, count = self._rows(3), len(self._labels)
+        first, count = [x for x in self._rows(3) if x["share"]], len(self._labels)
         largest = [f"{percent(round(x['share'], 7))} to {spoken(x['label'], self._name)}" for x in first]
         parts = [f"Send {listed(largest)}{', and less to the rest' * any(self.columns['share'][len(first) :])}."]
         parts.append(f"Within any limits, each share follows the chance of being {self._place}.")

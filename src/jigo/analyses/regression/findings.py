@@ -19,6 +19,7 @@ from jigo.display import format_number
 from jigo.formula.design import DesignColumn
 from jigo.formula.expansion import Terms
 from jigo.formula.syntax import Node
+from jigo.planner import listed
 from jigo.posterior.quantity import Quantity
 
 if TYPE_CHECKING:
@@ -80,6 +81,11 @@ class Findings:
         self._clarity = {row["term"]: abs(row["estimate"]) / (row["sd"] or math.inf) for row in rows}
         self._kind = {"identity": "difference", "log": "ratio"}.get(fit.link, "points")
         self._subject = f"the chance of {fit.response}" if fit.family.holds in ("flags", "trials") else fit.response
+        # A difference in log(y) is a ratio in y, though only in its median where the spread moves too.
+        self._is_logged = fit.link == "identity" and formula.response.calls("log")
+        self._is_logged = self._is_logged and formula.response.args[0].op == "column"
+        if self._is_logged:
+            self._subject = "the typical " * bool(formula.second) + formula.response.args[0].name
         self.has_averages, self._found = False, list[Finding]()
         # Under a log link, the other parameters may move the mean too.
         others = {x.value for side in formula.second.values() for x in _columns(side)} if fit.link == "log" else set()
@@ -88,7 +94,7 @@ class Findings:
             self._direct(formula.terms, "", self._subject, self._kind, others) if is_direct else _columns(formula.terms)
         )
         calls = formula.calls.values()
-        unread = [x for term in calls for x in term.keys if x == term.by or not term.is_read]
+        unread = [x for term in calls for x in term.keys if term.is_process and (x == term.by or not term.is_read)]
         left = [x for x in left if not any(x is each for each in unread)]
         for name in dict.fromkeys(x.value for x in left if fit.is_whole):
             if fit.predictors[name]["role"] == "predictor":
@@ -110,7 +116,7 @@ class Findings:
                     unclear.append(finding.name)
         said += [f"{more} more {'matters' if more == 1 else 'matter'} too."] * bool(more)
         if unclear:
-            names = ", ".join(unclear) if len(unclear) <= MOST_READ else f"{len(unclear)} predictors"
+            names = listed(unclear) if len(unclear) <= MOST_READ else f"{len(unclear)} predictors"
             said.append(f"The direction is uncertain for {names}.")
         return said
 
@@ -221,8 +227,8 @@ class Findings:
         changes = draws[:, last] / draws[:, first] if kind == "ratio" else difference
         figures = np.quantile(changes, [0.5, (1 - self._prob) / 2, (1 + self._prob) / 2])
         start, end = (format_number(x) if isinstance(x, float) else str(x) for x in (values[first], values[last]))
-        text = Change(tuple(figures), kind, self._prob).of_step(f"Moving {name} from {start} to {end}", subject)
-        return text + " The curve turns, and those are its extremes." * (not is_whole)
+        text = self._as_change(figures, kind).of_step(f"Moving {name} from {start} to {end}", subject)
+        return text + " The curve turns, and those are near its extremes." * (not is_whole)
 
     def _clearest(self, quantity: Quantity) -> tuple[list, Change, str]:
         """The labels of its clearest element, but for any outcome's, that element, and what it is a change in."""
@@ -246,7 +252,12 @@ class Findings:
 
     def _change(self, quantity: Quantity, kind: str, step: float = 1, is_log: bool = False) -> Change:
         figures = step * np.array([quantity.median(), *quantity.interval(self._prob)])
-        return Change(tuple(np.exp(figures.clip(max=700)) if is_log else figures), kind, self._prob)
+        return self._as_change(figures, kind, is_log)
+
+    def _as_change(self, figures: np.ndarray, kind: str, is_log: bool = False) -> Change:
+        if is_log or (self._is_logged and kind == "difference"):
+            return Change(tuple(np.exp(figures.clip(max=700))), "ratio", self._prob)
+        return Change(tuple(figures), kind, self._prob)
 
     def _more(self, name: str, step: float) -> str:
         if name in self._fit.dates:
@@ -265,4 +276,5 @@ def _is_flag(column: DesignColumn) -> bool:
 def _round_step(values: np.ndarray) -> float:
     """1, unless that is far more than the column ever moves, or too little of its spread to show."""
     sd = values.std()
-    return 1.0 if 0.5 <= sd <= 30 or not sd else 10.0 ** math.floor(math.log10(sd))
+    least = 0.5 if (values % 1).any() else 0
+    return 1.0 if least <= sd <= 30 or not sd else 10.0 ** math.floor(math.log10(sd))

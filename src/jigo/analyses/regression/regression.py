@@ -125,7 +125,7 @@ class Request(NamedTuple):
 class Regression(Analysis):
     """`fit["log(price)"]` is a coefficient, `fit["1|store"]` the stores' effects and `fit["sd(1|store)"]` their sd."""
 
-    kind = "regress"
+    kind, keeps_rows = "regress", True
 
     @classmethod
     def upgraded(cls, posterior: Posterior, options: Mapping[str, Any], state: Mapping[str, Any]) -> Mapping[str, Any]:

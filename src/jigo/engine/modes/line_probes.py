@@ -9,7 +9,7 @@ import numpy as np
 from jigo.engine.compiled import Compiled
 from jigo.samplers import Nuts
 from jigo.samplers.nuts.chain import Chain
-from jigo.samplers.nuts.metric import Metric
+from jigo.samplers.nuts.metric import MassMatrix
 from jigo.samplers.threads import OPERATIONS_A_SECOND, Threads, usable_cores
 
 AT_THE_MODE = 0.1  # the least gain in log density that keeps a climb to a mode going
@@ -29,7 +29,7 @@ class Climber:
 
     def ascend(self, starts: np.ndarray, scale: np.ndarray, enough: float) -> tuple[np.ndarray, np.ndarray]:
         """Where each start leads, and the log density there. A coordinate of scale 0 is held still."""
-        ends, log_densities, metric = np.empty_like(starts), np.full(len(starts), -np.inf), Metric.diagonal(scale)
+        ends, log_densities, metric = np.empty_like(starts), np.full(len(starts), -np.inf), MassMatrix.diagonal(scale)
         waiting, count = iter(range(len(starts))), min(usable_cores(), len(starts))
         self._chains += [Chain(self._target, np.random.SeedSequence(0)) for _ in range(len(self._chains), count)]
 

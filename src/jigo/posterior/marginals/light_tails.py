@@ -21,13 +21,13 @@ from jigo.expr import Expr, Value
 from jigo.model import parameters_of
 from jigo.posterior.draw_graph import DrawGraph
 
-Indices = np.ndarray  # ξ and θ
+TailIndices = np.ndarray  # ξ and θ
 BOUNDED, NORMAL, EXPONENTIAL, ANY = np.array([[0, 0], [0, 0.5], [0, 1], [np.inf, np.inf]])
 
 _NO_HEAVIER = (ex.absolute, ex.floor, ex.maximum, ex.minimum, ex.softplus, ex.logaddexp, ex.LARGEST)
 _SHIFTS = ("mean", "drift")
 # Families that are a location plus a scale times some noise.
-_NOISES: dict[type, Indices] = {
+_NOISES: dict[type, TailIndices] = {
     families.Normal: NORMAL,
     families.HalfNormal: NORMAL,
     families.Laplace: EXPONENTIAL,
@@ -50,7 +50,7 @@ def finite_order(root: Expr, graph: DrawGraph) -> float:
 
 class _Tails:
     def __init__(self, root: Expr, graph: DrawGraph) -> None:
-        self._graph, self._known = graph, dict[Expr, Indices]()
+        self._graph, self._known = graph, dict[Expr, TailIndices]()
         for x in ex.walk([root], self._inputs):  # in order, or a long formula would overflow the stack
             self.of(x)
 
@@ -59,7 +59,7 @@ class _Tails:
             return list(map(ex.as_expr, parameters_of(self._graph.declared[x].distribution)))
         return x.args if x.unknowns else ()
 
-    def of(self, value: Value) -> Indices:
+    def of(self, value: Value) -> TailIndices:
         if (x := ex.as_expr(value)) not in self._known:
             variable = self._graph.declared.get(x)
             if variable:
@@ -67,10 +67,10 @@ class _Tails:
             self._known[x] = self._of_family(variable.distribution) if variable else self._of_formula(x)
         return self._known[x]
 
-    def _of_sum(self, *terms: Value) -> Indices:
+    def _of_sum(self, *terms: Value) -> TailIndices:
         return np.max([BOUNDED, *map(self.of, terms)], 0)
 
-    def _of_formula(self, x: Expr) -> Indices:
+    def _of_formula(self, x: Expr) -> TailIndices:
         op, args = x.op, x.args
         if not x.unknowns or op in (ex.logistic, *ex.CONDITIONS):
             return BOUNDED
@@ -86,7 +86,7 @@ class _Tails:
             return BOUNDED if self._ends(args[0])[1] < np.inf else _exponentiated(self.of(args[0]))
         return ANY
 
-    def _of_reciprocal(self, x: Expr) -> Indices:
+    def _of_reciprocal(self, x: Expr) -> TailIndices:
         lower, upper = self._ends(x)
         if lower > 0 or upper < 0:
             return BOUNDED
@@ -99,7 +99,7 @@ class _Tails:
             return _exponentiated(self.of(x.args[0]))
         return self.of(x) if isinstance(family, families.LogNormal) else ANY
 
-    def _of_family(self, family: Any) -> Indices:
+    def _of_family(self, family: Any) -> TailIndices:
         kind, given = type(family), family.given
         if (between := self._of_sum_of_ends(family)) is not None:
             return between
@@ -123,12 +123,12 @@ class _Tails:
         scale = given["scale"] if "scale" in given else 1 / given["rate"] if "rate" in given else family.scale
         return np.maximum(self.of(getattr(family, "loc", 0)), self.of(scale) + noise)
 
-    def _of_sum_of_ends(self, family: Distribution) -> Indices | None:
+    def _of_sum_of_ends(self, family: Distribution) -> TailIndices | None:
         """A family whose support has two ends is no heavier than they are."""
         ends = list(map(ex.as_expr, family.support()))
         return self._of_sum(*ends) if all(x.unknowns or np.isfinite(x.detail).all() for x in ends) else None
 
-    def _noise(self, family: Distribution) -> Indices | None:
+    def _noise(self, family: Distribution) -> TailIndices | None:
         if (kind := type(family)) in _PARETO_SHAPES:
             return self._pareto(family.given[_PARETO_SHAPES[kind]])
         if kind is families.Gamma:
@@ -137,7 +137,7 @@ class _Tails:
             return EXPONENTIAL / least
         return _NOISES.get(kind)
 
-    def _pareto(self, shape: Value) -> Indices:
+    def _pareto(self, shape: Value) -> TailIndices:
         return np.array([1 / least, np.inf]) if (least := self._ends(shape)[0]) > 0 else ANY
 
     def _ends(self, value: Value) -> tuple[float, float]:
@@ -147,6 +147,6 @@ class _Tails:
         return lower.min(initial=np.inf), upper.max(initial=-np.inf)
 
 
-def _exponentiated(indices: Indices) -> Indices:
+def _exponentiated(indices: TailIndices) -> TailIndices:
     """Only a tail that is lighter than an Exponential's gives e^X every moment."""
     return BOUNDED if not indices[1] else np.array([0, np.inf]) if indices[1] < 1 else ANY

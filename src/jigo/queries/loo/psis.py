@@ -89,11 +89,11 @@ def _shape_by_skew(log_weights: np.ndarray) -> np.ndarray:
 def _tails(weights: np.ndarray) -> Tails:
     """Of weights shaped (unit, draw), whose largest in each unit is 1."""
     count, totals = weights.shape[1], weights.sum(1)
-    length = math.ceil(min(count / 5, 3 * math.sqrt(count)))
+    length = int(min(count / 5, 3 * math.sqrt(count)))
     shapes, is_sound = np.full(len(weights), np.nan), np.full(len(weights), count >= FEWEST_DRAWS)
     units = np.flatnonzero(is_sound & (NARROW * totals < count))
     if not len(units):
-        return Tails(units, *np.empty((2, 0, length)), shapes, is_sound)
+        return Tails(units, np.empty((0, length)), np.empty((0, length)), shapes, is_sound)
     (some := weights[units]).partition(count - length - 1)
     top = np.sort(some[:, -length - 1 :])
     # A discrete unknown gives a few distinct weights. Those have no shape, so long as each is a small share of all.

@@ -19,7 +19,7 @@ from jigo.samplers.gibbs.program import Program
 from jigo.samplers.kernel import Target, call
 from jigo.samplers.nuts.chain import Chain
 from jigo.samplers.nuts.initial_points import place_all
-from jigo.samplers.nuts.metric import Metric
+from jigo.samplers.nuts.metric import MassMatrix
 from jigo.samplers.nuts.sampler import Nuts
 from jigo.samplers.nuts.trajectory import Tuning
 from jigo.samplers.streams import seeds
@@ -91,7 +91,7 @@ class Alternating(Nuts):
             place_all([chain], start[:size], start[None, :size], for_starts)
             for chain, start in zip(self._own, starts, strict=True)
         ]
-        metric = Metric.diagonal(np.median(widths, axis=0))
+        metric = MassMatrix.diagonal(np.median(widths, axis=0))
         for chain in self._own:
             chain.metric = metric
         self._own[0].compile()

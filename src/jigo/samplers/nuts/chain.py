@@ -7,7 +7,7 @@ import numpy as np
 from jigo.samplers.kernel import Target, evaluate
 from jigo.samplers.nuts import lbfgs, trajectory
 from jigo.samplers.nuts.leapfrog import PARTS
-from jigo.samplers.nuts.metric import Metric
+from jigo.samplers.nuts.metric import MassMatrix
 from jigo.samplers.nuts.trajectory import DRAWS, GRADIENTS, LOG_DENSITY, MAX_DEPTH, RECORD, STEP, Tuning
 from jigo.samplers.streams import new_stream
 from jigo.samplers.vectors import aligned_zeros
@@ -16,7 +16,7 @@ from jigo.samplers.vectors import aligned_zeros
 class Chain:
     def __init__(self, target: Target, seed: np.random.SeedSequence) -> None:
         self.size = target.dimension
-        self.metric = Metric.diagonal(np.ones(self.size))
+        self.metric = MassMatrix.diagonal(np.ones(self.size))
         self.seconds_per_draw = np.inf  # a guess, which only decides whether threads are worth waking
         self._stream = new_stream(seed)
         self._scratch = aligned_zeros(1, target.scratch)

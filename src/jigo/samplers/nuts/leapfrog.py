@@ -14,7 +14,7 @@ PARTS = 5
 
 
 class System(NamedTuple):
-    """A density and a metric's factor A, which is laid out as `Metric.packed` describes."""
+    """A density and a metric's factor A, which is laid out as `MassMatrix.packed` describes."""
 
     kernel: KernelAddresses
     size: int

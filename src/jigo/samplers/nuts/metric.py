@@ -18,7 +18,7 @@ MAX_STRETCH = 1e10  # of one direction against the rest; rounding would swamp a 
 
 
 @record
-class Metric:
+class MassMatrix:
     """The factor A = diag(scale) + leftᵀ·right of the inverse mass A·Aᵀ."""
 
     scale: np.ndarray
@@ -27,8 +27,8 @@ class Metric:
     starved: bool = False  # whether more draws would reveal more directions
 
     @staticmethod
-    def diagonal(scale: np.ndarray) -> "Metric":
-        return Metric(scale, np.empty((0, len(scale))), np.empty((0, len(scale))))
+    def diagonal(scale: np.ndarray) -> "MassMatrix":
+        return MassMatrix(scale, np.empty((0, len(scale))), np.empty((0, len(scale))))
 
     @property
     def dense(self) -> bool:
@@ -63,7 +63,7 @@ class Metric:
         return np.sqrt(np.abs(self.scale**2 + (self.left * cross).sum(0)))
 
 
-def estimate(positions: np.ndarray, gradients: np.ndarray, previous: Metric) -> Metric:
+def estimate(positions: np.ndarray, gradients: np.ndarray, previous: MassMatrix) -> MassMatrix:
     """The metric for draws shaped (chain, draw, dimension), or `previous` if they say nothing."""
     with np.errstate(all="ignore"):
         x, g = _pooled(positions, gradients)
@@ -81,7 +81,7 @@ def estimate(positions: np.ndarray, gradients: np.ndarray, previous: Metric) -> 
             rest = np.where(informed, (_squares(x) / _squares(g)) ** 0.25, 1.0)
         else:
             rest = np.ones_like(unit)
-        metric = Metric(unit * rest, (stretch - 1)[:, None] * directions * unit, directions * rest, starved)
+        metric = MassMatrix(unit * rest, (stretch - 1)[:, None] * directions * unit, directions * rest, starved)
         return metric if np.all((metric.spread > 1e-140) & (metric.spread < 1e140)) else previous
 
 

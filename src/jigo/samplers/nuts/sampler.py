@@ -12,7 +12,7 @@ from jigo.samplers.nuts.chain import Chain
 from jigo.samplers.nuts.ensemble import Ensemble
 from jigo.samplers.nuts.initial_points import place_all
 from jigo.samplers.nuts.lbfgs import far
-from jigo.samplers.nuts.metric import Metric, estimate
+from jigo.samplers.nuts.metric import MassMatrix, estimate
 from jigo.samplers.nuts.step_size import ACCEPTANCE, choose_step, tune_step
 from jigo.samplers.nuts.trajectory import MAX_DEPTH, Tuning
 from jigo.samplers.streams import seeds
@@ -44,7 +44,7 @@ class Nuts:
         self.departure = np.inf  # of the target from a Gaussian, as the warm-up saw it
         for_starts, *for_chains = seeds(seed, 1 + chains)
         self.chains = [Chain(target, child) for child in for_chains]
-        metric = Metric.diagonal(place_all(self.chains, centre, starts, for_starts))
+        metric = MassMatrix.diagonal(place_all(self.chains, centre, starts, for_starts))
         for chain in self.chains:
             chain.metric = metric
         self.chains[0].compile()

@@ -19,10 +19,12 @@ from jigo.storage.saving.witness import require_agreement, witness_of
 from jigo.storage.updating import bind_record, condensed
 
 
-def save(fit: Fit | ChainFit, path: str | os.PathLike, analysis: dict[str, Any] | None = None) -> None:
+def save(
+    fit: Fit | ChainFit, path: str | os.PathLike, analysis: dict[str, Any] | None = None, condense: bool = True
+) -> None:
     versions = {name: version(name) for name in ("jigo", "numpy", "scipy")}
     about = {"versions": versions} | ({"analysis": analysis} if analysis else {})
-    contents = about | contents_of(fit, condense=True)
+    contents = about | contents_of(fit, condense)
     if contents["kind"] == "fit":
         contents["witness"] = witness_of(
             bind_record(model_from(contents["model"]), record_from(contents["data"])).joint
