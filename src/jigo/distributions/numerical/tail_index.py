@@ -39,7 +39,8 @@ def has_unseen_mass(values: np.ndarray, is_open: np.ndarray) -> np.ndarray:
 
     with np.errstate(all="ignore"):
         reach = np.abs(values - values.mean(0)).max(0) / values.std(0)
-        return np.logical_or(*_for_each_tail(values, reach, is_open, judge))
+        # In such a tail the farthest draw makes a good part of the sum of squares. In a rare slab it does not.
+        return np.logical_or(*_for_each_tail(values, reach, is_open & (reach**2 > 0.08 * len(values)), judge))
 
 
 def _for_each_tail(

@@ -18,6 +18,7 @@ from jigo.engine.part import Budget, Part
 from jigo.engine.parts import BLOCK, SampledPart, sampled_in
 from jigo.engine.problem import Problem
 from jigo.engine.retry import Progress
+from jigo.engine.second_opinion import MOST_COMPARED
 from jigo.engine.verdict import Verdict
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
@@ -47,7 +48,9 @@ def solve(problem: Problem, budget: Budget) -> Part | Fault:
         chains = BlockChains(problem.joint, block, plate, budget.chains, problem.new_seed(), problem.progress, is_large)
     except (Declined, NoApproximation) as reason:
         return Fault(FaultCode.UNSUITED, str(reason))
-    is_audited = is_large or all(each.is_plain for each in block.rows)
+    # No stand-in follows a heavy tail, so it needs a second opinion wherever one can compare tails.
+    is_compared = problem.dimension <= MOST_COMPARED
+    is_audited = is_large or all(x.is_plain and not (x.has_heavy_tails and is_compared) for x in block.rows)
     found = checked(replace(problem, joint=chains.joint) if is_large else problem, chains, budget, is_audited)
     if not is_large:
         return BlockPart(found.sampled) if isinstance(found, SampledPart) else found

@@ -49,7 +49,8 @@ def solve(problem: Problem, budget: Budget) -> Part | Fault:
     if is_tied and not tempering.suits(inner):
         return Fault(FaultCode.UNSUITED, "the effects share rows, and are too many to sample with their flags")
     chains = tempering.TemperedChains(inner, budget.chains) if is_tied else KernelChains(inner, budget.chains, None)
-    return checked(problem, MixedChains(problem, chains, rewrite), budget)
+    # The rungs below would meet the funnel, so it does not hand over at the first doubt.
+    return checked(problem, MixedChains(problem, chains, rewrite), replace(budget, is_last=True))
 
 
 def _effects(joint: Joint) -> list[Variable]:

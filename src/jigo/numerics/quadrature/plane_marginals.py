@@ -11,7 +11,7 @@ from jigo.numerics.quadrature.rows import RowIntegrals, SinhAxis
 from jigo.numerics.quadrature.scan import LineModes, LineScan, both_ways, ladder, scan
 
 _DEPTH = 45.0
-_MOST_POINTS = 2_000_000
+_MOST_POINTS = 4_000_000
 _STEPS = both_ways(ladder((1, 1e2, 1.6), (1.5e2, 1e19, 4)))
 _AXES = SinhAxis(-4.5, 4.5, 0.3), SinhAxis(-8, 8, 0.22), SinhAxis(-14, 14, 0.14)
 

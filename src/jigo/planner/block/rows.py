@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from jigo import expr as ex
-from jigo.distributions import Distribution, Mixture, Parameter
+from jigo.distributions import Cauchy, Distribution, Mixture, Parameter, StudentT
 from jigo.distributions.continuous.symmetric import Symmetric
 from jigo.distributions.parameters import REAL
 from jigo.expr import Axes, Axis, Expr
@@ -36,6 +36,7 @@ class BlockRows:
     log_density: Expr
     is_plain: bool
     is_coupled: bool  # a location and a scale are not: on average, their cross derivative is 0
+    has_heavy_tails: bool
     stiffness: Expr = ex.ONE
 
     def own_axes(self, predictor: Expr) -> Axes:
@@ -80,8 +81,9 @@ def rows_of(term: Variable | Factor, block: frozenset[Expr], others: Callable[[]
     else:
         log_density = term.distribution.map(parameter).log_density(term.value)
     predictors = sorted(found.items(), key=lambda pair: block.isdisjoint(pair[0].unknowns))
-    rows = BlockRows(axes, {new: x for x, new in predictors}, log_density, is_plain, not isinstance(family, Symmetric))
-    has_a_spread = len(found) == 1 and len(log_density.unknowns) > 1 and not isinstance(family, Symmetric)
+    is_coupled, is_heavy = not isinstance(family, Symmetric), isinstance(family, StudentT | Cauchy)
+    rows = BlockRows(axes, {new: x for x, new in predictors}, log_density, is_plain, is_coupled, is_heavy)
+    has_a_spread = len(found) == 1 and len(log_density.unknowns) > 1 and is_coupled
     if isinstance(term, Variable) and has_a_spread and is_plain and not (term.distribution.rank or term.value.unknowns):
         return replace(rows, stiffness=_stiffness(term, block, others()))
     return rows
