@@ -144,7 +144,14 @@ CASES = {
         "rbind(co(lm(log(hours) ~ education + youngkids, d[d$hours > 0, ])), "
         "co(glm(hours == 0 ~ youngkids, binomial, d)))",
     ),
-    "sigma": Case("AER/CPS1985", WAGE, {"sigma": "~ education"}, f"tmb({WAGE}, dispformula = ~ education)"),
+    "sigma": Case(
+        "AER/CPS1985",
+        WAGE,
+        {"sigma": "~ education"},
+        # glmmTMB's dispersion is a variance or an sd, by its version.
+        "with(d, ml(function(p) -sum(dnorm(wage, p[1] + p[2] * education + p[3] * experience, "
+        "exp(p[4] + p[5] * education), TRUE)), c(0, 1, 0, 1, 0)))",
+    ),
     "trunc": Case(
         "COUNT/medpar",
         "los | trunc(lb=1) ~ hmo + died",

@@ -58,7 +58,7 @@ def _from_centre(density: Density, centre: np.ndarray) -> Integrated:
         return values
 
     work = density.work * POINTS_IN_A_PLANE
-    if not is_plate and work > MOST_EXACT_WORK / 5 and ex.foreign_in([density.log_density]):
+    if not is_plate and work > MOST_EXACT_WORK / 25 and ex.foreign_in([density.log_density]):
         integral = _by_polynomial(log_density, centre, is_checked=work <= MOST_EXACT_WORK)
     else:
         integral = (integrate_each if is_plate else integrate)(log_density, centre)
