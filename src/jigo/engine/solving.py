@@ -44,13 +44,17 @@ def solve(
             rest = Joint(
                 rest.unknowns + joint.unknowns, rest.observations + joint.observations, rest.factors + joint.factors
             )
-    if rest.unknowns and plan.method != "laplace":
+    if rest.unknowns and not plan.is_approximate:
         rest, said = identified(rest)
         notes += said
     if plan.method == "laplace" and rest.unknowns:
         from jigo.engine.laplace_approximation import laplace
 
         parts.append(LaplacePart(plan.rewrite.joint, laplace(plan.rewrite.joint)))
+    elif plan.is_approximate and rest.unknowns:
+        from jigo.engine.block.nested_laplace import NestedLaplacePart
+
+        parts.append(NestedLaplacePart(rest, chains, draws))
     elif part := saved(rest):
         parts.append(part)
     elif rest.unknowns:
@@ -66,6 +70,9 @@ def planned_notes(plan: Plan) -> list[Note]:
         return notes
     if plan.method == "laplace":
         return [*notes, laplace_note(plan.sampled)]
+    if plan.is_approximate:
+        text = "Given the spreads, the posterior of the effects and processes is replaced by a sparse Normal."
+        return [*notes, Note("Approximate", text, code="nested_laplace")]
     from jigo.planner.block.division import sampled_block
 
     if plan.method == "auto" and (found := sampled_block(plan.sampled)):

@@ -151,6 +151,17 @@ def extended(timeline: Timeline, keys: Keys, name: str) -> Timeline:
     return Timeline([*timeline, *steps], timeline.spelling, timeline.step)
 
 
+def later(timeline: Timeline, size: int) -> Timeline:
+    """On to this many steps."""
+    if size <= (known := len(timeline)):
+        return timeline
+    ends = [timeline[0], timeline[-1]]
+    counted = _counted(ends)
+    last = counted[1] + np.diff(timeline.step.at(counted[0], np.array([known - 1, size - 1])))
+    steps = _filled(timeline.step, np.array([0, known - 1, size]), np.append(counted, last), [*ends, None], known)
+    return Timeline([*timeline, *steps[:-1]], timeline.spelling, timeline.step)
+
+
 class _Column:
     """The distinct values that some row has, in order."""
 

@@ -29,7 +29,7 @@ STEPS: Sequence[Step] = (
     separate_rows,
     summing_out([compress, eliminate_gaussians, eliminate_pairs]),
 )
-METHODS = ("auto", "nuts", "gibbs", "metropolis", "laplace")
+METHODS = ("auto", "nuts", "gibbs", "metropolis", "laplace", "nested_laplace")
 
 
 @record
@@ -41,6 +41,10 @@ class Plan:
     integrated: Sequence[Density]
     sampled: Joint
     notes: Sequence[Note]
+
+    @property
+    def is_approximate(self) -> bool:
+        return self.method.endswith("laplace")
 
 
 def make_plan(joint: Joint, method: str = "auto") -> Plan:

@@ -28,10 +28,14 @@ from jigo.samplers.block.stand_ins import RowGroup, StandIns
 # A factor may take this many times the work of one pass over the rows' links, before crossed factors take turns.
 WORTH_ONE_FACTOR = 100
 MOST_FACTOR_WORK = 3e9
+# A trunk of more elements than this may move apart. The search for θ costs the square of a group's size, so those shrink.
+WIDEST_TRUNK, FEW_TOGETHER = 20, 3
 
 
-def block_target(block: GaussianBlock, plate: Axis | None, may_split: bool = True) -> BlockTarget:
-    """`plate` is that of the branches, if there should be any."""
+def block_target(
+    block: GaussianBlock, plate: Axis | None, may_split: bool = True, is_approximate: bool = False
+) -> BlockTarget:
+    """`plate` is that of the branches, if there should be any. For an approximation, a wide trunk may move apart."""
     values = [each.value for each in block.rest.unknowns]
     predictors = [
         (Residual(x, r.stiffness, r.own_axes(u)), r.axes) for r in block.rows for u, x in r.predictors.items()
@@ -45,8 +49,9 @@ def block_target(block: GaussianBlock, plate: Axis | None, may_split: bool = Tru
     stand_ins = StandIns(found.design, exact, groups)
 
     labels = _labels(block, plate)
-    parts = _parts(block, stand_ins, labels, may_split)
-    plate = plate if len(parts) == 1 else None
+    apart = _trunk_apart(block, stand_ins, labels, plate) if is_approximate and plate else None
+    parts = apart or _parts(block, stand_ins, labels, may_split)
+    plate = plate if apart or len(parts) == 1 else None
     density = (pooling := PooledSpreads(block.rest, plate)).density
     trunk, branches = by_branch(density.terms, plate)
     wanted = [*found.multipliers, *values]
@@ -64,15 +69,16 @@ def block_target(block: GaussianBlock, plate: Axis | None, may_split: bool = Tru
     for members, pattern in parts:
         held = frozenset().union(*(each.parents for each in block.members if each not in members))
         own = {x: left.pop(x) for x in list(left) if x not in held or members is parts[-1][0]}
-        branch = labels[pattern.order][: np.count_nonzero(labels) if plate else 0]
-        sweeps.append(SweepLayout(pattern, branch, _groups([(places[x][0], free) for x, free in own.items()], plate)))
+        branch = labels[pattern.order][: np.count_nonzero(labels[pattern.order]) if plate else 0]
+        elements = [(places[x][0], free) for x, free in own.items()]
+        sweeps.append(SweepLayout(pattern, branch, _groups(elements, plate, FEW_TOGETHER if apart else MOST_TOGETHER)))
     return BlockTarget(
         (target_of(of_theta), target_of(of_x), target_of(gradient)),
         (of_theta, of_x, gradient),
         plate.size if plate else 0,
         sum(x.size for x in found.multipliers),
         stand_ins,
-        sweeps,
+        sweeps[::-1] if apart else sweeps,  # the trunk first, so that it takes all that the branches share
         pooling.start,
         not block.rows and not any(each.is_guard for each in block.terms),
         ex.work([whole]),
@@ -129,7 +135,22 @@ def _parts(
     return parts
 
 
-def _groups(elements: Sequence[tuple[np.ndarray, Expr]], plate: Axis | None) -> list[np.ndarray]:
+def _trunk_apart(
+    block: GaussianBlock, stand_ins: StandIns, labels: np.ndarray, plate: Axis
+) -> list[tuple[Sequence[Variable], FactorPattern]] | None:
+    """The branches and then the trunk, if that is so wide, as a shared process is, that it would fill their factors."""
+    if np.count_nonzero(labels == 0) <= WIDEST_TRUNK:
+        return None
+    incidence, parts = stand_ins.pattern().incidence(), list[tuple[Sequence[Variable], FactorPattern]]()
+    for is_own in (True, False):
+        columns = np.flatnonzero((labels > 0) == is_own)
+        if not (pattern := factor_pattern((incidence.T @ incidence).tocsr(), columns, most_work=MOST_FACTOR_WORK)):
+            raise Declined("too_costly", "its Cholesky factor would be too dense")
+        parts.append(([each for each in block.members if (plate in each.value.axes) == is_own], pattern))
+    return parts
+
+
+def _groups(elements: Sequence[tuple[np.ndarray, Expr]], plate: Axis | None, most: int) -> list[np.ndarray]:
     """Those of each branch, and the others, in even groups of a few."""
     shared = [each.reshape(1, -1) for each, x in elements if plate not in x.axes]
     local = [
@@ -142,5 +163,5 @@ def _groups(elements: Sequence[tuple[np.ndarray, Expr]], plate: Axis | None) -> 
         part
         for each in joined
         if each.size
-        for part in np.array_split(each, math.ceil(each.shape[1] / MOST_TOGETHER), 1)
+        for part in np.array_split(each, math.ceil(each.shape[1] / most), 1)
     ]

@@ -85,7 +85,7 @@ def _opening(bound: BoundModel, plan: Plan) -> Iterator[Note]:
         text = f"The {bound.layout.axes['row'].size:,} rows are kept as fewer, which give the same likelihood."
         yield Note("Statistics", text, code="statistics")
     if plan.method != "auto":
-        done = "approximated" if plan.method == "laplace" else "sampled"
+        done = "approximated" if plan.is_approximate else "sampled"
         text = f'method="{plan.method}" was asked for, so the model is {done} as it is written.'
         yield Note("", text, code="method_asked")
 

@@ -49,14 +49,14 @@ class ThetaGroup:
 class BlockApproximation:
     """Laplace's, to begin with: Newton's steps in x and in the marginal of θ take turns, and move `chain` there."""
 
-    def __init__(self, target: BlockTarget, chain: BlockChain) -> None:
+    def __init__(self, target: BlockTarget, chain: BlockChain, seeks_modes: bool = True) -> None:
         self.target, self._chain = target, chain
         self.groups = [ThetaGroup(k, places) for k, each in enumerate(target.sweeps) for places in each.groups]
         self.has_rows = bool(target.stand_ins.groups)
-        self._noise = [chain.random.standard_normal(len(each.pattern.order)) for each in target.sweeps]
+        self.noise = [chain.random.standard_normal(len(each.pattern.order)) for each in target.sweeps]
         self.sweeps: list[Sweep] = []
         self._fit()
-        searched = [each for each in self.groups if not each.is_local]
+        searched = [each for each in self.groups if seeks_modes and not each.is_local]
         found = [self._modes(each) for each in searched]
         # Stand-ins are best where they were fitted, which should be where most of the mass is.
         best = [(group, modes[0]) for group, modes in zip(searched, found, strict=True)]
@@ -90,11 +90,11 @@ class BlockApproximation:
                 if self._newton() < max(SETTLED, SETTLED_EACH * self.target.size) * (1 if turn > 2 else 10):
                     break
             for k, sweep in enumerate(self.sweeps * many):  # those that are held should be typical, not at their best
-                chain.settle(k, sweep, chain.theta, self._noise[k])
+                chain.settle(k, sweep, chain.theta, self.noise[k])
             gain = 0.0
             for group in sorted(self.groups, key=lambda each: not each.is_local):
                 sd = group.mode.sd if group.mode else np.ones(group.places.shape)
-                z = self._noise[group.sweep]
+                z = self.noise[group.sweep]
                 mode = climbed(self._marginal(chain, group, z, self.has_rows), chain.theta[group.places], sd, 3)
                 self._move(group, mode, z * many)
                 gain += mode.gain.mean()

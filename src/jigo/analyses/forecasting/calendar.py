@@ -1,0 +1,169 @@
+"""What the calendar gives a model: the seasons that the step and the history allow, holidays and events."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+
+from jigo.errors import JigoError
+from jigo.model.timelines import DAY, Timeline
+from jigo.records import record
+from jigo.tables import read_table
+from jigo.tables.dates import days_of
+from jigo.tables.labels import suggestion
+
+YEAR = 365.25
+DAYS_IN = {"day": 1.0, "week": 7.0, "year": YEAR}
+ADJECTIVES = {"day": "daily", "week": "weekly", "year": "yearly"}
+# A season of up to this many steps has an effect for each. A longer one is a curve of so many harmonics.
+MOST_PHASES, HARMONICS = 48, 10
+# The history must hold so many cycles of a season, unless it was asked for.
+LEAST_CYCLES = 1.9
+ANY_HOLIDAY = "any holiday"
+
+
+class Season(NamedTuple):
+    """`phases` is each step's place in the cycle: one of a few whole numbers or, for a curve, its share of a turn."""
+
+    name: str
+    period: float  # in steps
+    phases: np.ndarray
+    is_curve: bool
+
+    @property
+    def adjective(self) -> str:
+        return ADJECTIVES.get(self.name, f"{self.period:g}-step")
+
+
+@record
+class Calendar:
+    """`events` says for each event which steps have it. `step` is in days, or None if the times are plain numbers."""
+
+    step: float | None
+    seasons: Sequence[Season]
+    too_long: Sequence[Season]  # for the history
+    events: Mapping[str, np.ndarray]
+
+    @staticmethod
+    def of(times: Timeline, history: int, options: Mapping[str, Any]) -> Calendar:
+        is_dated, asked = isinstance(times[0], dt.date), options["seasons"]
+        step = (times.step.months * YEAR / 12 or times.step.length / DAY) if is_dated else None
+        days = _local_days(times, options) if is_dated else np.array(times, float)
+        wanted = [name for name in DAYS_IN if step and DAYS_IN[name] >= 2 * step] if asked is None else asked
+        seasons = [_season(each, step, days, wanted) for each in wanted]
+        least = LEAST_CYCLES if asked is None else 1
+        too_long = [each for each in seasons if history < least * each.period]
+        if too_long and asked is not None:
+            raise JigoError(
+                f"A {too_long[0].adjective} season needs a history of at least {math.ceil(too_long[0].period):,} steps, "
+                f"and there are {history:,}. Add earlier rows, or leave it out of seasons=."
+            )
+        if options["holidays"] and not step:
+            raise JigoError(f"holidays needs dates, but {options['time']!r} holds numbers. Give them as events=.")
+        # A step holds what falls from its own time up to the next. Within a day, an event lasts all of it.
+        starts = np.floor(days) if step else days
+        ends = np.maximum(np.append(starts[1:], starts[-1] + round(step or times.step.length)), starts + bool(step))
+        dates = _holidays(options["holidays"], starts) if step and step < 28 else {}
+        dates |= {name: np.array(own, float) for name, own in options["events"].items()}
+        events = {name: np.diff(np.sort(x).searchsorted([starts, ends]), axis=0)[0] > 0 for name, x in dates.items()}
+        kept = [each for each in seasons if not any(each is other for other in too_long)]
+        return Calendar(step, kept, too_long, {name: x for name, x in events.items() if x.any()})
+
+
+def _season(name: Any, step: float | None, days: np.ndarray, others: Sequence) -> Season:
+    if isinstance(name, str) and not (step and DAYS_IN[name] >= 2 * step):
+        why = "its steps are too long for one" if step else "its times are plain numbers"
+        raise JigoError(f"This table has no {ADJECTIVES[name]} season, since {why}. Give a period in steps, as in seasons=[12].")
+    period = DAYS_IN[name] / step if isinstance(name, str) and step else float(name)
+    is_whole, places = abs(period - round(period)) < 1e-6, np.arange(len(days))
+    if name == "week" and step and step < 1:  # the daily season has the hours
+        return Season("week", period, (days // 1 + 3).astype(int) % 7, False)
+    if not is_whole or period > MOST_PHASES:
+        turns = days / DAYS_IN[name] if isinstance(name, str) else places / period
+        return Season(str(name) if isinstance(name, str) else f"cycle{period:g}", period, turns % 1, True)
+    if name == "day" and step:  # by the local clock, and with another shape at weekends
+        phases = np.floor(days % 1 / step + 1e-6).astype(int) % round(period)
+        return Season("day", period, phases + round(period) * ((days // 1 + 3) % 7 >= 5) * ("week" in others), False)
+    first = int(days[0] + 3) % 7 if name == "week" else 0  # Monday is 0
+    label = name if isinstance(name, str) else f"cycle{period:g}"
+    return Season(label, round(period), (first + places) % round(period), False)
+
+
+def _local_days(times: Timeline, options: Mapping[str, Any]) -> np.ndarray:
+    """Times with a zone are held in UTC, whose dates are not the user's."""
+    if getattr(times[0], "tzinfo", None) is None:
+        return days_of(times)
+    if not options["zone"] and (options["holidays"] or options["events"] or times.step.length % DAY):
+        raise JigoError(
+            f"{options['time']!r} has a time zone, and days, weeks and holidays follow the local clock. Name it, as in "
+            'zone="Asia/Tokyo" or zone="UTC".'
+        )
+    zone = zone_named(options["zone"] or "UTC")
+    return days_of([each.astimezone(zone).replace(tzinfo=None) for each in times])  # type: ignore[union-attr]
+
+
+def zone_named(name: Any) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, TypeError, OSError):
+        raise JigoError(f'There is no time zone {name!r}. Give one such as "Asia/Tokyo" or "UTC".') from None
+
+
+def holidays_in(country: Any, years: Sequence[int] = ()) -> Mapping[dt.date, list[str]]:
+    """`country` is a code such as "JP", or "US-CA" with a subdivision."""
+    import holidays
+
+    known, (code, _, part) = holidays.list_supported_countries(), str(country).upper().partition("-")
+    if code not in known:
+        hint = suggestion(code, [x for x in known if len(x) == 2], "codes")
+        raise JigoError(f'There are no holidays for {country!r}. Give a country\'s ISO code, such as "JP" or "US". {hint}')
+    if part and part not in map(str.upper, known[code]):
+        raise JigoError(f"{code} has no subdivision {part!r}. {suggestion(part, known[code], 'subdivisions')}")
+    subdivision = next((x for x in known[code] if x.upper() == part), None)
+    # Left to itself, the library names them in the machine's language.
+    plain = holidays.country_holidays(code)
+    language = "en_US" if "en_US" in plain.supported_languages else plain.default_language
+    found = holidays.country_holidays(code, subdivision, years, language=language)
+    return {date: found.get_list(date) for date in found}
+
+
+def _holidays(country: str | None, days: np.ndarray) -> dict[str, np.ndarray]:
+    """All share the effect of any holiday, so one that the history lacks is like the others."""
+    if not country:
+        return {}
+    first, last = (int(1970 + day // YEAR) for day in (days[0] - 2, days[-1] + 32))
+    named = holidays_in(country, range(first, last + 1))
+    dates: dict[str, list[dt.date]] = {ANY_HOLIDAY: list(named)}
+    for date, names in named.items():
+        for name in names:
+            dates.setdefault(name, []).append(date)
+    return {name: days_of(own) if own else np.zeros(0) for name, own in dates.items()}
+
+
+def events_of(given: Any) -> dict[str, list[float]]:
+    """From a dict of dates by name, or a table with the columns event and date. Dates become days since 1970."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping) and set(given) != {"event", "date"}:
+        several = {name: x if np.ndim(x) or isinstance(x, range) else [x] for name, x in given.items()}
+        given = {
+            "event": [str(name) for name, own in several.items() for _ in own],
+            "date": [date for own in several.values() for date in own],
+        }
+    try:
+        table = read_table(given, keys=["event", "date"])
+        names, dates = table.keys("event"), table.keys("date")
+    except JigoError as error:
+        raise JigoError(
+            f'events must be a dict such as {{"sale": ["2026-11-27"]}}, or a table with the columns event and date. {error}'
+        ) from None
+    if dates.labels and isinstance(dates.labels[0], str):
+        raise JigoError(f"In events, {dates.labels[0]!r} is not a date. Write dates as 2026-11-27.")
+    is_dated = bool(dates.labels) and isinstance(dates.labels[0], dt.date)
+    days = (np.floor(days_of(dates.labels)) if is_dated else np.array(dates.labels, float))[dates.codes]
+    return {str(name): days[names.codes == at].tolist() for at, name in enumerate(names.labels)}
