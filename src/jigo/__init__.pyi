@@ -8,6 +8,8 @@ from .analyses import (
     counts as counts,
     experiment as experiment,
     fit_each as fit_each,
+    forecast as forecast,
+    impact as impact,
     load as load,
     means as means,
     plan_test as plan_test,

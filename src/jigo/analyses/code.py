@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import keyword
 import math
 import re
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from jigo.distributions import Distribution
+from jigo.distributions.processes.field import StartedField
 from jigo.model import ROWS, Model, Symbol
 from jigo.model.symbols import SIGNS, Plate
 
@@ -61,21 +63,36 @@ class _Writer:
     def _family(self, distribution: Distribution | None) -> str:
         assert distribution is not None
         parts = [self._family(each) for each in distribution.components()]
+        if isinstance(distribution, StartedField):
+            parts = [f"start={parts[0]}"]
         parts = [f"[{', '.join(parts)}]"] if distribution.family == "Mixture" else parts
-        given = [f"{k}=" * (k in distribution.KEYWORDS) + self._formula(v) for k, v in distribution.given.items()]
-        parts = given + parts if distribution.family == "Mixture" else parts + given
+        keywords = (*distribution.KEYWORDS, "drift")
+        given = [f"{k}=" * (k in keywords) + self._formula(v) for k, v in distribution.given.items()]
+        parts = (
+            given + parts
+            if distribution.family == "Mixture" or isinstance(distribution, StartedField)
+            else parts + given
+        )
         return f"jg.{distribution.family}({', '.join(parts)})"
 
     def _plate(self, plate: Plate) -> str:
         columns = [self._names["column", name] for name in plate.columns]
         if plate == ROWS or plate.matrix:
             return f"{self._names['column', plate.matrix]}.columns" if plate.matrix else "jg.rows"
+        if plate in self._names:
+            return self._names[plate]
+        if plate.is_timeline:
+            every = datetime.timedelta(**dict([plate.every])) if isinstance(plate.every, tuple) else plate.every
+            self._names[plate] = self._fresh(f"{plate.name}_timeline")
+            self._lines.append(
+                f"{self._names[plate]} = jg.timeline({columns[0]}{f', {self._literal(every)}' * bool(every)})"
+            )
+            return self._names[plate]
         if plate.columns == (plate.name,):
             return columns[0]
-        if plate not in self._names:
-            self._names[plate] = self._fresh(plate.name)
-            labels = ", ".join(columns) or self._literal(list(plate))
-            self._lines.append(f"{self._names[plate]} = jg.plate({plate.name!r}, {labels})")
+        self._names[plate] = self._fresh(plate.name)
+        labels = ", ".join(columns) or self._literal(list(plate))
+        self._lines.append(f"{self._names[plate]} = jg.plate({plate.name!r}, {labels})")
         return self._names[plate]
 
     def _literal(self, value: Any) -> str:
@@ -96,6 +113,13 @@ class _Writer:
             return f"({text})" if text[0] == "-" and within >= 3 else self._table(text, x, within)
         if x.op == "plate":
             return self._plate(x.detail) if x.detail else ":"
+        if x.op == "points":
+            return self._formula(x.args[0], within)
+        if x.op == "basis":
+            return f"jg.{x.detail[0]}({', '.join([self._formula(x.args[0]), *map(self._literal, x.detail[1:])])})"
+        if x.op == "lag":
+            value, fill, steps = map(self._formula, x.args)
+            return f"jg.lag({value}, along={self._plate(x.detail)}, steps={steps}, fill={fill})"
         if sign := SIGNS.get(x.op):
             strength = _STRENGTH.get(sign, 0.25)
             left = self._formula(x.args[0], strength + 0.5 * (strength in (0.25, 3)))

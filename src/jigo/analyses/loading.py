@@ -34,7 +34,9 @@ def _kinds(state: dict[str, Any]) -> dict[str, type[Analysis]]:
     from jigo.analyses.estimates import Counts, Means, Rates
     from jigo.analyses.experiments.experiment import AdjustedTest, ExperimentResult
     from jigo.analyses.experiments.one_result import ABTest
+    from jigo.analyses.forecasting.forecast import Forecast
+    from jigo.analyses.forecasting.impact import Impact
     from jigo.analyses.regression import Regression
 
     abtest = AdjustedTest if "sample" in state else ABTest
-    return {each.kind: each for each in (Rates, Counts, Means, abtest, ExperimentResult, Regression)}
+    return {each.kind: each for each in (Rates, Counts, Means, abtest, ExperimentResult, Regression, Forecast, Impact)}

@@ -57,6 +57,10 @@ class Quantity(Operand):
     def name(self) -> str:
         return self._value.name
 
+    def named(self, name: str) -> Quantity:
+        """The same quantity, under another name in summaries and plots."""
+        return self._of(replace(self._value, name=name))
+
     @property
     def shape(self) -> tuple[int, ...]:
         return ex.shape_of(self._value.axes)

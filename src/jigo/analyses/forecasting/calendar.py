@@ -53,15 +53,15 @@ class Calendar:
     def of(times: Timeline, history: int, options: Mapping[str, Any]) -> Calendar:
         is_dated, asked = isinstance(times[0], dt.date), options["seasons"]
         step = (times.step.months * YEAR / 12 or times.step.length / DAY) if is_dated else None
-        days = _local_days(times, options) if is_dated else np.array(times, float)
+        days = local_days(times, options) if is_dated else np.array(times, float)
         wanted = [name for name in DAYS_IN if step and DAYS_IN[name] >= 2 * step] if asked is None else asked
         seasons = [_season(each, step, days, wanted) for each in wanted]
         least = LEAST_CYCLES if asked is None else 1
         too_long = [each for each in seasons if history < least * each.period]
         if too_long and asked is not None:
             raise JigoError(
-                f"A {too_long[0].adjective} season needs a history of at least {math.ceil(too_long[0].period):,} steps, "
-                f"and there are {history:,}. Add earlier rows, or leave it out of seasons=."
+                f"A {too_long[0].adjective} season needs a history of at least {math.ceil(too_long[0].period):,} "
+                f"steps, and there are {history:,}. Add earlier rows, or leave it out of seasons=."
             )
         if options["holidays"] and not step:
             raise JigoError(f"holidays needs dates, but {options['time']!r} holds numbers. Give them as events=.")
@@ -78,7 +78,9 @@ class Calendar:
 def _season(name: Any, step: float | None, days: np.ndarray, others: Sequence) -> Season:
     if isinstance(name, str) and not (step and DAYS_IN[name] >= 2 * step):
         why = "its steps are too long for one" if step else "its times are plain numbers"
-        raise JigoError(f"This table has no {ADJECTIVES[name]} season, since {why}. Give a period in steps, as in seasons=[12].")
+        raise JigoError(
+            f"This table has no {ADJECTIVES[name]} season, since {why}. Give a period in steps, as in seasons=[12]."
+        )
     period = DAYS_IN[name] / step if isinstance(name, str) and step else float(name)
     is_whole, places = abs(period - round(period)) < 1e-6, np.arange(len(days))
     if name == "week" and step and step < 1:  # the daily season has the hours
@@ -94,7 +96,7 @@ def _season(name: Any, step: float | None, days: np.ndarray, others: Sequence) -
     return Season(label, round(period), (first + places) % round(period), False)
 
 
-def _local_days(times: Timeline, options: Mapping[str, Any]) -> np.ndarray:
+def local_days(times: Timeline, options: Mapping[str, Any]) -> np.ndarray:
     """Times with a zone are held in UTC, whose dates are not the user's."""
     if getattr(times[0], "tzinfo", None) is None:
         return days_of(times)
@@ -121,7 +123,9 @@ def holidays_in(country: Any, years: Sequence[int] = ()) -> Mapping[dt.date, lis
     known, (code, _, part) = holidays.list_supported_countries(), str(country).upper().partition("-")
     if code not in known:
         hint = suggestion(code, [x for x in known if len(x) == 2], "codes")
-        raise JigoError(f'There are no holidays for {country!r}. Give a country\'s ISO code, such as "JP" or "US". {hint}')
+        raise JigoError(
+            f'There are no holidays for {country!r}. Give a country\'s ISO code, such as "JP" or "US". {hint}'
+        )
     if part and part not in map(str.upper, known[code]):
         raise JigoError(f"{code} has no subdivision {part!r}. {suggestion(part, known[code], 'subdivisions')}")
     subdivision = next((x for x in known[code] if x.upper() == part), None)
@@ -160,7 +164,8 @@ def events_of(given: Any) -> dict[str, list[float]]:
         names, dates = table.keys("event"), table.keys("date")
     except JigoError as error:
         raise JigoError(
-            f'events must be a dict such as {{"sale": ["2026-11-27"]}}, or a table with the columns event and date. {error}'
+            f'events must be a dict such as {{"sale": ["2026-11-27"]}}, or a table with the columns event and date. '
+            f"{error}"
         ) from None
     if dates.labels and isinstance(dates.labels[0], str):
         raise JigoError(f"In events, {dates.labels[0]!r} is not a date. Write dates as 2026-11-27.")

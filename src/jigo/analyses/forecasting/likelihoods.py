@@ -55,7 +55,9 @@ class Scale(NamedTuple):
                 centre = np.nanmedian(np.log(np.where(values > 0, values, np.nan)) if is_log else values, axis=1)
             low, high = np.nanquantile(values, [0.02, 0.98], axis=1, keepdims=True)
             sd = np.ones(len(values)) if is_log else SDS_IN_A_UNIT * np.nanstd(values.clip(low, high), axis=1)
-        return Scale(is_log, _completed(centre, np.isfinite(centre), 0), _completed(sd, sd > 0, abs(np.nanmax(values)) or 1))
+        return Scale(
+            is_log, _completed(centre, np.isfinite(centre), 0), _completed(sd, sd > 0, abs(np.nanmax(values)) or 1)
+        )
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         """Of values shaped (label, step). On a log scale, a 0 is missing."""

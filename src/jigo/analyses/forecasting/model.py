@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property, reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,23 +26,31 @@ from jigo.distributions import (
     LogNormal,
     NegativeBinomial,
     Normal,
-    Poisson,
+    Univariate,
 )
 from jigo.expr import exp
-from jigo.model import Model, column, derived, fourier, lag, observe, plate, prior, timeline
-from jigo.model import model as traced
+from jigo.model import Model, column, derived, fourier, lag, model as traced, observe, plate, prior, timeline
 from jigo.tables import Labels
 from jigo.tables.columns import Coded
 
-RESPONSE = "y"
+RESPONSE, ABOVE_ZERO = "y", "above_zero"
 # The log of a series' spread has this sd about the log of the typical one. That has the next sd about its guess.
 BETWEEN, NOISE_BETWEEN, GUESS = 0.5, 0.8, 1.0
 OWN_HARMONICS = 3
 # With more cells than this, each series' own swings last for several steps.
 MOST_SWINGS = 100_000
-import os
-X = dict(knot=1.0, damp=4.0, level=0.1, trend=0.02, swing=0.5, drift=0.03, era=3.0, a=3.0, b=1.5, yearly=0.1, event=0.1)
-X |= {k: float(v) for k, v in (x.split("=") for x in os.environ.get("X", "").split())}
+# Guesses, on the log scale: the sds of the level's change and of the trend in a year, of a season and of its drift from
+# era to era, of a curve's first harmonic, and of an event. A chance, on the logit scale, varies the last so many times
+# more.
+LEVEL, TREND, SEASON, DRIFT, CURVE, EVENT, CHANCE = 0.1, 0.04, 0.2, 0.03, 0.1, 0.1, 10
+TREND_YEARS = 4  # in which a trend fades to 1/e of itself
+# A season keeps its shape for an era of this many cycles, times the root of its cycles in a year. The history has few
+# eras.
+ERA, MOST_ERAS = 3, 12
+# A sparse effect's sd is log-Normal, with its median at this share of the noise: most are negligible, and a few are
+# not.
+SPARSE, SPARSE_BETWEEN = 0.05, 1.5
+UNEXPLAINED = 0.25  # a guess at the share of a series' wandering that its controls do not have
 
 
 class Spacing(NamedTuple):
@@ -55,10 +65,14 @@ class Spacing(NamedTuple):
     def of(calendar: Calendar, shape: tuple[int, int], is_coarse: bool) -> Spacing:
         step = calendar.step or YEAR / 12
         days = 1 if step < 1 / 3 else 28 if step < 5 else 91 if step < 20 else YEAR
-        level = max(min(round(X["knot"] * days / step), shape[1] // 6), 1)
+        level = max(min(round(days / step), shape[1] // 6), 1)
         swings = math.ceil(shape[0] * shape[1] / MOST_SWINGS)
         swings = max(swings, level // 4) if is_coarse else swings
-        seasons = {x.name: round(x.period) * max(round(X["era"] * (YEAR / step / x.period) ** 0.5), math.ceil(shape[1] / x.period / 12)) for x in calendar.seasons}
+        seasons = {
+            x.name: round(x.period)
+            * max(round(ERA * (YEAR / step / x.period) ** 0.5), math.ceil(shape[1] / x.period / MOST_ERAS))
+            for x in calendar.seasons
+        }
         return Spacing(level, swings, seasons, level * step / YEAR)
 
 
@@ -70,10 +84,10 @@ class Structure(NamedTuple):
     calendar: Calendar
     spacing: Spacing
     predictors: Sequence[str]
-    family: str  # "counts", "logistic" or "chance"
+    likelihood: str
     noise: float
     is_capped: bool = False
-    is_sparse: bool = False  # whether few of the predictors should matter
+    controls: int | None = None  # with other series as predictors: how many of the last, of which few should matter
 
     @property
     def is_pooled(self) -> bool:
@@ -104,37 +118,47 @@ class Structure(NamedTuple):
 
     def model(self) -> Model:
         def forecast() -> None:
-            shared, own = _Parts(self, False), _Parts(self, True) if self.is_pooled else None
-            parts = shared.all()
-            if own:
-                parts = {name: x + parts[name] for name, x in own.all().items()}
-            eta = sum(derived(f"{name} part", x) for name, x in parts.items())
-            y, whose = column(RESPONSE), own or shared
-            if self.family == "chance":
-                observe(y, Bernoulli(logit=eta))
-                return
-            noise = whose.at_rows(whose.spread("noise", self.noise, NOISE_BETWEEN))
-            if self.family == "counts":
-                family = NegativeBinomial(mean=exp(column("centre") + eta), dispersion=noise**-2)
+            eta, parts = self._sum(is_chance=False)
+            noise = parts.at_rows(parts.noise)
+            if self.likelihood == "counts":
+                family: Univariate = NegativeBinomial(mean=exp(column("centre") + eta), dispersion=noise**-2)
             else:
                 family = Logistic(eta, noise * round(3**0.5 / math.pi, 4))
-            observe(y, Censored(family, right=column("capped")) if self.is_capped else family)
+            observe(column(RESPONSE), Censored(family, right=column("capped")) if self.is_capped else family)
+            if self.likelihood == "zeros":
+                observe(column(ABOVE_ZERO), Bernoulli(logit=self._sum(is_chance=True)[0]))
 
         return traced(forecast)
 
+    def _sum(self, is_chance: bool) -> tuple[Any, _Parts]:
+        """Of all the parts, and the last layer of them."""
+        layers = [_Parts(self, is_own, is_chance) for is_own in (False, True)[: 1 + self.is_pooled]]
+        first, *others = [each.all() for each in layers]
+        named = {f"{'chance ' * is_chance}{name} part": x for name, x in first.items()}
+        for each in others:
+            named = {name: x + own for (name, x), own in zip(named.items(), each.values(), strict=True)}
+        return reduce(add, (derived(name, x) for name, x in named.items())), layers[-1]
+
 
 class _Parts:
-    """Those that all series share or, if `is_own`, each one's departures from them."""
+    """Those that all series share or, if `is_own`, each one's departures from them. A chance is that of no zero."""
 
-    def __init__(self, structure: Structure, is_own: bool) -> None:
-        self._structure, self._prefix = structure, "own_" * is_own
-        self._per = (column("series"),) if is_own else ()
+    def __init__(self, structure: Structure, is_own: bool, is_chance: bool) -> None:
+        self._structure, self._prefix = structure, "chance_" * is_chance + "own_" * is_own
+        self._per, self._is_chance = (column("series"),) if is_own else (), is_chance
+        self._size = CHANCE if is_chance else 1
         self._factors: dict[str, Any] = {}
 
+    @cached_property
+    def noise(self) -> Any:
+        return self.spread("noise", self._structure.noise, NOISE_BETWEEN)
+
     def spread(self, name: str, guess: float, between: float = 0, like: str = "") -> Any:
-        """If it differs `between` series, it does so by their own factors, or by those of the spread that it is `like`."""
-        typical = prior(f"{self._prefix}{name}_sd", LogNormal(round(math.log(guess), 2), GUESS))
-        if not self._per or not (between or like):
+        """If it differs `between` series, it does so by their own factors, or by those of the spread that it is
+        `like`.
+        """
+        typical = prior(f"{self._prefix}{name}_sd", LogNormal(round(math.log(guess * self._size), 2), GUESS))
+        if not self._per or self._is_chance or not (between or like):
             return typical
         if between:
             self._factors[name] = prior(f"{name}_factor", LogNormal(0, between), per=self._per)
@@ -149,7 +173,7 @@ class _Parts:
     def all(self) -> dict[str, Any]:
         structure = self._structure
         parts = {"trend": self._trend()}
-        if structure.family != "chance":
+        if not self._is_chance:
             parts["swings"] = self._swings()
         parts |= {x.name: self._curve(x) if x.is_curve else self._season(x) for x in structure.calendar.seasons}
         if structure.layers:
@@ -160,10 +184,11 @@ class _Parts:
 
     def _trend(self) -> Any:
         structure, knot = self._structure, column("knot")
-        knots, years, size = timeline(knot), structure.spacing.years, 10 if structure.family == "chance" else 1
-        damping = round(min(math.exp(-years / X["damp"]), 0.95), 3)
-        sd = self.spread("level", size * X["level"] * years**0.5, BETWEEN)
-        steepness = self.spread("trend", size * X["trend"] * years**0.5 * (1 - damping**2)**0.5 * 2, like="level")
+        knots, years = timeline(knot), structure.spacing.years
+        damping = round(min(math.exp(-years / TREND_YEARS), 0.95), 3)
+        left = 1 if structure.controls is None else UNEXPLAINED
+        sd = self.spread("level", left * LEVEL * years**0.5, BETWEEN)
+        steepness = self.spread("trend", left * TREND * (years * (1 - damping**2)) ** 0.5, like="level")
         slope = self._unknown("trend", AR([damping], steepness), knots)
         level = self._unknown("level", GaussianRandomWalk(sd, start=Normal(0, 2), drift=slope), knots)
         if structure.spacing.level == 1:
@@ -174,8 +199,9 @@ class _Parts:
     def _swings(self) -> Any:
         """Departures that fade within a few steps. The series share a shock at each step too."""
         structure, key = self._structure, column("stretch" if self._per else "step")
-        memory = prior(f"{self._prefix}memory", Beta(X["a"], X["b"]))
-        sd = self.spread("swings", X["swing"] * min(structure.noise, 0.2), like="level")
+        left = 1 if structure.controls is None else UNEXPLAINED
+        memory = prior(f"{self._prefix}memory", Beta(3, 1.5))
+        sd = self.spread("swings", left * 0.5 * min(structure.noise, 0.2), like="level")
         swings = self.at_rows(self._unknown("swings", AR([memory], sd), timeline(key)), key)
         if self._per or not structure.is_pooled:
             return swings
@@ -184,9 +210,8 @@ class _Parts:
     def _season(self, season: Season) -> Any:
         """Each phase's effect is a walk from era to era."""
         phase, era, name = column(season.name), column(f"{season.name}_era"), season.name
-        size = 5 if self._structure.family == "chance" else 1
-        start = Normal(0, self.spread(name, 0.2 * size))
-        drift = self.spread(f"{name}_drift", X["drift"] * size, like="noise" if "noise" in self._factors else "")
+        start = Normal(0, self.spread(name, SEASON))
+        drift = self.spread(f"{name}_drift", DRIFT)
         walk = GaussianRandomWalk(drift, start=start)
         return self.at_rows(self._unknown(f"{name}_season", walk, phase, timeline(era)), phase, era)
 
@@ -194,23 +219,28 @@ class _Parts:
         """The kth harmonic's sd falls as 1/k."""
         count = min(OWN_HARMONICS if self._per else HARMONICS, int(season.period / 2.01))
         waves = fourier(column(season.name), 1, count)
-        sd = self.spread(season.name, X["yearly"]) * [round(1 / (1 + k // 2), 3) for k in range(2 * count)]
+        sd = self.spread(season.name, CURVE) * [round(1 / (1 + k // 2), 3) for k in range(2 * count)]
         sizes = self._unknown(f"{season.name}_season", Normal(0, sd), waves.columns)
         return waves @ self.at_rows(sizes)
 
     def _events(self) -> Any:
         structure = self._structure
-        sd = self.spread("events", X["event"] * (20 if structure.family == "chance" else 1))
+        sd = self.spread("events", EVENT)
         effects = self._unknown("events", Normal(0, sd), plate("event", list(structure.calendar.events)))
         layers = range(structure.layers)
-        return sum(column(f"has_event{k}") * self.at_rows(effects, column(f"event{k}")) for k in layers)
+        return reduce(add, (column(f"has_event{k}") * self.at_rows(effects, column(f"event{k}")) for k in layers))
 
     def _predictors(self) -> Any:
         structure = self._structure
-        names = plate("predictor", list(structure.predictors))
-        if self._per:
-            sd = prior("own_effects_sd", LogNormal(-2.5, GUESS), per=names)
-        else:
-            sd = 1
-        effects = self._unknown("effects", Normal(0, sd), names)
-        return sum(column(f"x{k}") * self.at_rows(effects, name) for k, name in enumerate(structure.predictors))
+        count = len(structure.predictors) - (structure.controls or 0)
+        groups, effects = (structure.predictors[:count], structure.predictors[count:]), []
+        if groups[0]:
+            names = plate("predictor", list(groups[0]))
+            sd = prior(f"{self._prefix}effects_sd", LogNormal(-2.5, GUESS), per=names) if self._per else 1
+            effects += [self._unknown("effects", Normal(0, sd), names)] * count
+        if groups[1]:
+            names, typical = plate("control", list(groups[1])), round(math.log(SPARSE * structure.noise), 2)
+            sd = self._unknown("controls_sd", LogNormal(typical, SPARSE_BETWEEN), names)
+            effects += [self._unknown("controls", Normal(0, sd), names)] * (structure.controls or 0)
+        terms = enumerate(zip(effects, structure.predictors, strict=True))
+        return reduce(add, (column(f"x{k}") * self.at_rows(effect, name) for k, (effect, name) in terms))

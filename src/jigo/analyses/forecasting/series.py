@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from jigo.errors import JigoError
-from jigo.model.timelines import Timeline, checked_every, later, timeline_of
+from jigo.model.timelines import Timeline, checked_every, extended, later, timeline_of
 from jigo.records import record
 from jigo.tables import Keys, Labels, Reading, read_table
 from jigo.tables.cells import shown
@@ -23,7 +23,9 @@ MOST_CELLS = 5_000_000
 _FLAGS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
-def read_rows(data: Any, options: Mapping[str, Any], earlier: Columns | None = None, is_future: bool = False) -> Columns:
+def read_rows(
+    data: Any, options: Mapping[str, Any], earlier: Columns | None = None, is_future: bool = False
+) -> Columns:
     """The columns that the `options` name, read as the `earlier` ones were. The future has no values."""
     keys = [name for name in (options["by"], options["time"]) if name]
     numbers = [*([] if is_future else [options["value"]]), *options["predictors"]]
@@ -41,7 +43,9 @@ def _flags(table: Table, name: str) -> np.ndarray:
     words = [_FLAGS.get(str(x).lower(), x if isinstance(x, int | float) else 2) for x in keys.labels] if keys else []
     flags = np.append(np.array(words, float), 0)[keys.codes] if keys else np.nan_to_num(table.numbers(name, True))
     if (is_odd := ~np.isin(flags, (0, 1))).any():
-        raise JigoError(f"Column {name!r}, row {is_odd.argmax()}: write true or 1 where the value was capped, else false or 0.")
+        raise JigoError(
+            f"Column {name!r}, row {is_odd.argmax()}: write true or 1 where the value was capped, else false or 0."
+        )
     return flags
 
 
@@ -56,6 +60,10 @@ class Cells:
     series: np.ndarray
     step: np.ndarray
     predictors: np.ndarray
+
+    @staticmethod
+    def joined(parts: Sequence[Cells]) -> Cells:
+        return Cells(*map(np.concatenate, zip(*((x.series, x.step, x.predictors) for x in parts), strict=True)))
 
     def __len__(self) -> int:
         return len(self.step)
@@ -143,8 +151,6 @@ class Series:
 
     def asked(self, future: Columns, options: Mapping[str, Any]) -> tuple[Series, Cells]:
         """With the times and any new labels of these rows. If they have no labels, each is for every series."""
-        from jigo.model.timelines import extended
-
         keys, name, by = future[options["time"]], options["time"], options["by"]
         assert isinstance(keys, Keys)
         if not len(keys.codes):

@@ -32,6 +32,7 @@ class Stretch(NamedTuple):
     x: np.ndarray
     quantiles: np.ndarray
     is_forecast: bool = False
+    name: str = ""
 
 
 def densities(
@@ -99,11 +100,12 @@ def series(
     """Medians and bands along time. Data on their scale are `points`; others go `apart`, by name, in a strip below."""
 
     def draw(axes: Axes) -> None:
-        for number, (x, quantiles, is_forecast) in enumerate(parts):
+        for number, (x, quantiles, is_forecast, name) in enumerate(parts):
             colour, hidden = ORANGE if is_forecast else BLUE, "_" * (number > 0)
             if len(x) == 1:  # a band needs a width
                 axes.vlines([*x, *x], quantiles[[0, 1], 0], quantiles[[4, 3], 0], color=colour, lw=[1.2, 4], alpha=0.5)
-            look, name = "o" if len(x) == 1 else "-", "forecast" if is_forecast else "median"
+            look = "o" if len(x) == 1 else "-"
+            name = hidden + name if name else "forecast" if is_forecast else "median"
             axes.plot(x, quantiles[2], look, color=colour, lw=1.6 if len(x) < 300 else 0.9, label=name, zorder=3)
             _band(axes, x, quantiles[1], quantiles[3], 0.28, hidden + "50%", colour)
             _band(axes, x, quantiles[0], quantiles[4], 0.13, hidden + "95%", colour)

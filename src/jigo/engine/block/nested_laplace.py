@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +26,9 @@ _REMEDY = 'Leave out method="nested_laplace".'
 
 
 class NestedLaplacePart(Part):
-    """Its draws are made when first asked for, from the fit's seed, so a saved fit need not hold them."""
+    """It is found and drawn from when first asked for, by the fit's seed, so a saved fit holds no draws and opens
+    at once.
+    """
 
     shape: tuple[int, int]
     is_approximate = True
@@ -38,16 +41,21 @@ class NestedLaplacePart(Part):
             )
         self.joint, self.shape, self._block = joint, (chains, draws), found[0]
         self.roots = [*(each.value for each in self._block.rest.unknowns), *self._block.unknowns]
+        self._found = found
+
+    @cached_property
+    def _approximation(self) -> NestedLaplace:
         try:
-            with sampling_progress():
-                self._approximation = NestedLaplace(block_target(*found, is_approximate=True))
+            with one_blas_thread(), sampling_progress():
+                return NestedLaplace(block_target(*self._found, is_approximate=True))
         except (Declined, NoApproximation) as reason:
             raise JigoError(f"There is no nested Laplace approximation, since {reason}. {_REMEDY}") from None
 
     def draws(self, seed: np.random.SeedSequence, count: int) -> dict[Expr, np.ndarray]:
         random = np.random.default_rng(np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, 2**31 + 9)))
+        approximation = self._approximation
         with one_blas_thread(), sampling_progress() as report:
-            flat = self._approximation.draws(random, self.shape[0] * self.shape[1], report)
+            flat = approximation.draws(random, self.shape[0] * self.shape[1], report)
         return dict(zip(self.roots, ex.unflattened(flat, self.roots), strict=True))
 
     def log_integral(self, seed: np.random.SeedSequence) -> Estimate:
@@ -61,7 +69,4 @@ class NestedLaplacePart(Part):
 
     def accuracy(self) -> Sequence[Note]:
         count = self.shape[0] * self.shape[1]
-        text = f"APPROXIMATE (nested Laplace): {count:,} draws"
-        if self._block.rest.unknowns:
-            text += f", at {min(self._approximation.states, count)} values of the spreads"
-        return [Note("Accuracy", f"{text}.", code="approximate")]
+        return [Note("Accuracy", f"APPROXIMATE (nested Laplace): {count:,} draws.", code="approximate")]

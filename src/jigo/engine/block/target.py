@@ -28,7 +28,8 @@ from jigo.samplers.block.stand_ins import RowGroup, StandIns
 # A factor may take this many times the work of one pass over the rows' links, before crossed factors take turns.
 WORTH_ONE_FACTOR = 100
 MOST_FACTOR_WORK = 3e9
-# A trunk of more elements than this may move apart. The search for θ costs the square of a group's size, so those shrink.
+# A trunk of more elements than this may move apart. The search for θ costs the square of a group's size, so those
+# shrink.
 WIDEST_TRUNK, FEW_TOGETHER = 20, 3
 
 
@@ -159,9 +160,4 @@ def _groups(elements: Sequence[tuple[np.ndarray, Expr]], plate: Axis | None, mos
         if plate and plate in x.axes
     ]
     joined = (np.hstack(each) for each in (local, shared) if each)
-    return [
-        part
-        for each in joined
-        if each.size
-        for part in np.array_split(each, math.ceil(each.shape[1] / most), 1)
-    ]
+    return [part for each in joined if each.size for part in np.array_split(each, math.ceil(each.shape[1] / most), 1)]

@@ -14,7 +14,7 @@ from jigo.samplers.block.steps import Sweep
 
 MOST_ROUNDS, MOST_NEWTON_STEPS = 40, 40
 SETTLED = 0.5  # a gain in log density, or the second number for each element of x
-SETTLED_EACH = 1e-3
+SETTLED_EACH, SETTLED_BRANCH = 1e-3, 0.05
 FOR_SPREAD = 8  # draws
 INFLATED = 1.25  # since a curvature at the mode misses the tails
 
@@ -49,14 +49,15 @@ class ThetaGroup:
 class BlockApproximation:
     """Laplace's, to begin with: Newton's steps in x and in the marginal of θ take turns, and move `chain` there."""
 
-    def __init__(self, target: BlockTarget, chain: BlockChain, seeks_modes: bool = True) -> None:
-        self.target, self._chain = target, chain
+    def __init__(self, target: BlockTarget, chain: BlockChain, is_quick: bool = False) -> None:
+        """If it `is_quick` it seeks no other modes, and settles for a fit that serves each branch nearly as well."""
+        self.target, self._chain, self._is_quick = target, chain, is_quick
         self.groups = [ThetaGroup(k, places) for k, each in enumerate(target.sweeps) for places in each.groups]
         self.has_rows = bool(target.stand_ins.groups)
         self.noise = [chain.random.standard_normal(len(each.pattern.order)) for each in target.sweeps]
         self.sweeps: list[Sweep] = []
         self._fit()
-        searched = [each for each in self.groups if seeks_modes and not each.is_local]
+        searched = [each for each in self.groups if not (is_quick or each.is_local)]
         found = [self._modes(each) for each in searched]
         # Stand-ins are best where they were fitted, which should be where most of the mass is.
         best = [(group, modes[0]) for group, modes in zip(searched, found, strict=True)]
@@ -83,6 +84,7 @@ class BlockApproximation:
 
     def _fit(self) -> None:
         chain, many = self._chain, len(self.target.sweeps) > 1
+        steps, enough = (1, SETTLED + SETTLED_BRANCH * self.target.branches) if self._is_quick else (3, SETTLED)
         for turn in range(MOST_ROUNDS):
             for step in range(MOST_NEWTON_STEPS if self.has_rows else 1):
                 if self.has_rows or not self.sweeps:
@@ -95,12 +97,12 @@ class BlockApproximation:
             for group in sorted(self.groups, key=lambda each: not each.is_local):
                 sd = group.mode.sd if group.mode else np.ones(group.places.shape)
                 z = self.noise[group.sweep]
-                mode = climbed(self._marginal(chain, group, z, self.has_rows), chain.theta[group.places], sd, 3)
+                mode = climbed(self._marginal(chain, group, z, self.has_rows), chain.theta[group.places], sd, steps)
                 self._move(group, mode, z * many)
                 gain += mode.gain.mean()
                 if group.is_local and self.target.recentred:
                     self._recentre(group, mode)
-            if gain < SETTLED:
+            if gain < enough:
                 break
         if not np.isfinite(chain.density(chain.x) + chain.outputs[: self.target.x_at].sum()):
             raise NoApproximation

@@ -15,14 +15,14 @@ from jigo.samplers.block.approximation import BlockApproximation, ThetaGroup
 from jigo.samplers.block.chain import BlockChain, BlockTarget
 
 # θ takes as many states as this many operations pay for, within these counts. The first few are dropped.
-WORK, FEWEST_STATES, MOST_STATES, DROPPED = 1e9, 20, 250, 3
+WORK, FEWEST_STATES, MOST_STATES, DROPPED = 5e8, 16, 250, 2
 
 
 class NestedLaplace:
     def __init__(self, target: BlockTarget) -> None:
         self.target, self._chain = target, BlockChain(target, np.random.SeedSequence(0))
         with np.errstate(all="ignore"):
-            self._approximation = BlockApproximation(target, self._chain, seeks_modes=False)
+            self._approximation = BlockApproximation(target, self._chain, is_quick=True)
         self._start = self._chain.theta.copy(), self._chain.x.copy()
         groups, sweeps = self._approximation.groups, target.sweeps
         each = sum(x.pattern.work + 20 * len(x.pattern.order) for x in sweeps) / len(sweeps) + 2 * target.work
