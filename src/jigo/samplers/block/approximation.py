@@ -86,11 +86,7 @@ class BlockApproximation:
         chain, many = self._chain, len(self.target.sweeps) > 1
         steps, enough = (1, SETTLED + SETTLED_BRANCH * self.target.branches) if self._is_quick else (3, SETTLED)
         for turn in range(MOST_ROUNDS):
-            for step in range(MOST_NEWTON_STEPS if self.has_rows else 1):
-                if self.has_rows or not self.sweeps:
-                    self._restand_here(0.25 if turn or step else 0, is_far=True)
-                if self._newton() < max(SETTLED, SETTLED_EACH * self.target.size) * (1 if turn > 2 else 10):
-                    break
+            self._fit_x(1 if turn > 2 else 10)
             for k, sweep in enumerate(self.sweeps * many):  # those that are held should be typical, not at their best
                 chain.settle(k, sweep, chain.theta, self.noise[k])
             gain = 0.0
@@ -104,8 +100,17 @@ class BlockApproximation:
                     self._recentre(group, mode)
             if gain < enough:
                 break
-        if not np.isfinite(chain.density(chain.x) + chain.outputs[: self.target.x_at].sum()):
+        if self._is_quick:  # no sampler will correct the stand-ins, so they must be fitted where x belongs
+            self._fit_x(1)
+        if not np.isfinite(chain.densities(chain.x, False) + chain.outputs[: self.target.x_at].sum()):
             raise NoApproximation
+
+    def _fit_x(self, slack: float) -> None:
+        for _ in range(MOST_NEWTON_STEPS if self.has_rows else 1):
+            if self.has_rows or not self.sweeps:
+                self._restand_here(0.25 if self.sweeps else 0, is_far=True)
+            if self._newton() < max(SETTLED, SETTLED_EACH * self.target.size) * slack:
+                break
 
     def _recentre(self, group: ThetaGroup, mode: MarginalMode) -> None:
         assert self.target.recentred
@@ -139,26 +144,27 @@ class BlockApproximation:
 
     def _newton(self) -> float:
         """Towards the stand-ins' mean, as far as the true density rises. Gives the rise."""
-        chain = self._chain
-        first = best = np.nan_to_num(chain.density(chain.x), nan=-np.inf, neginf=-np.inf)
+        chain, rise = self._chain, 0.0
         for k, sweep in enumerate(self.sweeps):
             chain.scores(k, sweep, chain.theta[None], 0, False)
-            start = chain.x.copy()
+            start, order, unit = chain.x.copy(), sweep.pattern.order, np.zeros(len(chain.x), np.intp)
             step = chain.new[k].outputs[self.target.x_at : -1] - start
+            if is_local := len(sweep.branch) == len(order):  # then each branch goes as far as suits it
+                unit[order] = sweep.branch
+            best = first = np.nan_to_num(chain.densities(start, is_local), nan=-np.inf, neginf=-np.inf)
+            lengths = np.zeros(len(best))
             for factor in (2.0, 0.25):
-                length, before = min(1, factor), best
-                for _ in range(25):
-                    if (height := chain.density(start + length * step)) > best:
-                        best, chain.x[:] = height, start + length * step
-                    elif best > before or factor > 1 or height > best - 1e-3:
-                        break
-                    length *= factor
-                if best > before:
-                    break
-            chain.now[k].x[:-1] = chain.x[sweep.pattern.order]
-        if best == -np.inf:
+                length, is_open = min(1, factor), lengths == 0
+                while is_open.any() and 1e-15 < length < 2e7:
+                    height = chain.densities(start + length * step, is_local)
+                    is_better = is_open & (height > best)
+                    is_open &= is_better | ((factor < 1) & (lengths == 0) & ~(height > best - 1e-3))
+                    best, lengths[is_better], length = np.where(is_better, height, best), length, length * factor
+            chain.x[:] = np.where(lengths[unit] > 0, start + lengths[unit] * step, start)
+            chain.now[k].x[:-1], rise = chain.x[order], rise + np.sum(best - first, where=best > first)
+        if best.min() == -np.inf:
             raise NoApproximation
-        return best - first
+        return rise
 
     def _restand_here(self, share: float, is_far: bool) -> None:
         """About the chain's x, over that share of the spread that the last stand-ins gave."""

@@ -93,10 +93,10 @@ class BlockChain:
         self.theta[:] = theta
         self.outputs[0], self.outputs[1 : self.target.x_at] = self.target.functions[0](self.theta)
 
-    def density(self, x: np.ndarray) -> float:
-        """The terms that read x."""
+    def densities(self, x: np.ndarray, is_local: bool) -> np.ndarray:
+        """The terms that read x: by branch, or else their one sum."""
         trunk, branches = self.target.functions[1](np.append(self.outputs[self.target.values_at : self.target.x_at], x))
-        return trunk + branches.sum()
+        return np.append(trunk, branches) if is_local else np.array([trunk + branches.sum()])
 
     def scores(
         self, k: int, sweep: Sweep, thetas: np.ndarray, z: np.ndarray | float, is_local: bool, is_mirrored: bool = False
