@@ -88,6 +88,14 @@ SUBJECTS = {
         post.average("arm").interval(); post.loo(); jg.log_ndtr(data["x"])
         jg.fit_each("y ~ x", data, by="arm").to_dict()""",
     ),
+    "forecast": (
+        4000,
+        "rows",
+        """post = jg.forecast(shops(n), value="k", time="t", by="g", horizon=14); str(post); post.to_dict(); post.code()
+        post.prediction.sum(by="g").named("total").interval(); post.plot().png(); post.report("r.html")
+        post.save("f.jigo"); jg.load("f.jigo"); post.backtest(1)
+        str(jg.impact(shops(n), value="k", time="t", by="g", treated=0, start=90))""",
+    ),
     "choices": (
         1000,
         "rows",
@@ -145,6 +153,8 @@ SUBJECTS = {
         jigo("effect a.jigo x"); jigo("compare a.jigo b.jigo"); jigo("fit-each 'y ~ x' t.csv --by arm")
         jigo("experiment t.csv --arm arm --control A --goals y --guardrails k"); jigo("allocate f.jigo --floor 0.001")
         jigo("plan-test t.csv --value y --lift 0.05 --visitors-per-day 500")
+        jigo("forecast shops.csv --value k --time t --by g --horizon 14")
+        jigo("impact shops.csv --value k --time t --by g --treated 0 --start 90")
         jigo("derive 'a -> b' a --given b"); jigo("warm")""",
     ),
 }

@@ -100,6 +100,12 @@ def table(size, seed=0):
     return {"g": g, "t": np.arange(size), "x": x, "z": z, "y": y, "trials": trials, "wins": wins, "k": k, "arm": arm}
 
 
+def shops(size):
+    """Series of 100 steps."""
+    rng, (g, t) = np.random.default_rng(size), np.divmod(np.arange(max(size // 100, 1) * 100), 100)
+    return {"g": g, "t": t, "k": rng.poisson(np.exp(2 + np.sin(g) + rng.normal(0, 0.03, 100).cumsum()[t]))}
+
+
 def write_csv(columns, path):
     np.savetxt(path, np.column_stack(list(columns.values())), "%s", ",", header=",".join(columns), comments="")
 
@@ -148,6 +154,7 @@ class Names(dict):
         if subject in ("commands", "tables"):
             write_csv(data, "t.csv")
             write_csv(self["more"], "more.csv")
+            write_csv(shops(size), "shops.csv")
             Path("m.py").write_text(
                 "import jigo as jg\n@jg.model\ndef m(k): jg.observe(k, jg.Poisson(jg.prior('a', jg.Gamma(1, rate=1))))"
             )

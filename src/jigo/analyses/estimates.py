@@ -239,7 +239,8 @@ def counts(
 ) -> Counts:
     """Events for each unit of exposure, overall or `by` group. Without `exposure`, each row is one unit.
 
-    `prior` is on the rate, or on the average of pooled groups. `forecast` is a further exposure.
+    `prior` is on the rate, or on the average of pooled groups. `forecast` is a further exposure. It assumes no change
+    over time: for a series, use `jg.forecast`.
     """
     return Counts.of(data, CountByRow, _options(locals()), seed)
 
@@ -263,6 +264,7 @@ def means(
     """The mean of raw values, or of estimates with standard errors `se`, overall or `by` group.
 
     `prior` is on the mean, or on the average of pooled groups. `forecast` is a number of further rows, to total.
+    It assumes no change over time: for a series, use `jg.forecast`.
     """
     return Means.of(data, Mean if se is None else Measured, _options(locals()), seed)
 

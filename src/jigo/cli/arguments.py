@@ -55,6 +55,10 @@ def _limit(text: str) -> float | tuple[str, float]:
     return _share(text) if "=" in text else _share(f"={text}")[1]
 
 
+def _name_or_number(text: str) -> float | str:
+    return text if text.isalpha() else number(text)
+
+
 def _lift(text: str) -> float | str:
     return text if "(" in text else _share(f"={text}")[1]
 
@@ -132,6 +136,34 @@ REGRESSION = {
     **PROB,
     **SEED,
 }
+
+SERIES = {
+    **FILE,
+    "--value": _column("what is measured", required=True),
+    "--time": _column("the date, time or step of each row", required=True),
+    "--by": _column("each of its labels is a series"),
+}
+SERIES_MODEL = {
+    "--predictors": _flag("COLUMN", "numbers that move the value, such as a price", nargs="+", action="extend"),
+    "--holidays": _flag("CODE", "a country's, such as JP or US-CA"),
+    "--events": _flag("FILE", "a table of your own events, with the columns event and date"),
+    "--seasons": _flag(
+        "NAME|N", "day, week, year or a period in steps (default: all that fit)", nargs="*", type=_name_or_number
+    ),
+    "--likelihood": {
+        "help": "the kind of value (default: as they suggest)",
+        "choices": ["counts", "positive", "zeros", "any"],
+    },
+    "--missing": {"help": "what a step with no row is (default unknown)", "choices": ["unknown", "zero"]},
+    "--outliers": {"help": "what to do with wild values (default drop)", "choices": ["drop", "keep"]},
+    "--every": _flag("NAME|N", "the step, such as day or month (default: the longest that fits)", type=_name_or_number),
+    "--zone": _flag("NAME", "the local clock of times that have a zone, such as Asia/Tokyo"),
+    "--method": {"help": "auto is exact, and far slower", "choices": ["nested_laplace", "auto"]},
+    "--draws": _number("the number of joint draws", int),
+    **PROB,
+    **SEED,
+}
+FUTURE = {"--future": _flag("FILE", "the rows to forecast, with any predictors")}
 
 READING = {
     "--decimal": _flag("MARK", "the decimal mark, . or ,"),
@@ -253,6 +285,34 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
         },
         PAGE,
     ),
+    "forecast": (
+        "Forecast one series or many",
+        "sales.csv --value orders --time date --by store --horizon 14 --holidays JP",
+        {
+            **SERIES,
+            "--horizon": _number("the steps to forecast", int),
+            **FUTURE,
+            "--censored": _column("marks the values that were capped, as by stock"),
+            "--pool": GROUPS["--pool"],
+            "--backtest": _number("also score this many forecasts from earlier origins", int),
+            **SERIES_MODEL,
+        },
+        OUTPUT,
+    ),
+    "impact": (
+        "Measure what a campaign did, against what would have happened",
+        "sales.csv --value orders --time date --by store --treated Nara --start 2026-11-02",
+        {
+            **SERIES,
+            "--treated": _flag("LABEL", "the series that had the campaign", nargs="+", action="extend"),
+            "--controls": _flag("LABEL", "series that it cannot have affected (default: all the others)", nargs="*"),
+            "--start": _flag("TIME", "its first step", required=True),
+            "--end": _flag("TIME", "the last step to count (default: the last row's)"),
+            "--placebos": _number("the most controls, and earlier dates, to put to the same question (default 8)", int),
+            **SERIES_MODEL,
+        },
+        OUTPUT,
+    ),
     "regress": (
         "Fit a regression from a formula",
         "'orders ~ log(price) + weekend' orders.csv --family poisson --save orders.jigo",
@@ -293,7 +353,7 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
         {
             "model": MODEL,
             **FILE,
-            "--method": _flag("NAME", "auto (the default), nuts, gibbs, metropolis or laplace"),
+            "--method": _flag("NAME", "auto (the default), nuts, gibbs, metropolis, laplace or nested_laplace"),
             "--chains": _number("the number of chains (default 4)", int),
             **DRAWS,
             "--check": {
@@ -313,6 +373,7 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
             **SAVED,
             **FILE,
             "--batch": _flag("ID", "names these rows, so that they are never added twice"),
+            "--future": _flag("FILE", "for a forecast, the rows to forecast from now on"),
             "--accept-improbable": _switch("add the rows even if the fit so far finds them wildly improbable"),
             **SEED,
         },

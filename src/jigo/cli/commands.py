@@ -35,11 +35,16 @@ def run(options: Options, told: list[str]) -> None:
         logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
         logging.getLogger("jigo").setLevel(logging.INFO)
     output = {name: options.pop(name, None) for name in ("json", "csv", "report", "save", "explain")}
-    read = [*(options.get(name) for name in ("data", "past", "model")), *options.get("fits", ())]
+    read = [*(options.get(name) for name in ("data", "past", "model", "future", "events")), *options.get("fits", ())]
     _check_paths(output, read, options.get("saved"))
     prob = options.pop("prob", 0.95) if command in ("fit", "predict", "effect") else 0.95
+    origins = options.pop("backtest", None)
     result = _result(command, options)
-    shown = result.summary(prob=prob) if isinstance(result, Posterior) or command in ("predict", "effect") else result
+    tested = [] if origins is None else [result.backtest(origins)]
+    is_summarised = isinstance(result, Posterior) or (
+        command in ("predict", "effect") and not isinstance(result, Readout)
+    )
+    shown = result.summary(prob=prob) if is_summarised else result
     content: dict[str, Any] = {"analysis": "fit" if command in ("show", "update") else command}
     if output["json"] or output["csv"]:
         content |= result.to_dict() if isinstance(result, Readout) else tabulated(result, shown, prob)
@@ -57,7 +62,7 @@ def run(options: Options, told: list[str]) -> None:
     if output["json"]:
         print_json(content | explanation | {"warnings": told})
     else:
-        print(text, *explanation.values(), sep="\n\n")
+        print(text, *tested, *explanation.values(), sep="\n\n")
 
 
 def _check_paths(output: Options, read: list[str | None], saved: str | None) -> None:
@@ -115,6 +120,8 @@ def _result(command: str, options: Options) -> Any:
 def _updated(saved: Any, data: os.PathLike, accept_improbable: bool = False, **options: Any) -> Any:
     from jigo.cli.surprise import surprise
 
+    if "future" in options and getattr(saved, "kind", None) != "forecast":
+        raise JigoError("--future is for a forecast, and this file holds none. Leave it out.")
     reason = obstacle = None
     try:
         reason = None if accept_improbable else surprise(saved, data)

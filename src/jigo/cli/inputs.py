@@ -30,6 +30,8 @@ def table(options: dict[str, Any]) -> Iterator[os.PathLike]:
     how = {name: options.pop(name, None) for name in ("decimal", "totals", "sheet", "encoding", "dates", "labels")}
     path, ending = options.pop("data", "-"), options.pop("format", "csv")
     source = read(path, **how)
+    if "future" in options:
+        options["future"] = read(options["future"], **how | {"sheet": None})
     is_pipe = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
     if path != "-" and not is_pipe:
         yield source

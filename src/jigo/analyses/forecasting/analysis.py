@@ -39,7 +39,11 @@ def whole_seed(seed: Any) -> int:
 
 def figure(value: float, width: float = 0) -> str:
     """With the digits that an interval of that width calls for."""
-    return f"{value:,.0f}" if abs(value) >= 100 and not 0 < width < 10 else format_number(value, width or None)
+    return (
+        f"{value:,.0f}"
+        if not value % 1 or (abs(value) >= 100 and not 0 < width < 10)
+        else format_number(value, width or None)
+    )
 
 
 def some(names: Sequence[Any]) -> str:
@@ -89,18 +93,18 @@ class SeriesAnalysis(Analysis):
         name = times.step.words(True) if self._series.is_dated else "step"
         return counted(count, name if name.isalpha() else "step")
 
+    def _local(self, time: Any) -> Any:
+        zone = self.options["zone"]
+        return time.astimezone(zone_named(zone)) if zone and getattr(time, "tzinfo", None) else time
+
     def _when(self, time: Any) -> str:
-        if not isinstance(time, dt.datetime):
-            return str(time)
-        local = time.astimezone(zone_named(self.options["zone"])) if time.tzinfo and self.options["zone"] else time
-        return local.strftime("%Y-%m-%d %H:%M")
+        return self._local(time).strftime("%Y-%m-%d %H:%M") if isinstance(time, dt.datetime) else str(time)
 
     def _estimate(self, draws: np.ndarray) -> str:
         """Such as "120 (95% interval 100 to 141)"."""
         prob = self.options["prob"]
         lower, upper = np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], method="inverted_cdf")
-        is_whole = not (draws % 1).any()
-        ends = (f"{x:,.0f}" if is_whole else figure(x, upper - lower) for x in (lower, upper))
+        ends = (figure(x, upper - lower) for x in (lower, upper))
         return f"{figure(draws.mean(), upper - lower)} ({interval_text(prob, *ends)})"
 
     @property
@@ -111,7 +115,8 @@ class SeriesAnalysis(Analysis):
         parts += [f"the holidays of {options['holidays']}"] * (ANY_HOLIDAY in choices["events"])
         parts += [counted(len(events), "event")] * bool(events) + list(map(words, options["predictors"]))
         kinds = " or ".join(DESCRIPTIONS[each] for each in choices["likelihoods"])
-        return f"The values are taken as {kinds}, with {listed(parts)}."
+        families = " or ".join(choices["families"])
+        return f"The values are taken as {kinds} ({families}), with {listed(parts)}."
 
     @property
     def notes(self) -> list[str]:

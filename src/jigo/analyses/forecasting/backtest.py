@@ -11,7 +11,7 @@ from scipy import special
 
 from jigo.analyses.forecasting.calendar import Calendar
 from jigo.analyses.forecasting.fitting import LEAST_VALUES, forecasted
-from jigo.analyses.forecasting.series import Cells, Series
+from jigo.analyses.forecasting.series import Places, Series
 from jigo.analyses.readout import Readout
 from jigo.analyses.wording import counted, words
 from jigo.display import Grid, format_number
@@ -39,7 +39,7 @@ class Trial(NamedTuple):
     """One origin's `cells`, with draws of them shaped (draw, cell), the `naive` quantiles and each cell's `scale`."""
 
     origin: int
-    cells: Cells
+    cells: Places
     truth: np.ndarray
     draws: np.ndarray
     naive: np.ndarray
@@ -78,7 +78,7 @@ def backtest(
             f"{horizon:,}, not {origins}. Give backtest fewer origins=, or a shorter horizon=."
         )
     trials = []
-    for origin in series.steps - horizon * np.arange(origins, 0, -1):
+    for origin in range(series.steps - origins * horizon, series.steps, horizon):
         past, cells = series.before(origin), series.seen(origin, origin + horizon)
         seasons = Calendar.of(series.times, origin - first, options).seasons
         naive, scale = _seasonal_naive(past.values, cells, [round(each.period) for each in seasons])
@@ -94,7 +94,7 @@ def backtest(
     return Backtest(series, options, trials, horizon)
 
 
-def _seasonal_naive(values: np.ndarray, cells: Cells, periods: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+def _seasonal_naive(values: np.ndarray, cells: Places, periods: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """Its quantiles, as of a walk from cycle to cycle with Normal steps, and the mean size of those steps."""
     period, steps = periods[0] if periods else 1, values.shape[1]
     changes = values[:, period:] - values[:, :-period]

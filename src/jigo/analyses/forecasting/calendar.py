@@ -122,10 +122,7 @@ def holidays_in(country: Any, years: Sequence[int] = ()) -> Mapping[dt.date, lis
 
     known, (code, _, part) = holidays.list_supported_countries(), str(country).upper().partition("-")
     if code not in known:
-        hint = suggestion(code, [x for x in known if len(x) == 2], "codes")
-        raise JigoError(
-            f'There are no holidays for {country!r}. Give a country\'s ISO code, such as "JP" or "US". {hint}'
-        )
+        raise JigoError(f'There are no holidays for {country!r}. Give a country\'s ISO code, such as "JP" or "US".')
     if part and part not in map(str.upper, known[code]):
         raise JigoError(f"{code} has no subdivision {part!r}. {suggestion(part, known[code], 'subdivisions')}")
     subdivision = next((x for x in known[code] if x.upper() == part), None)

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jigo.analyses.forecasting.calendar import Calendar
-from jigo.analyses.forecasting.likelihoods import Scale, likelihood_of
+from jigo.analyses.forecasting.likelihoods import Scale, family_of, likelihood_of
 from jigo.analyses.forecasting.model import ABOVE_ZERO, RESPONSE, Spacing, Structure
 from jigo.analyses.forecasting.outliers import outliers, residuals, robust_sds
-from jigo.analyses.forecasting.series import Cells, Series
+from jigo.analyses.forecasting.series import Places, Series
 from jigo.api import Posterior
 from jigo.api.fitting import fit
 from jigo.errors import JigoError
@@ -29,7 +29,7 @@ LEAST_VALUES = 3
 class Forecaster:
     """The model of some series, whose `times` reach to the last of the `wanted` cells."""
 
-    def __init__(self, series: Series, wanted: Cells, options: Mapping[str, Any], controls: int | None = None) -> None:
+    def __init__(self, series: Series, wanted: Places, options: Mapping[str, Any], controls: int | None = None) -> None:
         self.series, self.wanted, self.options, values = series, wanted, options, series.values
         if (count := np.isfinite(values).any(0).sum()) < LEAST_VALUES:
             whose = f" for {shown(series.labels[0])}" * (bool(options["by"]) and len(values) == 1)
@@ -55,7 +55,8 @@ class Forecaster:
             self.calendar,
             Spacing.of(self.calendar, values.shape, is_counts),
             options["predictors"],
-            self.likelihood,
+            family_of(self.likelihood, noise, rest),
+            self.likelihood == "zeros",
             COUNT_NOISE if is_counts else max(noise, LEAST_NOISE),
             bool(series.is_capped.any()),
             controls,
@@ -64,14 +65,14 @@ class Forecaster:
     @cached_property
     def _standards(self) -> tuple[np.ndarray, np.ndarray]:
         """Each predictor's mean in each series, and its sd about those. That of one which never changed is infinite."""
-        x = self.series.predictors
+        x: Any = self.series.predictors
         with warnings.catch_warnings(action="ignore"):  # of a series with no rows
             means = np.nanmean(x, axis=1)
             means = np.where(np.isnan(means), np.nanmean(means, axis=0), means)
             sds = np.sqrt(np.nanmean((x - means[:, None]) ** 2, axis=(0, 1)))
         return means, np.where(sds > 1e-12 * abs(means).max(0), sds, np.inf)
 
-    def columns(self, cells: Cells) -> dict[str, Any]:
+    def columns(self, cells: Places) -> dict[str, Any]:
         """Some cells as the model reads them."""
         means, sds = self._standards
         cells = replace(cells, predictors=(cells.predictors - means[cells.series]) / sds)
@@ -83,9 +84,10 @@ class Forecaster:
     def table(self) -> dict[str, Any]:
         """The wanted cells are rows with no response, so that the fit reaches them. So is the knot before the first."""
         series, seen = self.series, self.series.seen()
-        found, at = self.columns(Cells.joined([seen[:1], seen, self.wanted])), (seen.series, seen.step)
+        found, at = self.columns(Places.joined([seen[:1], seen, self.wanted])), (seen.series, seen.step)
         found["knot"][0] = found["knot"].min() - 1
         values = series.values if self.likelihood == "counts" else self.scale.standardised(series.values)
+        values = np.exp(values) if self.structure.family == "Gamma" else values
         responses = {RESPONSE: np.where(self.is_outlier, np.nan, values), ABOVE_ZERO: np.sign(series.values)}
         responses[ABOVE_ZERO][series.is_capped & (series.values == 0)] = np.nan  # with no stock, nothing is seen
         ends = (1, len(self.wanted))
@@ -112,7 +114,7 @@ class Forecaster:
         found = prediction[RESPONSE].draws
         if self.likelihood == "counts":
             return found
-        found = self.scale.restored(found, self.wanted.series)
+        found = self.scale.restored(np.log(found) if self.structure.family == "Gamma" else found, self.wanted.series)
         if self.scale.is_log and not (self.series.values % 1 > 0).any():
             found = np.maximum(found.round(), 1)
         return found * prediction[ABOVE_ZERO].draws if self.likelihood == "zeros" else found
@@ -127,6 +129,7 @@ class Forecaster:
         series, step = np.nonzero(self.is_outlier)
         return {
             "likelihoods": [self.likelihood],
+            "families": [self.structure.family],
             "seasons": [each.adjective for each in calendar.seasons],
             "seasons_too_long": [each.adjective for each in calendar.too_long],
             "events": [name for name, steps in calendar.events.items() if steps[past].any()],
@@ -145,7 +148,7 @@ class Forecasted(NamedTuple):
 
 
 def forecasted(
-    series: Series, wanted: Cells, options: Mapping[str, Any], seed: int, executor: Any = None
+    series: Series, wanted: Places, options: Mapping[str, Any], seed: int, executor: Any = None
 ) -> Forecasted:
     if options["pool"] or len(series.labels) == 1:
         return together(series, wanted, options, seed)
@@ -165,7 +168,7 @@ def forecasted(
 
 
 def together(
-    series: Series, wanted: Cells, options: Mapping[str, Any], seed: int, controls: int | None = None
+    series: Series, wanted: Places, options: Mapping[str, Any], seed: int, controls: int | None = None
 ) -> Forecasted:
     forecaster = Forecaster(series, wanted, options, controls)
     posterior = forecaster.fitted(seed)

@@ -13,7 +13,7 @@ from jigo.analyses.forecasting.analysis import MOST_SHOWN, SeriesAnalysis, figur
 from jigo.analyses.forecasting.backtest import Backtest, backtest
 from jigo.analyses.forecasting.fitting import Forecaster, forecasted
 from jigo.analyses.forecasting.options import checked
-from jigo.analyses.forecasting.series import Cells, Series, read_rows
+from jigo.analyses.forecasting.series import Places, Series, read_rows
 from jigo.analyses.wording import counted, tail_headers, words
 from jigo.display import Block, Grid, Paragraph
 from jigo.errors import JigoError
@@ -126,7 +126,7 @@ class Forecast(SeriesAnalysis):
         return Refit(posterior, state, count, has_values)
 
     @cached_property
-    def _asked(self) -> tuple[Series, Cells]:
+    def _asked(self) -> tuple[Series, Places]:
         return _asked(self._series, self._state["future"] and opened(self._state["future"]), self.options)
 
     @cached_property
@@ -157,7 +157,7 @@ class Forecast(SeriesAnalysis):
         if self._has_one_model:
             return Forecaster(series, cells, self.options)
         own = cells[cells.series == label]
-        return Forecaster(series.only([label]), Cells(0 * own.series, own.step, own.predictors), self.options)
+        return Forecaster(series.only([label]), Places(0 * own.series, own.step, own.predictors), self.options)
 
     def backtest(self, origins: int = 3, horizon: int | None = None, executor: Any = None) -> Backtest:
         """Forecast the last stretches of the history, each from the rows before it, and score those forecasts.
@@ -177,8 +177,9 @@ class Forecast(SeriesAnalysis):
     @cached_property
     def columns(self) -> dict[str, list]:
         (series, cells), prediction = self._asked, self.prediction
+        times = list(map(self._local, series.times))
         figures = (self._draws.mean(0), *prediction.interval(self.options["prob"]))
-        found = {"label": [series.labels[at] for at in cells.series], "time": [series.times[at] for at in cells.step]}
+        found = {"label": [series.labels[at] for at in cells.series], "time": [times[at] for at in cells.step]}
         return found | {
             name: np.asarray(x).tolist() for name, x in zip(("estimate", "lower", "upper"), figures, strict=True)
         }
@@ -210,12 +211,8 @@ class Forecast(SeriesAnalysis):
             ]
             if steps[0] >= series.steps >= (back := steps[-1] + 1 - steps[0]):
                 before = series.values[cells.series, cells.step - steps[0] + series.steps - back].sum()
-                if before > 0:
-                    change = totals.mean() / before - 1
-                    side = "above" if change > 0 else "below"
-                    sentences.append(
-                        f"That is {abs(change):.1%} {side} the last {self._step_name(back)} of the history."
-                    )
+                if np.isfinite(before) and len(cells) == len(steps) * labels == back * labels:
+                    sentences.append(f"Over the last {self._step_name(back)} it was {figure(before)}.")
         if times := self.choices["phases_unseen"]:
             sentences.append(
                 f"The history has no value at the same point of the season as {some(list(map(self._when, times)))}, so "
@@ -242,16 +239,7 @@ class Forecast(SeriesAnalysis):
                 np.argsort(-np.asarray(found.mean()), kind="stable"),
             )
         figures = np.array([found.mean(), *found.interval(options["prob"])]).T
-        is_whole = not (figures[:, 1:] % 1).any()
-        rows = [
-            [
-                names[at],
-                figure(mean, upper - lower),
-                *(f"{x:,.0f}" if is_whole else figure(x, upper - lower) for x in (lower, upper)),
-            ]
-            for at in order[:MOST_SHOWN]
-            for mean, lower, upper in figures[at, None]
-        ]
+        rows = [[names[at], *(figure(x, np.ptp(figures[at, 1:])) for x in figures[at])] for at in order[:MOST_SHOWN]]
         more = [f"{len(names) - MOST_SHOWN:,} more rows are not shown."] * (len(names) > MOST_SHOWN)
         return [Grid([key, "estimate", *tail_headers(options["prob"])], rows, title, more)]
 
@@ -300,7 +288,7 @@ class Forecast(SeriesAnalysis):
         return {"Backtest": tested} | super()._appendices
 
 
-def _asked(series: Series, future: Columns | None, options: Mapping[str, Any]) -> tuple[Series, Cells]:
+def _asked(series: Series, future: Columns | None, options: Mapping[str, Any]) -> tuple[Series, Places]:
     if future:
         return series.asked(future, options)
     if names := options["predictors"]:

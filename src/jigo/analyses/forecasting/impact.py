@@ -13,15 +13,7 @@ from jigo.analyses.analysis import Refit
 from jigo.analyses.forecasting.analysis import MOST_SHOWN, SeriesAnalysis, figure, kept, some, whole_seed
 from jigo.analyses.forecasting.calendar import local_days
 from jigo.analyses.forecasting.options import checked, listed
-from jigo.analyses.forecasting.placebos import (
-    LEAST_STEPS,
-    Comparison,
-    Link,
-    earlier_starts,
-    period_length,
-    placebo,
-    widening,
-)
+from jigo.analyses.forecasting.placebos import LEAST_STEPS, Contrast, TotalScale, placebos_of, widening
 from jigo.analyses.forecasting.series import Series
 from jigo.analyses.wording import chance, counted, interval_text, percent, tail_headers, words
 from jigo.display import Block, Grid, format_number
@@ -117,47 +109,26 @@ class Impact(SeriesAnalysis):
         start, end = _period(series, options)
         series = series.before(end)
         treated, controls, dropped = _roles(series, start, options)
-        comparison = Comparison.of(series, treated, controls)
-        if (before := len(comparison.cells(0, start))) < LEAST_STEPS or not len(comparison.cells(start, end)):
+        contrast = Contrast.of(series, treated, controls)
+        if (before := len(contrast.cells(0, start))) < LEAST_STEPS or not len(contrast.cells(start, end)):
             raise JigoError(
                 f"Every treated series has a value at {before} steps before the start and "
-                f"{len(comparison.cells(start, end))} from then on, but an impact needs at least {LEAST_STEPS} and 1. "
+                f"{len(contrast.cells(start, end))} from then on, but an impact needs at least {LEAST_STEPS} and 1. "
                 "Check start=, or add rows."
             )
-        found, chosen = comparison.counterfactual(start, end, options, seed)
-        # Controls of about the treated series' size are the most like it.
-        sizes = np.nanmean(abs(series.values[controls, :start]), axis=1) / max(
-            np.nanmean(abs(comparison.total.values[0, :start])), 1e-300
-        )
-        nearest = (
-            [controls[at] for at in np.argsort(abs(np.log(sizes + 1e-300)), kind="stable")] if controls[1:] else []
-        )
-        trials = [
-            ("control", series.labels[at], Comparison.of(series, [at], [x for x in controls if x != at]), start, end)
-            for at in nearest[: options["placebos"]]
-        ]
-        length = period_length(comparison, start, end)
-        starts = earlier_starts(comparison, start, end, options["placebos"])
-        trials += [("date", series.times[at], comparison, at, at + length) for at in starts]
-        placebos = []
-        for kind, name, *trial in trials:
-            try:
-                lift, score = placebo(*trial, options, seed + len(placebos) + 1)  # type: ignore[call-arg]
-            except JigoError:  # such as a season that was asked for, which an earlier date has no room for
-                continue
-            placebos += [{"kind": kind, "label": name, "lift": lift, "sds": score}] * bool(np.isfinite(score))
-        scores = [np.array([x["sds"] for x in placebos if x["kind"] == kind]) for kind in ("control", "date")]
+        found, chosen = contrast.counterfactual(start, end, options, seed)
+        placebos = placebos_of(series, treated, controls, (start, end), options, seed)
         draws = found.draws.reshape(-1, found.draws.shape[2])
-        times = widening(scores, np.random.default_rng(seed), len(draws))
-        draws = Link.of(comparison.total.values).widened(draws, times).reshape(found.draws.shape)
+        times = widening(placebos, np.random.default_rng(seed), len(draws))
+        wider = TotalScale.of(contrast.total.values).widened(draws, times).reshape(found.draws.shape)
         state = {
             "rows": kept(rows),
             "seed": seed,
-            "draws": draws,
+            "draws": wider,
             "placebos": placebos,
             "widening": float(np.median(times)),
         }
-        about = {"controls": comparison.labels, "controls_closest": chosen, "controls_left_out": dropped}
+        about = {"controls": contrast.labels, "controls_closest": chosen, "controls_left_out": dropped}
         return Refit(found.posterior, state | {"choices": found.choices | about}, count, has_values)
 
     def predict(self, data: Any = None, seed: Any = None) -> NoReturn:
@@ -168,7 +139,7 @@ class Impact(SeriesAnalysis):
         """The treated series as one, and the steps of the period at which it has values, and those."""
         series = self._series
         start, end = _period(series, self.options)
-        total = Comparison.of(series.before(end), _positions(series, self.options, "treated"), []).total
+        total = Contrast.of(series.before(end), _positions(series, self.options, "treated"), []).total
         steps = total.seen(start, end).step
         return total, steps, total.values[0, steps]
 
@@ -212,7 +183,9 @@ class Impact(SeriesAnalysis):
             "lower": lower,
             "upper": upper,
         }
-        return {"time": list(effects.labels)} | {name: np.asarray(x).tolist() for name, x in figures.items()}
+        return {"time": list(map(self._local, effects.labels))} | {
+            name: np.asarray(x).tolist() for name, x in figures.items()
+        }
 
     @cached_property
     def figures(self) -> dict[str, Any]:  # type: ignore[override]

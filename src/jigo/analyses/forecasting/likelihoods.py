@@ -10,11 +10,14 @@ import numpy as np
 from jigo.errors import JigoError
 
 DESCRIPTIONS = {
-    "counts": "small counts (negative binomial)",
-    "positive": "positive amounts (log-logistic)",
-    "zeros": "amounts with zeros (a chance of 0, or else log-logistic)",
-    "any": "any numbers (logistic)",
+    "counts": "small counts",
+    "positive": "positive amounts",
+    "zeros": "amounts with zeros",
+    "any": "any numbers",
 }
+# The logistic's tails shrug off odd values. But where logs have over this sd, they would make totals far too large.
+NOISY = 0.45
+LEFT_SKEWED = -0.05  # as Kelly measures it, by the deciles. A Gamma's logs are so, if it is that noisy.
 # A series is small if its values above 0 average less than this. If this share of series is small, all are counts.
 SMALL, SMALL_SHARE = 20, 0.25
 # Any numbers are counted in units of this many of their series' sds, so that they vary about as logs do.
@@ -35,6 +38,15 @@ def likelihood_of(values: np.ndarray, asked: str | None, name: str) -> str:
         odd = seen[seen % 1 != 0][0] if asked == "counts" and least >= 0 else least
         raise JigoError(f"likelihood is {asked!r}, but {name} has the value {odd:g}. Leave it out, for one that fits.")
     return "positive" if asked == "zeros" and least > 0 else asked
+
+
+def family_of(likelihood: str, noise: float, residuals: np.ndarray) -> str:
+    if likelihood in ("counts", "any"):
+        return "negative binomial" if likelihood == "counts" else "logistic"
+    if noise < NOISY:
+        return "log-logistic"
+    low, middle, high = np.nanquantile(residuals, [0.1, 0.5, 0.9])
+    return "Gamma" if high + low - 2 * middle < LEFT_SKEWED * (high - low) else "log-Normal"
 
 
 class Scale(NamedTuple):

@@ -15,12 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jigo.analyses.forecasting.calendar import HARMONICS, YEAR, Calendar, Season
-from jigo.analyses.forecasting.series import Cells
+from jigo.analyses.forecasting.series import Places
 from jigo.distributions import (
     AR,
     Bernoulli,
     Beta,
     Censored,
+    Gamma,
     GaussianRandomWalk,
     Logistic,
     LogNormal,
@@ -43,7 +44,8 @@ MOST_SWINGS = 100_000
 # era to era, of a curve's first harmonic, and of an event. A chance, on the logit scale, varies the last so many times
 # more.
 LEVEL, TREND, SEASON, DRIFT, CURVE, EVENT, CHANCE = 0.1, 0.04, 0.2, 0.03, 0.1, 0.1, 10
-TREND_YEARS = 4  # in which a trend fades to 1/e of itself
+# A trend fades to the long-run growth, which has this sd a year. In so many years, 1/e of the gap is left.
+GROWTH, TREND_YEARS = 0.05, 4
 # A season keeps its shape for an era of this many cycles, times the root of its cycles in a year. The history has few
 # eras.
 ERA, MOST_ERAS = 3, 12
@@ -84,7 +86,8 @@ class Structure(NamedTuple):
     calendar: Calendar
     spacing: Spacing
     predictors: Sequence[str]
-    likelihood: str
+    family: str
+    has_zeros: bool
     noise: float
     is_capped: bool = False
     controls: int | None = None  # with other series as predictors: how many of the last, of which few should matter
@@ -98,7 +101,7 @@ class Structure(NamedTuple):
         """The most events that one step has."""
         return int(np.sum(list(self.calendar.events.values()), axis=0).max(initial=0))
 
-    def columns(self, cells: Cells) -> dict[str, Any]:
+    def columns(self, cells: Places) -> dict[str, Any]:
         """Steps count from the last of the past, so that it ends each stretch."""
         step, spacing = cells.step - self.past + 1, self.spacing
         found = {"step": step, "knot": -(-step // spacing.level), "back": -step % spacing.level / spacing.level}
@@ -120,12 +123,16 @@ class Structure(NamedTuple):
         def forecast() -> None:
             eta, parts = self._sum(is_chance=False)
             noise = parts.at_rows(parts.noise)
-            if self.likelihood == "counts":
+            if self.family == "negative binomial":
                 family: Univariate = NegativeBinomial(mean=exp(column("centre") + eta), dispersion=noise**-2)
+            elif self.family == "Gamma":
+                family = Gamma(noise**-2, scale=exp(eta) * noise**2)
+            elif self.family == "log-Normal":
+                family = Normal(eta, noise)
             else:
                 family = Logistic(eta, noise * round(3**0.5 / math.pi, 4))
             observe(column(RESPONSE), Censored(family, right=column("capped")) if self.is_capped else family)
-            if self.likelihood == "zeros":
+            if self.has_zeros:
                 observe(column(ABOVE_ZERO), Bernoulli(logit=self._sum(is_chance=True)[0]))
 
         return traced(forecast)
@@ -189,7 +196,8 @@ class _Parts:
         left = 1 if structure.controls is None else UNEXPLAINED
         sd = self.spread("level", left * LEVEL * years**0.5, BETWEEN)
         steepness = self.spread("trend", left * TREND * (years * (1 - damping**2)) ** 0.5, like="level")
-        slope = self._unknown("trend", AR([damping], steepness), knots)
+        growth = self._unknown("growth", Normal(0, round(left * self._size * GROWTH * years, 6)))
+        slope = self._unknown("trend", AR([damping], steepness, mean=growth), knots)
         level = self._unknown("level", GaussianRandomWalk(sd, start=Normal(0, 2), drift=slope), knots)
         if structure.spacing.level == 1:
             return self.at_rows(level, knot)

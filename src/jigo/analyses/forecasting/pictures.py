@@ -9,7 +9,7 @@ import numpy as np
 
 from jigo.analyses.forecasting.calendar import local_days
 from jigo.analyses.forecasting.fitting import Forecaster
-from jigo.analyses.forecasting.series import Cells, Series
+from jigo.analyses.forecasting.series import Places, Series
 from jigo.analyses.wording import words
 from jigo.api import Posterior
 from jigo.display import plots
@@ -40,20 +40,20 @@ def along(
     return plots.series(title, note, options["time"], series.is_dated, stretches, seen and (x[seen[0]], seen[1]), None)
 
 
-def _summed(cells: Cells, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _summed(cells: Places, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The steps, and the draws of the total at each."""
     order = np.argsort(cells.step, kind="stable")
     steps, starts = np.unique(cells.step[order], return_index=True)
     return steps, np.add.reduceat(draws[..., order], starts, axis=-1)
 
 
-def largest(cells: Cells, draws: np.ndarray) -> np.ndarray:
+def largest(cells: Places, draws: np.ndarray) -> np.ndarray:
     labels, whose = np.unique(cells.series, return_inverse=True)
     return labels[np.argsort(-np.bincount(whose, abs(draws.mean(0))), kind="stable")]
 
 
 def forecasts(
-    series: Series, cells: Cells, draws: np.ndarray, label: int | None, options: Mapping[str, Any]
+    series: Series, cells: Places, draws: np.ndarray, label: int | None, options: Mapping[str, Any]
 ) -> list[Panel]:
     """Of one label, or else of the total and the largest few."""
     labels, name = largest(cells, draws), words(options["value"])
@@ -86,7 +86,7 @@ def components(forecaster: Forecaster, posterior: Posterior, label: int) -> list
     """The trend on the values' own scale, and how far each other part moves them from it."""
     series, scale, wanted, options = forecaster.series, forecaster.scale, forecaster.wanted, forecaster.options
     seen = series.seen()
-    cells = Cells.joined([seen[seen.series == label], wanted[wanted.series == label]])
+    cells = Places.joined([seen[seen.series == label], wanted[wanted.series == label]])
     cells = cells[np.unique(cells.step, return_index=True)[1]]
     prediction, whose = (
         posterior.predict(forecaster.columns(cells), 0),

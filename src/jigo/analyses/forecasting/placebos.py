@@ -5,6 +5,7 @@ it.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,7 +13,8 @@ import numpy as np
 from scipy import ndimage
 
 from jigo.analyses.forecasting.fitting import Forecasted, together
-from jigo.analyses.forecasting.series import Cells, Series
+from jigo.analyses.forecasting.series import Places, Series
+from jigo.errors import JigoError
 from jigo.tables import Labels
 
 # Besides the mean of all, so many controls are predictors.
@@ -26,7 +28,7 @@ PLACEBO_DRAWS = 400
 TRUST = 1
 
 
-class Comparison(NamedTuple):
+class Contrast(NamedTuple):
     """The `total` of some series, as one, and other series as `controls`, shaped (control, step) and with no gaps."""
 
     total: Series
@@ -34,9 +36,9 @@ class Comparison(NamedTuple):
     labels: Sequence[Any]
 
     @staticmethod
-    def of(series: Series, treated: Sequence[int], controls: Sequence[int]) -> Comparison:
+    def of(series: Series, treated: Sequence[int], controls: Sequence[int]) -> Contrast:
         own = series.only(list(treated))
-        values, is_capped = own.values.sum(0, keepdims=True), own.is_capped.any(0, keepdims=True)
+        values, is_capped = own.values.sum(0, keepdims=True), own.is_capped[:1]
         total = replace(
             own,
             labels=Labels(["treated"]),
@@ -46,11 +48,11 @@ class Comparison(NamedTuple):
         )
         steps = np.arange(series.steps)
         filled = [np.interp(steps, steps[np.isfinite(x)], x[np.isfinite(x)]) for x in series.values[list(controls)]]
-        return Comparison(
+        return Contrast(
             total, np.reshape(filled, (len(controls), series.steps)), [series.labels[at] for at in controls]
         )
 
-    def cells(self, start: int, end: int) -> Cells:
+    def cells(self, start: int, end: int) -> Places:
         """Those of a period that have a value."""
         return self.total.seen(start, end)
 
@@ -94,16 +96,16 @@ def _correlations(rows: np.ndarray) -> np.ndarray:
     return rows[1:] @ rows[0]
 
 
-class Link(NamedTuple):
+class TotalScale(NamedTuple):
     """The scale on which a total's error is about Normal: the log, where no value is negative."""
 
     shift: float | None
 
     @staticmethod
-    def of(values: np.ndarray) -> Link:
+    def of(values: np.ndarray) -> TotalScale:
         if np.nanmin(values) < 0:
-            return Link(None)
-        return Link(
+            return TotalScale(None)
+        return TotalScale(
             float(np.nanmin(np.where(values > 0, values, np.inf)) if np.nanmax(values) else 1)
             * (np.nanmin(values) == 0)
         )
@@ -121,40 +123,59 @@ class Link(NamedTuple):
         return draws * np.divide(wider, totals, np.ones(len(totals)), where=totals > 0)[:, None]
 
 
-def placebo(comparison: Comparison, start: int, end: int, options: Mapping[str, Any], seed: int) -> tuple[float, float]:
-    """The lift that it finds, and that in its own sds."""
-    cells, link = comparison.cells(start, end), Link.of(comparison.total.values)
-    quick = {**options, "method": "nested_laplace", "draws": PLACEBO_DRAWS}
-    totals = comparison.counterfactual(start, end, quick, seed)[0].draws.sum(2).ravel()
-    actual, middle = comparison.total.values[0, cells.step].sum(), np.median(totals)
-    with np.errstate(all="ignore"):
-        return float((actual - middle) / abs(middle)), float((link(actual) - link(middle)) / link(totals).std())
-
-
-def earlier_starts(comparison: Comparison, start: int, end: int, most: int) -> list[int]:
-    """Of periods as long as the true one, or else as long as there is room for, which end before it. None overlap."""
-    is_seen = np.isfinite(comparison.total.values[0])
-    length = period_length(comparison, start, end)
-    starts = range(start - length, 0, -length)
-    return [
+def placebos_of(
+    series: Series,
+    treated: list[int],
+    controls: list[int],
+    period: tuple[int, int],
+    options: Mapping[str, Any],
+    seed: int,
+) -> list[dict[str, Any]]:
+    """On the controls that are nearest in size, and on the latest earlier periods. Those do not overlap."""
+    (start, end), most, real = period, options["placebos"], Contrast.of(series, treated, controls)
+    sizes = np.log(np.nanmean(abs(np.vstack([real.total.values, real.controls])[:, :start]), axis=1) + 1e-300)
+    nearest = [
+        controls[at] for at in np.argsort(abs(sizes[1:] - sizes[0]), kind="stable")[: most * (len(controls) > 1)]
+    ]
+    trials = [
+        ("control", series.labels[at], Contrast.of(series, [at], [x for x in controls if x != at]), start, end)
+        for at in nearest
+    ]
+    # An earlier period is as long as the true one, unless that leaves room for fewer than two.
+    counts = np.append(0, np.isfinite(real.total.values[0]).cumsum())
+    length = max(min(end - start, int(counts[start]) // (BEFORE + 2)), 1)
+    starts = [
         at
-        for at in starts
-        if is_seen[:at].sum() >= max(BEFORE * length, LEAST_STEPS) and is_seen[at : at + length].any()
-    ][:most]
+        for at in range(start - length, 0, -length)
+        if counts[at + length] > counts[at] >= max(BEFORE * length, LEAST_STEPS)
+    ]
+    trials += [("date", series.times[at], real, at, at + length) for at in starts[:most]]
+    found = []
+    for number, (kind, label, contrast, first, last) in enumerate(trials, 1):
+        with suppress(JigoError):  # such as a season that was asked for, which an earlier date has no room for
+            lift, sds = _placebo(contrast, first, last, options, seed + number)
+            found += [{"kind": kind, "label": label, "lift": lift, "sds": sds}] * bool(np.isfinite(sds))
+    return found
 
 
-def period_length(comparison: Comparison, start: int, end: int) -> int:
-    return max(min(end - start, int(np.isfinite(comparison.total.values[0, :start]).sum()) // (BEFORE + 2)), 1)
+def _placebo(contrast: Contrast, start: int, end: int, options: Mapping[str, Any], seed: int) -> tuple[float, float]:
+    """The lift that it finds, and that in its own sds."""
+    scale, quick = TotalScale.of(contrast.total.values), {**options, "method": "nested_laplace", "draws": PLACEBO_DRAWS}
+    totals = contrast.counterfactual(start, end, quick, seed)[0].draws.sum(2).ravel()
+    actual, middle = np.nansum(contrast.total.values[0, start:end]), np.median(totals)
+    with np.errstate(all="ignore"):
+        return float((actual - middle) / abs(middle)), float((scale(actual) - scale(middle)) / scale(totals).std())
 
 
-def widening(scores: Sequence[np.ndarray], random: np.random.Generator, count: int) -> np.ndarray:
+def widening(placebos: Sequence[Mapping[str, Any]], random: np.random.Generator, count: int) -> np.ndarray:
     """Draws of how many times too narrow the interval is, by the kind of placebo that fared worse. None is under 1.
 
     Errors in sds are Normal(0, s), and s² is scaled inverse χ² given them, so that few placebos leave it uncertain.
     """
+    scores = [np.array([each["sds"] for each in placebos if each["kind"] == kind]) for kind in ("control", "date")]
     kinds = [(np.sum(each**2) + TRUST, len(each) + TRUST) for each in scores if len(each)]
     if not kinds:
         return np.ones(count)
     worst = max(squares / number for squares, number in kinds)
-    number = max(sum(len(each) for each in scores) + TRUST, 4)
+    number = max(len(placebos) + TRUST, 4)
     return np.sqrt(np.maximum(worst * number / random.chisquare(number, count), 1))

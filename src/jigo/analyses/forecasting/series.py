@@ -30,7 +30,7 @@ def read_rows(
     keys = [name for name in (options["by"], options["time"]) if name]
     numbers = [*([] if is_future else [options["value"]]), *options["predictors"]]
     flags = [options["censored"]] if options["censored"] and not is_future else []
-    like = {name: Reading.of(earlier[name].labels) for name in keys} if earlier else None  # type: ignore[union-attr]
+    like = {name: Reading.of(earlier[name].labels) for name in keys} if earlier else None  # type: ignore[union-attr, arg-type]
     optional = keys[:-1] * is_future
     table = read_table(data, numbers, keys, either=flags, optional=optional, like=like, is_new=is_future)
     found: Columns = {name: table.keys(name, missing=not is_future) for name in keys if name in table}
@@ -54,7 +54,7 @@ def with_more(columns: Columns, more: Columns) -> Columns:
 
 
 @record
-class Cells:
+class Places:
     """Some rows, each by its label's position and its step. `predictors` are shaped (row, predictor)."""
 
     series: np.ndarray
@@ -62,14 +62,14 @@ class Cells:
     predictors: np.ndarray
 
     @staticmethod
-    def joined(parts: Sequence[Cells]) -> Cells:
-        return Cells(*map(np.concatenate, zip(*((x.series, x.step, x.predictors) for x in parts), strict=True)))
+    def joined(parts: Sequence[Places]) -> Places:
+        return Places(*map(np.concatenate, zip(*((x.series, x.step, x.predictors) for x in parts), strict=True)))
 
     def __len__(self) -> int:
         return len(self.step)
 
-    def __getitem__(self, rows: Any) -> Cells:
-        return Cells(self.series[rows], self.step[rows], self.predictors[rows])
+    def __getitem__(self, rows: Any) -> Places:
+        return Places(self.series[rows], self.step[rows], self.predictors[rows])
 
 
 @record
@@ -87,8 +87,8 @@ class Series:
     @staticmethod
     def of(columns: Columns, options: Mapping[str, Any]) -> Series:
         value, time, by, names = (options[key] for key in ("value", "time", "by", "predictors"))
-        y, gaps = np.asarray(columns[value]), {}
-        gaps |= {f"with no {name}": x.codes < 0 for name in (time, by) if isinstance(x := columns.get(name), Keys)}
+        y = np.asarray(columns[value])
+        gaps = {f"with no {name}": x.codes < 0 for name in (time, by) if isinstance(x := columns.get(name), Keys)}
         is_placed = ~np.any(list(gaps.values()), axis=0)
         gaps |= {f"with no {name}": np.isnan(np.asarray(columns[name])) for name in (value, *names)}
         is_kept, left_out = np.ones(len(y), bool), {}
@@ -129,10 +129,10 @@ class Series:
         is_seen = np.isfinite(self.values)
         return int(np.sum(np.logical_or.accumulate(is_seen, axis=1) & ~is_seen))
 
-    def seen(self, start: int = 0, end: int | None = None) -> Cells:
+    def seen(self, start: int = 0, end: int | None = None) -> Places:
         """Those that have a value, between two steps."""
         series, step = np.nonzero(np.isfinite(self.values[:, start:end]))
-        return Cells(series, step + start, self.predictors[series, step + start])
+        return Places(series, step + start, self.predictors[series, step + start])
 
     def before(self, step: int) -> Series:
         return self.only(slice(None), slice(step))
@@ -142,14 +142,14 @@ class Series:
         arrays = {name: getattr(self, name)[series][:, steps] for name in ("values", "predictors", "is_capped")}
         return replace(self, labels=labels, **arrays)
 
-    def ahead(self, horizon: int) -> tuple[Series, Cells]:
+    def ahead(self, horizon: int) -> tuple[Series, Places]:
         """With times for so many more steps, and each label at each of those."""
         require_room(len(self.labels), self.steps + horizon)
         series, step = np.divmod(np.arange(len(self.labels) * horizon), horizon)
-        cells = Cells(series, self.steps + step, np.zeros((len(step), 0)))
+        cells = Places(series, self.steps + step, np.zeros((len(step), 0)))
         return replace(self, times=later(self.times, self.steps + horizon)), cells
 
-    def asked(self, future: Columns, options: Mapping[str, Any]) -> tuple[Series, Cells]:
+    def asked(self, future: Columns, options: Mapping[str, Any]) -> tuple[Series, Places]:
         """With the times and any new labels of these rows. If they have no labels, each is for every series."""
         keys, name, by = future[options["time"]], options["time"], options["by"]
         assert isinstance(keys, Keys)
@@ -161,7 +161,7 @@ class Series:
         if not isinstance(given := future.get(by), Keys):
             series, rows = np.divmod(np.arange(len(self.labels) * len(step)), len(step))
             require_room(len(self.labels), len(times))
-            return replace(self, times=times), Cells(series, step[rows], predictors[rows])
+            return replace(self, times=times), Places(series, step[rows], predictors[rows])
         own, codes = _present(given)
         self.labels.check_new(own, by)
         new = [label for label, at in zip(own, self.labels.positions(own), strict=True) if at < 0]
@@ -176,7 +176,7 @@ class Series:
             self.left_out,
             self.filled,
         )
-        return wider, Cells(labels.positions(own)[codes], step, predictors)
+        return wider, Places(labels.positions(own)[codes], step, predictors)
 
     @property
     def is_dated(self) -> bool:

@@ -91,8 +91,9 @@ def _has_population(fit: Fit, variable: Variable) -> bool:
 
 def _sees_one_label(term: ex.Expr, variable: Variable) -> bool:
     """Otherwise no label has rows of its own, and so none has a raw estimate: teams that play each other, say."""
-    uses = [x for x in ex.walk([term]) if variable.value in x.unknowns and x.detail is variable.axes[0]]
-    return all(x.op is ex.TAKE for x in uses) and len({x.args[1] for x in uses}) <= 1
+    readers = [x for x in ex.walk([term]) if variable.value in x.unknowns]
+    uses = [[x for x in readers if x.detail is axis] for axis in variable.axes]
+    return all(x.op is ex.TAKE for x in uses[0]) and all(len({x.args[1:] for x in each}) <= 1 for each in uses)
 
 
 def shrinkage(fit: Fit, name: str) -> Shrinkage:
