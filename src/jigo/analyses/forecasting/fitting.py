@@ -65,9 +65,9 @@ class Forecaster:
     @cached_property
     def _standards(self) -> tuple[np.ndarray, np.ndarray]:
         """Each predictor's mean in each series, and its sd about those. That of one which never changed is infinite."""
-        x: Any = self.series.predictors
+        x = self.series.predictors
         with warnings.catch_warnings(action="ignore"):  # of a series with no rows
-            means = np.nanmean(x, axis=1)
+            means: Any = np.nanmean(x, axis=1)
             means = np.where(np.isnan(means), np.nanmean(means, axis=0), means)
             sds = np.sqrt(np.nanmean((x - means[:, None]) ** 2, axis=(0, 1)))
         return means, np.where(sds > 1e-12 * abs(means).max(0), sds, np.inf)
