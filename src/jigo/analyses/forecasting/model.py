@@ -44,8 +44,8 @@ MOST_SWINGS = 100_000
 # era to era, of a curve's first harmonic, and of an event. A chance, on the logit scale, varies the last so many times
 # more.
 LEVEL, TREND, SEASON, DRIFT, CURVE, EVENT, CHANCE = 0.1, 0.04, 0.2, 0.03, 0.1, 0.1, 10
-# A trend fades to the long-run growth, which has this sd a year. In so many years, 1/e of the gap is left.
-GROWTH, TREND_YEARS = 0.05, 4
+# A trend is guessed to fade to 1/e of itself in so many years. The second shape of that guess's Beta says how surely.
+TREND_YEARS, SURE = 4, 1.5
 # A season keeps its shape for an era of this many cycles, times the root of its cycles in a year. The history has few
 # eras.
 ERA, MOST_ERAS = 3, 12
@@ -196,8 +196,8 @@ class _Parts:
         left = 1 if structure.controls is None else UNEXPLAINED
         sd = self.spread("level", left * LEVEL * years**0.5, BETWEEN)
         steepness = self.spread("trend", left * TREND * (years * (1 - damping**2)) ** 0.5, like="level")
-        growth = self._unknown("growth", Normal(0, round(left * self._size * GROWTH * years, 6)))
-        slope = self._unknown("trend", AR([damping], steepness, mean=growth), knots)
+        lasting = prior(f"{self._prefix}damping", Beta(round(SURE * damping / (1 - damping), 1), SURE))
+        slope = self._unknown("trend", AR([lasting], steepness), knots)
         level = self._unknown("level", GaussianRandomWalk(sd, start=Normal(0, 2), drift=slope), knots)
         if structure.spacing.level == 1:
             return self.at_rows(level, knot)
