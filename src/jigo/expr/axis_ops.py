@@ -153,6 +153,13 @@ class _Scatter(AxisOp):
         if axes == x.args[1].axes and len(x.axes) == 1 and values.ndim == len(axes) == 1:
             return np.bincount(index.astype(np.intp), values, x.size).astype(float)
         over, shape, batch = scattered_axes(x), shape_of(x.axes), values.shape[: values.ndim - len(axes)]
+        kept, by = without(x.axes, x.detail), x.args[1].axes
+        is_plain = x.size > 1000 and len(by) <= 1 and set(over) - set(kept) == set(by) and x.detail not in by
+        if is_plain and len(np.unique(index)) == index.size:  # nothing to add, so it is a copy
+            found = np.zeros(batch + shape)
+            moved = np.moveaxis(found, len(batch) + x.axes.index(x.detail), -1)
+            moved[..., index.astype(np.intp)] = align(values, axes, (*kept, *by))
+            return found
         members = int(np.prod(batch))
         places = np.ravel_multi_index(_coordinates(x, index, x.axes, over), shape)
         places = np.add.outer(x.size * np.arange(members), np.broadcast_to(places, shape_of(over)))

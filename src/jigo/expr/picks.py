@@ -35,11 +35,11 @@ def as_pick(x: Expr) -> tuple[Expr, Expr] | None:
 
 
 def at_outcomes(roots: Sequence[Expr], outcomes: Mapping[Expr, Expr]) -> list[Expr]:
-    """`substitute`, by values that run along new axes. A pick whose position is then known becomes a take."""
+    """`substitute` for any nodes, by values that run along new axes. A pick that is then known becomes a take."""
     gone, done = frozenset(outcomes), dict(outcomes)
 
     def inputs(x: Expr) -> Sequence[Expr]:
-        return () if gone.isdisjoint(x.unknowns) else as_pick(x) or x.args
+        return () if x in gone or gone.isdisjoint(x.unknowns) else as_pick(x) or x.args
 
     for x in walk(roots, inputs):
         if not (args := [done[arg] for arg in inputs(x)]):

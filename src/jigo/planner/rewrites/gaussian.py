@@ -7,7 +7,7 @@ residual sum of squares and its determinant. What is left is an affine map of st
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from jigo import expr as ex
 from jigo.display import Maths
 from jigo.distributions import Flat, GaussianField, MultivariateNormal, Normal
 from jigo.distributions.gaussian_form import GaussianForm
-from jigo.expr import Axis, Expr
+from jigo.expr import Axes, Axis, Expr
 from jigo.limits import MOST_ELEMENTS
 from jigo.model import Factor, Joint, Variable, scattered_points
 from jigo.planner.least_squares import Equations, LinearColumns, stacked, sweep, triangular
@@ -149,6 +149,7 @@ class _Block:
         # With fixed columns and at most two scales, one basis makes the system diagonal for all scales.
         is_fixed = is_scalar and not any(term.coefficient.unknowns for form in self.forms for term in form.terms)
         self.is_diagonal = is_fixed and len(self.classes) <= (1 if self.columns.groups else 2)
+        self.has_fixed_offsets = not any(form.offset.unknowns for form in self.forms)
 
     def is_one_pair(self) -> bool:
         """Whether it is a plain conjugate update, which the table of pairs explains better."""
@@ -165,9 +166,8 @@ class _Block:
         rows = sum(math.prod(ex.shape_of(each.axes)) for each in self.sources)
         width = columns.across.size + columns.within.size
         work = rows * width**2 + 3 * columns.across.size**3
-        is_folded = self.has_one_scale and not any(form.offset.unknowns for form in self.forms)
         if rows * width <= MOST_ELEMENTS and work <= MOST_WORK_ONCE and self.is_diagonal:
-            work = 0 if is_folded else rows * width
+            work = width if self.has_fixed_offsets else rows * width
         has_funnels = any(
             each in self.unknowns and each.batch and any(x.axes == each.value.axes for x in residual.precision.unknowns)
             for each, residual in zip(self.sources, self.residuals, strict=True)
@@ -198,9 +198,9 @@ class _Block:
             noises.append(Variable("noise", ex.unknown("noise", axes), axes, _STANDARD))
             return noises[-1].value / ex.sqrt(scale)
 
-        shared, residuals = ex.ZERO, [each.offset for each in system]
+        shared, residuals, squares = ex.ZERO, [each.offset for each in system], ex.ZERO
         if across.size > common:
-            shared, residuals, log_volume = self._solved(system, noise(across))
+            shared, residuals, squares, log_volume = self._solved(system, noise(across))
             rest += log_volume
         local: list[Expr] = []
         for pivot in reversed(pivots):
@@ -218,7 +218,7 @@ class _Block:
                 result += ex.placed(x, each.axes, scale.axes, [each.key] if scale.axes and each.key is not None else [])
             return result
 
-        squares = summed([each.weight * r * r for each, r in zip(system, residuals, strict=True)])
+        squares += summed([each.weight * r * r for each, r in zip(system, residuals, strict=True)])
         count = summed([ex.ONE] * len(system)) - sum(each.value.size for each in self.unknowns) // scale.size
         smaller = joint.without([*self.unknowns, *self.sources])
         smaller = smaller.adding(Squares.of(name, count, squares, scale, scale.axes), Factor(name, rest))
@@ -240,8 +240,8 @@ class _Block:
         common = found.pop()
         return None if found or common is None else common[0] ** common[1]
 
-    def _solved(self, system: Sequence[Equations], noise: Expr) -> tuple[Expr, list[Expr], Expr]:
-        """The shared unknowns, the residuals at their mean, and −½ log det of their precision.
+    def _solved(self, system: Sequence[Equations], noise: Expr) -> tuple[Expr, list[Expr], Expr, Expr]:
+        """The shared unknowns, the residuals at their mean or else their squares, and −½ log det of their precision.
 
         They are β₀ + T·h, where β₀ is the fit at one value of the other unknowns, and T makes the
         normal equations in h the identity there. So those are well conditioned, whatever the columns are.
@@ -290,8 +290,30 @@ class _Block:
             log_volume = -0.5 * ex.log_det(precision, basis)
         best = mean if self.is_diagonal else ex.held(mean)  # the sum of squares is least there: its gradient in it is 0
         residuals = [o if d is ex.ZERO else o + ex.dot(d, best, basis) for d, o in zip(designs, offsets, strict=True)]
+        squares = ex.ZERO
+        if self.is_diagonal and self.has_fixed_offsets and best.unknowns and matrix.size > MOST_WORK_EACH_TIME:
+            for numbers in self.classes.values():
+                own = [(self.precisions[i].coefficient, designs[i], offsets[i], system[i].axes) for i in numbers]
+                squares += self.precisions[numbers[0]].product() * _diagonal_squares(own, best, basis)
+            residuals = [ex.ZERO] * len(system)
         log_volume -= ex.known(np.log(np.abs(np.diag(r)[:-1])).sum())
-        return start + ex.dot(transform, mean + deviation, basis), residuals, log_volume
+        return start + ex.dot(transform, mean + deviation, basis), residuals, squares, log_volume
+
+
+def _diagonal_squares(equations: Sequence[tuple[Expr, Expr, Expr, Axes]], h: Expr, basis: Axis) -> Expr:
+    """Σ weight·(design·h + offset)² for orthogonal columns, with no pass over the rows at each h.
+
+    It is expanded about the least squares, so that nothing cancels. A column that is only rounding is not fitted.
+    """
+
+    def summed(term: Callable[[Expr, Expr], Expr]) -> Expr:
+        return sum((ex.total(w * term(d, o), *axes[::-1]) for w, d, o, axes in equations), ex.ZERO)
+
+    size = summed(lambda d, _: d * d)
+    least = ex.where(size > 1e-8 * ex.largest(size, basis), -summed(lambda d, o: d * o) / size, 0)
+    equations = [(w, d, o + ex.dot(d, least, basis), axes) for w, d, o, axes in equations]
+    gap = h - least
+    return summed(lambda _, o: o * o) + ex.total(gap * (size * gap + 2 * summed(lambda d, o: d * o)), basis)
 
 
 def _note(unknowns: Sequence[Variable], observed: str, given: Sequence[str]) -> Note:

@@ -16,6 +16,7 @@ from jigo.display import Maths
 from jigo.distributions import Tallied
 from jigo.distributions.stepwise import MarkovProcess
 from jigo.expr import Axis, Expr
+from jigo.limits import CHECK_WORK, MEMORY_BLOCK
 from jigo.model import Factor, Joint, Variable, supports_of
 from jigo.planner.rewrite import Declined, Note, Rewrite, listed
 from jigo.planner.rewrites.enumeration.forward import sum_chain
@@ -109,13 +110,17 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
             "tied_elements", f"{tied.name} ties its {v.size:,} elements together, and they have too many combinations"
         )
     count = outcomes.count**v.size if tied else outcomes.count
-    _require_room(terms, v, count, table // outcomes.count)
+    roots = [each.log_density if v.axes else ex.total(each.log_density, *each.axes[::-1]) for each in terms]
+    long_sums = [] if v.axes else _long_sums(roots, v, count)
+    _require_room(roots, long_sums, v, count, table // outcomes.count)
 
     axis = Axis("outcome", count)
     values = outcomes.combination(axis.positions, v.axes) if tied else outcomes.along(axis)
     logs = ex.ZERO
-    for term, at, x in zip(terms, places, ex.at_outcomes([t.log_density for t in terms], {v: values}), strict=True):
-        logs += ex.total(x, *term.axes[::-1]) if tied else by_element(x, term, v, at, axis)
+    tables = ex.evaluate_all(long_sums, {v: outcomes.lower + np.arange(count)}) if long_sums else []
+    given = {x: ex.known(each, (axis, *x.axes)) for x, each in zip(long_sums, tables, strict=True)} | {v: values}
+    for term, at, x in zip(terms, places, ex.at_outcomes(roots, given), strict=True):
+        logs += x if not v.axes else ex.total(x, *term.axes[::-1]) if tied else by_element(x, term, v, at, axis)
     # Outside a guard or a support other terms may be NaN, and their gradients too.
     logs = ex.where(logs > -np.inf, logs, -np.inf)
     _require_little_work(logs, terms, finite)
@@ -133,9 +138,19 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
     return _Elimination(smaller, Variable(variable.name, code, (), family), outcomes.combination(code, v.axes))
 
 
-def _require_room(terms: Sequence[Factor], v: Expr, count: int, beside: int) -> None:
+def _long_sums(roots: Sequence[Expr], v: Expr, count: int) -> list[Expr]:
+    """Those that depend on one number alone, as a change point's do. They are worked out a few outcomes at a time."""
+
+    def is_long(x: Expr) -> bool:
+        is_sum = x.op is ex.TOTAL and x.unknowns == {v} and count * x.args[0].size > MEMORY_BLOCK > count * x.size
+        return is_sum and count * ex.work([x]) < CHECK_WORK and not any(map(ex.as_pick, ex.walk([x])))
+
+    return list(filter(is_long, ex.walk(roots, lambda x: x.args if v in x.unknowns and not is_long(x) else ())))
+
+
+def _require_room(roots: Sequence[Expr], long_sums: Sequence[Expr], v: Expr, count: int, beside: int) -> None:
     """`beside` counts the combinations of the finite unknowns on which the sum will depend."""
-    nodes = ex.walk([each.log_density for each in terms], lambda x: ex.as_pick(x) or x.args if v in x.unknowns else ())
+    nodes = ex.walk(roots, lambda x: ex.as_pick(x) or x.args if v in x.unknowns and x not in long_sums else ())
     largest = max([v.size, *(x.size for x in nodes if v in x.unknowns)])
     if count * largest > MOST_TERMS:
         raise Declined(
