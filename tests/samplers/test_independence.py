@@ -1,5 +1,7 @@
 """Independence steps on densities whose moments and tails have formulas."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -60,6 +62,12 @@ def scores_of(found, draws):
 
 def test_a_skewed_density_is_sampled_without_bias():
     assert np.abs(scores_of(skewed(0), 50_000)).max() < 4
+
+
+def test_wider_proposals_add_no_bias():
+    found = skewed(0)
+    found.proposal = replace(found.proposal, defensive=0.3)
+    assert np.abs(scores_of(found, 50_000)).max() < 4
 
 
 @pytest.mark.long

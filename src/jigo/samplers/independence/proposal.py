@@ -30,11 +30,23 @@ class NearNormal(Gaussian):
     """Standard Normal noise is bent along some orthonormal `directions`, and then mapped to `mean` + `root` · it.
 
     The bend of t is t + skew·(t² − 1) + tail·(t³ − 3t), which keeps the mean and, to first order, the variance.
+    A `defensive` share of the noise is wider, by the factor that best covers the places where tails are probed.
     """
 
     directions: np.ndarray
     skew: np.ndarray
     tail: np.ndarray
+    defensive: float = 0.0
+
+    @property
+    def _wider(self) -> float:
+        return (1 + (REACH**2 - 1) / len(self.mean)) ** 0.5
+
+    def noise(self, count: int, random: np.random.Generator) -> np.ndarray:
+        noise = random.standard_normal((count, len(self.mean)))
+        if self.defensive:
+            noise[random.random(count) < self.defensive] *= self._wider
+        return noise
 
     def place(self, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The position for each row of noise, and the proposal's log density there, up to a constant."""
@@ -42,7 +54,11 @@ class NearNormal(Gaussian):
         squares = t * t
         bent = noise + (self.skew * (squares - 1) + self.tail * t * (squares - 3)) @ self.directions
         derivatives = 1 + 2 * self.skew * t + 3 * self.tail * (squares - 1)
-        return self.at(bent), -np.einsum("ij,ij->i", noise, noise) / 2 - np.log(derivatives).sum(1)
+        logs = -np.einsum("ij,ij->i", noise, noise) / 2
+        if self.defensive:
+            wide = logs / self._wider**2 + np.log(self.defensive) - len(self.mean) * np.log(self._wider)
+            logs = np.logaddexp(logs + np.log1p(-self.defensive), wide)
+        return self.at(bent), logs - np.log(derivatives).sum(1)
 
 
 @np.errstate(all="ignore")
@@ -75,8 +91,12 @@ def matched(each: Each, mean: np.ndarray, root: np.ndarray, random: np.random.Ge
 @np.errstate(all="ignore")
 def covers_the_tails(each: Each, proposal: NearNormal, level: float, random: np.random.Generator) -> bool:
     """Whether no coordinate and no bend has a tail that it would seldom reach. `level` is a typical log weight."""
-    weights = _far_weights(each, proposal, _telling_directions(proposal), random)
-    return bool(np.all(weights < level + HEAVIEST))
+    # Wider noise is called for only by a heavy tail, so it is probed farther out, and must cover it more fully.
+    reach, most = (
+        (REACH * np.arange(1, 2.1, 0.25), HEAVIEST / 4) if proposal.defensive else (np.array([REACH]), HEAVIEST)
+    )
+    weights = _far_weights(each, proposal, _telling_directions(proposal), random, (*reach, *-reach))
+    return bool(np.all(weights < level + most))
 
 
 @np.errstate(all="ignore")

@@ -8,6 +8,8 @@ Each state gives two draws. A draw is one of the pair's two points, chosen in pr
 not depend on the chain, so they are evaluated in batches.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from jigo.markov import log_acceptance
@@ -19,6 +21,7 @@ BURN_IN, FEWEST_PAIRS = 6, 32  # pairs in each chain, and in all
 WIDEST_POINTS, WIDEST_PAIRS = 0.6, 0.35
 # The draws' mean weight is 1 + χ², relative to the proposals'. Past this, a chain has stuck in a tail.
 MOST_MEAN_WEIGHT = 2.0
+DEFENSIVE = 0.12  # the share of wider proposals, where the bends do not cover the tails
 BLOCK = 1 << 18  # numbers proposed at once
 
 
@@ -35,7 +38,10 @@ class IndependenceSampler:
             points, pairs = proposed[..., -1], _log_weights(proposed)
             self._level = np.logaddexp.reduce(pairs, axis=None) - np.log(pairs.size)
             self.is_reliable = bool(points.std() < WIDEST_POINTS and pairs.std() < WIDEST_PAIRS)
-        self.is_reliable = self.is_reliable and covers_the_tails(each, proposal, self._level, random)
+        if self.is_reliable and not covers_the_tails(each, proposal, self._level, random):
+            self.proposal = replace(proposal, defensive=DEFENSIVE)
+            self.is_reliable = covers_the_tails(each, self.proposal, self._level, random)
+            proposed = self._proposed(BURN_IN)
         self._advance(proposed)
 
     @property
@@ -55,7 +61,7 @@ class IndependenceSampler:
     def _proposed(self, count: int) -> np.ndarray:
         """New pairs, shaped (chain, count, end, …)."""
         chains, _, width = self._pairs.shape
-        noise = self._random.standard_normal((chains * count, 1, width - 2)) * np.array([[1.0], [-1.0]])
+        noise = self.proposal.noise(chains * count, self._random)[:, None] * np.array([[1.0], [-1.0]])
         positions, log_q = self.proposal.place(noise.reshape(-1, width - 2))
         log_densities = self._each(positions)[:, -1]
         return np.column_stack([positions, log_densities, log_densities - log_q]).reshape(chains, count, 2, width)
