@@ -47,12 +47,20 @@ def _freed(variable: Variable, lower: Expr, upper: Expr) -> Freed:
     log_jacobian = ex.ZERO
     if variable.distribution.discrete:  # not one-to-one, so this serves only to find points in the support
         return Freed(free, ex.minimum(ex.floor(_interval(real, lower, upper + 1)[0]), upper), ex.ZERO, variable.axes)
+    if rises_from_its_floor(variable, lower, upper):
+        return Freed(free, lower + ex.cumulative(ex.exp(free), variable.axes[-1]), free, variable.axes)
     if variable.ordered:  # the first as it is, then positive steps
         is_first = ex.equal(variable.axes[-1].positions, 0)
         real = ex.cumulative(ex.where(is_first, free, ex.exp(free)), variable.axes[-1])
         log_jacobian = ex.weigh(~is_first, free)
     value, log_derivative = _interval(real, lower, upper)
     return Freed(free, value, log_jacobian + log_derivative, variable.axes)
+
+
+def rises_from_its_floor(variable: Variable, lower: Expr, upper: Expr) -> bool:
+    """Whether it is a floor plus positive steps. Steps in its log would all depend on a first value near the floor."""
+    has_floor = not (lower.axes or lower.unknowns) and bool(ex.decided(lower > -np.inf))
+    return variable.ordered and has_floor and ex.decided(upper < np.inf) is False
 
 
 def _interval(z: Expr, lower: Expr, upper: Expr) -> tuple[Expr, Expr]:

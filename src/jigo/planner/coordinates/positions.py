@@ -8,6 +8,7 @@ from jigo import expr as ex
 from jigo.distributions import LKJ, Dirichlet, LogNormal, MultivariateNormal
 from jigo.expr import Expr, Values
 from jigo.model import Variable
+from jigo.model.constraints import rises_from_its_floor
 from jigo.planner.coordinates.centring import Centring, StandIn, affine_map, location_and_scale
 from jigo.planner.coordinates.density import Density, limits_of
 
@@ -59,4 +60,5 @@ def _from_interval(variable: Variable, values: Values, limits: tuple[ex.Value, e
     if not variable.ordered:
         return real
     along = 1 + axes.index(variable.axes[-1])
-    return np.concatenate([real.take([0], along), np.log(np.diff(real, axis=along))], along)
+    rising = x if rises_from_its_floor(variable, *map(ex.as_expr, variable.distribution.support())) else real
+    return np.concatenate([real.take([0], along), np.log(np.diff(rising, axis=along))], along)
