@@ -16,12 +16,14 @@ from scipy import optimize, special, stats
 import jigo as jg
 from jigo import expr as ex
 from jigo.engine import ladder, sampled_in
+from jigo.engine.block.solver import BlockChains
 from jigo.engine.gibbs.alternating import AlternatingChains
 from jigo.engine.parts import SampledPart
 from jigo.engine.solvers.independence import IndependenceChains
 from jigo.engine.solvers.nuts import KernelChains
 from jigo.engine.solvers.tempering import TemperedChains
 from jigo.model import Joint
+from jigo.planner import Density
 from jigo.planner.coordinates import positions_of
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.samplers import Nuts
@@ -95,6 +97,14 @@ def place(chains, values):
         positions = whole.positions(values)
         positions += whole.is_discrete * np.random.default_rng(0).random(positions.shape)
         sampler.states[:, -1] = sampler._moved(positions, 1.0, 0)
+        return
+    if isinstance(chains, BlockChains):
+        block, chains._latest = chains._block, None  # so that it does not adapt to the test's own draws
+        thetas = positions_of(Density(block.rest), {}, values)
+        xs = np.hstack([values[x].reshape(CHAINS, -1) for x in block.unknowns])
+        for chain, theta, x in zip(chains.sampler.chains, thetas, xs, strict=True):
+            chain.put(theta)
+            chain.x[:] = x
         return
     if isinstance(chains, KernelChains | IndependenceChains):
         assert getattr(chains, "_warp", None) is None

@@ -28,7 +28,12 @@ ONE_MODE = "Give it a prior that rules out all modes but one"
 
 
 def checked(
-    problem: Problem, chains: Chains, budget: Budget, is_audited: bool = False, flaw: Fault | None = None
+    problem: Problem,
+    chains: Chains,
+    budget: Budget,
+    is_audited: bool = False,
+    flaw: Fault | None = None,
+    has_a_rival: bool = False,
 ) -> Part | Fault:
     """A solver that `is_audited` has searched, and had a second opinion, in its own way. A `flaw` fails any draws."""
     is_hasty = not (is_audited or budget.is_last) and problem.is_small
@@ -45,7 +50,7 @@ def checked(
         return _audited(problem, verdict, values, chains.work, is_hasty) if verdict.passes and doubted else verdict
 
     count = min(budget.draws, FOR_DIAGNOSIS) if budget.check and flaw else budget.draws
-    found = until_it_passes(chains, count, budget.check, judged, is_hasty)
+    found = until_it_passes(chains, count, budget.check, judged, is_hasty, has_a_rival)
     verdict, notes = found.verdict, [] if is_audited else [_search_note(problem)]
     if doubted and verdict.passes:
         text = "Importance sampling from wider proposals, out to the priors, found no mass that the draws had missed."

@@ -27,6 +27,7 @@ USUAL_DRAWS = 1000
 WORK_BUDGET = 64
 # More draws have stopped helping if they leave this fraction of the verdict's shortfall, and it is still this large.
 STALLED, FAR_SHORT = 0.7, 4.0
+HOPELESS = 10.0  # a shortfall of the usual draws
 # For repairs of NUTS. Higher acceptance means a smaller step, which follows a sharper bend.
 CAUTIOUS_ACCEPTANCES = (0.9, 0.97, 0.995, 0.999)
 PILOT_DRAWS = 16  # in each chain, from which coordinates are chosen
@@ -73,10 +74,13 @@ class Sampled:
     checks: Sequence[Note] = ()
 
 
-def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge, is_hasty: bool = False) -> Sampled:
+def until_it_passes(
+    chains: Chains, draws: int, check: bool, judge: Judge, is_hasty: bool = False, has_a_rival: bool = False
+) -> Sampled:
     """If it `is_hasty`, a quick solver comes next. It then stops at the usual number of draws.
 
-    Chains that pass only after a struggle are the likeliest to have missed something.
+    Chains that pass only after a struggle are the likeliest to have missed something. If it `has_a_rival`, the next
+    solver is about as good, so it stops there too if the draws fall far short.
     """
     transitions, spent, repairs = chains.sample(draws), draws, list[Repair]()
     before = None  # the shortfall before the latest draws were added
@@ -84,6 +88,7 @@ def until_it_passes(chains: Chains, draws: int, check: bool, judge: Judge, is_ha
     while True:
         values = chains.unknowns(transitions)
         verdict = judge(values, transitions)
+        is_hasty |= has_a_rival and verdict.shortfall * min(spent, USUAL_DRAWS) > HOPELESS * USUAL_DRAWS
         budget = 1 if is_hasty else CHEAP_BUDGET if chains.work < QUICK_WORK else BUDGET
         left = max(draws, USUAL_DRAWS) * budget - spent
         if not check or verdict.passes or verdict.is_final or left <= 0 or chains.work > most_work:

@@ -51,7 +51,9 @@ def solve(problem: Problem, budget: Budget) -> Part | Fault:
     # No stand-in follows a heavy tail, so it needs a second opinion wherever one can compare tails.
     is_compared = problem.dimension <= MOST_COMPARED
     is_audited = is_large or all(x.is_plain and not (x.has_heavy_tails and is_compared) for x in block.rows)
-    found = checked(replace(problem, joint=chains.joint) if is_large else problem, chains, budget, is_audited)
+    has_a_rival = not (is_large or any(each.distribution.rank for each in block.members))  # NUTS centres no process
+    watched = replace(problem, joint=chains.joint) if is_large else problem
+    found = checked(watched, chains, budget, is_audited, has_a_rival=has_a_rival)
     if not is_large:
         return BlockPart(found.sampled) if isinstance(found, SampledPart) else found
     sampled = sampled_in([found if isinstance(found, Part) else found.part])  # type: ignore[list-item]

@@ -19,6 +19,8 @@ from jigo.numerics.sparse.pattern import FactorPattern, Index
 _compiled = njit(nogil=True, _nrt=False, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True)
 _inner = njit(_nrt=False, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
+LONG_RUN = 16
+
 
 class CompressedRows(NamedTuple):
     start: np.ndarray
@@ -117,6 +119,32 @@ def factorise(
     return is_proper
 
 
+@njit(_nrt=False, inline="always")
+def _is_a_run(below: np.ndarray, begin: int, end: int) -> bool:
+    """Whether these entries of a column lie in many adjacent rows, so that they can go in vectors."""
+    return end > begin + LONG_RUN and below[end - 1] - below[begin] == end - 1 - begin
+
+
+@njit(_nrt=False, fastmath={"contract", "reassoc"}, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+def _dot(entries: np.ndarray, x: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(entries)):
+        total += entries[i] * x[i]
+    return total
+
+
+@njit(_nrt=False, inline="always")
+def _subtract(x: np.ndarray, multiple: float, lower: np.ndarray, below: np.ndarray, begin: int, end: int) -> None:
+    """x less a multiple of some entries of one column."""
+    if _is_a_run(below, begin, end):
+        rows, entries = x[below[begin] :], lower[begin:end]
+        for i in range(len(entries)):
+            rows[i] -= multiple * entries[i]
+    else:
+        for q in range(begin, end):
+            x[below[q]] -= multiple * lower[q]
+
+
 @_inner
 def _eliminate(pattern: FactorPattern, equations: NormalEquations, factor: SparseFactor) -> float:
     """Left-looking Cholesky. Gives the most by which a pivot is smaller than its diagonal element."""
@@ -140,8 +168,7 @@ def _eliminate(pattern: FactorPattern, equations: NormalEquations, factor: Spars
             j, here = left[p], entry[p]
             multiple = lower[here] * pivots[j]
             pivot -= multiple * lower[here]
-            for q in range(Index(here + 1), start[j + 1]):
-                work[below[q]] -= multiple * lower[q]
+            _subtract(work, multiple, lower, below, Index(here + 1), start[j + 1])
         pivots[k], work[k] = pivot, 0.0
         if k < size:
             inverse = 1 / pivot
@@ -211,9 +238,12 @@ def colour(pattern: FactorPattern, factor: SparseFactor, z: np.ndarray, x: np.nd
     for back in range(size):
         k = Index(size - 1 - back)
         value, begin, end = factor.sds[k] * z[k], start[k], start[k + 1]
-        for q in range(begin, end):  # the nearest row last, since that is the one just computed
-            p = Index(end - 1 - q + begin)
-            value -= lower[p] * x[below[p]]
+        if _is_a_run(below, begin, end):
+            value -= _dot(lower[begin:end], x[below[begin] :])
+        else:
+            for q in range(begin, end):  # the nearest row last, since that is the one just computed
+                p = Index(end - 1 - q + begin)
+                value -= lower[p] * x[below[p]]
         x[k] = value
 
 
@@ -233,8 +263,7 @@ def pull_back(pattern: FactorPattern, factor: SparseFactor, gradient: np.ndarray
     start, below, lower = pattern.start, pattern.below, factor.lower
     for k in range(len(pattern.order)):
         value = gradient[k]
-        for q in range(start[k], Index(start[k + 1] - 1)):
-            gradient[below[q]] -= lower[q] * value
+        _subtract(gradient, value, lower, below, start[k], Index(start[k + 1] - 1))
         gradient[k] = value * factor.sds[k]
 
 

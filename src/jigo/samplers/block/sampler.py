@@ -186,7 +186,7 @@ class BlockSampler:
                     self.advance(chain, walks, 0 * accepted[i], 1.0, kept[:0], unseen, turn - 1, turn)
                     for k, each in enumerate(moves[i]):
                         each.log_current[:] = _log_proposals([x for x in self.groups if x.sweep == k], chain.theta)
-                self.advance(chain, moves[i], accepted[i], 1.0, kept, records[i], start, end)
+                self.advance(chain, moves[i], accepted[i], 1.0, kept, records[i], start, end, start > 0)
                 done[i] = end
                 if every and end % every == 0:
                     snapshots[i, end // every - 1] = chain.outputs[whole]
@@ -213,10 +213,12 @@ class BlockSampler:
         records: np.ndarray,
         start: int,
         end: int,
+        is_weighed: bool = False,
     ) -> None:
         for k, sweep in enumerate(self.approximation.sweeps):
             states = chain.kernels, sweep, chain.now[k], chain.new[k], chain.scratch
-            advance(*states, moves[k], self.kicks[k], accepted[k], power, chain.stream, kept, records, start, end)
+            tuning = moves[k], self.kicks[k], accepted[k], power
+            advance(*states, *tuning, chain.stream, kept, records, start, end, is_weighed or k > 0)
 
     @np.errstate(all="ignore")
     def moves(self, chain: BlockChain, iterations: int, groups: Sequence[ThetaGroup] | None = None) -> list[ThetaMoves]:

@@ -335,15 +335,17 @@ def advance(
     records: np.ndarray,
     first: int,
     last: int,
+    is_weighed: bool,
 ) -> None:
     """Iterations from `first` to `last`, under the density to a `power` times its approximation to the rest of 1.
 
     `kicks` are for the trunk and the branches, and `accepted` sums the chances of z's moves by branch. A row of
-    `records` gets the log density of (θ, z), the worst error in energy so far, θ, and the `kept` outputs.
+    `records` gets the log density of (θ, z), the worst error in energy so far, θ, and the `kept` outputs. It
+    `is_weighed` if the last call left the state as it stands.
     """
     size, count, width = len(now.z), len(sweep.branch), len(now.theta)
     _resumed(kernels, sweep, now)
-    if not kernels.is_exact:
+    if not (kernels.is_exact or is_weighed):
         _weighed(kernels, now)
     _assign(new.outputs, now.outputs)
     for t in range(first, last):
