@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import resource
 import statistics
 import sys
 import time
@@ -58,14 +59,16 @@ def warm_up():
     jg.fit(model, {"y": [0.1, 0.7]}, seed=0)
 
 
-def measure(side, database, name, once, sender):
+def measure(side, database, name, once, limit, sender):
+    resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
+
     def run(seed):
         start, before = time.perf_counter(), time.process_time()
         draws, divergences = sampler(seed)
         seconds, used = time.perf_counter() - start, time.process_time() - before
         draws = PORTS[name].relabel(draws)
         ess = min(MOST_ESS, *(np.min(array_stats.ess(x, chain_axis=0, draw_axis=1)) for x in draws.values()))
-        figures = {"seconds": seconds, "cpu": used, "ess_per_s": ess / seconds}
+        figures = {"seconds": seconds, "cpu": used, "ess_per_s": ess / seconds, "ess_per_cpu": ess / used}
         return figures | {"means": means_of(draws), "is_sound": ess > LEAST_ESS and not divergences}
 
     try:
@@ -73,9 +76,9 @@ def measure(side, database, name, once, sender):
         if side is by_jigo:
             warm_up()
         scores = [run(1)]
-        while not once and len(scores) < 5 and sum(each["seconds"] for each in scores) < 5:
+        while not once and len(scores) < 5 and sum(each["cpu"] for each in scores) < 5:
             scores.append(run(len(scores) + 1))
-        sender.send(sorted(scores, key=lambda each: each["ess_per_s"])[len(scores) // 2])
+        sender.send(sorted(scores, key=lambda each: each["ess_per_cpu"])[len(scores) // 2])
     except Exception as error:
         sender.send(f"{type(error).__name__}: {error}")
 
@@ -83,13 +86,13 @@ def measure(side, database, name, once, sender):
 def in_time(side, database, name, once, seconds):
     """A side's score, or else why it has none. Each has a process of its own, which can be stopped."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    process = multiprocessing.Process(target=measure, args=(side, database, name, once, sender))
+    process = multiprocessing.Process(target=measure, args=(side, database, name, once, seconds, sender))
     process.start()
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(seconds) else f"stopped after {seconds:g} s"
+        return receiver.recv()
     except EOFError:
-        return "its process died"
+        return f"it died, or was stopped after {seconds} CPU s"
     finally:
         process.kill()
         process.join()
@@ -122,32 +125,34 @@ def main():
     parser.add_argument("models", nargs="*", default=list(PORTS))
     parser.add_argument("--stan", action="store_true", help="race posteriordb's programs, through stanli")
     parser.add_argument("--once", action="store_true", help="one seed, in place of the median of up to five")
-    parser.add_argument("--timeout", type=float, default=300, help="seconds after which either side is stopped")
+    parser.add_argument("--timeout", type=int, default=600, help="processor seconds after which either side is stopped")
     options = parser.parse_args()
     database, ratios, failed = Database(options.folder), {}, []
     print_coverage(database)
-    print("\n| Model | s | CPU s | ESS/s | Stan's | Ratio | Worst mean, in errors | Notes |\n" + "|---" * 8 + "|")
+    print(
+        "\n| Model | s | CPU s | ESS/CPU s | Stan's | Ratio | By the clock | Worst mean | Notes |\n" + "|---" * 9 + "|"
+    )
     for name in options.models:
-        port, cells, notes = PORTS[name], [""] * 6, []
+        port, cells, notes = PORTS[name], [""] * 7, []
         ours = in_time(by_jigo, database, name, options.once, options.timeout)
         stan = in_time(by_stan, database, name, options.once, options.timeout) if options.stan else None
         if isinstance(stan, str):
             notes, stan = [f"Stan: {stan[:200]}"], None
         elif stan:
-            cells[3] = f"{stan['ess_per_s']:.3g}"
+            cells[3] = f"{stan['ess_per_cpu']:.1f}"
         if isinstance(ours, str):
             notes.append(ours[:400])
             failed.append(name)
         else:
-            cells[:3] = f"{ours['seconds']:.2f}", f"{ours['cpu']:.2f}", f"{ours['ess_per_s']:.0f}"
+            cells[:3] = f"{ours['seconds']:.2f}", f"{ours['cpu']:.2f}", f"{ours['ess_per_cpu']:.0f}"
             if stan:
-                ratios[name] = ours["ess_per_s"] / stan["ess_per_s"]
-                cells[4] = f"{ratios[name]:.1f}"
+                ratios[name] = ours["ess_per_cpu"] / stan["ess_per_cpu"]
+                cells[4:6] = f"{ratios[name]:.1f}", f"{ours['ess_per_s'] / stan['ess_per_s']:.1f}"
             reference = means_of(database.reference(port.posterior, port.names))
             # Stan's own draws serve where there is no reference, if they are of the same posterior and are sound.
             if theirs := reference or (stan and not port.departs and stan["is_sound"] and stan["means"]):
                 errors, variable = worst_error(ours["means"], theirs)
-                cells[5] = f"{errors:.1f} ({variable}, {'reference' if reference else 'Stan'})"
+                cells[6] = f"{errors:.1f} ({variable}, {'reference' if reference else 'Stan'})"
                 if not errors < MOST_ERRORS:
                     notes.append("WRONG")
                     failed.append(name)
