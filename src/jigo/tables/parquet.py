@@ -19,7 +19,7 @@ from pyarrow import parquet, types
 
 from jigo.errors import JigoError
 from jigo.tables.columns import Coded
-from jigo.tables.relations import Search, connect, has_a_sum, literal, stacked
+from jigo.tables.relations import Search, has_a_sum, scanned, stacked
 from jigo.tables.sheets import named_others, places_of, report
 from jigo.tables.sources import Wanted
 from jigo.tables.totals import HEAD, hints, other_labels, settled, suspects
@@ -40,7 +40,7 @@ class _File(NamedTuple):
 
 
 def open_parquet(
-    pattern: str, paths: Sequence[str], wanted: Wanted, totals: str | None
+    connection: Any, pattern: str, paths: Sequence[str], wanted: Wanted, totals: str | None
 ) -> tuple[Any, Wanted, Callable[[dict[str, Any]], dict[str, Any]]]:
     """With the names and keys that its columns proved to be, and what restores their types."""
     try:
@@ -51,7 +51,7 @@ def open_parquet(
     except pyarrow.ArrowException as error:
         raise JigoError(f"The data cannot be read. {pattern}: {error}") from None
     found = replace(wanted, names=names, keys=[name for name in names if name in wanted.keys])
-    connection, parts = connect(), []
+    parts = []
     folders = {name: _typed({x.path: x.folders[name] for x in files if name in x.folders}) for name in names}
     for _, group in groupby(files, lambda each: each.schema.names):
         alike = list(group)
@@ -93,7 +93,9 @@ def _typed(values: Mapping[str, str | None]) -> Mapping[str, Any]:
 
 def _read(connection: Any, files: Sequence[_File]) -> Any:
     """Its columns go by position, since DuckDB takes names that differ in case for the same."""
-    return connection.read_parquet([literal(x.path) for x in files], hive_partitioning=False, union_by_name=True)
+    return scanned(
+        connection, "read_parquet", (x.path for x in files), "union_by_name = true", "file_index, file_row_number"
+    )
 
 
 def _relation(connection: Any, files: Sequence[_File], drops: Sequence[list[int]], folders: Mapping[str, Any]) -> Any:

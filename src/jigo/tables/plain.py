@@ -14,7 +14,7 @@ import duckdb
 import numpy as np
 import pyarrow
 
-from jigo.tables.relations import Search, has_a_sum, literal, stacked
+from jigo.tables.relations import Search, has_a_sum, quoted, scanned, stacked
 from jigo.tables.sheets import Sheet, open_bytes
 from jigo.tables.sources import Wanted
 from jigo.tables.spellings import WORDS
@@ -151,10 +151,10 @@ def _blank_lines(head: Sheet) -> int | None:
 
 
 def _read(connection: Any, paths: Sequence[str], separator: str, width: int) -> Any:
-    dialect = {"sep": separator, "quotechar": '"', "escapechar": '"', "header": True, "hive_partitioning": False}
-    columns = {f"f{i}": "VARCHAR" for i in range(width)}
-    return connection.read_csv(
-        [*map(literal, paths)], auto_detect=False, columns=columns, buffer_size=BUFFER, **dialect
+    columns = ", ".join(f"f{i}: 'VARCHAR'" for i in range(width))
+    dialect = f"""sep = {quoted(separator)}, quote = '"', escape = '"', header = true, auto_detect = false"""
+    return scanned(
+        connection, "read_csv", paths, f"{dialect}, columns = {{{columns}}}, buffer_size = {BUFFER}", "file_index"
     )
 
 

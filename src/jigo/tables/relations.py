@@ -26,8 +26,14 @@ def connect() -> Any:
     )
 
 
-def literal(path: str) -> str:
-    return glob.escape(os.path.abspath(path))
+def quoted(text: str) -> str:
+    return "'{}'".format(text.replace("'", "''"))
+
+
+def scanned(connection: Any, function: str, paths: Iterable[str], options: str, virtual: str) -> Any:
+    """The files' columns, and then some `virtual` ones. DuckDB 1 gives those only to a query."""
+    listed = ", ".join(quoted(glob.escape(os.path.abspath(path))) for path in paths)
+    return connection.sql(f"SELECT *, {virtual} FROM {function}([{listed}], hive_partitioning = false, {options})")
 
 
 def stacked(parts: Sequence[Any]) -> Any:

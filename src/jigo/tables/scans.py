@@ -263,7 +263,8 @@ class TableScan:
             else:
                 import pyarrow
 
-                batches = (pyarrow.Table.from_batches([batch]) for batch in native.to_arrow_reader(rows))
+                reader = getattr(native, "to_arrow_reader", None) or native.fetch_arrow_reader  # before DuckDB 1.5
+                batches = (pyarrow.Table.from_batches([batch]) for batch in reader(rows))
             yield from (nw.from_native(batch) for batch in batches if len(batch))
 
 
