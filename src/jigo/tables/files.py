@@ -7,7 +7,7 @@ import glob
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -39,7 +39,6 @@ class Files(NamedTuple):
     `line_of` gives the first line that has a label in a column that is held.
     """
 
-    connected: Callable[[], Any]  # kept, since before DuckDB 1.5 a relation does not keep its connection open
     found: Wanted
     is_text: bool
     held: dict[str, np.ndarray] | None
@@ -56,37 +55,31 @@ def open_files(source: Source, wanted: Wanted) -> Files:
     found = [pattern] if os.path.isfile(pattern) else filter(os.path.isfile, glob.glob(pattern, recursive=True))
     if not (paths := sorted(found)):
         raise JigoError(f"No file matches {pattern!r}. Give the path of a file, or a pattern such as 'days/*.csv'.")
-    connected = cache(_connect)
     if all(path.lower().endswith(PARQUET) for path in paths):
         from jigo.tables.parquet import open_parquet
 
-        relation, wanted, restored = open_parquet(connected(), pattern, paths, wanted, source.totals)
-        return Files(connected, wanted, False, None, lambda: relation, restored)
+        relation, wanted, restored = open_parquet(pattern, paths, wanted, source.totals)
+        return Files(wanted, False, None, lambda: relation, restored)
     if any(path.lower().endswith(PARQUET) for path in paths):
         raise JigoError(f"{pattern!r} matches Parquet files and others. Give a pattern that matches one kind.")
-    return _open_text(connected, paths, source, wanted)
+    return _open_text(paths, source, wanted)
 
 
-def _connect() -> Any:
-    from jigo.tables.relations import connect
-
-    return connect()
-
-
-def _open_text(connected: Callable[[], Any], paths: Sequence[str], source: Source, wanted: Wanted) -> Files:
+def _open_text(paths: Sequence[str], source: Source, wanted: Wanted) -> Files:
     # All the cells of the first file say whether a column holds labels, and its header which optional ones there are.
     is_settled = not wanted.either and (not wanted.optional or len(paths) == 1)
     may_stay = is_settled and source.decimal != "," and not source.encoding and sum(map(_size, paths)) > BIG
-    alike, on_disk, tables = defaultdict(list), dict[str, Any](), {}
+    alike, on_disk, tables, connection = defaultdict(list), dict[str, Any](), {}, None
     for path in paths if may_stay else ():
         if head := _plain_start(path, wanted):
             wanted = _settled(head, wanted)
             alike[head.separator, *head.header].append(head)
     if alike:
-        from jigo.tables import plain
+        from jigo.tables import plain, relations
 
+        connection = relations.connect()
         for heads in alike.values():
-            on_disk |= plain.layouts_of(connected(), heads, wanted, source.totals, len(paths))
+            on_disk |= plain.layouts_of(connection, heads, wanted, source.totals, len(paths))
     lines = {}
     for path in paths:
         if path in on_disk:
@@ -98,16 +91,11 @@ def _open_text(connected: Callable[[], Any], paths: Sequence[str], source: Sourc
     if not on_disk:
         held = {name: np.concatenate([each[name] for each in tables.values()]) for name in wanted.names}
         return Files(
-            connected,
-            wanted,
-            True,
-            held,
-            partial(_relation, connected, [("", held)], wanted),
-            line_of=partial(_line_of, held, lines),
+            wanted, True, held, partial(_relation, None, [("", held)], wanted), line_of=partial(_line_of, held, lines)
         )
     parts: list[Any] = [(path, on_disk[path][0] if path in on_disk else tables[path]) for path in paths]
-    counts = partial(plain.counts_of, connected(), parts[0][1]) if not tables and parts[0][1].counted else None
-    return Files(connected, wanted, True, None, partial(_relation, connected, parts, wanted), counted=counts)
+    counts = partial(plain.counts_of, connection, parts[0][1]) if not tables and parts[0][1].counted else None
+    return Files(wanted, True, None, partial(_relation, connection, parts, wanted), counted=counts)
 
 
 def _line_of(held: dict[str, np.ndarray], lines: dict[str, np.ndarray], name: str, label: Any) -> str | None:
@@ -119,10 +107,10 @@ def _line_of(held: dict[str, np.ndarray], lines: dict[str, np.ndarray], name: st
     return None
 
 
-def _relation(connected: Callable[[], Any], parts: Sequence[Any], wanted: Wanted) -> Any:
-    from jigo.tables import plain
+def _relation(connection: Any, parts: Sequence[Any], wanted: Wanted) -> Any:
+    from jigo.tables import plain, relations
 
-    return plain.relation_of(connected(), parts, wanted)
+    return plain.relation_of(connection or relations.connect(), parts, wanted)
 
 
 def _size(path: str) -> int:

@@ -19,7 +19,7 @@ from pyarrow import parquet, types
 
 from jigo.errors import JigoError
 from jigo.tables.columns import Coded
-from jigo.tables.relations import Search, has_a_sum, scanned, stacked
+from jigo.tables.relations import Search, connect, has_a_sum, scanned, stacked
 from jigo.tables.sheets import named_others, places_of, report
 from jigo.tables.sources import Wanted
 from jigo.tables.totals import HEAD, hints, other_labels, settled, suspects
@@ -40,7 +40,7 @@ class _File(NamedTuple):
 
 
 def open_parquet(
-    connection: Any, pattern: str, paths: Sequence[str], wanted: Wanted, totals: str | None
+    pattern: str, paths: Sequence[str], wanted: Wanted, totals: str | None
 ) -> tuple[Any, Wanted, Callable[[dict[str, Any]], dict[str, Any]]]:
     """With the names and keys that its columns proved to be, and what restores their types."""
     try:
@@ -51,7 +51,7 @@ def open_parquet(
     except pyarrow.ArrowException as error:
         raise JigoError(f"The data cannot be read. {pattern}: {error}") from None
     found = replace(wanted, names=names, keys=[name for name in names if name in wanted.keys])
-    parts = []
+    connection, parts = connect(), []
     folders = {name: _typed({x.path: x.folders[name] for x in files if name in x.folders}) for name in names}
     for _, group in groupby(files, lambda each: each.schema.names):
         alike = list(group)

@@ -263,10 +263,7 @@ class TableScan:
             else:
                 import pyarrow
 
-                # Before DuckDB 1.5 the method has another name, and a relation can be read only once.
-                own = native.select("*")
-                reader = getattr(own, "to_arrow_reader", None) or own.fetch_arrow_reader
-                batches = (pyarrow.Table.from_batches([batch]) for batch in reader(rows))
+                batches = (pyarrow.Table.from_batches([batch]) for batch in native.to_arrow_reader(rows))
             yield from (nw.from_native(batch) for batch in batches if len(batch))
 
 
