@@ -123,7 +123,7 @@ def _summed(joint: Joint, v: Expr, finite: Mapping[Expr, Outcomes], table: int) 
         logs += x if not v.axes else ex.total(x, *term.axes[::-1]) if tied else by_element(x, term, v, at, axis)
     # Outside a guard or a support other terms may be NaN, and their gradients too.
     logs = ex.where(logs > -np.inf, logs, -np.inf)
-    _require_little_work(logs, terms, finite)
+    _require_little_work(logs, terms, finite, bool(tied))
 
     batch = () if tied else variable.axes
     name = listed(each.name for each in children)
@@ -163,14 +163,15 @@ def _require_room(roots: Sequence[Expr], long_sums: Sequence[Expr], v: Expr, cou
         )
 
 
-def _require_little_work(logs: Expr, terms: Sequence[Factor], finite: Mapping[Expr, Outcomes]) -> None:
+def _require_little_work(logs: Expr, terms: Sequence[Factor], finite: Mapping[Expr, Outcomes], is_tied: bool) -> None:
     def work(roots: Sequence[Expr]) -> int:
         return max([1, *(x.size for x in ex.walk(roots) if x.unknowns)])
 
     after = work([logs])
-    if not logs.unknowns <= finite.keys() and after > max(
-        MOST_TERMS_EACH_TIME, MOST_GROWTH * work([each.log_density for each in terms])
-    ):
+    others, before = logs.unknowns - finite.keys(), work([each.log_density for each in terms])
+    # Where a sampler must run anyway, it takes a few flags in its stride.
+    share = 1 / 8 if is_tied and sum(x.size for x in others) > 2 else 1
+    if others and after > share * max(MOST_TERMS_EACH_TIME, MOST_GROWTH * before):
         raise Declined(
             "too_costly", f"the sum would have {after:,} terms at every step of a solver, which costs too much"
         )
