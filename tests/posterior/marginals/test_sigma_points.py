@@ -6,6 +6,7 @@ import pytest
 from scipy import special, stats
 
 import jigo as jg
+from jigo.posterior.marginals import sigma_points
 
 ROWS = 600
 LEVELS = np.array([0.002, 0.025, 0.3, 0.9])
@@ -148,3 +149,15 @@ def test_the_error_of_a_long_summary_is_that_of_the_mean_that_it_reports():
     expected = [float(arviz_stats.mcse(means[..., row], method="mean")) for row in range(6)]
     assert y.summary().to_dict()["mcse"][::100] == pytest.approx(expected, rel=1e-6)
     assert not is_drawn(y)
+
+
+def test_affine_rows_take_their_moments_from_the_coefficients(monkeypatch):
+    post, exact = fitted("t", 150)
+    x = np.linspace(0, 3, ROWS) ** 3
+    quick = post.predict({"x": x}, seed=0)["y"]
+    assert quick.mean() == pytest.approx(exact(x).args[1].mean(0))
+    nodes, is_served = quick.marginals.by_nodes
+
+    monkeypatch.setattr(sigma_points, "MOST_COEFFICIENTS", 0)
+    drawn = post.predict({"x": x}, seed=0)["y"].marginals.by_nodes
+    assert np.array_equal(is_served, drawn[1]) and nodes.quantile(0.9) == pytest.approx(drawn[0].quantile(0.9))

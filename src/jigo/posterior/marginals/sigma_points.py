@@ -7,7 +7,7 @@ second order. This is the unscented transform (Julier and Uhlmann, 1997). The po
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -23,6 +23,7 @@ from jigo.model import Labelled, Variable, family_tree
 from jigo.model.bound import restricted
 from jigo.posterior.draw_graph import DrawGraph
 from jigo.posterior.drawing import BLOCK, runs
+from jigo.posterior.marginals.light_tails import finite_order
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.marginals.mixing import plain
 from jigo.posterior.marginals.noise import expected
@@ -39,6 +40,9 @@ LEVELS = np.array([[0.025], [0.5], [0.975]])
 # under half the standard error of drawing the noise. The roughest ROWS_TRIED rows are checked against the full mixture.
 MOST_ROUGHNESS, ROWS_TRIED = 3, 4
 FAR_TAIL = 4e-4  # a quantile further out than this is drawn
+MOST_COEFFICIENTS = 32  # past which their fourth moments cost as much as each row's draws
+# Means shaped (parameter, row), covariances (row, parameter, parameter), and fourth central moments (row, parameter).
+_RowMoments = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class ResponseMarginals(Marginals):
@@ -47,6 +51,13 @@ class ResponseMarginals(Marginals):
     def __init__(self, value: Labelled, graph: DrawGraph, is_of_many: bool = False) -> None:
         super().__init__(value, graph)
         self._is_of_many = is_of_many
+
+    def mean(self) -> Any:
+        graph, parts = self.graph, self._without_noise(1) if self._long_variable else None
+        x = parts[0].value.expr if parts else ex.ZERO
+        is_plain = graph.is_sampled(graph.resolved(x)) and finite_order(x, graph) > 1
+        found = _affine_moments([x], self.value.axes[0], graph) if is_plain else []
+        return np.concatenate([means[0] for means, _, _ in found]) if found else super().mean()
 
     def quantile(self, q: Any) -> Any:
         levels = np.reshape(q, (*np.shape(q), 1))
@@ -127,7 +138,7 @@ def _mixed_over_nodes(variable: Variable, graph: DrawGraph) -> tuple[Univariate,
 
     with np.errstate(all="ignore"):
         free = [there(x) for x, (there, _) in scales.items()]
-        parts = [_nodes_of(free, rows, index, graph) for _, index in runs(rows, graph.count)]
+        parts = [_nodes_of(*each) for each in _affine_moments(free, rows, graph) or _moments(free, rows, graph)]
         nodes, kurtosis = (np.concatenate(each, -1) for each in zip(*parts, strict=True))
         conditional, points = at(nodes), _test_points(at(nodes.mean(1, keepdims=True)))
         # How far the draws move a row is the sd, over its nodes, of a point's Normal score.
@@ -164,21 +175,51 @@ def _rows(variable: Variable, places: np.ndarray) -> Variable:
     return restricted(variable, ex.known(places, [Axis(variable.axes[0].name, len(places))]))
 
 
-def _nodes_of(free: Sequence[Expr], rows: Axis, index: Expr, graph: DrawGraph) -> tuple[np.ndarray, np.ndarray]:
+def _moments(free: Sequence[Expr], rows: Axis, graph: DrawGraph) -> Iterator[_RowMoments]:
+    for _, index in runs(rows, graph.count):
+        count, size = len(free), index.size
+        draws = [graph.draws(x, x.axes).reshape(graph.count, -1) for x in ex.restrict(free, rows, index)]
+        means = [each.mean(0) for each in draws]
+        gaps = [each - mean for each, mean in zip(draws, means, strict=True)]
+        covariance, fourth = np.empty((size, count, count)), np.empty((size, count))
+        for i, gap in enumerate(gaps):
+            for j in range(i + 1):
+                covariance[:, i, j] = covariance[:, j, i] = np.einsum("sr,sr->r", gap, gaps[j]) / graph.count
+            fourth[:, i] = np.einsum("sr,sr->r", squares := gap * gap, squares) / graph.count
+        yield np.array([np.broadcast_to(mean, size) for mean in means]), covariance, fourth
+
+
+def _affine_moments(free: Sequence[Expr], rows: Axis, graph: DrawGraph) -> list[_RowMoments]:
+    """The same from the moments of a few coefficients, if each parameter is affine in those."""
+    if any(rows in y.axes for x in free for y in x.unknowns):
+        return []
+    forms = [ex.linear_form(x, x.unknowns, lambda y: rows not in y.axes) for x in free]
+    atoms = list(dict.fromkeys(term.atom for form in forms if form for term in form.terms))
+    if not all(forms) or not 0 < sum(x.size for x in atoms) <= MOST_COEFFICIENTS:
+        return []
+    draws = np.hstack([graph.draws(x, x.axes).reshape(graph.count, -1) for x in atoms])
+    if not np.isfinite(draws).all():
+        return []
+    scores, root = np.linalg.qr((draws - draws.mean(0)) / graph.count**0.5)
+    first, second = np.triu_indices(len(root))
+    products = scores[:, first] * scores[:, second] * np.where(first == second, 1, 2)
+    fourths, stand_ins = graph.count * products.T @ products, [ex.unknown("atom", x.axes) for x in atoms]
+    points = dict(zip(stand_ins, ex.unflattened(draws.mean(0) + np.vstack([0 * root[0], root]), atoms), strict=True))
+    free, found = ex.at_outcomes(free, dict(zip(atoms, stand_ins, strict=True))), []
+    for _, index in runs(rows, 4 * len(first)):
+        at = np.array(ex.evaluate_all(ex.restrict(free, rows, index), points, [index.axes] * len(free)))
+        slopes = (at[:, 1:] - at[:, :1]).transpose(2, 0, 1)
+        pairs = (slopes[..., first] * slopes[..., second]).reshape(-1, len(first))
+        found.append((at[:, 0], slopes @ slopes.mT, np.vecdot(pairs @ fourths, pairs).reshape(index.size, -1)))
+    return found
+
+
+def _nodes_of(means: np.ndarray, covariance: np.ndarray, fourth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For some rows: nodes shaped (parameter, node, row), and the parameters' greatest kurtosis."""
-    count, size = len(free), index.size
-    draws = [graph.draws(x, x.axes).reshape(graph.count, -1) for x in ex.restrict(free, rows, index)]
-    means = [each.mean(0) for each in draws]
-    gaps = [each - mean for each, mean in zip(draws, means, strict=True)]
-    covariance, fourth = np.empty((size, count, count)), np.empty((size, count))
-    for i, gap in enumerate(gaps):
-        for j in range(i + 1):
-            covariance[:, i, j] = covariance[:, j, i] = np.einsum("sr,sr->r", gap, gaps[j]) / graph.count
-        fourth[:, i] = np.einsum("sr,sr->r", squares := gap * gap, squares) / graph.count
+    count, centre = len(means), means[:, None]
     sd = np.sqrt(np.einsum("rii->ri", covariance)).clip(1e-70)
     spreads, directions = np.linalg.eigh(np.nan_to_num(covariance / sd[:, :, None] / sd[:, None], posinf=0, neginf=0))
     steps = (sd[:, :, None] * directions * np.sqrt(count * spreads.clip(0))[:, None]).transpose(1, 2, 0)
-    centre = np.array([np.broadcast_to(mean, size) for mean in means])[:, None]
     # A row with a parameter that is infinite in some draw has no kurtosis, and harmless nodes.
     nodes = np.nan_to_num(np.concatenate([centre + steps, centre - steps], 1), posinf=0, neginf=0)
     return nodes, (fourth / sd**4).max(1)
