@@ -13,7 +13,7 @@ import simulated
 HERE = Path(__file__).parent
 DRAWS = 1000
 clock = time.process_time if os.environ.get("RACE_CPU") else time.perf_counter  # processor time suits a busy machine
-MOST_ESS = 2 * 4 * DRAWS  # so that drawing far more than was asked for earns nothing
+MOST_ESS = 4 * DRAWS  # so that neither extra nor mirrored draws earn anything
 
 FIRST = {
     "conversion": ["theta"],
