@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from jigo.distributions import Distribution
-from jigo.distributions.processes.field import StartedField
+from jigo.distributions import Distribution, GaussianProcess
+from jigo.distributions.processes.field import GaussianField
 from jigo.model import ROWS, Model, Symbol
 from jigo.model.symbols import SIGNS, Plate
 
@@ -21,6 +21,10 @@ _IN_JIGO = ("exp", "log", "sqrt", "logistic", "minimum", "maximum", "where", "lo
 
 def model_code(model: Model) -> str:
     return _Writer(model).text
+
+
+def _call(name: str, keywords: dict[str, Any]) -> str:
+    return f"jg.{name}({', '.join(f'{key}={value}' for key, value in keywords.items())})"
 
 
 class _Writer:
@@ -62,18 +66,23 @@ class _Writer:
 
     def _family(self, distribution: Distribution | None) -> str:
         assert distribution is not None
+        if isinstance(distribution, GaussianField):
+            return self._process(distribution)
         parts = [self._family(each) for each in distribution.components()]
-        if isinstance(distribution, StartedField):
-            parts = [f"start={parts[0]}"]
         parts = [f"[{', '.join(parts)}]"] if distribution.family == "Mixture" else parts
-        keywords = (*distribution.KEYWORDS, "drift")
-        given = [f"{k}=" * (k in keywords) + self._formula(v) for k, v in distribution.given.items()]
-        parts = (
-            given + parts
-            if distribution.family == "Mixture" or isinstance(distribution, StartedField)
-            else parts + given
-        )
+        given = [f"{k}=" * (k in distribution.KEYWORDS) + self._formula(v) for k, v in distribution.given.items()]
+        parts = given + parts if distribution.family == "Mixture" else parts + given
         return f"jg.{distribution.family}({', '.join(parts)})"
+
+    def _process(self, process: GaussianField) -> str:
+        given = {name: self._formula(x) for name, x in process.given.items()}
+        given |= {"start": self._family(each) for each in process.components()}
+        if isinstance(process, GaussianProcess):
+            own = {name: given.pop(name) for name in ("sd", "length")} | process.kernel.options
+            given = {"kernel": _call(type(process.kernel).__name__, own)} | given
+        else:
+            given = {name: self._literal(x) for name, x in process.settings.items()} | given
+        return _call(process.family, given)
 
     def _plate(self, plate: Plate) -> str:
         columns = [self._names["column", name] for name in plate.columns]

@@ -112,7 +112,7 @@ class LinearPredictor:
         is_centred = has_intercept and bool(slopes or terms.alone) and not declared.has(intercept)
         parts, shifts = list[Any](), list[Any]()
         if has_intercept and has_level:
-            level = round(self.scales.level, 1 - math.floor(math.log10(self.scales.unit)))
+            level = round(self.scales.level, 1 - math.floor(math.log10(self.scales.unit))) + 0.0  # never −0
             name = self.named(CENTRED) if is_centred else intercept
             parts.append(declared.prior(name, Normal(level, rounded(self.scales.fixed[0]))))
             declared.names["coefficients"].append(intercept)

@@ -182,6 +182,30 @@ def test_intervals_cover(family):
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.9, atol=3.3 * np.sqrt(0.09 / repeats))
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ rw(day, by=g, every=1)", {}),
+        ("k ~ ar(day, p=2)", {"family": "poisson"}),
+        ("y ~ gp(day, nu=1.5)", {}),
+        ("y ~ s(x, by=g) + mo(k)", {"sigma": "~ x"}),
+        ("k ~ x + (x | g)", {"family": "ordinal", "link": "cloglog"}),
+        ("k ~ x", {"family": "categorical"}),
+        ("k | trunc(ub=9) ~ mi(gaps)", {"family": "zero_inflated_poisson"}),
+        ("y | cens(k == 1) ~ x", {"family": "weibull"}),
+    ],
+)
+def test_printed_code_declares_the_same_model(formula, options):
+    rng, names = np.random.default_rng(0), {}
+    rows = {"day": np.arange(40), "g": np.arange(40) % 2, "k": np.arange(40) % 3, "y": rng.gamma(2, 1, 40)}
+    rows |= {"x": rng.normal(size=40), "gaps": np.append(rng.normal(size=39), np.nan)}
+    fit = jg.regress(formula, rows, **options, seed=1)
+    exec(fit.code(), names)
+    assert str(names["regression"]) == str(fit.posterior.model)
+    assert names["regression"].plates == fit.posterior.model.plates
+
+
 def test_printed_code_fits_its_data_as_the_formula_did(data):
     fit, names = jg.regress("log(x) ~ y + kind", data, seed=1), {}
     exec(fit.code(), names)

@@ -220,7 +220,7 @@ class Findings:
         subject = self._of_outcome(fit.outcomes[outcome]) if curve.shape[1:] else subject
         draws = draws[..., outcome]
         first, last = sorted((int(draws.mean(axis=0).argmin()), int(draws.mean(axis=0).argmax())))
-        difference, is_whole = draws[:, last] - draws[:, first], (first, last) == (0, len(values) - 1)
+        difference, beyond = draws[:, last] - draws[:, first], draws[:, [first, last]] - draws[:, [0, -1]]
         if not abs(difference.mean()) > CLEAR_CURVE * difference.std():
             return None
         kind = self._kind_of(bool(curve.shape[1:]))
@@ -228,7 +228,8 @@ class Findings:
         figures = np.quantile(changes, [0.5, (1 - self._prob) / 2, (1 + self._prob) / 2])
         start, end = (format_number(x) if isinstance(x, float) else str(x) for x in (values[first], values[last]))
         text = self._as_change(figures, kind).of_step(f"Moving {name} from {start} to {end}", subject)
-        return text + " The curve turns, and those are near its extremes." * (not is_whole)
+        has_turn = bool((abs(beyond.mean(axis=0)) > CLEAR_CURVE * beyond.std(axis=0)).any())
+        return text + " The curve turns, and those are near its extremes." * has_turn
 
     def _clearest(self, quantity: Quantity) -> tuple[list, Change, str]:
         """The labels of its clearest element, but for any outcome's, that element, and what it is a change in."""

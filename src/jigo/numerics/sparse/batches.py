@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from jigo.jit import njit
-from jigo.numerics.sparse.cholesky import NormalEquations, SparseFactor, colour, factorise
+from jigo.numerics.sparse.cholesky import NormalEquations, SparseFactor, colour, factorise, pull_back
 from jigo.numerics.sparse.design import SparseDesign
 from jigo.numerics.sparse.gaussian import TOLERANCE, SparseGaussian, SparseGaussians, pattern_of
 from jigo.numerics.sparse.pattern import FactorPattern
@@ -132,9 +132,28 @@ class LinearFunctions:
         if not self.is_solved:
             terms = sparse.csr_array((values * _with_rows(gaussian, self.rows, t), matrix.indices, matrix.indptr))
             return np.maximum(terms.sum(1), 0)
-        columns, size = self.rows.column[matrix.indices], gaussian.size + 1
-        spans = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
-        return np.array([np.sum(gaussian.loadings(np.bincount(columns[i], values[i], size)) ** 2) for i in spans])
+        turns, results = _turns(gaussian.pattern)[self.rows.column][matrix.indices], np.empty(matrix.shape[0])
+        _solved_variances(gaussian.pattern, gaussian.factor, matrix.indptr.astype(np.int64), turns, values, results)
+        return results
+
+
+@_compiled
+def _solved_variances(
+    pattern: FactorPattern,
+    factor: SparseFactor,
+    ends: np.ndarray,
+    turns: np.ndarray,
+    values: np.ndarray,
+    results: np.ndarray,
+) -> None:
+    size = len(pattern.order)
+    loadings = np.empty(size + 1)
+    for row in range(len(results)):
+        loadings[:] = 0
+        for p in range(ends[row], ends[row + 1]):
+            loadings[turns[p]] += values[p]
+        pull_back(pattern, factor, loadings[:size])
+        results[row] = np.square(loadings[:size]).sum()
 
 
 def _turns(pattern: FactorPattern) -> np.ndarray:
