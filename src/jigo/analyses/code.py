@@ -76,7 +76,7 @@ class _Writer:
 
     def _process(self, process: GaussianField) -> str:
         given = {name: self._formula(x) for name, x in process.given.items()}
-        given |= {"start": self._family(each) for each in process.components()}
+        given |= dict(zip(["start"], map(self._family, process.components()), strict=False))
         if isinstance(process, GaussianProcess):
             own = {name: given.pop(name) for name in ("sd", "length")} | process.kernel.options
             given = {"kernel": _call(type(process.kernel).__name__, own)} | given

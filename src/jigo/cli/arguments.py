@@ -241,7 +241,7 @@ COMMANDS: dict[str, tuple[str, str, Flags, Flags]] = {
                 required=True,
                 **METRICS,
             ),
-            "--guardrails": _flag("COLUMN", "the same, with tolerance= in place of weight=", **METRICS),
+            "--guardrails": _flag("COLUMN", "the same, with tolerance= or margin= in place of weight=", **METRICS),
             "--tolerance": _number("the share that a guardrail may lose, unless it has its own (default 0.02)"),
             **TESTING,
         },

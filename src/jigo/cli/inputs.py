@@ -54,7 +54,7 @@ def metrics(given: list[str], flag: str) -> list[dict[str, Any]]:
             found.append({"column": value if key == "column" and is_option else text})
             continue
         try:
-            found[-1][key] = float(value) if key in ("weight", "tolerance", "cap") else value
+            found[-1][key] = float(value) if key in ("weight", "tolerance", "margin", "cap") else value
         except ValueError:
             raise JigoError(f"In --{flag}, {key} is {value!r}, but must be a number.") from None
     return found

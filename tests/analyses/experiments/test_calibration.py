@@ -88,6 +88,17 @@ def test_segments(metric, spread):
         assert stats.binomtest(int(winners), 200, 0.025, "greater").pvalue > 0.001 and np.mean(covered) > 0.93
 
 
+@pytest.mark.parametrize(("place", "lift"), [(3, 1.5), (7, -0.9)])
+def test_one_segment_that_differs(place, lift):
+    random, lifts, covered = np.random.default_rng(0), lift * (np.arange(25) == place), []
+    for run in range(200):
+        found = jg.abtest(countries(random, lifts), arm="arm", control=0, value="bought", by="country", seed=run)
+        lower, upper = found.segment_lifts[1].interval()
+        covered.append((lower < lifts) & (lifts < upper))
+    print(place, lift, np.mean(covered, 0)[place], np.mean(covered))
+    assert np.mean(covered, 0)[place] > 0.85 and np.mean(covered) > 0.93
+
+
 def assert_share(count, runs, share):
     print(count / runs, share)
     assert stats.binomtest(int(count), runs, share).pvalue > 0.001

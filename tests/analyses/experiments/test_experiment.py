@@ -168,6 +168,30 @@ def test_segments_are_pooled_as_eight_schools_are():
     assert found.to_frame().set_index(["segment", "label"]).difference[:, "B"].tolist() == approx(expected, abs=0.012)
 
 
+def test_a_segment_that_stands_apart_keeps_its_own_lift():
+    """One of 25 has four times the rate in B. A Normal population would put it near the overall lift."""
+    buyers = np.append(np.full(49, 40), 160)
+    rows = {"arm": np.tile(["A", "B"], 25), "country": np.arange(50) // 2, "k": buyers, "n": 400}
+    test = jg.abtest(rows, **ARMS, successes="k", trials="n", by="country")
+    assert [(x["differ"], x["apart"]) for x in test.heterogeneity] == [(True, [24])]
+    lifts, error = test.segment_lifts["B"], 4 * np.sqrt(0.9 / 40 + 0.6 / 160)
+    assert lifts.median()[:24] == approx(0, abs=0.03)
+    assert lifts[24].median() == approx(3, abs=error / 3) and lifts[24].sd() == approx(error, rel=0.2)
+
+
+def test_a_guardrail_with_no_events_needs_a_margin(users):
+    rows = users(lifts=(0, 0.3)).assign(crashed=0)
+
+    def guarded(**options):
+        return jg.experiment(rows, **ARMS, goals="bought", guardrails=jg.Metric("crashed", best="lowest", **options))
+
+    assert [x["code"] for x in guarded().obstacles] == ["guardrail open"] and "margin" in guarded().reading
+    # No event in 6,000 leaves room for about one.
+    assert 0.5 < 6000 * guarded().differences["crashed"]["B"].interval()[1] < 3
+    actions = [guarded(margin=x / 6000).recommendation["action"] for x in (0.3, 6)]
+    assert actions == ["keep testing", "ship"]
+
+
 def test_only_a_segment_that_differs_is_said_to(users):
     rows = users(60_000, countries=25)
     alike = jg.abtest(rows, **ARMS, successes="bought", by="country")
@@ -177,8 +201,11 @@ def test_only_a_segment_that_differs_is_said_to(users):
     doubled = rows.assign(minutes=rows.minutes * np.where((rows.country == "c7") & (rows.arm == "B"), 2, 1))
     found = jg.abtest(doubled, **ARMS, value="minutes", by="country")
     assert found.heterogeneity[0]["differ"] and "really differs by country" in found.reading
-    lower, upper = found.segment_lifts["B"]["c7"].interval()
-    assert 0.9 < lower < 2 * (30.4 / 30) - 1 < upper < 1.15
+    own = doubled[doubled.country == "c7"].groupby("arm").minutes
+    ratio = own.mean().B / own.mean().A
+    error = ratio * np.hypot(*own.sem() / own.mean())
+    expected = ratio - 1 + np.array([-1.96, 1.96]) * error
+    assert found.segment_lifts["B"]["c7"].interval() == approx(expected, abs=error / 4)
 
 
 @pytest.mark.parametrize("names", [{"successes": "sum", "trials": "size"}, {"events": "sum", "exposure": "size"}])

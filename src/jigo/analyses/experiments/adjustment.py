@@ -66,10 +66,12 @@ def adjusted(moments: Comoments, arms: int) -> Adjusted:
     typical = np.where(size.any((0, 1)), (n * size).sum((0, 1)) / n.sum(), 1)
     common = _ratio(squares.sum((0, 1)), (degrees * size).sum((0, 1)))
     least = 0.5 * typical * np.where(overall == 0, 1, overall**2) / n.sum()
-    common = np.where(common > 1e-12 * least, common, least)
+    is_constant = common <= 1e-12 * least
+    common = np.where(is_constant, least, common)
     # A variance from n units has 2n / (kurtosis − 1) degrees of freedom, so a long tail borrows more from the others.
     spread = np.diagonal(products, 0, -2, -1)[..., :count].sum((0, 1))
-    borrowed = BORROWED * np.maximum(n.sum() * _ratio(fourths.sum((0, 1)), spread**2) - 1, 2) / 2
+    kurtosis = n.sum() * np.where(is_constant, 2, _ratio(fourths.sum((0, 1)), spread**2))
+    borrowed = BORROWED * np.maximum(kurtosis - 1, 2) / 2
     weight, prior = n * size, borrowed * typical
     share = _ratio(seen := weight.sum(1, keepdims=True) * overall**2, seen + BORROWED * common)
     level = 1 + share * (_ratio((weight * values).sum(1, keepdims=True), weight.sum(1, keepdims=True) * overall) - 1)

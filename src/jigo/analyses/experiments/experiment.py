@@ -31,7 +31,10 @@ class ExperimentResult(ToldExperiment):
     @classmethod
     def _roles_in(cls, options: Mapping[str, Any]) -> Roles:
         goals, guardrails = (as_metrics(options.get(role), role) for role in ("goals", "guardrails"))
-        guardrails = [replace(x, tolerance=options["tolerance"]) if x.tolerance is None else x for x in guardrails]
+        guardrails = [
+            replace(x, tolerance=0 if x.margin else options["tolerance"]) if x.tolerance is None else x
+            for x in guardrails
+        ]
         return _roles(options, goals + guardrails)
 
     @property
@@ -145,9 +148,10 @@ def experiment(
         raise JigoError(f"An experiment takes at least one goal, and up to {MOST_FIGURES} metrics and covariates.")
     if twice := [key for key in keys if keys.count(key) > 1]:
         raise JigoError(f"Two metrics are called {twice[0]!r}. Drop one, or give it a name=.")
-    if wrong := [x for x in first if x.tolerance is not None] + [x for x in second if x.weight != 1]:
+    if wrong := [x for x in first if x.tolerance is not None or x.margin] + [x for x in second if x.weight != 1]:
         raise JigoError(
-            f"{wrong[0].key} has the option of the other role: a goal has a weight, a guardrail a tolerance."
+            f"{wrong[0].key} has an option of the other role. A goal has a weight, and a guardrail a tolerance or a "
+            "margin."
         )
     if arm is None or control is None:
         raise JigoError('This needs arm=, the column that names the arms, and control=, the label of one, such as "A".')

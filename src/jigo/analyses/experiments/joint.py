@@ -122,8 +122,15 @@ class JointAnalysis(Analysis):
     @cached_property
     def _safety(self) -> np.ndarray:
         """The chance that each arm loses no more than is tolerated. It is NaN for a goal."""
-        signs, tolerances = np.array([(x.sign, x.tolerance) for x in self._metrics], float).T
-        return np.where(np.isnan(tolerances), np.nan, (signs * self._lift_draws >= -tolerances).mean(0))
+        signs, tolerances, margins = np.array([(x.sign, x.tolerance, x.margin) for x in self._metrics], float).T
+        is_within = signs * self._lift_draws >= -tolerances - margins / abs(self._draws[:, :1])
+        return np.where(np.isnan(tolerances), np.nan, is_within.mean(0))
+
+    @cached_property
+    def _limits(self) -> np.ndarray:
+        """The share of the control's value that each metric may lose. It is NaN for a goal."""
+        tolerances, margins = np.array([(x.tolerance, x.margin) for x in self._metrics], float).T
+        return tolerances + margins / self._measured.base
 
     @cached_property
     def _least_safety(self) -> np.ndarray:
@@ -139,8 +146,7 @@ class JointAnalysis(Analysis):
     @cached_property
     def standing(self) -> Standing:
         """What `plan_test` and `allocate` look ahead from."""
-        measured, to = self._measured, self._combining
-        tolerances = np.array([each.tolerance for each in self._metrics[self._goals :]], float)
+        measured, to, tolerances = self._measured, self._combining, self._limits[self._goals :]
         figures = measured.overall.values[0] @ to.T, to @ measured.overall.covariance[0] @ to.T
         rest = measured.visitors.sum(0), self._draws @ to.T, tolerances, is_ruled_out(self._least_safety)
         return Standing(list(measured.arms), *figures, *rest)
@@ -264,13 +270,17 @@ class JointAnalysis(Analysis):
 
     @cached_property
     def heterogeneity(self) -> list[dict[str, Any]]:
-        """For each metric and arm: whether its segments `differ`, that test's `p`, and the median of their `spread`."""
+        """For each metric and arm: whether its segments `differ`, that test's `p`, the median of their `spread`, and
+        those that stand `apart` from it.
+        """
         if not (contrasts := self._measured.contrasts):
             return []
         pairs = [(each.key, arm) for each in self._metrics for arm in self._measured.arms[1:]]
         spreads = np.median(self["spread"].draws, (0, 1))
-        figures = zip(pairs, contrasts.differ.tolist(), contrasts.p.tolist(), spreads.tolist(), strict=True)
-        return [{"metric": key, "label": arm, "differ": x, "p": p, "spread": sd} for (key, arm), x, p, sd in figures]
+        apart = [[self._measured.segments[at] for at in np.flatnonzero(each)] for each in contrasts.is_apart]
+        figures = zip(pairs, contrasts.differ.tolist(), contrasts.p.tolist(), spreads.tolist(), apart, strict=True)
+        names = "metric", "label", "differ", "p", "spread", "apart"
+        return [dict(zip(names, (*pair, *rest), strict=True)) for pair, *rest in figures]
 
     @cached_property
     def columns(self) -> dict[str, list]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from jigo.analyses.wording import singular, unit_of, words
 from jigo.distributions.arguments import checked_number
-from jigo.distributions.parameters import POSITIVE, REAL, Domain
+from jigo.distributions.parameters import NON_NEGATIVE, POSITIVE, REAL, Domain
 from jigo.errors import JigoError
 from jigo.posterior.arguments import require_choice
 from jigo.tables.labels import suggestion
@@ -22,7 +22,7 @@ class Metric:
     """The average of `column` over the units, or its total over that of `denominator`.
 
     `best` is "highest" or "lowest". A goal has a `weight` among the goals, and a guardrail may lose the share
-    `tolerance`. A unit's value is cut to `cap`. `name` is what results call it.
+    `tolerance`, or a `margin` in its own units. A unit's value is cut to `cap`. `name` is what results call it.
 
     `combine` makes one value of a unit's several rows: their "sum", "max" or "mean". With "rows" the figure is the
     average row, so a unit with more rows counts for more.
@@ -34,6 +34,7 @@ class Metric:
     best: str = "highest"
     weight: float = 1
     tolerance: float | None = None
+    margin: float = 0
     cap: float | None = None
     combine: str = "sum"
     name: str | None = None
@@ -43,9 +44,13 @@ class Metric:
             raise JigoError(f'A metric takes the names of columns, as in jg.Metric("spend"), but got {self.column!r}.')
         require_choice("best", self.best, ("highest", "lowest"))
         require_choice("combine", self.combine, COMBINATIONS)
-        for name, domain in (("weight", POSITIVE), ("tolerance", TOLERANCE), ("cap", REAL)):
+        for name, domain in (("weight", POSITIVE), ("tolerance", TOLERANCE), ("margin", NON_NEGATIVE), ("cap", REAL)):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, checked_number(value, name, domain))
+        if self.margin and self.tolerance:
+            raise JigoError(
+                f"{self.key} has both a tolerance, as a share, and a margin, in its own units. Drop either."
+            )
         if self.denominator and self.combine in ("max", "mean"):
             raise JigoError(f"{self.key} is a ratio of totals, so its rows are summed. Drop combine=.")
 

@@ -43,7 +43,8 @@ def table_of(overall: Adjusted, contrasts: Contrasts | None, arms: Labels, metri
         contrast, component = np.divmod(np.pad(np.arange(more), (first, 0)), contrasts.seen.shape[1])
         found |= {"contrast": contrast, "component": component, "scale": contrasts.scale[contrast]}
         found |= {"error": contrasts.error[contrast, component], "raw": contrasts.seen[contrast, component]}
-        found["seen"] = np.append(np.full(first, np.nan), contrasts.seen)
+        found["pooled"] = 1.0 * contrasts.is_pooled[contrast, component]
+        found["seen"] = np.append(np.full(first, np.nan), np.where(contrasts.is_pooled, contrasts.seen, np.nan))
     return found
 
 
@@ -78,7 +79,7 @@ def model_of(name: str, table: Mapping[str, Any], goals: int, priors: Mapping[st
             error, cell = jg.column("error"), (contrast, component)
             jg.observe(jg.column("seen"), jg.Normal(0, jg.sqrt(spread[contrast] ** 2 + error**2)))
             # The true effects were summed out of that, which leaves the spreads independent. This is their posterior.
-            share = spread**2 / (spread**2 + error.per(*cell) ** 2)
+            share = spread**2 / (spread**2 + jg.column("pooled").per(*cell) * error.per(*cell) ** 2)
             jg.prior(
                 "effect", jg.Normal(share * jg.column("raw").per(*cell), jg.sqrt(share) * error.per(*cell)), per=cell
             )

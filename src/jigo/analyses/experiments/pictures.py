@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from jigo.analyses.experiments.metrics import Metric
 from jigo.analyses.wording import chance
 from jigo.display import plots
 from jigo.display.plots import LEVELS, Panel
@@ -37,17 +36,12 @@ def lifts_panel(
     )
 
 
-def metrics_panel(
-    metrics: Sequence[Metric], names: Sequence[str], arms: Sequence, draws: np.ndarray, note: str
-) -> Panel:
+def metrics_panel(names: Sequence[str], limits: np.ndarray, arms: Sequence, draws: np.ndarray, note: str) -> Panel:
     """`draws` are of the lifts, by arm without the control and by metric. Of many arms, the first few are shown."""
-    draws = draws[:, : max(plots.MOST_ROWS // len(metrics), 1)]
+    draws = draws[:, : max(plots.MOST_ROWS // len(names), 1)]
     labels = [f"{shortened(name, 14)}: {arm}" for name in names for arm in arms[1 : 1 + draws.shape[1]]]
     quantiles = np.quantile(draws, LEVELS, axis=0).swapaxes(1, 2).reshape(len(LEVELS), -1)
-    limits = np.array([np.nan if x.tolerance is None else -x.sign * x.tolerance for x in metrics]).repeat(
-        draws.shape[1]
-    )
-    marks = {"most tolerated": limits} if np.isfinite(limits).any() else None
+    marks = {"most tolerated": limits.repeat(draws.shape[1])} if np.isfinite(limits).any() else None
     panel = plots.intervals(f"Each arm's lifts over {arms[0]}", labels, {"lift": quantiles}, 0, marks, 0, True)
     return replace(panel, note=note + panel.note)
 

@@ -39,6 +39,11 @@ MOST_READ = 3
 CONFLICT = 3
 
 
+def _or_zero(value: float, width: float) -> float:
+    """Within a fiftieth of its interval's half, the draws cannot tell it from 0."""
+    return value if abs(value) > width / 50 else 0.0
+
+
 class ToldExperiment(JointAnalysis):
     @cached_property
     def _names(self) -> list[str]:
@@ -54,16 +59,22 @@ class ToldExperiment(JointAnalysis):
     def _row(self, metric: int, arm: Any) -> dict[str, Any]:
         return self.overall[metric * len(self._names) + arm]
 
+    def _is_absolute(self, metric: int) -> bool:
+        return bool(self._measured.near_zero[metric] or self._metrics[metric].margin)
+
     def _change(self, row: dict[str, Any]) -> list[str]:
         """A lift and its interval, or a difference where a lift says little."""
         at = [each.key for each in self._metrics].index(row["metric"])
-        if np.isfinite(row["lift"]) and not self._measured.near_zero[at]:
+        if np.isfinite(row["lift"]) and (row.get("segment") is not None or not self._is_absolute(at)):
             return [percent(round(row[f"lift{end}"], 9), signed=True) for end in ("", "_lower", "_upper")]
         found, is_share = [row[f"difference{end}"] for end in ("", "_lower", "_upper")], self._measured.are_shares[at]
         if np.isnan(found[0]):
             return ["–"] * 3
         scale, unit = (100, " points") if is_share else (1, "")
-        return ["+" * (x > 0) + format_number(scale * x, scale * (found[2] - found[1]) / 2) + unit for x in found]
+        width = (found[2] - found[1]) / 2
+        return [
+            "+" * (x > 0) + format_number(scale * x, scale * width) + unit for x in (_or_zero(x, width) for x in found)
+        ]
 
     def _phrase(self, row: dict[str, Any]) -> str:
         middle, lower, upper = self._change(row)
@@ -113,7 +124,10 @@ class ToldExperiment(JointAnalysis):
         return found
 
     def _tolerated(self, metric: Metric) -> str:
-        return f"{'fall' if metric.sign > 0 else 'rise'} of {100 * (metric.tolerance or 0):g}%"
+        is_share = self._measured.are_shares[self._metrics.index(metric)]
+        margin = f"{100 * metric.margin:g} point{'s' * (metric.margin != 0.01)}" if is_share else f"{metric.margin:,g}"
+        size = margin if metric.margin else f"{100 * (metric.tolerance or 0):g}%"
+        return f"{'fall' if metric.sign > 0 else 'rise'} of {size}"
 
     @property
     def _open_questions(self) -> list[tuple]:
@@ -137,12 +151,14 @@ class ToldExperiment(JointAnalysis):
         elif is_open:
             found.append(("loss", [best], None, f"{names[best]} beats {names[0]}, but may yet not be the best choice."))
         if self._least_safety[best] < EVIDENCE:
-            metric = self._worst_guardrail(best)[1]
+            at, metric = self._worst_guardrail(best)
             text = (
                 f"It is not yet clear that {names[best]} keeps {self._subject(metric)} within a "
                 f"{self._tolerated(metric)}: the chance is {chance(self._least_safety[best])}, and shipping takes "
                 f"{EVIDENCE:.0%}."
             )
+            if self._measured.near_zero[at] and not metric.margin:
+                text += f" Its value under {names[0]} may be near 0, so give it a margin in its own units."
             found.append(("guardrail open", [best], metric.key, text))
         return found
 
@@ -241,11 +257,12 @@ class ToldExperiment(JointAnalysis):
             for row in (self._row(at, place) for place in range(len(labels))):
                 odds = row["chance_beats_control" if is_goal else "chance_safe"]
                 shown = percent if self._measured.are_shares[at] else format_number
-                own = "–" if np.isnan(row["raw"]) else shown(row["estimate"], (row["upper"] - row["lower"]) / 2)
+                width = (row["upper"] - row["lower"]) / 2
+                own = "–" if np.isnan(row["raw"]) else shown(_or_zero(row["estimate"], width), width)
                 rows.append([str(row["label"]), *self._change(row), "–" if np.isnan(odds) else chance(odds), own])
             role = f"Goal: {'lower ' * (metric.sign < 0)}" if is_goal else "Guardrail: "
             title = role + self._subject(metric) + f", up to a {self._tolerated(metric)}" * (not is_goal)
-            kind = "difference" if self._measured.near_zero[at] else "lift"
+            kind = "difference" if self._is_absolute(at) else "lift"
             found.append(Grid([arm, kind, *ends, beats if is_goal else "is within", "estimate"], rows, title))
         found.append(Grid([arm, units, "is best", "expected loss"], choice, "The choice"))
         for contrast in self._shown_contrasts:
@@ -298,6 +315,14 @@ class ToldExperiment(JointAnalysis):
                 else "equally weighted"
             )
             found.append(f"The choice rests on the average of the goals' lifts, {how}.")
+            if near := [self._subject(roles.metrics[at]) for at in np.flatnonzero(measured.near_zero[: self._goals])]:
+                found.append(f"The control's {listed(near)} may be near 0, so that lift may outweigh the others.")
+        found += [
+            f"The {self._title_of(x)} is so unlike the rest in {listed(map(self._segment, x['apart']))} that it is not "
+            "pooled there."
+            for x in self.heterogeneity
+            if x["apart"]
+        ][:MOST_READ]
         if measured.rows_are_totals and not measured.is_independent:
             found.append(
                 "The rows look like totals, but each is taken for one unit, so their spread widens the intervals. If "
@@ -352,7 +377,8 @@ class ToldExperiment(JointAnalysis):
             kept = np.flatnonzero(~self._measured.near_zero)
             metrics, draws = [self._metrics[at] for at in kept], self._lift_draws[:, 1:, kept]
             names = [self._subject(each) for each in metrics]
-            return [metrics_panel(metrics, names, self._measured.arms, draws, doubt)] if metrics else []
+            limits = -self._limits[kept] * [each.sign for each in metrics]
+            return [metrics_panel(names, limits, self._measured.arms, draws, doubt)] if metrics else []
 
         def segments() -> list[Panel]:
             found = []
