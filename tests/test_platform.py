@@ -108,6 +108,13 @@ def test_an_analysis_and_its_report(tmp_path):
     assert "現行" in (tmp_path / "test.html").read_text(encoding="utf-8")
 
 
+def test_a_forecast_with_holidays_and_a_zone():
+    days = [dt.datetime(2026, 1, 1, 12, tzinfo=dt.UTC) + dt.timedelta(k) for k in range(60)]
+    table = {"day": days, "y": np.random.default_rng(0).poisson(10, 60)}
+    found = jg.forecast(table, value="y", time="day", horizon=7, holidays="JP", zone="Asia/Tokyo", seed=1)
+    assert found.prediction.mean().mean() == approx(table["y"].mean(), rel=0.15)
+
+
 def test_a_regression():
     y = 1 + 2 * X + np.random.default_rng(0).normal(0, 0.1, 30)
     assert jg.regress("y ~ x", {"x": X, "y": y}, seed=1)["x"].mean() == approx(np.polyfit(X, y, 1)[0], abs=0.003)

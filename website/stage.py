@@ -19,6 +19,9 @@ SECTIONS = {
     "Fits and posteriors": ("api", "posterior", "queries", "errors"),
     "Theory": ("",),
 }
+# What the analyses give back, which users never build.
+RESULTS = ["regression.regression.Regression", "forecasting.forecast.Forecast", "forecasting.impact.Impact"]
+RESULTS += ["forecasting.backtest.Backtest", "experiments.experiment.ExperimentResult"]
 
 
 def reference():
@@ -33,6 +36,7 @@ def reference():
             module, entry = "jigo.expr", f"## {name}\n\nWorks on each element of numbers, columns and quantities."
         title = next(title for title, packages in SECTIONS.items() if module.removeprefix("jigo.").startswith(packages))
         pages[title].append(entry)
+    pages["Analyses"] += [f"::: jigo.analyses.{each}" for each in RESULTS]
     return {f"reference-{title.split()[0].lower()}.md": "\n\n".join(parts) for title, parts in pages.items()}
 
 
