@@ -38,8 +38,8 @@ RESPONSE, ABOVE_ZERO = "y", "above_zero"
 # The log of a series' spread has this sd about the log of the typical one. That has the next sd about its guess.
 BETWEEN, NOISE_BETWEEN, GUESS = 0.5, 0.8, 1.0
 OWN_HARMONICS = 3
-# With more cells than this, each series' own swings last for several steps.
-MOST_SWINGS = 100_000
+# To keep the series' own swings few, each lasts up to a quarter of a knot's steps, or longer to keep within the most.
+FEW_SWINGS, MOST_SWINGS = 5_000, 100_000
 # Guesses, on the log scale: the sds of the level's change and of the trend in a year, of a season and of its drift from
 # era to era, of a curve's first harmonic, and of an event. A chance, on the logit scale, varies the last so many times
 # more.
@@ -68,8 +68,9 @@ class Spacing(NamedTuple):
         step = calendar.step or YEAR / 12
         days = 1 if step < 1 / 3 else 28 if step < 5 else 91 if step < 20 else YEAR
         level = max(min(round(days / step), shape[1] // 6), 1)
-        swings = math.ceil(shape[0] * shape[1] / MOST_SWINGS)
-        swings = max(swings, level // 4) if is_coarse else swings
+        cells = shape[0] * shape[1]
+        swings = level // 4 if is_coarse else min(math.ceil(cells / FEW_SWINGS), level // 4)
+        swings = max(swings, math.ceil(cells / MOST_SWINGS))
         seasons = {
             x.name: round(x.period)
             * max(round(ERA * (YEAR / step / x.period) ** 0.5), math.ceil(shape[1] / x.period / MOST_ERAS))

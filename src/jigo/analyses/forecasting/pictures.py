@@ -10,7 +10,7 @@ import numpy as np
 from jigo.analyses.forecasting.calendar import local_days
 from jigo.analyses.forecasting.fitting import Forecaster
 from jigo.analyses.forecasting.series import Places, Series
-from jigo.analyses.wording import words
+from jigo.analyses.wording import spoken, words
 from jigo.api import Posterior
 from jigo.display import plots
 from jigo.display.plots import LEVELS, Panel, Stretch
@@ -77,7 +77,9 @@ def forecasts(
         )
 
     own = labels[:LARGEST] if label is None else [label]
-    panels = [panel(f"{name}, {series.labels[at]}" if options["by"] else name, [at]) for at in own]
+    panels = [
+        panel(f"{name}, {spoken(series.labels[at], options['by'])}" if options["by"] else name, [at]) for at in own
+    ]
     total = [panel(f"{name}, in total", labels)] if label is None and len(labels) > 1 else []
     return [each for each in total + panels if each]
 
@@ -90,13 +92,13 @@ def components(forecaster: Forecaster, posterior: Posterior, label: int) -> list
     cells = cells[np.unique(cells.step, return_index=True)[1]]
     prediction, whose = (
         posterior.predict(forecaster.columns(cells), 0),
-        f", {series.labels[label]}" * bool(options["by"]),
+        f", {spoken(series.labels[label], options['by'])}" * bool(options["by"]),
     )
     periods, panels = {each.name: each for each in forecaster.calendar.seasons}, []
     for key in (name for name in prediction if name.endswith(" part") and not name.startswith(("chance", "swings"))):
         name, draws, shown = key.removesuffix(" part"), prediction[key].draws.reshape(-1, len(cells)), cells.step >= 0
         if name == "trend":
-            rest = sum(prediction[x].mean().mean() for x in prediction if x.removesuffix(" part") in periods)  # type: ignore[union-attr]
+            rest = sum(prediction[f"{x} part"].draws.mean(2).reshape(-1, 1) for x in periods)
             draws, note = scale.restored(draws + rest, cells.series), "The typical value, without the other parts."
             title = f"Trend of {words(options['value'])}"
         else:
