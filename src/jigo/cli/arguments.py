@@ -157,6 +157,7 @@ SERIES_MODEL = {
     "--missing": {"help": "what a step with no row is (default unknown)", "choices": ["unknown", "zero"]},
     "--outliers": {"help": "what to do with wild values (default drop)", "choices": ["drop", "keep"]},
     "--every": _flag("NAME|N", "the step, such as day or month (default: the longest that fits)", type=_name_or_number),
+    "--stamp": {"help": "whether a date begins its week or month, or ends it", "choices": ["start", "end"]},
     "--zone": _flag("NAME", "the local clock of times that have a zone, such as Asia/Tokyo"),
     "--method": {"help": "auto is exact, and far slower", "choices": ["nested_laplace", "auto"]},
     "--draws": _number("the number of joint draws", int),

@@ -14,6 +14,7 @@ from jigo.cli import inputs
 from jigo.cli.arguments import READING
 from jigo.cli.outputs import print_json, tabulated, write_csv
 from jigo.errors import JigoError, JigoWarning
+from jigo.posterior.arguments import require_prob
 
 Options = dict[str, Any]
 
@@ -37,9 +38,13 @@ def run(options: Options, told: list[str]) -> None:
     output = {name: options.pop(name, None) for name in ("json", "csv", "report", "save", "explain")}
     read = [*(options.get(name) for name in ("data", "past", "model", "future", "events")), *options.get("fits", ())]
     _check_paths(output, read, options.get("saved"))
+    asked = {"prob": options["prob"]} if "prob" in options else {}
     prob = options.pop("prob", 0.95) if command in ("fit", "predict", "effect") else 0.95
     origins = options.pop("backtest", None)
     result = _result(command, options)
+    if command == "predict" and isinstance(result, Readout):  # a forecast, whose figures are not yet worked out
+        require_prob(prob)
+        result.options |= asked
     tested = [] if origins is None else [result.backtest(origins)]
     is_summarised = isinstance(result, Posterior) or (
         command in ("predict", "effect") and not isinstance(result, Readout)

@@ -30,10 +30,20 @@ class _Drawn(Part):
         return {self.roots[0]: self._values}
 
 
-def drawn(name: str, values: np.ndarray, axis: Axis, table: Mapping[str, Any], is_approximate: bool) -> Quantity:
-    """`values` are shaped (chain, draw, axis). The columns of `table`, which lie along the axis, serve `sum(by=)`."""
+def drawn(
+    name: str,
+    values: np.ndarray,
+    axis: Axis,
+    table: Mapping[str, Any],
+    is_approximate: bool,
+    origin: np.random.SeedSequence | None = None,
+) -> Quantity:
+    """`values` are shaped (chain, draw, axis). The columns of `table`, which lie along the axis, serve `sum(by=)`.
+
+    Those that have one `origin` are joint.
+    """
     variable = as_seen(Variable(name, ex.unknown(name, (axis,)), (axis,), Flat()), values)
     part = _Drawn(variable, values, is_approximate)
-    graph = DrawGraph([variable], np.random.SeedSequence(0), part.shape, parts=[part])
+    graph = DrawGraph([variable], origin or np.random.SeedSequence(0), part.shape, parts=[part])
     graph.tables[axis] = table
     return Quantity(Marginals(Labelled(variable.value, (axis,), name), graph))

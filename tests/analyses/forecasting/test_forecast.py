@@ -95,10 +95,13 @@ def test_a_trend_goes_on_and_a_yearly_season_returns():
 def test_hours_follow_the_local_clock_across_a_change():
     hours = pd.date_range("2026-02-10", "2026-03-10", freq="h", tz="America/New_York", inclusive="left")
     orders = np.random.default_rng(4).poisson(np.where(hours.hour == 12, 30, 3))
-    frame = one(hours[:-72], orders[:-72], horizon=72, zone="America/New_York").to_frame()
+    found = one(hours[:-72], orders[:-72], horizon=72, zone="America/New_York")
+    frame = found.to_frame()
+    assert found.backtest(1).options["period"] == 168
     assert [each.hour for each in frame.time[frame.estimate > 15]] == [12] * 3
-    with pytest.raises(jg.JigoError, match="zone="):
-        one(hours, orders, horizon=1)
+    for times in (hours, pd.date_range("2026-01-01", periods=len(hours), tz="Asia/Tokyo")):
+        with pytest.raises(jg.JigoError, match="zone="):
+            one(times, orders, horizon=1)
 
 
 def test_holidays_events_and_prices_have_their_effects(days):
@@ -117,8 +120,9 @@ def test_holidays_events_and_prices_have_their_effects(days):
         events={"sale": dates[4::40]},
     )
     assert is_holiday[320:].any() and found.prediction.mean() == approx(truth[320:], rel=0.1)
-    dearer = found.predict({"t": dates[320:], "price": price[320:] + 1}).prediction.sum().mean()
-    assert dearer / found.prediction.sum().mean() == approx(np.exp(-0.2), rel=0.03)
+    ratio = found.predict({"t": dates[320:], "price": price[320:] + 1}).prediction.sum() / found.prediction.sum()
+    # The slope's error is the noise, 1/√200, over the prices' sd and √320.
+    assert ratio.sd() == approx(np.exp(-0.2) * 0.0068, rel=0.3) and ratio.mean() == approx(np.exp(-0.2), abs=0.02)
     for kind in ("forecast", "components"):
         assert found.plot(kind=kind).png()
 
@@ -135,9 +139,79 @@ def test_a_step_with_no_row_is_unknown_unless_it_is_said_to_be_zero(days):
     dates = [each for each in days(140) if each.weekday() < 6]
     values = np.random.default_rng(7).poisson(100, len(dates))
     unknown, zero = (one(dates, values, horizon=8, missing=each) for each in ("unknown", "zero"))
-    assert unknown.choices["phases_unseen"] == [days(1, 139)[0], days(1, 146)[0]] and "19 days" in unknown.notes[0]
-    assert unknown.prediction.mean()[1:7] == approx(100, rel=0.1)
-    assert zero.prediction.mean() == approx([0, *[100] * 6, 0], abs=12)
+    assert unknown.columns["time"] == days(6, 140) and "19 days" in unknown.notes[0]
+    assert unknown.prediction.mean() == approx(100, rel=0.1)
+    assert zero.prediction.mean() == approx([0, *[100] * 6, 0], rel=0.1) and min(zero.columns["lower"][1:7]) > 70
+    assert one(dates, values, future={"t": days(2, 139)}).choices["phases_unseen"] == days(1, 139)
+
+
+@pytest.mark.parametrize(("before", "after", "steps"), [(500, 1000, 4), (500, 300, 9), (4, 30, 6)])
+@pytest.mark.parametrize("horizon", [1, 28])
+def test_a_late_jump_may_last_or_pass(before, after, steps, horizon, days):
+    found = one(
+        days(200), np.random.default_rng(0).poisson([before] * (200 - steps) + [after] * steps), horizon=horizon
+    )
+    assert found.choices["jumps"] == [("y", days(200)[-steps], (steps - 1) / (steps + 1))]
+    lower, upper = found.prediction.interval()
+    assert (lower < min(before, after)).all() and (upper > max(before, after)).all()
+
+
+@pytest.mark.parametrize("wander", [0, 0.05])
+def test_ordinary_series_seldom_have_a_jump(wander, stores):
+    table, _ = stores(3, 1, 400, 1000, wander=wander)
+    assert not jg.forecast(table, horizon=1, **NAMES).choices["jumps"]
+
+
+@pytest.mark.parametrize(("size", "odd", "likelihood"), [(100, 0, "positive"), (3, -1, "counts")])
+def test_one_closed_day_or_one_return_is_an_outlier(size, odd, likelihood, days):
+    values = np.random.default_rng(1).poisson(size, 112)
+    found = one(days(112), np.append(values[:-1], odd), horizon=7)
+    assert (found.choices["likelihoods"], found.choices["outliers"]) == ([likelihood], [("y", days(112)[-1])])
+    assert found.prediction.mean().mean() == approx(size, abs=0.5 * size**0.5)
+
+
+def test_peaks_and_closures_that_recur_are_forecast(days):
+    dates = days(1100, -750)
+    is_first, is_shut = np.array([[x.day == 1, (x.month, x.day) == (12, 25)] for x in dates]).T
+    truth = 100 * (1 + 4 * is_first) * ~is_shut
+    found = one(dates, np.random.default_rng(2).poisson(truth), horizon=12, seasons=[])  # from 21 December
+    assert (found.choices["peaks"], found.choices["closed"]) == (["day 1 of a month"], [dt.date(2026, 12, 25)])
+    assert found.prediction.mean() == approx([*[100] * 4, 0, *[100] * 6, 500], rel=0.1)
+
+
+def test_one_december_is_a_season_and_no_outlier():
+    months = pd.date_range("2025-01-01", periods=23, freq="MS")
+    found = one(months, np.random.default_rng(3).normal(1000, 20, 23) * (1 + 2 * (months.month == 12)), horizon=1)
+    assert found.prediction.interval()[1] > 3000 and found.prediction.median() > 2000
+
+
+@pytest.mark.parametrize(("step", "stamp"), [("W", "end"), ("W-MON", None), ("ME", None), ("MS", None)])
+def test_an_event_falls_in_its_own_week_or_month(step, stamp):
+    dates = pd.date_range("2024-01-01", "2026-12-31")
+    sales = dates[45:-40:131]
+    daily = pd.Series(np.random.default_rng(4).normal(100, 3, len(dates)) + 1500 * dates.isin(sales), dates)
+    sums = daily.resample(step, **{"label": "left", "closed": "left"} if step == "W-MON" else {}).sum()
+    last = np.flatnonzero(sums > sums.median() + 1000)[-1]
+    options = {"events": {"sale": list(sales.date)}, "horizon": 1, "seasons": []}
+    found = one(sums.index[:last], sums.to_numpy()[:last], stamp=stamp, **options)
+    assert found.prediction.mean() == approx([sums.iloc[last]], rel=0.1)
+    if stamp:
+        with pytest.raises(jg.JigoError, match="stamp="):
+            one(sums.index, sums.to_numpy(), **options)
+
+
+def test_a_series_that_ended_is_left_out_unless_it_is_asked_for(table, days):
+    some = rows(table, (table["store"] != "s0") | (table["date"] < days(1, 100)[0]))
+    assert set(jg.forecast(some, horizon=14, **NAMES).columns["label"]) == {f"s{k}" for k in range(1, 6)}
+
+
+def test_years_as_numbers_are_years():
+    values = 1000 * np.random.default_rng(5).lognormal(0.02 * np.arange(24), 0.03)
+    plain, dated = (
+        one(range(2000, 2024), values, horizon=2),
+        one([dt.date(2000 + k, 1, 1) for k in range(24)], values, horizon=2),
+    )
+    assert plain.columns["upper"] == approx(dated.columns["upper"])
 
 
 def test_capped_sales_give_the_demand(days):
@@ -230,6 +304,9 @@ def test_a_backtest_scores_as_the_formula_does(days):
         ({}, {"predictors": ["x"]}, "future="),
         ({}, {"predictors": ["x"], "horizon": None, "future": {"t": [7]}}, "'x'"),
         ({}, {"predictors": ["x"], "horizon": None, "future": {"t": [7], "x": [2]}}, "never changed"),
+        ({"x": [4, 5, 6, 4, 5, 6]}, {"predictors": "x", "horizon": None, "future": {"t": [7], "x": [500]}}, "units"),
+        ({}, {"horizon": None, "future": {"t": [7, 8, 7]}}, "Rows 0 and 2 of the future"),
+        ({"t": [0, 7, 14, 22, 28, 35]}, {}, "every="),
         ({}, {"horizon": None}, "either horizon="),
         ({}, {"horizon": 0}, "horizon is 0"),
         ({}, {"horizon": 10**8}, "limit"),
@@ -268,8 +345,8 @@ def test_the_approximation_gives_the_samplers_forecast(size, count, stores):
 @pytest.mark.parametrize("size", [2, 100])
 def test_four_week_totals_are_covered(size, stores):
     held = []
-    for seed in range(120):
+    for seed in range(400):
         table, _ = stores(seed, 1, 228, size, 0.05, 0.015)
         lower, upper = jg.forecast(rows(table, slice(200)), horizon=28, **NAMES).prediction.sum().interval(0.9)
         held.append(lower <= table["orders"][200:].sum() <= upper)
-    assert np.mean(held) == approx(0.9, abs=3 * (0.09 / 120) ** 0.5)
+    assert np.mean(held) == approx(0.9, abs=0.05)

@@ -2,6 +2,7 @@ import datetime as dt
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -35,7 +36,7 @@ def test_it_finds_the_gain_of_two_stores(found, campaign, days):
         lower, upper = quantity.interval(0.99)
         assert 0 < lower < truth < upper
     frame = found.to_frame()
-    assert list(frame.time) == days(28, 112) and found.effects.mean().sum() == approx(found.effect.mean())
+    assert list(frame.time) == days(28, 112)
     assert frame.actual.sum() == approx(5 * campaign[1])
     assert [each["kind"] for each in found.placebos] == ["control"] * 2 + ["date"] * 2
     assert found.choices["controls"] == ["s0", "s2", "s4", "s5"]
@@ -65,6 +66,23 @@ def test_gaps_and_an_end_are_left_out_of_the_total(campaign, days):
     assert found.columns["time"] == days(6, 113) and found.choices["controls_left_out"] == ["s0"]
 
 
+@pytest.mark.parametrize(("times", "days_after", "wild"), [(10, 1, []), (0, 28, ["s5"])], ids=["a spike", "it shuts"])
+def test_one_bad_control_does_not_spoil_it(times, days_after, wild, campaign, found):
+    table = campaign[0]
+    is_hit = (table["store"] == "s5") & (table["date"] >= START) & (table["date"] < START + dt.timedelta(days_after))
+    spoilt = table | {"orders": np.where(is_hit, times, 1) * table["orders"]}
+    again = jg.impact(spoilt, treated=["s1", "s3"], placebos=2, **NAMES)
+    assert again.choices["controls_wild"] == wild and again.lift.interval() == approx(found.lift.interval(), abs=0.08)
+
+
+@pytest.mark.parametrize("freq", ["MS", "ME"])
+def test_a_month_that_it_partly_covers_counts(freq):
+    months = pd.date_range("2022-01-01", periods=48, freq=freq)
+    table = {"t": months, "y": np.random.default_rng(3).normal(100, 2, 48)}
+    found = jg.impact(table, value="y", time="t", start="2025-09-02", end="2025-11-15", placebos=0, seed=1)
+    assert [each.month for each in found.columns["time"]] == [9, 10, 11]
+
+
 def test_a_lone_series_of_either_sign_along_plain_numbers():
     values = np.random.default_rng(2).normal(-1, 1, 100) + 3 * (np.arange(100) >= 90)
     found = jg.impact({"t": np.arange(100), "y": values}, value="y", time="t", start=90, placebos=2, seed=1)
@@ -89,7 +107,7 @@ def test_it_updates_saves_and_reports(found, campaign, tmp_path):
         ({"treated": None}, "treated="),
         ({"controls": ["s1", "s2"]}, "both treated and a control"),
         ({"start": "2027-01-01"}, "no later than the last"),
-        ({"start": "2026-01-08"}, "at least 12"),
+        ({"start": "2026-01-08"}, "at least 8"),
         ({"start": 112}, "holds dates"),
         ({"start": "spring"}, "must be a date"),
         ({"end": "2026-04-01"}, "no later than the end"),

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from jigo.analyses.analysis import Analysis
-from jigo.analyses.forecasting.calendar import ANY_HOLIDAY, zone_named
+from jigo.analyses.forecasting.calendar import ANY_HOLIDAY, EVE, MORROW, zone_named
 from jigo.analyses.forecasting.likelihoods import DESCRIPTIONS
 from jigo.analyses.forecasting.series import Series, read_rows, with_more
 from jigo.analyses.readout import Readout
@@ -131,6 +131,10 @@ class SeriesAnalysis(Analysis):
             notes.append(f"With no row, and so taken as 0: {self._step_name(series.filled)}.")
         if count := int(series.is_capped.sum()):
             notes.append(f"Capped, and so taken as a lower bound: {counted(count, 'value')}. The answer has no cap.")
+        if times := choices["closed"]:
+            notes.append(f"Taken to be 0 where such times have always been 0: {some(list(map(self._when, times)))}.")
+        if names := choices["peaks"]:
+            notes.append(f"Taken as events, since they stand out each time: {some(names)}.")
         if found := choices["outliers"]:
             places = [
                 self._when(time) + f" of {label}" * bool(options["by"] and self.kind == "forecast")
@@ -141,7 +145,7 @@ class SeriesAnalysis(Analysis):
             )
         for season in choices["seasons_too_long"]:
             notes.append(f"The history is too short for a {season} season, which needs two cycles.")
-        if names := [name for name in choices["events_unseen"] if name != ANY_HOLIDAY]:
+        if names := [name for name in choices["events_unseen"] if name not in (ANY_HOLIDAY, EVE, MORROW)]:
             notes.append(f"Not in the history, and so taken to be like other holidays or events: {some(names)}.")
         return notes
 

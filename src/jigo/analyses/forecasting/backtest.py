@@ -81,7 +81,11 @@ def backtest(
     for origin in range(series.steps - origins * horizon, series.steps, horizon):
         past, cells = series.before(origin), series.seen(origin, origin + horizon)
         seasons = Calendar.of(series.times, origin - first, options).seasons
-        naive, scale = _seasonal_naive(past.values, cells, [round(each.period) for each in seasons])
+        # The longest that has a whole number of steps, such as the week of hours.
+        period = round(
+            max((each.period for each in seasons if not each.is_curve), default=seasons[0].period if seasons else 1)
+        )
+        naive, scale = _seasonal_naive(past.values, cells, period)
         # A capped value is not the truth, and a series with no change so far has no scale.
         is_scored = ~series.is_capped[cells.series, cells.step] & (scale > 0) & np.isfinite(naive[0])
         is_scored &= np.isfinite(past.values).sum(1)[cells.series] >= LEAST_VALUES
@@ -91,12 +95,12 @@ def backtest(
             trials.append(Trial(origin, cells, truth, draws, naive[:, is_scored], scale[is_scored]))
     if not trials:
         raise JigoError("There is nothing to score: no series both changed before an origin and has a value after it.")
-    return Backtest(series, options, trials, horizon)
+    return Backtest(series, options, trials, horizon, period)
 
 
-def _seasonal_naive(values: np.ndarray, cells: Places, periods: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+def _seasonal_naive(values: np.ndarray, cells: Places, period: int) -> tuple[np.ndarray, np.ndarray]:
     """Its quantiles, as of a walk from cycle to cycle with Normal steps, and the mean size of those steps."""
-    period, steps = periods[0] if periods else 1, values.shape[1]
+    steps = values.shape[1]
     changes = values[:, period:] - values[:, :-period]
     counts = np.maximum(np.isfinite(changes).sum(1), 1)
     scale, variance = (np.nansum(abs(changes) ** power, axis=1) / counts for power in (1, 2))
@@ -117,9 +121,11 @@ class Backtest(Readout):
 
     kind = "backtest"
 
-    def __init__(self, series: Series, options: Mapping[str, Any], trials: Sequence[Trial], horizon: int) -> None:
+    def __init__(
+        self, series: Series, options: Mapping[str, Any], trials: Sequence[Trial], horizon: int, period: int
+    ) -> None:
         self._series, self._forecast_options, self._trials = series, options, trials
-        self.options = {"origins": len(trials), "horizon": horizon}
+        self.options = {"origins": len(trials), "horizon": horizon, "period": period}
 
     @property
     def title(self) -> str:
@@ -145,10 +151,10 @@ class Backtest(Readout):
         ratio = scores["loss"] / scores["naive_loss"]
         return (
             f"In {counted(options['origins'], 'earlier forecast')} of {counted(options['horizon'], 'step')}, the loss "
-            f"was {abs(ratio - 1):.0%} {'below' if ratio < 1 else 'above'} that of repeating the last cycle. The 80% "
-            f"intervals held {scores['covers_80']:.0%} of the {sum(self.columns['rows']):,} values, and the 95% "
-            f"intervals {scores['covers_95']:.0%}. The 90% intervals for each series' total held "
-            f"{scores['totals_covers_90']:.0%} of those."
+            f"was {abs(ratio - 1):.0%} {'below' if ratio < 1 else 'above'} that of repeating the last "
+            f"{counted(options['period'], 'value')}. The 80% intervals held {scores['covers_80']:.0%} of the "
+            f"{sum(self.columns['rows']):,} values, and the 95% intervals {scores['covers_95']:.0%}. The 90% "
+            f"intervals for each series' total held {scores['totals_covers_90']:.0%} of those."
         )
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -24,7 +25,22 @@ ADJECTIVES = {"day": "daily", "week": "weekly", "year": "yearly"}
 MOST_PHASES, HARMONICS = 48, 10
 # The history must hold so many cycles of a season, unless it was asked for.
 LEAST_CYCLES = 1.9
-ANY_HOLIDAY = "any holiday"
+ANY_HOLIDAY, EVE, MORROW = "any holiday", "the day before a holiday", "the day after a holiday"
+WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+MONTHS = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
 
 
 class Season(NamedTuple):
@@ -42,12 +58,17 @@ class Season(NamedTuple):
 
 @record
 class Calendar:
-    """`events` says for each event which steps have it. `step` is in days, or None if the times are plain numbers."""
+    """`events` says which steps have each event, and `dates` which have each date of a month or a year.
 
-    step: float | None
+    `step` is in days. Plain numbers count as years if they look like them, and else as months.
+    """
+
+    step: float
     seasons: Sequence[Season]
     too_long: Sequence[Season]  # for the history
     events: Mapping[str, np.ndarray]
+    dates: Mapping[str, np.ndarray]
+    size: int
 
     @staticmethod
     def of(times: Timeline, history: int, options: Mapping[str, Any]) -> Calendar:
@@ -65,14 +86,74 @@ class Calendar:
             )
         if options["holidays"] and not step:
             raise JigoError(f"holidays needs dates, but {options['time']!r} holds numbers. Give them as events=.")
-        # A step holds what falls from its own time up to the next. Within a day, an event lasts all of it.
-        starts = np.floor(days) if step else days
-        ends = np.maximum(np.append(starts[1:], starts[-1] + round(step or times.step.length)), starts + bool(step))
-        dates = _holidays(options["holidays"], starts) if step and step < 28 else {}
+        starts, ends = _spans(days, step or times.step.length, times, options)
+        dates = _holidays(options["holidays"], starts, step <= 1) if step and step < 28 else {}
         dates |= {name: np.array(own, float) for name, own in options["events"].items()}
         events = {name: np.diff(np.sort(x).searchsorted([starts, ends]), axis=0)[0] > 0 for name, x in dates.items()}
         kept = [each for each in seasons if not any(each is other for other in too_long)]
-        return Calendar(step, kept, too_long, {name: x for name, x in events.items() if x.any()})
+        are_years = times.step.length == 1 and 1500 < days[0] <= days[-1] < 2500
+        return Calendar(
+            step or (YEAR if are_years else YEAR / 12),
+            kept,
+            too_long,
+            {name: x for name, x in events.items() if x.any()},
+            _dates(starts, step) if step in (1, 7) else {},
+            len(times),
+        )
+
+    @cached_property
+    def has_event(self) -> np.ndarray:
+        return np.any([np.zeros(self.size, bool), *self.events.values()], axis=0)
+
+    def is_unseen(self, past: np.ndarray) -> np.ndarray:
+        """Whether each step has a phase that none of these steps had."""
+        phases = (each.phases for each in self.seasons if not each.is_curve)
+        return np.any([np.zeros(self.size, bool), *(~np.isin(each, each[past]) for each in phases)], axis=0)
+
+
+def marks_ends(times: Timeline, options: Mapping[str, Any]) -> bool:
+    """Whether each time is the last day of its step, as pandas' months and weeks are by default."""
+    if options["stamp"] or not isinstance(times[0], dt.date):
+        return options["stamp"] == "end"
+    if times.step.length == 7 * DAY and (options["holidays"] or options["events"]):
+        day = int(local_days(times, options)[0] // 1 + 3) % 7
+        if day:  # a Monday always begins one
+            raise JigoError(
+                f"The weeks of {options['time']!r} are dated by a {WEEKDAYS[day]}, and to place holidays and events "
+                "it must "
+                'be known whether that begins or ends them. Give stamp="start" or stamp="end". pandas dates weeks by '
+                "their ends."
+            )
+    return times.step.day >= 28 and times.step.months > 0
+
+
+def _spans(days: np.ndarray, step: float, times: Timeline, options: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """A step holds what falls from its start up to its end. Within a day, an event lasts all of it."""
+    if not isinstance(times[0], dt.date):
+        return days, days + step
+    days = np.floor(days)
+    if step > 1 and marks_ends(times, options):
+        return np.append(days[0] - round(step), days[:-1]) + 1, days + 1
+    return days, np.maximum(np.append(days[1:], days[-1] + round(step)), days + 1)
+
+
+def _dates(starts: np.ndarray, step: float) -> dict[str, np.ndarray]:
+    days = starts.astype(np.int64).astype("datetime64[D]")
+    if step == 7:  # a week's place in the year moves by up to six days, so each kind is the weeks that hold some date
+        years = (days + 6).astype("datetime64[Y]").astype("datetime64[D]")
+        place = ((days + 6) - years).astype(int)
+        return {f"the week of {_spelt(k)}": (place >= k) & (place < k + 7) for k in range(359)}
+    months = days.astype("datetime64[M]")
+    day, month = (days - months).astype(int) + 1, months.astype(int) % 12
+    found = {"the last day of a month": (days + 1).astype("datetime64[M]") != months}
+    found |= {f"day {k} of a month": day == k for k in range(1, 31)}
+    year = [dt.date(2001, 1, 1) + dt.timedelta(k) for k in range(365)]
+    return found | {_spelt(k): (month == x.month - 1) & (day == x.day) for k, x in enumerate(year)}
+
+
+def _spelt(day: int) -> str:
+    date = dt.date(2001, 1, 1) + dt.timedelta(day)
+    return f"{date.day} {MONTHS[date.month - 1]}"
 
 
 def _season(name: Any, step: float | None, days: np.ndarray, others: Sequence) -> Season:
@@ -100,7 +181,7 @@ def local_days(times: Timeline, options: Mapping[str, Any]) -> np.ndarray:
     """Times with a zone are held in UTC, whose dates are not the user's."""
     if getattr(times[0], "tzinfo", None) is None:
         return days_of(times)
-    if not options["zone"] and (options["holidays"] or options["events"] or times.step.length % DAY):
+    if not options["zone"] and (days_of(times[:1])[0] % 1 or times.step.length % DAY):
         raise JigoError(
             f"{options['time']!r} has a time zone, and days, weeks and holidays follow the local clock. Name it, as in "
             'zone="Asia/Tokyo" or zone="UTC".'
@@ -133,13 +214,15 @@ def holidays_in(country: Any, years: Sequence[int] = ()) -> Mapping[dt.date, lis
     return {date: found.get_list(date) for date in found}
 
 
-def _holidays(country: str | None, days: np.ndarray) -> dict[str, np.ndarray]:
+def _holidays(country: str | None, days: np.ndarray, has_days: bool) -> dict[str, np.ndarray]:
     """All share the effect of any holiday, so one that the history lacks is like the others."""
     if not country:
         return {}
     first, last = (int(1970 + day // YEAR) for day in (days[0] - 2, days[-1] + 32))
     named = holidays_in(country, range(first, last + 1))
     dates: dict[str, list[dt.date]] = {ANY_HOLIDAY: list(named)}
+    for name, shift in {EVE: -1, MORROW: 1}.items() if has_days else ():
+        dates[name] = [day for date in named if (day := date + dt.timedelta(shift)) not in named]
     for date, names in named.items():
         for name in names:
             dates.setdefault(name, []).append(date)

@@ -10,10 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jigo.analyses.forecasting.calendar import Calendar
-from jigo.analyses.forecasting.likelihoods import Scale, family_of, likelihood_of
-from jigo.analyses.forecasting.model import ABOVE_ZERO, RESPONSE, Spacing, Structure
-from jigo.analyses.forecasting.outliers import outliers, residuals, robust_sds
+from jigo.analyses.forecasting.history import History
+from jigo.analyses.forecasting.model import ABOVE_ZERO, MEANS, RESPONSE, Spacing, Structure
 from jigo.analyses.forecasting.series import Places, Series
 from jigo.api import Posterior
 from jigo.api.fitting import fit
@@ -21,9 +19,8 @@ from jigo.errors import JigoError
 from jigo.tables.cells import shown
 
 CHAINS = 4
-# Guesses at the noise: of counts beyond a Poisson's, where the values show none, and where they are too few to tell.
-COUNT_NOISE, LEAST_NOISE, UNSEEN_NOISE = 0.25, 1e-3, 0.1
 LEAST_VALUES = 3
+FAR_OUT = 3  # A predictor may go this many times its past range beyond that range.
 
 
 class Forecaster:
@@ -38,26 +35,17 @@ class Forecaster:
                 "earlier rows"
                 + (", or leave out pool=False, so that it borrows from the other series." if whose else ".")
             )
-        self.likelihood = likelihood_of(values, options["likelihood"], options["value"])
-        self.calendar = Calendar.of(series.times, series.steps - int(np.isfinite(values).any(0).argmax()), options)
-        self.scale, is_counts = Scale.of(values, self.likelihood), self.likelihood == "counts"
-        # A count's root has about the same noise whatever its mean (Anscombe, 1948).
-        z = 2 * np.sqrt(values + 3 / 8) if is_counts else self.scale.standardised(values)
-        rest = residuals(np.where(series.is_capped, np.nan, z), series.predictors, self.calendar)
-        self.is_outlier = outliers(rest, 1 if is_counts else LEAST_NOISE, self.calendar) & (
-            options["outliers"] == "drop"
-        )
-        sds = robust_sds(rest)
-        noise = np.median(sds[np.isfinite(sds)]) if np.isfinite(sds).any() else UNSEEN_NOISE * (count < 10)
+        # An impact's placebos test its level, and a jump before its start may be the campaign's own anticipation.
+        self.history = history = History.of(series, options, seeks_jumps="start" not in options)
         self.structure = Structure(
             series.labels,
             series.steps,
-            self.calendar,
-            Spacing.of(self.calendar, values.shape, is_counts),
+            history.calendar,
+            Spacing.of(history.calendar, values.shape, history.likelihood == "counts"),
             options["predictors"],
-            family_of(self.likelihood, noise, rest),
-            self.likelihood == "zeros",
-            COUNT_NOISE if is_counts else max(noise, LEAST_NOISE),
+            history.family,
+            history.likelihood == "zeros",
+            history.noise,
             bool(series.is_capped.any()),
             controls,
         )
@@ -77,7 +65,7 @@ class Forecaster:
         means, sds = self._standards
         cells = replace(cells, predictors=(cells.predictors - means[cells.series]) / sds)
         return self.structure.columns(cells) | {
-            "centre": self.scale.centre[cells.series],
+            "centre": self.history.scale.centre[cells.series],
             "capped": np.zeros(len(cells)),
         }
 
@@ -86,9 +74,12 @@ class Forecaster:
         series, seen = self.series, self.series.seen()
         found, at = self.columns(Places.joined([seen[:1], seen, self.wanted])), (seen.series, seen.step)
         found["knot"][0] = found["knot"].min() - 1
-        values = series.values if self.likelihood == "counts" else self.scale.standardised(series.values)
-        values = np.exp(values) if self.structure.family == "Gamma" else values
-        responses = {RESPONSE: np.where(self.is_outlier, np.nan, values), ABOVE_ZERO: np.sign(series.values)}
+        history = self.history
+        values = history.values if history.likelihood == "counts" else history.scale.standardised(history.values)
+        responses = {
+            RESPONSE: np.exp(values) if history.family == "Gamma" else values,
+            ABOVE_ZERO: np.sign(history.values),
+        }
         responses[ABOVE_ZERO][series.is_capped & (series.values == 0)] = np.nan  # with no stock, nothing is seen
         ends = (1, len(self.wanted))
         found |= {name: np.pad(x[at], ends, constant_values=np.nan) for name, x in responses.items()}
@@ -100,42 +91,61 @@ class Forecaster:
         return fit(self.structure.model(), self.table(), seed, CHAINS, draws, self.options["method"])
 
     def _refuse_untried_predictors(self) -> None:
-        (means, sds), wanted = self._standards, self.wanted
-        is_new = ~np.isclose(wanted.predictors, means[wanted.series]) & np.isinf(sds)
-        for name in np.array(self.options["predictors"])[is_new.any(0)]:
-            raise JigoError(
-                f"{name} has never changed within a series, so its effect is unknown, but it changes in the future. "
-                "Leave it out of predictors=, or add history in which it changed."
-            )
+        (means, sds), wanted, past = self._standards, self.wanted, self.series.seen().predictors
+        controls = 0 if self.structure.controls is None else len(MEANS) + self.structure.controls
+        for k, name in enumerate(self.options["predictors"][: len(sds) - controls]):
+            x, low, high = wanted.predictors[:, k], past[:, k].min(), past[:, k].max()
+            if np.isinf(sds[k]) and not np.allclose(x, means[wanted.series, k]):
+                raise JigoError(
+                    f"{name} has never changed within a series, so its effect is unknown, but it changes in the "
+                    "future. Leave it out of predictors=, or add history in which it changed."
+                )
+            if (beyond := np.maximum(low - x, x - high)).max() > FAR_OUT * (high - low) + 1e-9 * abs(high):
+                raise JigoError(
+                    f"{name} has been between {low:g} and {high:g}, which says nothing of its effect at "
+                    f"{x[beyond.argmax()]:g}. Check its units in the future, or leave it out of predictors=."
+                )
 
     def draws(self, posterior: Posterior, seed: int) -> np.ndarray:
         """Of the wanted cells, shaped (chain, draw, cell)."""
-        prediction = posterior.predict(self.columns(self.wanted), seed)
+        history, wanted, columns = self.history, self.wanted, self.columns(self.wanted)
+        prediction, jumps = posterior.predict(columns, seed), history.jumps[wanted.series]
         found = prediction[RESPONSE].draws
-        if self.likelihood == "counts":
-            return found
-        found = self.scale.restored(np.log(found) if self.structure.family == "Gamma" else found, self.wanted.series)
-        if self.scale.is_log and not (self.series.values % 1 > 0).any():
-            found = np.maximum(found.round(), 1)
-        return found * prediction[ABOVE_ZERO].draws if self.likelihood == "zeros" else found
+        # One number for each draw says which jumps last, since those of several series may have one cause.
+        lasts = np.random.default_rng(seed).random((*found.shape[:2], 1)) < history.chances[wanted.series]
+        if history.likelihood != "counts":
+            z = np.log(found) if history.family == "Gamma" else found
+            found = history.scale.restored(z + lasts * jumps, wanted.series)
+            if history.scale.is_log and not (history.values % 1 > 0).any():
+                found = np.maximum(found.round(), 1)
+        elif jumps.any():
+            moved = posterior.predict(columns | {"centre": columns["centre"] + jumps}, seed)
+            found = np.where(lasts, moved[RESPONSE].draws, found)
+        found = found * prediction[ABOVE_ZERO].draws if history.likelihood == "zeros" else found
+        return found * ~history.is_closed[wanted.series, wanted.step]
 
     def choices(self) -> dict[str, Any]:
         """What it made of the series, in plain values."""
-        calendar, is_seen, wanted = self.calendar, np.isfinite(self.series.values).any(0), self.wanted.step
-        past, times = np.flatnonzero(is_seen), self.series.times
-        is_unseen = np.zeros(len(wanted), bool)
-        for phases in (each.phases for each in calendar.seasons if not each.is_curve):
-            is_unseen |= ~np.isin(phases[wanted], phases[past])
-        series, step = np.nonzero(self.is_outlier)
+        history, series, wanted = self.history, self.series, self.wanted
+        calendar, past, labels, times = history.calendar, np.flatnonzero(series.has_value), series.labels, series.times
+        is_closed = history.is_closed[wanted.series, wanted.step]
         return {
-            "likelihoods": [self.likelihood],
-            "families": [self.structure.family],
+            "likelihoods": [history.likelihood],
+            "families": [history.family],
             "seasons": [each.adjective for each in calendar.seasons],
             "seasons_too_long": [each.adjective for each in calendar.too_long],
             "events": [name for name, steps in calendar.events.items() if steps[past].any()],
-            "events_unseen": [name for name, x in calendar.events.items() if x[wanted].any() and not x[past].any()],
-            "phases_unseen": [times[at] for at in np.unique(wanted[is_unseen])],
-            "outliers": [(self.series.labels[k], times[at]) for k, at in zip(series, step, strict=True)],
+            "events_unseen": [
+                name for name, x in calendar.events.items() if x[wanted.step].any() and not x[past].any()
+            ],
+            "peaks": history.peaks,
+            "phases_unseen": [times[at] for at in np.unique(wanted.step[calendar.is_unseen(past)[wanted.step]])],
+            "closed": [times[at] for at in np.unique(wanted.step[is_closed])],
+            "outliers": [(labels[k], times[at]) for k, at in np.argwhere(history.is_outlier)],
+            "jumps": [
+                (labels[k], times[history.jumped[k][0]], float(history.chances[k]))
+                for k in np.flatnonzero(history.chances)
+            ],
         }
 
 

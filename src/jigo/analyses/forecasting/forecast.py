@@ -11,6 +11,7 @@ import numpy as np
 from jigo.analyses.analysis import Refit
 from jigo.analyses.forecasting.analysis import MOST_SHOWN, SeriesAnalysis, figure, kept, opened, some, whole_seed
 from jigo.analyses.forecasting.backtest import Backtest, backtest
+from jigo.analyses.forecasting.calendar import Calendar
 from jigo.analyses.forecasting.fitting import Forecaster, forecasted
 from jigo.analyses.forecasting.options import checked
 from jigo.analyses.forecasting.series import Places, Series, read_rows
@@ -49,6 +50,7 @@ def forecast(
     censored: str | None = None,
     outliers: str = "drop",
     every: Any = None,
+    stamp: str | None = None,
     zone: str | None = None,
     pool: bool = True,
     executor: Any = None,
@@ -78,6 +80,7 @@ def forecast(
         censored=censored,
         outliers=outliers,
         every=every,
+        stamp=stamp,
         zone=zone,
         pool=bool(pool),
         method=method,
@@ -106,15 +109,25 @@ class Forecast(SeriesAnalysis):
         return Forecast(refit.posterior, self.options, refit.state, history)
 
     def predict(self, data: Any = None, seed: Any = None) -> Forecast:  # type: ignore[override]
-        """The forecast of another future, such as one with other prices, from the same history."""
+        """The forecast of another future, such as one with other prices, from the same history.
+
+        If it has the same labels and times, the two predictions are joint, so their difference is a quantity.
+        """
         if data is None:
             return self
         rows = opened(self._state["rows"])
         future = read_rows(data, self.options, rows, is_future=True)
-        return Forecast(
-            *_solved(rows, future, self.options, self._state["seed"] if seed is None else whole_seed(seed)),
-            self.history,
-        )
+        seed = self._state["seed"] if seed is None else whole_seed(seed)
+        found = Forecast(*_solved(rows, future, self.options, seed), self.history)
+        # The same seed and the same cells give the same draws of the unknowns, so the two can be compared.
+        (_, own), (_, other) = self._asked, found._asked
+        if seed == self._state["seed"] and np.array_equal([own.series, own.step], [other.series, other.step]):
+            found._origin = self._origin
+        return found
+
+    @cached_property
+    def _origin(self) -> np.random.SeedSequence:
+        return np.random.SeedSequence(0)
 
     def _refit(self, data: Any, seed: Any, future: Any = None, executor: Any = None) -> Refit:
         rows, count, has_values = self._with_rows(data)
@@ -134,7 +147,9 @@ class Forecast(SeriesAnalysis):
         (series, cells), options = self._asked, self.options
         table = dict.fromkeys(["time", options["time"]], Coded(cells.step, series.times, True))
         table |= dict.fromkeys(["label", options["by"] or "label"], Coded(cells.series, series.labels, True))
-        return drawn(options["value"], self._state["draws"], Axis("row", len(cells)), table, self._is_approximate)
+        return drawn(
+            options["value"], self._state["draws"], Axis("row", len(cells)), table, self._is_approximate, self._origin
+        )
 
     def __getitem__(self, name: str) -> Quantity:
         if name == self.options["value"]:
@@ -210,9 +225,27 @@ class Forecast(SeriesAnalysis):
                 f"The forecast of {name} {span} {'totals' if len(cells) > 1 else 'is'} {self._estimate(totals)}."
             ]
             if steps[0] >= series.steps >= (back := steps[-1] + 1 - steps[0]):
-                before = series.values[cells.series, cells.step - steps[0] + series.steps - back].sum()
+                at = cells.series, cells.step - steps[0] + series.steps - back
+                before = np.where(series.is_capped[at], np.nan, series.values[at]).sum()
                 if np.isfinite(before) and len(cells) == len(steps) * labels == back * labels:
                     sentences.append(f"Over the last {self._step_name(back)} it was {figure(before)}.")
+        if jumps := self.choices["jumps"]:
+            places = [
+                f"{label} at " * bool(options["by"]) + f"{self._when(time)} ({share:.0%})"
+                for label, time, share in jumps
+            ]
+            sentences.append(
+                "The values jumped lately, and the forecast allows both for that lasting, with the chance shown, and "
+                f"for its passing: {some(places)}. If you know the cause, give it as an event or a predictor."
+            )
+        if not self._state["future"]:
+            if len(series.ended):
+                ended = some([series.labels[at] for at in series.ended])
+                sentences.append(f"Left out, since they seem to have ended: {ended}. To forecast them, give future=.")
+            if count := options["horizon"] - len(steps):
+                sentences.append(
+                    f"It leaves out {self._step_name(count)} at points of the season that never had a value."
+                )
         if times := self.choices["phases_unseen"]:
             sentences.append(
                 f"The history has no value at the same point of the season as {some(list(map(self._when, times)))}, so "
@@ -297,7 +330,11 @@ def _asked(series: Series, future: Columns | None, options: Mapping[str, Any]) -
             f"{options['time']} and {some(names)}."
         )
     require_count("horizon", options["horizon"], 1)
-    return series.ahead(options["horizon"])
+    longer, cells = series.ahead(options["horizon"])
+    # A total should not hold a store that has shut, or Sundays if no Sunday ever had a row.
+    is_unseen = Calendar.of(longer.times, series.span, options).is_unseen(np.flatnonzero(series.has_value))
+    cells = cells[~np.isin(cells.series, series.ended)]
+    return longer, cells if is_unseen[cells.step].all() else cells[~is_unseen[cells.step]]
 
 
 def _solved(

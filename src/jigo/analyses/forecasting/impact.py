@@ -11,9 +11,9 @@ import numpy as np
 
 from jigo.analyses.analysis import Refit
 from jigo.analyses.forecasting.analysis import MOST_SHOWN, SeriesAnalysis, figure, kept, some, whole_seed
-from jigo.analyses.forecasting.calendar import local_days
+from jigo.analyses.forecasting.calendar import local_days, marks_ends
 from jigo.analyses.forecasting.options import checked, listed
-from jigo.analyses.forecasting.placebos import LEAST_STEPS, Contrast, TotalScale, placebos_of, widening
+from jigo.analyses.forecasting.placebos import LEAST_STEPS, Contrast, TotalScale, placebos_of, screened, widening
 from jigo.analyses.forecasting.series import Series
 from jigo.analyses.wording import chance, counted, interval_text, percent, tail_headers, words
 from jigo.display import Block, Grid, format_number
@@ -51,6 +51,7 @@ def impact(
     missing: str = "unknown",
     outliers: str = "drop",
     every: Any = None,
+    stamp: str | None = None,
     zone: str | None = None,
     method: str = "nested_laplace",
     draws: int = 2000,
@@ -75,6 +76,7 @@ def impact(
         censored=None,
         outliers=outliers,
         every=every,
+        stamp=stamp,
         zone=zone,
         method=method,
         draws=draws,
@@ -83,7 +85,7 @@ def impact(
     )
     require_count("placebos", placebos, 0, 1000)
     options |= {"treated": listed(treated), "controls": None if controls is None else listed(controls)}
-    if bool(by) != bool(options["treated"]):
+    if bool(by) != bool(options["treated"]) or (options["controls"] and not by):
         raise JigoError(
             "Give both by=, the column that tells the series apart, and treated=, some of its labels, or neither."
         )
@@ -109,6 +111,8 @@ class Impact(SeriesAnalysis):
         start, end = _period(series, options)
         series = series.before(end)
         treated, controls, dropped = _roles(series, start, options)
+        series, wild = screened(series, controls, start)
+        controls = [at for at in controls if at not in wild]
         contrast = Contrast.of(series, treated, controls)
         if (before := len(contrast.cells(0, start))) < LEAST_STEPS or not len(contrast.cells(start, end)):
             raise JigoError(
@@ -129,6 +133,7 @@ class Impact(SeriesAnalysis):
             "widening": float(np.median(times)),
         }
         about = {"controls": contrast.labels, "controls_closest": chosen, "controls_left_out": dropped}
+        about["controls_wild"] = [series.labels[at] for at in wild]
         return Refit(found.posterior, state | {"choices": found.choices | about}, count, has_values)
 
     def predict(self, data: Any = None, seed: Any = None) -> NoReturn:
@@ -266,6 +271,8 @@ class Impact(SeriesAnalysis):
             notes.append(f"Left out of the effect, since a treated series has no value then: {self._step_name(count)}.")
         if labels := self.choices["controls_left_out"]:
             notes.append(f"Not controls, since they are constant or lack over a fifth of the steps: {some(labels)}.")
+        if labels := self.choices["controls_wild"]:
+            notes.append(f"Not controls, since they broke away from all the others after the start: {some(labels)}.")
         return notes
 
     @property
@@ -324,7 +331,12 @@ def _period(series: Series, options: Mapping[str, Any]) -> tuple[int, int]:
                 days_of([given]),
             )
             places = places if isinstance(given, dt.datetime) else np.floor(places)  # a date is all of that day
-        found.append(int(places.searchsorted(at, side)))  # type: ignore[call-overload]
+        place = int(places.searchsorted(at, side))  # type: ignore[call-overload]
+        # A step that the period only partly covers belongs to it.
+        if at not in places and places[0] < at < places[-1] + (places[-1] - places[-2]):
+            is_end = isinstance(given, dt.date) and marks_ends(times, options)
+            place += (name == "end" and is_end and place < len(places)) - (name == "start" and not is_end)
+        found.append(place)
     if not 0 < found[0] < found[1]:
         raise JigoError(
             f"start is {options['start']}, but must be after the first {options['time']}, {times[0]}, and no later "

@@ -35,6 +35,7 @@ from jigo.tables import Labels
 from jigo.tables.columns import Coded
 
 RESPONSE, ABOVE_ZERO = "y", "above_zero"
+MEANS = ["the controls' mean", "its running mean"]  # the first predictors that controls give
 # The log of a series' spread has this sd about the log of the typical one. That has the next sd about its guess.
 BETWEEN, NOISE_BETWEEN, GUESS = 0.5, 0.8, 1.0
 OWN_HARMONICS = 3
@@ -61,11 +62,11 @@ class Spacing(NamedTuple):
     level: int
     swings: int
     seasons: Mapping[str, int]
-    years: float  # between two values of the level. Plain numbers count as months.
+    years: float  # between two values of the level
 
     @staticmethod
     def of(calendar: Calendar, shape: tuple[int, int], is_coarse: bool) -> Spacing:
-        step = calendar.step or YEAR / 12
+        step = calendar.step
         days = 1 if step < 1 / 3 else 28 if step < 5 else 91 if step < 20 else YEAR
         level = max(min(round(days / step), shape[1] // 6), 1)
         cells = shape[0] * shape[1]

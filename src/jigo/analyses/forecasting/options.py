@@ -18,6 +18,7 @@ CHOICES = {
     "missing": ["unknown", "zero"],
     "outliers": ["drop", "keep"],
     "method": ["nested_laplace", "auto"],
+    "stamp": ["start", "end"],
     "likelihood": list(DESCRIPTIONS),
 }
 
@@ -33,7 +34,7 @@ def checked(**options: Any) -> dict[str, Any]:
         for other in (other for other, same in given[:at] if same == column):
             raise JigoError(f"{other} and {name} both name the column {column!r}. Each needs one of its own.")
     for name, choices in CHOICES.items():
-        if options[name] is not None or name != "likelihood":
+        if options[name] is not None or name not in ("likelihood", "stamp"):
             require_choice(name, options[name], choices)
     require_prob(options["prob"])
     require_count("draws", options["draws"], 100, 100_000)

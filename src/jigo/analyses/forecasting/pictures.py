@@ -86,7 +86,7 @@ def forecasts(
 
 def components(forecaster: Forecaster, posterior: Posterior, label: int) -> list[Panel]:
     """The trend on the values' own scale, and how far each other part moves them from it."""
-    series, scale, wanted, options = forecaster.series, forecaster.scale, forecaster.wanted, forecaster.options
+    series, scale, wanted, options = forecaster.series, forecaster.history.scale, forecaster.wanted, forecaster.options
     seen = series.seen()
     cells = Places.joined([seen[seen.series == label], wanted[wanted.series == label]])
     cells = cells[np.unique(cells.step, return_index=True)[1]]
@@ -94,7 +94,7 @@ def components(forecaster: Forecaster, posterior: Posterior, label: int) -> list
         posterior.predict(forecaster.columns(cells), 0),
         f", {spoken(series.labels[label], options['by'])}" * bool(options["by"]),
     )
-    periods, panels = {each.name: each for each in forecaster.calendar.seasons}, []
+    periods, panels = {each.name: each for each in forecaster.history.calendar.seasons}, []
     for key in (name for name in prediction if name.endswith(" part") and not name.startswith(("chance", "swings"))):
         name, draws, shown = key.removesuffix(" part"), prediction[key].draws.reshape(-1, len(cells)), cells.step >= 0
         if name == "trend":

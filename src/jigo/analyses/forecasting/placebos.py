@@ -4,7 +4,7 @@ it.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from jigo.analyses.forecasting import outliers as odd
 from jigo.analyses.forecasting.fitting import Forecasted, together
+from jigo.analyses.forecasting.model import MEANS
 from jigo.analyses.forecasting.series import Places, Series
 from jigo.errors import JigoError
 from jigo.tables import Labels
@@ -20,9 +22,9 @@ from jigo.tables import Labels
 # Besides the mean of all, so many controls are predictors.
 MOST_CONTROLS = 8
 # Noise in a predictor hides its slow effect, which matters most. So the mean is there too as it runs over some steps.
-MEANS, RUNNING = ["the controls' mean", "its running mean"], 9
+RUNNING = 9
 # An earlier date needs so many times the period's steps before it, and at least so many steps.
-BEFORE, LEAST_STEPS = 2, 12
+BEFORE, LEAST_STEPS = 2, 8
 PLACEBO_DRAWS = 400
 # The model's own interval counts for as much as so many placebos.
 TRUST = 1
@@ -70,23 +72,46 @@ class Contrast(NamedTuple):
         """The controls' mean, and the departures from it that best matched the total's before the `start`."""
         if not len(self.controls):
             return self.controls, np.arange(0)
-        both = np.vstack([self.total.values, self.controls])
-        if np.nanmin(both) >= 0:  # as shares of their own means, on a log scale that allows zeros
-            both = both / np.maximum(np.nanmean(both[:, :start], axis=1, keepdims=True), 1e-300)
-            both = np.vstack([both, both[1:].mean(0)])
-            both = np.log(both + 0.25 * (np.nanmin(both, axis=1, keepdims=True) == 0))
-        else:
-            past = both[:, :start]
-            both = (both - np.nanmean(past, axis=1, keepdims=True)) / np.maximum(
-                np.nanstd(past, axis=1, keepdims=True), 1e-300
-            )
-            both = np.vstack([both, both[1:].mean(0)])
+        shares, linked = _shares(np.vstack([self.total.values, self.controls]), start)
+        both = linked(np.vstack([shares, shares[1:].mean(0)]))
         mean, departures = both[-1], both[:-1] - both[-1]
         past = departures[:, :start][:, np.isfinite(departures[0, :start])]
         match = _correlations(past) + _correlations(np.diff(past))
         chosen = np.argsort(-match, kind="stable")[: min(MOST_CONTROLS, len(match) - 1, past.shape[1] // 10)]
         chosen = chosen[np.ptp(past[1:][chosen], axis=1) > 1e-9]
         return np.vstack([mean, ndimage.uniform_filter1d(mean, RUNNING), departures[1:][chosen]]), chosen
+
+
+def _shares(values: np.ndarray, start: int) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """Series in units of their own past, and a link on which they move together: a log that allows zeros, or none."""
+    past = values[:, :start]
+    mean, sd = np.nanmean(past, axis=1, keepdims=True), np.nanstd(past, axis=1, keepdims=True)
+    if np.nanmin(values) < 0:
+        return (values - mean) / np.maximum(sd, 1e-300), lambda x: x
+    return values / np.maximum(mean, 1e-300), lambda x: np.log(x + 0.25 * (np.nanmin(x, axis=1, keepdims=True) == 0))
+
+
+def screened(series: Series, controls: list[int], start: int) -> tuple[Series, list[int]]:
+    """The series without the values that only one control had, and the controls that broke away after the `start`.
+
+    Both are judged against the median of the controls, so it takes three.
+    """
+    if len(controls) < 3:
+        return series, []
+    shares, linked = _shares(Contrast.of(series, controls[:1], controls).controls, start)
+    levels = linked(shares)
+    levels -= np.median(levels[:, :start], axis=1, keepdims=True)
+    levels -= np.median(levels, axis=0)
+    rest, values = odd.residuals(levels), series.values.copy()
+    # A control that is the median itself has no departures, so each is given the typical noise at least.
+    sds = odd.robust_sds(rest)
+    sds = np.fmax(sds, np.nanmedian(np.append(sds, 0)))
+    is_spike = odd.outliers(rest, sds)
+    values[controls] = np.where(is_spike, np.nan, values[controls])
+    levels -= rest * is_spike
+    changes = levels[:, start:].mean(1) - levels[:, max(2 * start - series.steps, 0) : start].mean(1)
+    usual = np.maximum(np.maximum(levels[:, :start].std(1), sds), odd.MAD_TO_SD * np.median(abs(changes)))
+    return replace(series, values=values), [controls[at] for at in np.flatnonzero(abs(changes) > odd.FAR * usual)]
 
 
 def _correlations(rows: np.ndarray) -> np.ndarray:
@@ -161,9 +186,9 @@ def placebos_of(
 def _placebo(contrast: Contrast, start: int, end: int, options: Mapping[str, Any], seed: int) -> tuple[float, float]:
     """The lift that it finds, and that in its own sds."""
     scale, quick = TotalScale.of(contrast.total.values), {**options, "method": "nested_laplace", "draws": PLACEBO_DRAWS}
-    totals = contrast.counterfactual(start, end, quick, seed)[0].draws.sum(2).ravel()
-    actual, middle = np.nansum(contrast.total.values[0, start:end]), np.median(totals)
     with np.errstate(all="ignore"):
+        totals = contrast.counterfactual(start, end, quick, seed)[0].draws.sum(2).ravel()
+        actual, middle = np.nansum(contrast.total.values[0, start:end]), np.median(totals)
         return float((actual - middle) / abs(middle)), float((scale(actual) - scale(middle)) / scale(totals).std())
 
 

@@ -20,6 +20,7 @@ from jigo.tables.table import Table
 
 # Series times steps, with those to forecast.
 MOST_CELLS = 5_000_000
+LONG_GAP = 14  # in steps
 _FLAGS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
@@ -104,6 +105,8 @@ class Series:
         _refuse_repeats(codes[is_kept], steps[is_kept], rows[is_kept], labels, whole, by, time)
         shape = len(labels), int(steps[is_kept].max()) + 1
         require_room(*shape)
+        if options["every"] is None and options["missing"] != "zero":
+            _refuse_uneven(np.unique(steps), whole, time)
         values, predictors = np.full(shape, np.nan), np.full((*shape, len(names)), np.nan)
         at, rows, is_capped = (codes[is_kept], steps[is_kept]), rows[is_kept], np.zeros(shape, bool)
         values[at] = y[rows]
@@ -122,6 +125,21 @@ class Series:
     @property
     def steps(self) -> int:
         return self.values.shape[1]
+
+    @cached_property
+    def has_value(self) -> np.ndarray:
+        return np.isfinite(self.values).any(0)
+
+    @property
+    def span(self) -> int:
+        """The steps from the first value on."""
+        return self.steps - int(self.has_value.argmax())
+
+    @cached_property
+    def ended(self) -> np.ndarray:
+        """The series that have had no value for long, and for twice as long as ever before."""
+        gaps = [np.diff(np.flatnonzero(np.append(np.isfinite(each), True))) for each in self.values]
+        return np.flatnonzero([len(x) and x[-1] > max(LONG_GAP, 2 * x[:-1].max(initial=0)) for x in gaps])
 
     @cached_property
     def gaps(self) -> int:
@@ -159,11 +177,15 @@ class Series:
         step = times.positions(keys.labels)[keys.codes]
         predictors = np.column_stack([np.zeros((len(step), 0)), *(future[x] for x in options["predictors"])])  # type: ignore[list-item]
         if not isinstance(given := future.get(by), Keys):
+            _refuse_repeated_future(
+                step, f" If they are of different series, name those in a column {by!r}." * bool(by)
+            )
             series, rows = np.divmod(np.arange(len(self.labels) * len(step)), len(step))
             require_room(len(self.labels), len(times))
             return replace(self, times=times), Places(series, step[rows], predictors[rows])
         own, codes = _present(given)
         self.labels.check_new(own, by)
+        _refuse_repeated_future(codes * len(times) + step, "")
         new = [label for label, at in zip(own, self.labels.positions(own), strict=True) if at < 0]
         labels, more = Labels([*self.labels, *new]), ((0, len(new)), (0, 0))
         require_room(len(labels), len(times))
@@ -215,7 +237,27 @@ def _refuse_repeats(
         raise JigoError(
             f"Rows {rows[first]} and {rows[second]} both have the {time} {shown(times[steps[first]])}{whose}. If they "
             f"are parts of one value, add them up. If they are different series, name the column that tells them apart "
-            "in by=. If one is a copy, drop it."
+            "in by=. If one is a copy or a correction, keep only the right one, and forecast again."
+        )
+
+
+def _refuse_repeated_future(cells: np.ndarray, hint: str) -> None:
+    _, first, counts = np.unique(cells, return_index=True, return_counts=True)
+    if counts.max() > 1:
+        a, b = np.flatnonzero(cells == cells[first[counts.argmax()]])[:2]
+        raise JigoError(
+            f"Rows {a} and {b} of the future have one time, which totals would count twice. Drop one.{hint}"
+        )
+
+
+def _refuse_uneven(steps: np.ndarray, times: Timeline, name: str) -> None:
+    """As with the last working day of each month, which only days fit."""
+    if len(steps) > 3 and (gap := np.median(np.diff(steps))) >= 3:
+        step = times.step.words(isinstance(times[0], dt.date))
+        raise JigoError(
+            f"The longest step that fits every {name} is {step}, but they are mostly {gap:g} such steps apart. Move "
+            "each to "
+            'the start of its week or month. If the step is right, give it as every=, or give missing="zero".'
         )
 
 

@@ -62,7 +62,7 @@ def block_target(
     whole = merged_sum(block.terms).total
     of_x = Kernel(with_products(merged_sum(trunk).total if plate else whole), branches, [*values, *block.unknowns])
     slopes = (ex.broadcast(g, x.axes) for g, x in zip(ex.gradient(whole, block.unknowns), block.unknowns, strict=True))
-    gradient = Kernel(ex.ZERO, list(slopes), [*values, *block.unknowns]) if block.rows else of_x
+    gradient = Kernel(ex.ZERO, list(slopes), [*values, *block.unknowns]) if block.rows and not is_approximate else of_x
 
     # Each of θ moves with the members whose prior it is in or, if there are none, in the first sweep.
     places = dict(zip(values, ex.unflattened(np.arange(density.dimension)[None], density.free), strict=True))
