@@ -315,7 +315,7 @@ class ToldExperiment(JointAnalysis):
                 else "equally weighted"
             )
             found.append(f"The choice rests on the average of the goals' lifts, {how}.")
-            if near := [self._subject(roles.metrics[at]) for at in np.flatnonzero(measured.near_zero[: self._goals])]:
+            if near := [self._subject(self._metrics[at]) for at in np.flatnonzero(measured.near_zero[: self._goals])]:
                 found.append(f"The control's {listed(near)} may be near 0, so that lift may outweigh the others.")
         found += [
             f"The {self._title_of(x)} is so unlike the rest in {listed(map(self._segment, x['apart']))} that it is not "
