@@ -156,6 +156,13 @@ def test_a_late_jump_may_last_or_pass(before, after, steps, horizon, days):
     assert (lower < min(before, after)).all() and (upper > max(before, after)).all()
 
 
+def test_the_end_of_a_dip_is_no_jump_and_an_older_jump_is_followed(days):
+    noise = np.random.default_rng(6).lognormal(0, 0.05, 200)
+    for levels in ([500] * 186 + [100] * 6 + [500] * 8, [250] * 180 + [500] * 20):
+        found = one(days(200), levels * noise, horizon=7)
+        assert not found.choices["jumps"] and found.prediction.median() == approx(500, rel=0.25)
+
+
 @pytest.mark.parametrize("wander", [0, 0.05])
 def test_ordinary_series_seldom_have_a_jump(wander, stores):
     table, _ = stores(3, 1, 400, 1000, wander=wander)

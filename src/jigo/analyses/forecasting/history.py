@@ -11,6 +11,7 @@ import numpy as np
 from jigo.analyses.forecasting import outliers as odd
 from jigo.analyses.forecasting.calendar import Calendar
 from jigo.analyses.forecasting.likelihoods import Scale, family_of, likelihood_of
+from jigo.analyses.forecasting.model import Spacing
 from jigo.analyses.forecasting.series import Series
 from jigo.records import record
 
@@ -63,8 +64,9 @@ class History:
         is_outlier = odd.outliers(residuals, sds) & ~calendar.has_event[:past] & drops
 
         jumped, jumps = [np.arange(0)] * len(values), np.zeros(len(values))
+        latest = max(Spacing.of(calendar, values.shape, is_counts).level // 2, 3)  # the level follows an earlier one
         for k in range(len(values) * (drops and seeks_jumps)):
-            steps, jumps[k] = odd.jump(levels[k], sds[k], calendar.has_event)
+            steps, jumps[k] = odd.jump(levels[k], sds[k], calendar.has_event, latest)
             if is_counts and len(steps):
                 root = np.median(z[k, steps])
                 jumps[k] = np.log(

@@ -20,8 +20,9 @@ PEAK, OFTEN = 4.0, 0.6
 # Nothing but zeros is a closure, if other steps have so few that luck would give it this seldom in a series.
 LUCK = 0.02
 STRAY = 0.01  # Zeros, or negative values, that are no more than this share of a series are outliers.
-# A jump is sought among so many last values, against so many before it. It is twice as large as most that came earlier.
-LATEST, BEFORE, MOST = 28, 5, 0.95
+# A jump is measured from so many values before it, and from five times as many, so that the end of a dip is none.
+# It is twice as large as most that came earlier.
+BEFORE, MOST = 5, 0.95
 
 
 def adjusted(z: np.ndarray, predictors: np.ndarray, calendar: Calendar) -> np.ndarray:
@@ -38,7 +39,9 @@ def adjusted(z: np.ndarray, predictors: np.ndarray, calendar: Calendar) -> np.nd
             is_told &= np.bincount(phase)[phase] > 2  # else a value cannot be told from its phase's effect
         if 0 < x.shape[1] < len(steps) / 5:
             rest = rest - x @ np.linalg.lstsq(np.diff(x, axis=0), np.diff(rest))[0]
-        own[steps] = np.where(is_told, rest - np.median(np.diff(rest) / np.diff(steps)) * steps, np.nan)
+        lag = len(steps) // 8 + 1
+        slope = np.median((rest[lag:] - rest[:-lag]) / (steps[lag:] - steps[:-lag]))
+        own[steps] = np.where(is_told, rest - slope * steps, np.nan)
     return found
 
 
@@ -100,17 +103,17 @@ def closures(values: np.ndarray, calendar: Calendar) -> np.ndarray:
     return is_closed
 
 
-def jump(levels: np.ndarray, sd: float, has_event: np.ndarray) -> tuple[np.ndarray, float]:
-    """Of one series: the last steps, if two or more all lie far to one side of those before, and by how much."""
+def jump(levels: np.ndarray, sd: float, has_event: np.ndarray, latest: int) -> tuple[np.ndarray, float]:
+    """Of one series: any two or more of the `latest` steps that end it far to one side of the rest, and by how much."""
     steps = np.flatnonzero(np.isfinite(levels) & ~has_event[: len(levels)])
-    if len(steps) < 2 * LEAST_VALUES:
+    if len(x := levels[steps]) < 2 * LEAST_VALUES:
         return steps[:0], 0.0
-    x = levels[steps]
-    before, x = np.median(sliding_window_view(x[:-1], BEFORE), axis=1), x[BEFORE:]
-    first, second = x[:-1] - before[:-1], x[1:] - before[:-1]
+    before = np.median(sliding_window_view(x[:-2], BEFORE), axis=1)
+    first, second = x[BEFORE:-1] - before, x[BEFORE + 1 :] - before
     sizes = np.where(first * second > 0, np.minimum(abs(first), abs(second)), 0)
-    for at in range(len(x) - min(LATEST, len(x) // 4), len(x) - 1):
-        run = x[at:] - before[at]
-        if abs(np.median(run)) > PEAK * sd and (run * np.sign(run[0])).min() > 2 * np.quantile(sizes[:at], MOST):
-            return steps[BEFORE + at :], float(np.median(run))
+    for at in range(len(x) - min(latest, len(x) // 4), len(x) - 1):
+        runs = x[at:] - np.array([[before[at - BEFORE]], [np.median(x[max(at - 5 * BEFORE, 0) : at])]])
+        size, least = np.median(runs, axis=1).mean(), (runs * np.sign(runs[0, 0])).min()
+        if abs(size) > PEAK * sd and least > 2 * np.quantile(sizes[: at - BEFORE], MOST):
+            return steps[at:], float(size)
     return steps[:0], 0.0
