@@ -2,7 +2,7 @@
 
 Each builds the model, samples 4 chains of 1,000 draws under its own default priors, and summarises the coefficients.
 Both have first fitted another formula, so imports and start-up are not counted. Compiling each model is: jigo starts
-with no cached kernels. Times are CPU seconds.
+with no cached kernels. PyTensor keeps its own cache, so a second run is the fairer to Bambi. Times are CPU seconds.
 """
 
 import logging
