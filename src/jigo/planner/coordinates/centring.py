@@ -112,7 +112,7 @@ def _told(joint: Joint, effect: Variable, points: Mapping[Expr, np.ndarray]) -> 
     if len(scale) < FEWEST_DRAWS:
         precision = curvature * (curvature * narrow / AMPLE).clip(0.2**2, 1)
         return gradient + precision * mean, precision, 1 - 1 / (1 + precision * narrow)
-    precision = np.fmin(curvature, 1 / (values - location).var(0))
+    precision = np.fmin(curvature, 1 / np.minimum(values.var(0), (values - location).var(0)))
     # The gradients give one estimate of b, and E[x] = E[m] another. Each is weighted by its precision.
     kept = 1 / (1 + precision * scale**2)
     pull = gradient + precision * mean + curvature * (values - kept * location).mean(0)
