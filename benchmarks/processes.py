@@ -67,9 +67,14 @@ def run(name, size):
     model, data, future = make(size, np.random.default_rng(1))
     began = time.perf_counter()
     post = jg.fit(model, data, seed=1)
-    fitted, peak = time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    fitted, used, peak = (
+        time.perf_counter(),
+        time.process_time(),
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+    )
     post.predict(future)["y"].sum().interval()
-    print(f"| {title.format(size)} | {fitted - began:.2f} | {peak:,.0f} | {time.perf_counter() - fitted:.2f} |")
+    after = time.perf_counter() - fitted
+    print(f"| {title.format(size)} | {fitted - began:.1f} | {used:.1f} | {peak:,.0f} | {after:.1f} |")
 
 
 if __name__ == "__main__":
@@ -81,7 +86,7 @@ if __name__ == "__main__":
     if options.size:
         run(*options.jobs, options.size)
     else:
-        print("| Job | Fit, seconds | Peak MB | A total of 28 new rows, seconds |\n|---|---:|---:|---:|", flush=True)
+        print("| Job | Fit, s | CPU s | Peak MB | A total of 28 new rows, s |\n|---|---:|---:|---:|---:|", flush=True)
         for job in options.jobs:
             for shrink in (10 * options.shrink, options.shrink):
                 subprocess.run([sys.executable, __file__, job, f"--size={max(JOBS[job][1] // shrink, 2)}"], check=False)

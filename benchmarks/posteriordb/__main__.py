@@ -50,13 +50,17 @@ def by_stan(database, port):
 
 
 def warm_up():
-    """Pays for the imports and the samplers' one-time compilation, on a model that is not raced."""
+    """Pays for the imports and the samplers' one-time compilation, on models that are not raced."""
 
-    @jg.model
-    def model(y):
-        jg.observe(y, jg.Logistic(sum(jg.prior(name, jg.Laplace(0, 1)) for name in "abc"), 1))
+    def effects(y):
+        u = jg.prior("u", jg.Normal(0, jg.prior("sd", jg.HalfNormal(1))), per=jg.rows)
+        jg.observe(y, jg.Logistic(u, 1))
 
-    jg.fit(model, {"y": [0.1, 0.7]}, seed=0)
+    def step(y):
+        jg.observe(y, jg.Logistic(5 * (sum(jg.prior(name, jg.Laplace(0, 1)) for name in "abc") ** 2 > 4), 0.1))
+
+    for model, method in (effects, "auto"), (effects, "nuts"), (step, "auto"):
+        jg.fit(jg.model(model), {"y": [4.1, 5.7]}, method=method, seed=0, check=False)
 
 
 def measure(side, database, name, once, limit, sender):
