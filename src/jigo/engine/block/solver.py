@@ -52,6 +52,10 @@ def solve(problem: Problem, budget: Budget) -> Part | Fault:
     is_compared = problem.dimension <= MOST_COMPARED
     is_audited = is_large or all(x.is_plain and not (x.has_heavy_tails and is_compared) for x in block.rows)
     has_a_rival = not (is_large or any(each.distribution.rank for each in block.members))  # NUTS centres no process
+    if (
+        block.size * budget.chains * budget.draws > 2 * MOST_KEPT
+    ):  # most would be dropped, so the checks set their number
+        budget = replace(budget, draws=math.ceil(budget.draws / 2))
     watched = replace(problem, joint=chains.joint) if is_large else problem
     found = checked(watched, chains, budget, is_audited, has_a_rival=has_a_rival)
     if not is_large:

@@ -183,7 +183,7 @@ class BlockSampler:
             for start, end in pairwise([0, *ends]):
                 if start and start % gap == 0:
                     turn = start // gap
-                    self.advance(chain, walks, 0 * accepted[i], 1.0, kept[:0], unseen, turn - 1, turn)
+                    self.advance(chain, walks, 0 * accepted[i], 1.0, kept[:0], unseen, turn - 1, turn, True)
                     for k, each in enumerate(moves[i]):
                         each.log_current[:] = _log_proposals([x for x in self.groups if x.sweep == k], chain.theta)
                 self.advance(chain, moves[i], accepted[i], 1.0, kept, records[i], start, end, start > 0)
@@ -213,12 +213,13 @@ class BlockSampler:
         records: np.ndarray,
         start: int,
         end: int,
-        is_weighed: bool = False,
+        is_resumed: bool = False,
     ) -> None:
         for k, sweep in enumerate(self.approximation.sweeps):
             states = chain.kernels, sweep, chain.now[k], chain.new[k], chain.scratch
             tuning = moves[k], self.kicks[k], accepted[k], power
-            advance(*states, *tuning, chain.stream, kept, records, start, end, is_weighed or k > 0)
+            known = is_resumed or k > 0, is_resumed and len(chain.now) == 1
+            advance(*states, *tuning, chain.stream, kept, records, start, end, *known)
 
     @np.errstate(all="ignore")
     def moves(self, chain: BlockChain, iterations: int, groups: Sequence[ThetaGroup] | None = None) -> list[ThetaMoves]:

@@ -198,6 +198,23 @@ def _adopt_x(
 
 
 @inner
+def _adopt_branches(
+    kernels: BlockKernels, sweep: Sweep, now: BlockState, new: BlockState, is_taken: np.ndarray
+) -> None:
+    """Their columns of the factor, and all else that follows from their θ."""
+    now.outputs[0] = call(kernels.of_theta, start_of(now.theta), shifted(start_of(now.outputs), 1))
+    for b in range(1, len(is_taken)):
+        if is_taken[b]:
+            now.volumes[b] = new.volumes[b]
+    start, lower, sds = sweep.pattern.start, now.factor.lower, now.factor.sds
+    for k in range(len(sweep.branch)):
+        if is_taken[sweep.branch[k]]:
+            sds[k] = new.factor.sds[k]
+            for q in range(start[k], start[k + 1]):
+                lower[q] = new.factor.lower[q]
+
+
+@inner
 def _move_theta(
     kernels: BlockKernels,
     sweep: Sweep,
@@ -234,8 +251,10 @@ def _move_theta(
             for place in places[i * width : (i + 1) * width]:
                 now.theta[place] = new.theta[place]
     _adopt_x(kernels, sweep, now, new, gains, is_local)
-    if is_local:  # the trunk's columns depend on which branches moved
+    if is_local and len(sweep.branch) < len(now.z):  # the trunk's columns depend on which branches moved
         _resumed(kernels, sweep, now)
+    elif is_local:
+        _adopt_branches(kernels, sweep, now, new, gains)
     else:
         _assign(now.outputs[: kernels.x_at], new.outputs[: kernels.x_at])
         _assign(now.volumes, new.volumes)
@@ -336,15 +355,17 @@ def advance(
     first: int,
     last: int,
     is_weighed: bool,
+    is_factorised: bool,
 ) -> None:
     """Iterations from `first` to `last`, under the density to a `power` times its approximation to the rest of 1.
 
     `kicks` are for the trunk and the branches, and `accepted` sums the chances of z's moves by branch. A row of
     `records` gets the log density of (θ, z), the worst error in energy so far, θ, and the `kept` outputs. It
-    `is_weighed` if the last call left the state as it stands.
+    `is_weighed` if the last call left the state as it stands, and `is_factorised` if that was in this sweep.
     """
     size, count, width = len(now.z), len(sweep.branch), len(now.theta)
-    _resumed(kernels, sweep, now)
+    if not is_factorised:
+        _resumed(kernels, sweep, now)
     if not (kernels.is_exact or is_weighed):
         _weighed(kernels, now)
     _assign(new.outputs, now.outputs)
