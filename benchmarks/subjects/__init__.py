@@ -76,7 +76,7 @@ SUBJECTS = {
         4000,
         "rows",
         f"""post = jg.experiment(data, arm="arm", control="A", goals=jg.Metric("y"), guardrails="k", covariates="x")
-        {ANALYSIS}; post.batch_figures(more); str(jg.abtest(data, arm="arm", control="A", value="y", by="g"))
+        {ANALYSIS}; post.batch_figures(more); str(jg.abtest(data, arm="arm", control="A", value="y", by="wins"))
         str(jg.plan_test(post, visitors_per_day=500)); str(jg.plan_test(baseline=0.05, lift=0.1, visitors_per_day=n))
         str(jg.allocate(post)); str(jg.allocate(jg.rates(data, successes="wins", trials="trials", by="g"), top=2))""",
     ),

@@ -75,6 +75,16 @@ def test_what_depends_on_data_alone_is_computed_once():
     np.testing.assert_allclose(np.exp(ex.array(folded)), [np.inf, 1, 1, 2, 6, 24, 120])
 
 
+def test_restricting_goes_through_a_scatter_along_another_axis():
+    term, place, some = ex.Axis("term", 3), ex.Axis("place", 2), ex.Axis("some", 2)
+    b, design = ex.unknown("b", [term]), np.arange(3.0 * ROW.size).reshape(ROW.size, 3)
+    x = ex.scatter(b * ex.known(design, [ROW, term]), place, ex.known([1, 0, 1], [term]), [ROW, place])
+    [restricted] = ex.restrict([x], ROW, ex.known([5, 1], [some]))
+    found = ex.evaluate(restricted, {b: np.array([[2.0, 3, 5]])}, [some, place])
+    np.testing.assert_allclose(found[0], design[[5, 1]] @ [[0, 2], [3, 0], [0, 5]])
+    assert all(ROW not in node.axes for node in ex.walk([restricted]))
+
+
 def test_restricting_to_some_rows_is_taking_them():
     rng, some = np.random.default_rng(1), ex.Axis("some", 2)
     b = ex.unknown("b", [GROUP])

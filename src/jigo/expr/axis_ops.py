@@ -122,6 +122,9 @@ def restrict(roots: Sequence[Expr], axis: Axis, index: Expr) -> list[Expr]:
     """`take`, done on the leaves, so that nothing is computed for the places that are not taken."""
 
     def inputs_of(x: Expr) -> Sequence[Expr]:
+        if x.op is SCATTER and index.size < axis.size and set(index.axes).isdisjoint((x.detail, *scattered_axes(x))):
+            is_carried = axis in x.axes and axis in x.args[0].axes and axis not in (x.detail, *x.args[1].axes)
+            return x.args[:1] if is_carried else ()
         # Below a sum or a take along one of the index's own axes, that axis means something else.
         if isinstance(x.op, SharingOp) and (
             index.size > axis.size or not set(index.axes).isdisjoint(x.op.reads(x).across)
@@ -131,7 +134,9 @@ def restrict(roots: Sequence[Expr], axis: Axis, index: Expr) -> list[Expr]:
 
     done: dict[Expr, Expr] = {}
     for x in walk(roots, inputs_of):
-        if inputs := inputs_of(x):
+        if (inputs := inputs_of(x)) and x.op is SCATTER:
+            done[x] = scatter(done[x.args[0]], x.detail, x.args[1], (*without(x.axes, axis), *index.axes))
+        elif inputs:
             done[x] = x.op.rebuild(x, [done[arg] if arg in inputs else arg for arg in x.args])
         else:
             done[x] = take(x, axis, index)
