@@ -177,3 +177,20 @@ def test_draws_that_would_not_fit_are_thinned_and_still_save_and_update(monkeypa
     ours, theirs = loaded.log_evidence(), whole.log_evidence()
     assert abs(float(ours) - float(theirs)) < 4 * np.hypot(ours.error, theirs.error) + 1e-9
     assert whole.update({"t": [100], "y": [9], "scale": [0.1]})["level"].draws.shape[2] == 101
+
+
+@pytest.mark.long
+def test_the_evidence_counts_jumps_that_the_approximation_seldom_makes():
+    y = np.random.default_rng(0).normal(np.repeat([0, -2], [28, 12]))
+
+    def model(t, y):
+        steps = jg.Process(jg.Normal(0, 2), lambda before: jg.StudentT(2, before, 0.12))
+        jg.observe(y, jg.Normal(jg.prior("level", steps, per=jg.timeline(t))[t], 1))
+
+    grid = np.arange(-8, 8, 0.02)
+    mass, kernel = 0.02 * stats.norm.pdf(grid, 0, 2), 0.02 * stats.t.pdf(grid, 2, grid[:, None], 0.12)
+    for value in y:
+        mass = (last := mass * stats.norm.pdf(value, grid)) @ kernel
+    found = [jg.fit(jg.model(model), {"t": np.arange(40), "y": y}, seed=seed).log_evidence() for seed in range(10)]
+    gaps, errors = np.transpose([(float(each) - np.log(last.sum()), each.error) for each in found])
+    assert abs(gaps.sum()) < 3.5 * np.linalg.norm(errors)

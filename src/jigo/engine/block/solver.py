@@ -187,7 +187,8 @@ def block_integral(block: GaussianBlock, plate: Axis | None, seed: np.random.See
     except (Declined, NoApproximation) as reason:
         raise JigoError(f"The evidence cannot be computed, since {reason}. Compare the models by post.loo().") from None
     sampler.warm_up()
-    if not (found := annealed(sampler)).error < WORST_ERROR:
+    found = annealed(sampler, any(each.has_heavy_tails or not each.is_plain for each in block.rows))
+    if not found.error < WORST_ERROR:
         raise JigoError(
             f"The evidence cannot be estimated: the error of its log is above {WORST_ERROR}, since the {block.size:,} "
             "unknowns are too far from Normal. Compare the models by their predictions instead, with post.loo()."
