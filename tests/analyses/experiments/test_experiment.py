@@ -341,6 +341,8 @@ def test_values_that_hardly_vary(y):
     [
         ({"goals": []}, "at least one goal"),
         ({"goals": "spnd"}, "no column 'spnd'"),
+        ({"covariates": "country"}, "a boolean column for each label"),
+        ({"guardrails": {"column": "stayed", "margin": 0.1, "tolerance": 0.1}}, "Drop either"),
         ({"goals": [3]}, "names of columns"),
         ({"goals": {"column": "spend", "denominatr": "orders"}}, "denominator"),
         ({"guardrails": "spend"}, "Two metrics"),

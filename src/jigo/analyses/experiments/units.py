@@ -146,7 +146,14 @@ def numbers_in(table: Table, roles: Roles, source: Any) -> dict[str, np.ndarray]
     """Checked. `source` is what the table was read from."""
     if roles.measure:
         usable_rows(table, roles.counts, roles.measure, None, Labels([]), np.zeros(table.rows, np.intp), source)
-    return {name: table.numbers(name, missing=True) for name in roles.numbers}
+    found = {}
+    for name in roles.numbers:
+        try:
+            found[name] = table.numbers(name, missing=True)
+        except JigoError as error:
+            hint = " If this covariate is a category, give a boolean column for each label, or use by=."
+            raise (JigoError(f"{error}{hint}") if name in roles.covariates else error) from None
+    return found
 
 
 def sample_of(roles: Roles, numbers: dict[str, np.ndarray], arms: Keys, segments: Keys, units: Keys | None) -> Sample:
