@@ -17,7 +17,7 @@ from jigo.errors import JigoError
 from jigo.expr import Axes, Axis, Expr
 from jigo.model.bound import Factor, Joint, Variable, on_rows
 from jigo.model.checks import Checks, check_marks
-from jigo.model.fields import place_field, refuse_nested_field
+from jigo.model.fields import place_field, refuse_misplaced, refuse_nested_field
 from jigo.model.formulas import Formulas, operands
 from jigo.model.frame import Frame, Layout
 from jigo.model.gaps import in_binding_order, missing_cells, on_all_rows
@@ -25,7 +25,7 @@ from jigo.model.labelled import Labelled, first_place, is_rows, mixed_plates, pe
 from jigo.model.matching import levels_of
 from jigo.model.processes import bound_process
 from jigo.model.recurrences import Process
-from jigo.model.steps import refuse_same_step
+from jigo.model.steps import refuse_censored_predictor, refuse_same_step
 from jigo.model.symbols import Symbol, walk
 from jigo.model.tied_gaps import incomplete_rows, tied_cells
 from jigo.model.tracing import Model, Statement, family_tree
@@ -137,6 +137,8 @@ class Binder:
         with _naming(statement):
             if statement.kind == "observe":
                 refuse_same_step(statement, self.frame)
+                refuse_censored_predictor(statement, self.frame.model)
+            refuse_misplaced(statement, self.frame)
             distribution, axes = self._distribution(statement, plates, self.formulas)
         variable = Variable(statement.name, ex.unknown(statement.name, axes), axes, distribution, statement.ordered)
         self.variables.append(variable)

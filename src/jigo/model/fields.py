@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from jigo.distributions import GaussianField
+from jigo.distributions import GaussianField, GaussianProcess
 from jigo.errors import JigoError
 from jigo.expr import Axes, Axis
+from jigo.model.frame import Frame
 from jigo.model.labelled import is_rows
+from jigo.model.recurrences import Process
 from jigo.model.tracing import Statement, family_tree
 
 
@@ -17,6 +19,33 @@ def refuse_nested_field(statement: Statement) -> None:
             f'{family.family} serves only as a prior. Declare x = jg.prior("x", …, per=jg.timeline(date)), and observe '
             f"{statement.name} about it, as in jg.Normal(x[date], sigma)."
         )
+
+
+def refuse_misplaced(statement: Statement, frame: Frame) -> None:
+    """Plates that the letter of the rules allows, but that are all but surely a slip."""
+    if not statement.per or frame.earlier or (family := statement.distribution) is None:
+        return
+    *others, last = (frame.model.plates.get(plate.name, plate) for plate in statement.per)
+    if isinstance(family, GaussianProcess):
+        for plate in (each for each in others if each.columns and not each.is_timeline):
+            if any(isinstance(label, float) and label % 1 for label in frame.axis(plate).labels):
+                raise JigoError(
+                    f"GaussianProcess is smooth along one column, {last.name}, and would be independent for each "
+                    f"{plate.name}. For a surface, use ICAR on areas, or s({plate.name}, {last.name}) in jg.regress."
+                )
+    elif (
+        isinstance(family, Process) or (isinstance(family, GaussianField) and family.needs_order)
+    ) and not last.is_timeline:
+        for plate in (each for each in others if each.is_timeline):
+            raise JigoError(
+                f"{family.family} runs along the last plate of per=, so put the timeline {plate.name} last."
+            )
+        is_text = any(isinstance(label, str) for label in frame.axis(last).labels or ())
+        if is_text and frame.axis(last) in frame.layout.ordered and not all(map(frame.is_ranked, last.columns)):
+            raise JigoError(
+                f"{family.family} runs along {last.name}, whose categories are only sorted as text. Make it an ordered "
+                "categorical, or use a timeline."
+            )
 
 
 def place_field(field: GaussianField, plates: Axes, ordered: Collection[Axis]) -> None:

@@ -16,7 +16,7 @@ from jigo.model.choices import as_number, by_outcome, position_by, same_label
 from jigo.model.comparing import compares_labels, holds_by_label, may_match_labels, wants_dates
 from jigo.model.frame import Frame
 from jigo.model.gaps import filled
-from jigo.model.grouping import filled_in, grouped
+from jigo.model.grouping import filled_in, grouped, refuse_changed_priors
 from jigo.model.history import with_history
 from jigo.model.labelled import (
     Grouped,
@@ -237,7 +237,8 @@ class Formulas:
 
     def _per(self, x: Symbol) -> Labelled:
         found = self._grouped(x, "", lambda on: with_history(on, x) or (on.value(x.args[0]), None))
-        return self._filled(x, found, found.value)
+        refuse_changed_priors(self.frame, x, found, value := self._filled(x, found, found.value))
+        return value
 
     def _grouped(
         self, x: Symbol, into: str, per_row: Callable[[Formulas], tuple[Labelled, np.ndarray | None]]

@@ -13,7 +13,7 @@ from jigo.expr import Axes
 from jigo.model.choices import by_outcome
 from jigo.model.frame import Frame
 from jigo.model.labelled import Grouped, Labelled, first_place
-from jigo.model.symbols import Plate, Symbol, plates_of
+from jigo.model.symbols import Plate, Symbol, plates_of, walk
 from jigo.model.timelines import Timeline
 from jigo.model.tracing import Model
 from jigo.tables.cells import shown
@@ -84,23 +84,76 @@ def filled_in(frame: Frame, x: Symbol, found: Grouped, fill: Labelled | None) ->
         problem = f"{value.name} has no value{first_place(lacking, axes)[1]}, which has no row that gives one."
         if frame.earlier and frame.earlier.axes and any(isinstance(axis.labels, Timeline) for axis in axes):
             raise JigoError(f"{problem} Each step builds on the last, so add a new row for every step on the way.")
-        raise JigoError(f"{problem} Add a row, or say what to use there with fill=, as in {value.name}.per(…, fill=0).")
+        raise JigoError(
+            f"{problem} Add a row, or say what to use there with fill=, as in {value.name}.per(…, fill=0). If such "
+            "steps do not count, as with trading days, number the others and make the timeline of those numbers."
+        )
+    _refuse_skipped_responses(frame, x, found)
     if not set(fill.axes) <= set(value.axes):
         raise JigoError(f"The fill of {value.name} must be one value, or be per some of its plates.")
     return replace(value, expr=ex.where(found.filled, value.expr, fill.expr))
 
 
+def _fitted(frame: Frame, x: Symbol) -> tuple[Grouped, Axes, int] | None:
+    """What the fit had of a "per" along a timeline, its axes now, and the timeline's place among them."""
+    earlier, axes = frame.earlier and frame.earlier.grouped.get((x, "")), tuple(map(frame.axis, plates_of(x)))
+    timed = [k for k, axis in enumerate(axes) if isinstance(axis.labels, Timeline)]
+    return (earlier, axes, timed[0]) if earlier and earlier.value.expr.size and timed else None
+
+
+def _up_to_the_last(cells: np.ndarray, axis: int) -> np.ndarray:
+    return np.flip(np.logical_or.accumulate(np.flip(cells, axis), axis), axis)
+
+
+def _refuse_skipped_responses(frame: Frame, x: Symbol, found: Grouped) -> None:
+    """A fill stands for what was not recorded. It must not stand for a response that is yet to happen."""
+    columns = {y.detail for y in walk(x.args[:1]) if y.op == "column"}
+    if columns.isdisjoint(frame.model.responses) or not (fitted := _fitted(frame, x)):
+        return
+    earlier, axes, time = fitted
+    has, is_future = (
+        ex.array(found.filled, axes) != 0,
+        ~_up_to_the_last(ex.array(earlier.on(axes).filled, axes) != 0, time),
+    )
+    is_read = _up_to_the_last(has & is_future, time)
+    if not _stays_in_its_series(frame.model, x):
+        is_read = np.max(is_read, tuple(k for k in range(len(axes)) if k != time), keepdims=True)
+    if (skipped := is_read & is_future & ~has & np.logical_or.accumulate(has, time)).any():
+        raise JigoError(
+            f"{found.value.name} is yet to be seen{first_place(skipped, axes)[1]}. Each step builds on the last, so "
+            "add a new row for every step on the way. If its value there is known, as on a closed day, give it in "
+            "that row."
+        )
+
+
+def refuse_changed_priors(frame: Frame, x: Symbol, found: Grouped, value: Labelled) -> None:
+    """The fitted steps of an unknown stay as they are, so the columns that its prior read there must too."""
+    users = [each.name for each in frame.model.statements if each.kind == "prior" and x in set(each.symbols)]
+    if not users or not (fitted := _fitted(frame, x)) or value.expr.unknowns or fitted[0].value.expr.unknowns:
+        return
+    earlier, axes, _ = fitted
+    was, is_fitted = earlier.on(axes), Grouped(earlier.value, ex.ONE).on(axes).filled
+    fill = next((arg.detail for arg in x.args[1:] if arg.op == "number"), np.nan)
+    differs = is_fitted & found.filled & ~ex.equal(ex.where(was.filled, was.value.expr, fill), value.expr)
+    if (changed := ex.array(differs, value.axes) != 0).any():
+        raise JigoError(
+            f"{value.name} differs from the fit's{first_place(changed, value.axes)[1]}, and the prior of {users[0]} "
+            "read it there. Predict only later steps or, to ask what if, compute its effect with jg.scan, outside "
+            "the prior."
+        )
+
+
 def _cells_needed(frame: Frame, x: Symbol) -> tuple[Axes, np.ndarray]:
-    """All of them, but that new rows which see only their own series need it only as far as their last step."""
+    """All of them, but that rows which see only their own series need it only as far as their last step."""
     plates = plates_of(x)
     axes = tuple(map(frame.axis, plates))
     timed = [k for k, axis in enumerate(axes) if isinstance(axis.labels, Timeline)]
     has_keys = all(name in frame.table for plate in plates for name in plate.columns)
-    if not (frame.earlier and has_keys and len(timed) == 1 and _stays_in_its_series(frame.model, x)):
+    if not (has_keys and len(timed) == 1 and _stays_in_its_series(frame.model, x)):
         return axes, np.ones(ex.shape_of(axes), bool)
     has_row = np.zeros(ex.shape_of(axes), bool)
     has_row.flat[cells_of_rows(frame, plates)[1]] = True
-    return axes, np.flip(np.logical_or.accumulate(np.flip(has_row, timed[0]), timed[0]), timed[0])
+    return axes, _up_to_the_last(has_row, timed[0])
 
 
 def _stays_in_its_series(model: Model, x: Symbol) -> bool:

@@ -106,7 +106,8 @@ def _called(step: Any, arguments: Sequence[Any], usage: str) -> Any:
     try:
         inspect.signature(step).bind(*arguments)
     except TypeError:
-        raise JigoError(f"{usage}, as a function such as `lambda before: …` does.") from None
+        names = ", ".join(["before", *(f"input{k}" for k in range(1, len(arguments)))])
+        raise JigoError(f"{usage}, as a function such as `lambda {names}: …` does.") from None
     except ValueError:  # a built-in function that does not say what it takes
         pass
     return step(*arguments)

@@ -8,13 +8,14 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from jigo import expr as ex
+from jigo.distributions.composite.censored import is_marked
 from jigo.errors import JigoError
 from jigo.expr import Axes, Axis, Expr
 from jigo.model.frame import Frame
 from jigo.model.labelled import Labelled, is_rows, per
 from jigo.model.symbols import Plate, Symbol, plates_of, walk
 from jigo.model.timelines import Timeline
-from jigo.model.tracing import Statement, family_tree
+from jigo.model.tracing import Model, Statement, family_tree
 
 if TYPE_CHECKING:
     from jigo.model.formulas import Formulas
@@ -125,4 +126,15 @@ def refuse_same_step(statement: Statement, frame: Frame) -> None:
             raise JigoError(
                 f"it uses {x} at the very step that it is meant to predict. Use its past, as in "
                 f"jg.lag({x}, along={x.detail.name}, fill=0)."
+            )
+
+
+def refuse_censored_predictor(statement: Statement, model: Model) -> None:
+    """A censored cell holds a bound, which a formula would take for the value."""
+    for other in model.statements if is_marked(statement.distribution) else ():
+        brought = [y for x in other.unseen.symbols if x.op == "per" for y in walk(x.args[:1]) if y.op == "column"]
+        if statement.name in (*other.unseen.predictors, *(y.detail for y in brought)):
+            raise JigoError(
+                f"it is censored, and {other.name} reads it, which would take each bound for the value. Declare the "
+                "true values as unknowns, with per=jg.rows, or leave it out of that formula."
             )

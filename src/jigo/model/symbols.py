@@ -123,7 +123,8 @@ class Symbol(Operand):
             return ex.where(*args) if name == "where" else as_symbol(args[0]) @ args[1]
         if name in ("sum", "mean", "std", "min", "max") and len(args) == 1 and not options:
             return getattr(self, name)()
-        raise JigoError(f"A model cannot use np.{name} in this way. Compute it beforehand, as a column of the data.")
+        remedy = "Use jg.minimum and jg.maximum" if name == "clip" else "Compute it beforehand, as a column of the data"
+        raise JigoError(f"A model cannot use np.{name} in this way. {remedy}.")
 
     @property
     def columns(self) -> Plate:

@@ -15,6 +15,7 @@ from jigo.expr import Axis
 from jigo.model import Binder, BoundModel, Checks, Factor, Frame, Labelled, Process, Statement, Variable
 from jigo.model.labelled import is_rows
 from jigo.model.processes import continued, to_be_drawn
+from jigo.model.symbols import walk
 from jigo.model.timelines import Timeline
 from jigo.posterior.extension import Extension
 from jigo.posterior.feedback import untangled
@@ -107,6 +108,7 @@ class Rebinder(Forward):
         pairs = zip(old.axes, map(self.frame.axis, statement.per), strict=False)
         changed = [(before, after) for before, after in pairs if before is not after]
         if not changed:
+            self._read_steps(statement)
             return old
         family = statement.distribution
         assert family is not None
@@ -137,6 +139,13 @@ class Rebinder(Forward):
             value = ex.take(value, before, ex.minimum(after.positions, before.size - 1))
             is_new = is_new | (after.positions >= before.size)
         return replace(fresh, expr=ex.where(is_new, fresh.expr, value))
+
+    def _read_steps(self, statement: Statement) -> None:
+        """Reading what a prior brought on to a timeline refuses any value that differs from the fit's."""
+        model = self.frame.model
+        for x in (x for x in statement.symbols if x.op == "per" and model.plates[x.detail.name].is_timeline):
+            if not any(y.op == "column" and y.detail in model.responses for y in walk([x])):
+                self.formulas.value(x)
 
 
 def _require_extension(name: str, field: GaussianField, before: Axis, after: Axis) -> None:

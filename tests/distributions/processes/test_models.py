@@ -165,7 +165,7 @@ def uniform(name):
     ("mean", "message"),
     [
         (lambda shop, t: jg.prior("u", walk(), per=t)[t], r"t has no order.*jg\.timeline\(t\)"),
-        (lambda shop, t: jg.prior("u", walk(), per=(jg.timeline(t), shop))[t, shop], "shop has no order"),
+        (lambda shop, t: jg.prior("u", walk(), per=(jg.timeline(t), shop))[t, shop], "timeline t last"),
         (lambda shop, t: jg.prior("u", walk()), "needs a plate"),
         (lambda shop, t: jg.prior("u", walk(), per=jg.rows), "needs a plate"),
         (lambda shop, t: jg.GaussianRandomWalk(1), "needs start="),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -303,6 +304,8 @@ class Impact(SeriesAnalysis):
 
 def _time(given: Any, name: str) -> Any:
     """Read as a column of times is."""
+    with suppress(ValueError):  # a number from the command line
+        given = float(given) if isinstance(given, str) else given
     labels = read_table({name: [given]}, keys=[name]).keys(name).labels
     if isinstance(labels[0], str):
         raise JigoError(f"{name} is {given!r}, but must be a date such as 2026-11-02, or a number if the times are.")
