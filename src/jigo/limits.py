@@ -9,6 +9,8 @@ import sys
 
 # The largest array that jigo builds by choice, such as a dense design matrix: 400 MB. Past it, another method is used.
 MOST_ELEMENTS = 5 * 10**7
+# The most draws that it holds in one array: 8 GB. More are refused.
+MOST_NUMBERS = 10**9
 # A job that is cut into blocks to bound its memory takes this many elements at a time: 8 MB for each temporary array.
 MEMORY_BLOCK = 1 << 20
 # A job that is cut into blocks for speed takes this many, so that its temporary arrays stay in the processor's cache.

@@ -6,6 +6,7 @@ from scipy import special, stats
 
 import jigo as jg
 from jigo.diagnostics import mcse_mean
+from jigo.engine import part
 from jigo.engine.block import solver
 
 
@@ -166,6 +167,9 @@ def test_draws_that_would_not_fit_are_thinned_and_still_save_and_update(monkeypa
     whole = by_block(counts, data)
     monkeypatch.setattr(solver, "MOST_ELEMENTS", 50_000)
     monkeypatch.setattr(solver, "MOST_KEPT", 50_000)
+    monkeypatch.setattr(part, "MOST_NUMBERS", 100_000)
+    with pytest.raises(jg.JigoError, match="fewer draws"):
+        jg.fit(jg.model(counts), data, method="nuts")
     post = by_block(counts, data)
     kept = post["level"].draws
     assert "thinned" in codes(post) and kept.size <= 50_000 and post["sd"].draws.shape == kept.shape[:2]

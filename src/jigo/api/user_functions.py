@@ -9,12 +9,12 @@ import numpy as np
 
 from jigo.api.posterior import ChainPosterior
 from jigo.errors import ConvergenceError, JigoError
+from jigo.limits import MOST_NUMBERS
 from jigo.markov import Independence, Proposal, RandomWalk, UniformWindow
 from jigo.markov.proposals import numbers, written
 from jigo.model import Model
 from jigo.posterior.arguments import MOST_CHAINS, require_count, seed_sequence
 from jigo.posterior.chain_fit import ChainFit
-from jigo.posterior.drawing import MOST_NUMBERS
 
 
 def metropolis(

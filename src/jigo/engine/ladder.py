@@ -12,6 +12,7 @@ from jigo.engine.part import Budget, Part
 from jigo.engine.parts import sampled_in
 from jigo.engine.problem import Problem
 from jigo.engine.solvers import gibbs, independence, mixture_prior, nuts, tempering
+from jigo.limits import MOST_NUMBERS
 from jigo.planner import Note, listed
 
 
@@ -49,6 +50,12 @@ def descend(problem: Problem, budget: Budget) -> tuple[Part, list[Note]]:
     for rung, solver in enumerate(LADDER):
         if not solver.suits(problem):
             continue
+        size = sum(each.value.size for each in problem.joint.unknowns)
+        if part and budget.chains * budget.draws * size > MOST_NUMBERS:
+            break
+        if problem.block and solver.solve is _by_block:  # it thins the draws of a large block
+            size -= problem.block[0].size - 1
+        budget.require_room(size)
         is_last = not any(each.suits(problem) for each in LADDER[rung + 1 :])
         found = solver.solve(problem, replace(budget, is_last=is_last))
         if isinstance(found, Part):

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jigo.distributions import Univariate
+from jigo.errors import JigoError
 from jigo.expr import Expr
+from jigo.limits import MOST_NUMBERS
 from jigo.model import Joint, Variable
 from jigo.numerics.estimate import Estimate
 from jigo.planner import Note
@@ -27,6 +29,12 @@ class Budget:
     draws: int
     check: bool
     is_last: bool = True
+
+    def require_room(self, size: int) -> None:
+        if (numbers := self.chains * self.draws * size) > MOST_NUMBERS:
+            raise JigoError(
+                f"The draws would hold {numbers:,} numbers, more than {MOST_NUMBERS:,}. Ask for fewer draws."
+            )
 
 
 @record

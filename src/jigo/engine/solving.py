@@ -32,6 +32,8 @@ def solve(
     `saved` may give the draws of what is left for a sampler, so that none need run.
     """
     parts, notes, rest = list[Part](), [], plan.sampled
+    if plan.method != "auto":  # which may thin its draws
+        Budget(chains, draws, check).require_room(sum(each.value.size for each in rest.unknowns))
     for density in plan.integrated:
         try:
             joint, said = identified(density.joint)

@@ -19,10 +19,10 @@ from jigo.distributions.stepwise import HiddenChain
 from jigo.engine import Part, draws_of, values_of
 from jigo.errors import JigoError
 from jigo.expr import Axis, Expr
+from jigo.limits import MOST_NUMBERS
 from jigo.model import Variable, parameters_of
 from jigo.model.bound import restricted
 
-MOST_NUMBERS = 10**9  # in one array of draws, which is 8 GB. More are refused.
 MOST_AT_ONCE = 1 << 24  # an array of more numbers than this is drawn in blocks where it can be
 BLOCK = 1 << 21  # numbers in a block. Each block has its own random stream, so a seed's draws depend on this.
 MOST_HELD = 1 << 26  # the draws of a sparse vector, which has no blocks, are made on demand past this many numbers

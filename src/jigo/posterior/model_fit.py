@@ -11,12 +11,12 @@ import numpy as np
 
 from jigo.engine import Earlier, Part, solve
 from jigo.errors import JigoError
+from jigo.limits import MOST_NUMBERS
 from jigo.model import BoundModel, Joint
 from jigo.numerics.blas import one_blas_thread
 from jigo.planner import Note, Plan, make_plan
 from jigo.posterior.arguments import MOST_CHAINS, require_count, seed_sequence
 from jigo.posterior.draw_graph import DrawGraph
-from jigo.posterior.drawing import MOST_NUMBERS
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.record import Record
 from jigo.records import record
@@ -71,10 +71,6 @@ def solved(
     for_solvers, for_graph = seed.spawn(2)
     with one_blas_thread():
         plan = make_plan(bound.joint, method)
-        if (numbers := chains * draws * sum(each.value.size for each in plan.sampled.unknowns)) > MOST_NUMBERS:
-            raise JigoError(
-                f"The draws would hold {numbers:,} numbers, more than {MOST_NUMBERS:,}. Ask for fewer draws."
-            )
         parts, notes = solve(plan, chains, draws, for_solvers, check, earlier)
     graph = DrawGraph(bound.joint.unknowns, for_graph, (chains, draws), plan.rewrite, parts)
     return Fit(bound, record, settings, plan, parts, [*plan.notes, *notes], graph)

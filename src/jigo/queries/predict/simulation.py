@@ -15,6 +15,7 @@ from jigo.distributions.stepwise import MarkovProcess
 from jigo.distributions.vector.multivariate import Multivariate
 from jigo.errors import JigoError
 from jigo.expr import Axis
+from jigo.limits import MOST_NUMBERS
 from jigo.model import ROWS, Frame, Labelled, Layout, Model, Statement, Symbol
 from jigo.model.binding import require_model
 from jigo.model.formulas import Formulas
@@ -23,7 +24,6 @@ from jigo.model.symbols import walk
 from jigo.posterior.arguments import require_count, seed_sequence
 from jigo.posterior.by_label import arranged
 from jigo.posterior.draw_graph import DrawGraph
-from jigo.posterior.drawing import MOST_NUMBERS
 from jigo.posterior.marginals.events import is_whole
 from jigo.posterior.marginals.marginals import Marginals
 from jigo.posterior.rebinding import Forward

@@ -16,10 +16,10 @@ from jigo import expr as ex
 from jigo.display import Maths, Paragraph
 from jigo.engine import Part, sampled_in, solve
 from jigo.errors import JigoWarning
+from jigo.limits import MOST_NUMBERS
 from jigo.model import BoundModel, Joint
 from jigo.planner import Note, listed, make_plan
 from jigo.posterior.draw_graph import DrawGraph
-from jigo.posterior.drawing import MOST_NUMBERS
 from jigo.posterior.model_fit import Fit, Settings
 from jigo.storage.updating import Record
 
