@@ -53,8 +53,8 @@ def descend(problem: Problem, budget: Budget) -> tuple[Part, list[Note]]:
         size = sum(each.value.size for each in problem.joint.unknowns)
         if part and budget.chains * budget.draws * size > MOST_NUMBERS:
             break
-        if problem.block and solver.solve is _by_block:  # it thins the draws of a large block
-            size -= problem.block[0].size - 1
+        if problem.block and solver.solve is _by_block:  # it keeps every draw of only some of the block
+            size -= max(problem.block[0].size - 1000, 0)
         budget.require_room(size)
         is_last = not any(each.suits(problem) for each in LADDER[rung + 1 :])
         found = solver.solve(problem, replace(budget, is_last=is_last))
