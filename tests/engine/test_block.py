@@ -99,6 +99,7 @@ def crossed(row, column, y):
     jg.observe(y, jg.Normal(jg.prior("a", jg.Normal(0, 3)) + u[row] + v[column], jg.prior("sigma", jg.HalfNormal(2))))
 
 
+@pytest.mark.long
 def test_crossed_factors_take_turns_and_match_the_analysis_of_variance(assert_mean):
     rng, k = np.random.default_rng(0), 230
     y = 1 + 0.3 * rng.normal(size=(k, 1)) + 0.1 * rng.normal(size=k) + rng.normal(size=(k, k))
@@ -167,6 +168,7 @@ def test_draws_that_would_not_fit_are_thinned_and_still_save_and_update(monkeypa
     whole = by_block(counts, data)
     monkeypatch.setattr(solver, "MOST_ELEMENTS", 50_000)
     monkeypatch.setattr(solver, "MOST_KEPT", 50_000)
+    monkeypatch.setattr(solver, "WATCHED", 10)
     monkeypatch.setattr(part, "MOST_NUMBERS", 100_000)
     with pytest.raises(jg.JigoError, match="fewer draws"):
         jg.fit(jg.model(counts), data, method="nuts")

@@ -180,7 +180,7 @@ def test_an_effect_that_is_seldom_off_has_a_mean():
         assert (b.mean(), b.sd()) == pytest.approx((b.draws.mean(), b.draws.std(ddof=1)))
 
 
-@pytest.mark.parametrize(("scale", "is_stuck"), [(1000, True), (0.01, False)])
+@pytest.mark.parametrize(("scale", "is_stuck"), [pytest.param(1000, True, marks=pytest.mark.long), (0.01, False)])
 def test_a_flag_that_cannot_switch_is_not_taken_as_certain(scale, is_stuck):
     """Twenty flags are too many to sum over. With orthogonal columns, each has its own closed form."""
     rng = np.random.default_rng(0)

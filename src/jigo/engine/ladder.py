@@ -54,7 +54,9 @@ def descend(problem: Problem, budget: Budget) -> tuple[Part, list[Note]]:
         if part and budget.chains * budget.draws * size > MOST_NUMBERS:
             break
         if problem.block and solver.solve is _by_block:  # it keeps every draw of only some of the block
-            size -= max(problem.block[0].size - 1000, 0)
+            from jigo.engine.block.solver import WATCHED
+
+            size -= max(problem.block[0].size - 2 * WATCHED, 0)
         budget.require_room(size)
         is_last = not any(each.suits(problem) for each in LADDER[rung + 1 :])
         found = solver.solve(problem, replace(budget, is_last=is_last))

@@ -56,6 +56,7 @@ def test_shared_shocks_widen_a_total_over_stores(stores):
     assert day.sd() / day.mean() == approx(np.hypot(0.2, 375**-0.5), rel=0.25)
 
 
+@pytest.mark.long
 def test_a_short_series_and_a_new_one_borrow_the_week(table, days):
     is_kept = (table["store"] != "s0") | np.isin(table["date"], days(3, 133))
     future = {"store": ["s0", "s0", "new", "new"], "date": [*days(2, 144), *days(2, 144)]}

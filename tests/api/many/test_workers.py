@@ -47,6 +47,7 @@ def test_many_quick_groups_keep_no_draws_and_make_the_same_again(here, monkeypat
     assert again.call_count == len(here)
 
 
+@pytest.mark.long
 def test_a_dask_worker_is_killed_midway(here):
     from distributed import Client, LocalCluster, SchedulerPlugin
 

@@ -20,7 +20,7 @@ from jigo.planner.split import connected, links
 # block may also take some for each of its unknowns.
 MOST_WORK_ONCE, MOST_WORK_EACH_TIME, WORK_PER_UNKNOWN = 1e11, 1e4, 300
 # With more than two numbers left, the block's own sampler is quicker. But it keeps a draw of every unknown, so a
-# block longer than this is integrated out all the same, if no more than FEW numbers are left.
+# process longer than this is integrated out all the same, if no more than FEW numbers are left.
 MOST_KEPT, FEW = 50_000, 8
 
 
@@ -29,7 +29,8 @@ def integrated_out(joint: Joint, unknowns: Sequence[Variable], sources: Sequence
     [part] = (each for each in connected(joint.unknowns, map(links, joint)) if unknowns[0] in each)
     others, size = [each for each in part if each not in unknowns], sum(each.value.size for each in unknowns)
     left = sum(each.dimension for each in others)
-    if left > (FEW if size > MOST_KEPT else 2) or any(each.distribution.discrete for each in others):
+    is_long = size > MOST_KEPT and any(each.distribution.rank for each in unknowns)
+    if left > (FEW if is_long else 2) or any(each.distribution.discrete for each in others):
         reason = (
             f"it depends on {listed(each.name for each in others)}, which quadrature cannot take, so all are sampled"
         )

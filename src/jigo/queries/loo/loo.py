@@ -189,7 +189,7 @@ def require_rows(joint: Joint, fit: Fit) -> None:
     if not any(each.axes[0].size for each in joint.observations):
         raise JigoError("There is nothing to leave out, since no response was observed. Fit the model to some rows.")
     if fit.graph.is_approximate:
-        raise JigoError('Leaving out needs the true posterior. Fit again with method="auto".')
+        raise JigoError('Leaving out needs the true posterior. Fit again without method="laplace" or "nested_laplace".')
     require_passed(fit)
 
 
