@@ -133,20 +133,37 @@ ROWS = {
 
 
 @pytest.mark.parametrize("rows", ROWS)
-def test_any_rows_over_heavy_tailed_effects_agree_with_nuts(rows):
+def test_any_rows_and_a_heavy_tailed_slope_agree_with_nuts(rows):
     rng = np.random.default_rng(1)
     g, x = np.repeat(np.arange(8), 15), rng.normal(size=120)
     y = np.digitize(np.linspace(-2, 2, 8)[g] + 0.5 * x + rng.logistic(size=120), [-1, 1])
 
     def model(g, x, y):
-        u = jg.prior("u", jg.StudentT(5, 0, jg.prior("tau", jg.LogNormal(0, 0.4))), per=g)
-        jg.observe(y, ROWS[rows](u[g] + jg.prior("b", jg.Normal(0, 1)) * x, x))
+        u = jg.prior("u", jg.Normal(0, jg.prior("tau", jg.LogNormal(0, 0.4))), per=g)
+        slope = jg.prior("b", jg.StudentT(5, 0, 1))
+        jg.observe(y, ROWS[rows](u[g] + slope * x, x + u[g] / 4))
 
     data = {"g": g, "x": x, "y": y}
     ours, theirs = by_block(model, data), jg.fit(jg.model(model), data, method="nuts", seed=1)
     for name in ("u", "tau", "b", "c"):
         for a, b in ((ours[name].draws ** power, theirs[name].draws ** power) for power in (1, 2)):
             assert np.all(abs(a.mean((0, 1)) - b.mean((0, 1))) < 4.5 * np.hypot(mcse_mean(a), mcse_mean(b)))
+
+
+@pytest.mark.long
+def test_the_spread_of_many_heavy_tailed_effects_is_unbiased():
+    @jg.model
+    def studies(se, y):
+        jg.observe(y, jg.Normal(jg.prior("a", jg.StudentT(3, 0, jg.prior("tau", jg.HalfNormal(1))), per=jg.rows), se))
+
+    rng = np.random.default_rng(0)
+    y = 0.15 * rng.standard_t(3, 80) + (se := rng.uniform(0.3, 1, 80)) * rng.normal(size=80)
+    taus, u = np.arange(0.002, 1.2, 0.004), np.sinh(np.linspace(-9, 9, 3001))
+    weights = np.gradient(u) / (1 + u**2 / 3) ** 2
+    logs = [np.log(np.exp(-0.5 * ((y - tau * u[:, None]) / se) ** 2).T @ weights).sum() - tau**2 / 2 for tau in taus]
+    truth = np.average(taus, weights=np.exp(logs - np.max(logs)))
+    draws = [jg.fit(studies, {"se": se, "y": y}, seed=seed)["tau"].draws for seed in range(25)]
+    assert abs(np.mean([(each.mean() - truth) / mcse_mean(each) for each in draws])) < 3 / 25**0.5
 
 
 def counts(t, y, scale):

@@ -11,7 +11,7 @@ import numpy as np
 from jigo import expr as ex
 from jigo.expr import Axis, Expr
 from jigo.model import Factor, Joint, Variable
-from jigo.planner.block.extraction import GaussianBlock, block_of
+from jigo.planner.block.extraction import GaussianBlock, block_of, is_an_effect
 from jigo.planner.coordinates.centring import has_location
 from jigo.planner.rewrite import Declined
 
@@ -40,6 +40,10 @@ def sampled_block(joint: Joint) -> tuple[GaussianBlock, Axis | None] | None:
         return None
     plate = _branching_plate(block)
     if not any(each.distribution.rank for each in block.members):
+        # No Normal stands in for effects with heavy tails as their spread nears 0, so chains would seldom go there.
+        heavy = (each for each in block.members if not each.distribution.gaussian_form(each.value, each.batch))
+        if any(is_an_effect(each, joint, frozenset(block.unknowns)) for each in heavy):
+            return None
         return (block, plate) if sum(each.dimension for each in block.rest.unknowns) <= MOST_OTHERS else None
     others = sum(each.dimension // (plate.size if plate and plate in each.batch else 1) for each in block.rest.unknowns)
     return (block, plate) if others <= MOST_BESIDE_A_PROCESS else None

@@ -63,7 +63,7 @@ def block_of(joint: Joint) -> GaussianBlock | None:
         if not spreads:
             break
         members = [each for each in members if each.value not in spreads]
-    if sum(x.size for x in block) <= WIDE and not any(_is_an_effect(each, joint, block) for each in members):
+    if sum(x.size for x in block) <= WIDE and not any(is_an_effect(each, joint, block) for each in members):
         return None
 
     others = partial(scattered_points, [each for each in joint.unknowns if each not in members], 1)
@@ -98,7 +98,7 @@ def _parts(variable: Variable) -> list[Variable]:
     ]
 
 
-def _is_an_effect(member: Variable, joint: Joint, block: frozenset[Expr]) -> bool:
+def is_an_effect(member: Variable, joint: Joint, block: frozenset[Expr]) -> bool:
     """Whether it is a process, or has labels and an unknown spread: in its prior, or as the τ of τ·z."""
     if member.value.size < 2:
         return False
