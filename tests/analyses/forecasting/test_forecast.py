@@ -316,6 +316,7 @@ def test_a_backtest_scores_as_the_formula_does(days):
         ({}, {"horizon": None, "future": {"t": [7, 8, 7]}}, "Rows 0 and 2 of the future"),
         ({"t": [0, 7, 14, 22, 28, 35]}, {}, "every="),
         ({}, {"horizon": None}, "either horizon="),
+        ({"t": list(range(46_272, 46_278))}, {}, "spreadsheet"),
         ({}, {"horizon": 0}, "horizon is 0"),
         ({}, {"horizon": 10**8}, "limit"),
         ({}, {"horizon": None, "future": {"t": [7.5]}}, "7.5"),

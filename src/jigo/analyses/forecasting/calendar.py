@@ -25,6 +25,7 @@ ADJECTIVES = {"day": "daily", "week": "weekly", "year": "yearly"}
 MOST_PHASES, HARMONICS = 48, 10
 # The history must hold so many cycles of a season, unless it was asked for.
 LEAST_CYCLES = 1.9
+SERIALS = 32_874, 54_789  # a spreadsheet's numbers for 1990 and 2050
 ANY_HOLIDAY, EVE, MORROW = "any holiday", "the day before a holiday", "the day after a holiday"
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 MONTHS = [
@@ -75,6 +76,12 @@ class Calendar:
         is_dated, asked = isinstance(times[0], dt.date), options["seasons"]
         step = (times.step.months * YEAR / 12 or times.step.length / DAY) if is_dated else None
         days = local_days(times, options) if is_dated else np.array(times, float)
+        if not is_dated and asked is None and SERIALS[0] < days[0] <= days[-1] < SERIALS[1]:
+            raise JigoError(
+                f"{options['time']!r} has numbers such as {days[0]:g}, which look like a spreadsheet's dates, and "
+                "would get no seasons. Format the column as dates. If they are plain steps, give seasons=, which may "
+                "be []."
+            )
         wanted = [name for name in DAYS_IN if step and DAYS_IN[name] >= 2 * step] if asked is None else asked
         seasons = [_season(each, step, days, wanted) for each in wanted]
         least = LEAST_CYCLES if asked is None else 1

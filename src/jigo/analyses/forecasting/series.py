@@ -96,7 +96,7 @@ class Series:
         for why, applies in gaps.items():
             left_out[why], is_kept = int(np.sum(is_kept & applies)), is_kept & ~applies
         if not is_kept.any():
-            raise JigoError(f"No row has a {value}, a {time} and all else that is needed, so there is no history.")
+            raise JigoError(f"No row has {value!r}, {time!r} and all else that is needed, so there is no history.")
         # The past ends with the last value. Later rows, such as a plan with prices alone, are not part of it.
         placed = taken(columns, np.flatnonzero(is_placed))
         whole, steps = _timeline(placed[time], time, options["every"])  # type: ignore[arg-type]
