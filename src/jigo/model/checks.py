@@ -141,11 +141,27 @@ class Checks:
             inside = np.where(lower == upper, domain.contains(lower), (lower >= domain.lower) & (upper <= domain.upper))
             if inside.all():
                 return True
+        if not tight and self._ends_stay_in(domain, value):
+            return True
         never = (lower == upper) | (upper < domain.lower) | (lower > domain.upper) | self._on_bad_data(value, lower)
         if not tight and not (never & ~inside).any():
             return False
         index, place = first_place(~inside if tight else never & ~inside, value.axes)
         raise _leaves_domain(subject, domain, place, lower[index], upper[index], value)
+
+    def _ends_stay_in(self, domain: Domain, value: Expr) -> bool:
+        """A formula that is linear in one bounded number, as c + (1 − c)·p is, has its extremes at that number's
+        ends.
+        """
+        for x in (x for x in value.unknowns if not x.axes and x in self._supports):
+            ends = [float(end) for end in self._supports[x][:2]]
+            if np.isfinite(ends).all() and ex.linear_form(value, frozenset([x])):
+                spans = [
+                    ex.value_range(ex.substitute([value], {x: ex.constant(end)})[0], self._supports) for end in ends
+                ]
+                if all(np.all(domain.contains(each.lower) & domain.contains(each.upper)) for each in spans):
+                    return True
+        return False
 
     def _on_bad_data(self, value: Expr, lower: np.ndarray) -> np.ndarray:
         """Where a formula is undefined at every probe, as it is on the log of a negative column."""
