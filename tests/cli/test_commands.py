@@ -160,10 +160,10 @@ def test_a_regression_is_asked_for_effects_and_compared(jigo):
         assert [row["lower"] for row in rows] == approx(np.ravel(expected.interval(0.8)[0]))
     for line in ("cost", "price --between 5 dear", "price --values 5 --ratio"):
         jigo(f"effect a.jigo {line}", 2)
-    jigo("regress 'orders ~ 1' orders.csv --save b.jigo")
+    jigo("regress 'orders ~ 1' orders.csv --seed 1 --save b.jigo")
     a, b = jigo("compare a.jigo b.jigo --json")["table"]
     assert (a["model"], a["loo"]) == ("a.jigo", approx(float(fit.loo())))
-    assert b["loo"] == approx(float(jg.regress("orders ~ 1", "orders.csv").loo()), abs=0.05)
+    assert b["loo"] == approx(float(jg.regress("orders ~ 1", "orders.csv", seed=1).loo()))
     rows = jigo("fit-each 'orders ~ price' orders.csv --by store --json")["table"]
     expected = jg.fit_each("orders ~ price", "orders.csv", by="store").to_dict()
     assert [row["mean"] for row in rows] == approx(expected["mean"])
