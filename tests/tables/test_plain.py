@@ -35,7 +35,7 @@ def outcome(path, **how):
             return str(error)
     keys = table.keys("store", missing=True)
     numbers = [table.numbers(name, missing=True, infinite=True) for name in "nx"]
-    return list(keys.labels), keys.codes, *numbers, [str(each.message) for each in caught]
+    return list(keys.labels), keys.codes, *numbers, [str(x.message) for x in caught if x.category is jg.JigoWarning]
 
 
 def write(path, text):
@@ -86,7 +86,8 @@ def test_a_fit_that_counts_rows(first, tmp_path, monkeypatch):
 def test_a_file_of_numbers_alone(text, tmp_path, monkeypatch):
     def read():
         with warnings.catch_warnings(record=True, action="always") as caught:
-            return read_table(tmp_path / "a.csv", ["x"]).numbers("x", missing=True), len(caught)
+            numbers = read_table(tmp_path / "a.csv", ["x"]).numbers("x", missing=True)
+        return numbers, sum(each.category is jg.JigoWarning for each in caught)
 
     write(tmp_path / "a.csv", text)
     expected = read()
